@@ -1,0 +1,25 @@
+#ifndef LKS_BASE_CONTEXT_H
+#define LKS_BASE_CONTEXT_H
+
+#include "base/cache.h"
+#include "base/threads.h"
+#include "lakesift/context.h"
+
+struct lks_context {
+    shared head;
+    size_t thread_count;
+    bool portable_kernels;
+    thread_pool *threads;
+    memory_pool *memory;
+    cache *cache;
+    _Atomic int64_t process_id;
+};
+
+/* Another reference, to be given up with lks_context_close. Never give up the last one on one of
+ * the context's own workers. */
+lks_context *context_retain(lks_context *context);
+
+/* Call at the start of a public operation: in a forked child it replaces the lost threads. */
+void context_enter(lks_context *context);
+
+#endif

@@ -1,0 +1,36 @@
+/* Reporting failures. An `lks_error *` may always be NULL, so only these functions touch it. */
+#ifndef LKS_BASE_ERROR_H
+#define LKS_BASE_ERROR_H
+
+#include "lakesift/status.h"
+
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+#define TRY(call)                       \
+    do {                                \
+        lks_status try_status = (call); \
+        if (try_status != LKS_OK)       \
+            return try_status;          \
+    } while (0)
+
+/* Fills `error` and yields `status`, in a form that static analysis can follow. */
+#define FAIL(error, status, ...) (error_format((error), (status), __VA_ARGS__), (status))
+#define FAIL_MEMORY(error) FAIL((error), LKS_ERROR_MEMORY, "out of memory")
+
+/* Returns LKS_ERROR_MEMORY from the calling function when `pointer` is NULL. */
+#define TRY_ALLOC(pointer, error)      \
+    do {                               \
+        if ((pointer) == NULL)         \
+            return FAIL_MEMORY(error); \
+    } while (0)
+
+void error_format(lks_error *error, lks_status status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Puts "<context>: " before the message unless `status` is LKS_OK. Returns `status`. */
+lks_status error_prefix(lks_error *error, lks_status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Hands a failure kept in `from` to the caller, and returns its status. */
+lks_status error_copy(lks_error *error, const lks_error *from);
+
+#endif

@@ -1,0 +1,50 @@
+/* What differs between operating systems, besides files. */
+#ifndef LKS_BASE_OS_H
+#define LKS_BASE_OS_H
+
+#include "base/error.h"
+
+#include <pthread.h>
+
+typedef pthread_mutex_t mutex;
+typedef pthread_cond_t condition;
+typedef pthread_t thread;
+
+void mutex_init(mutex *lock);
+void mutex_destroy(mutex *lock);
+void mutex_lock(mutex *lock);
+void mutex_unlock(mutex *lock);
+
+void condition_init(condition *signal);
+void condition_destroy(condition *signal);
+void condition_wait(condition *signal, mutex *lock);
+/* Returns false when the time ran out. */
+bool condition_wait_for(condition *signal, mutex *lock, int64_t milliseconds);
+void condition_signal(condition *signal);
+void condition_broadcast(condition *signal);
+
+/* The thread takes no signals. Returns false when the system refuses. */
+bool thread_start(thread *handle, void *(*run)(void *), void *argument);
+void thread_join(thread handle);
+thread thread_self(void);
+bool thread_is_self(thread handle);
+
+int64_t os_monotonic_nanos(void);
+int64_t os_wall_micros(void);
+int64_t os_process_id(void);
+
+/* What this process may use, container limits included. */
+size_t os_core_count(void);
+uint64_t os_memory_size(void);
+
+/* Unpredictable bytes, for unique names and jitter. */
+lks_status os_random(void *bytes, size_t size, lks_error *error);
+
+/* Address space in multiples of OS_HUGE_PAGE, backed by huge pages where the system allows. */
+enum { OS_HUGE_PAGE = 2 << 20 };
+void *os_map(size_t size);
+void os_unmap(void *pages, size_t size);
+/* Drops the pages' contents and memory, but keeps their addresses. */
+void os_discard(void *pages, size_t size);
+
+#endif

@@ -1,0 +1,48 @@
+/* Worker threads. Whoever waits for work also does it, so a pool for N cores has N - 1 workers,
+ * nested use cannot deadlock, and a small job never leaves its caller's thread. */
+#ifndef LKS_BASE_THREADS_H
+#define LKS_BASE_THREADS_H
+
+#include "base/monitor.h"
+
+typedef struct thread_pool thread_pool;
+
+/* Called by an idle worker about once a second, for as long as it returns true. */
+typedef bool (*idle_chore)(void *argument);
+
+thread_pool *thread_pool_new(size_t threads, idle_chore chore, void *argument);
+void thread_pool_free(thread_pool *pool);
+void thread_pool_after_fork(thread_pool *pool);
+
+/* Whether a worker would start a new job at once. A hint only. */
+bool thread_pool_has_idle(thread_pool *pool);
+
+/* Makes sure that the idle chore will run, for work that never needed a worker. */
+void thread_pool_request_chore(thread_pool *pool);
+
+/* A standing offer of work, which several workers may be running at once. Zero it, then set the
+ * first two members. */
+typedef struct job {
+    void (*run)(struct job *self);
+    bool waits_on_io; /* may run on threads beyond the core count */
+    struct job *next;
+    size_t invited, running;
+} job;
+
+/* Has up to `workers` call `run`, counting those invited earlier that have not yet begun. None may
+ * ever come, unless the job waits on I/O. */
+void job_invite(thread_pool *pool, job *work, size_t workers);
+
+/* Withdraws the invitations and waits for the workers that have begun. */
+void job_finish(thread_pool *pool, job *work);
+
+/* `worker` is below the loop's width, and no two threads hold the same one at once. */
+typedef lks_status (*loop_body)(void *argument, size_t index, size_t worker, lks_error *error);
+
+/* Runs `body` for each index below `count` on up to `width` threads, the caller's included. A
+ * width above the pool's is for bodies that wait on I/O. It stops at a failure, and reports that of
+ * the lowest index. `watch` may be NULL. */
+lks_status parallel_for(thread_pool *pool, size_t count, size_t width, loop_body body,
+                        void *argument, monitor *watch, lks_error *error);
+
+#endif

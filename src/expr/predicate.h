@@ -1,0 +1,67 @@
+/* A filter bound to a schema. The same tree serves every stage of the funnel. NOT has been pushed
+ * into the leaves, so a node only ever answers "is it true?": false and null are alike. A predicate
+ * does not change, and may be used from many threads. */
+#ifndef LKS_EXPR_PREDICATE_H
+#define LKS_EXPR_PREDICATE_H
+
+#include "column/names.h"
+#include "column/vector.h"
+
+typedef struct lks_filter lks_filter;
+
+typedef enum {
+    PREDICATE_FALSE,
+    PREDICATE_TRUE,
+    PREDICATE_AND,
+    PREDICATE_OR,
+    PREDICATE_TEST,   /* a leaf */
+    PREDICATE_UNKNOWN /* a leaf on a column that the schema does not have yet */
+} predicate_kind;
+
+typedef struct predicate {
+    predicate_kind kind;
+    const struct predicate *const *children; /* of AND and OR, two or more, of another kind */
+    size_t child_count;
+    const size_t *slots; /* the distinct columns that this node and those below it read */
+    size_t slot_count;
+    bool is_pure;        /* it holds no callback, so it may run on values that no row has */
+    bool tests_equality; /* a leaf at or below it could use `bounds.may_contain` */
+    const struct column_test *test; /* of a leaf */
+} predicate;
+
+typedef struct bind_options {
+    const field *schema;
+    bool allow_unknown; /* a column that the schema lacks gives PREDICATE_UNKNOWN, not an error */
+    bool partitions_ignore_case;
+} bind_options;
+
+/* Binds `filter`, or NULL for all rows, and adds the columns that it reads to `columns`. */
+lks_status predicate_bind(const lks_filter *filter, const bind_options *options,
+                          column_set *columns, arena *memory, const predicate **result,
+                          lks_error *error);
+
+typedef enum { MATCHES_NONE, MATCHES_SOME, MATCHES_ALL } verdict;
+
+/* Judges rows from their bounds, indexed by slot. Only the predicate's own slots are read. On
+ * `bounds_of_constant`, a pure leaf never says SOME. */
+verdict predicate_test_bounds(const predicate *filter, const bounds *by_slot);
+
+/* The part of `filter` that the bounds leave undecided, or TRUE or FALSE. It shares the leaves and
+ * the unchanged nodes of `filter`. */
+lks_status predicate_simplify(const predicate *filter, const bounds *by_slot, arena *memory,
+                              const predicate **result, lks_error *error);
+
+/* One thread's working memory. It also remembers each leaf's answers for the entries of the last
+ * dictionary that the leaf met, and holds a reference to that dictionary. */
+typedef struct evaluator evaluator;
+
+lks_status evaluator_new(evaluator **result, lks_context *context, lks_error *error);
+void evaluator_free(evaluator *state);
+
+/* Sets bit i of `matches` to whether `filter` is true of row i. The vectors are indexed by slot,
+ * have `row_count` rows each, and may be coded. `matches` has a buffer's slack. */
+lks_status predicate_test_rows(const predicate *filter, const vector *const *by_slot,
+                               size_t row_count, evaluator *state, uint8_t *matches,
+                               lks_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* The hot loops that move values. Each has a portable form, which a CPU tier may override. All of
+ * them may read and write up to BUFFER_SLACK bytes past the end of their arrays. */
+#ifndef LKS_KERNEL_KERNELS_H
+#define LKS_KERNEL_KERNELS_H
+
+#include "kernel/bitmap.h"
+
+typedef enum { TIER_PORTABLE, TIER_AVX2, TIER_NEON } cpu_tier;
+
+/* The best tier that this CPU runs, or the portable one when asked. */
+cpu_tier cpu_tier_choose(bool portable);
+
+/* Marks a function that is called only on TIER_AVX2. */
+#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
+
+typedef struct kernels {
+    cpu_tier tier;
+
+    /* Unpacks `count` values of `width` bits (0 to 32), lowest bit first. */
+    void (*unpack)(uint32_t *out, const uint8_t *packed, unsigned width, size_t count);
+    uint32_t (*largest)(const uint32_t *numbers, size_t count);
+
+    /* out[i] = values[picks[i]], for values of `width` bytes. `out` may be `picks` at width 4. */
+    void (*gather)(void *out, const void *values, size_t width, const uint32_t *picks,
+                   size_t count);
+    /* Bit i of `out` is whether table[codes[i]], which is 0 or 1, is set. */
+    void (*look_up)(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count);
+    /* Moves the first `present` values to the set bits among `count`, and zeroes the others. */
+    void (*spread)(void *values, size_t width, size_t present, const uint8_t *bitmap, size_t count);
+
+    size_t (*count_bits)(const uint8_t *bitmap, size_t first, size_t count);
+    /* Writes `base` plus the position of each set bit, and returns how many there are. */
+    size_t (*positions)(uint32_t *out, const uint8_t *bitmap, size_t count, uint32_t base);
+    /* Bit i of `out` is whether low <= levels[i] <= high. */
+    void (*levels_between)(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
+                           uint8_t high);
+
+    /* Joins `width` streams, `stride` bytes apart, into values of `width` bytes. */
+    void (*interleave)(uint8_t *out, const uint8_t *streams, size_t stride, size_t width,
+                       size_t count);
+    bool (*is_ascii)(const uint8_t *bytes, size_t size);
+    bool (*is_utf8)(const uint8_t *bytes, size_t size);
+} kernels;
+
+const kernels *kernels_for(cpu_tier tier);
+
+#endif

@@ -1,0 +1,52 @@
+/* Blocking use of a store. Each failure's message starts with the object's name. */
+#ifndef LKS_STORE_STORE_H
+#define LKS_STORE_STORE_H
+
+#include "base/context.h"
+#include "lakesift/store.h"
+
+struct lks_store {
+    shared head;
+    lks_store_operations operations;
+    void *self;
+    const char *label; /* goes before a path in messages and `_file`: "s3://bucket/", or "" */
+};
+
+lks_store *store_retain(lks_store *store);
+
+/* How many threads should work on a store at once: more than the cores when it is remote. */
+size_t store_parallelism(const lks_store *store, const lks_context *context);
+
+/* error_prefix with the object's name. */
+lks_status store_blame(const lks_store *store, const char *path, lks_status status,
+                       lks_error *error);
+
+lks_status store_stat(lks_store *store, const char *path, lks_object_info *info, monitor *watch,
+                      lks_error *error);
+lks_status store_list(lks_store *store, const lks_list_request *request, monitor *watch,
+                      lks_error *error);
+
+/* One pinned version of an object. Many threads may read it at once. */
+typedef struct store_object {
+    lks_store *store; /* NULL when closed */
+    const char *path; /* borrowed */
+    lks_object_info info;
+    void *handle;
+} store_object;
+
+/* `known` is optional. */
+lks_status store_object_open(store_object *object, lks_store *store, const char *path,
+                             const lks_object_info *known, monitor *watch, lks_error *error);
+void store_object_close(store_object *object); /* accepts a closed or zeroed one */
+
+/* Fills the ranges, and counts them in `watch`, which can also cancel the wait. A range past the
+ * end is LKS_ERROR_CORRUPT. Unlike the rest, this leaves the object's name to the caller. */
+lks_status store_object_read(const store_object *object, const lks_range *ranges, size_t count,
+                             monitor *watch, lks_error *error);
+
+/* A whole object. `known` is optional. */
+lks_status store_read_all(lks_store *store, const char *path, const lks_object_info *known,
+                          memory_pool *memory, buffer *bytes, size_t *size, monitor *watch,
+                          lks_error *error);
+
+#endif
