@@ -1,4 +1,4 @@
-/* Lossless conversion between types that are not nested, and the union of schemas. */
+/* Lossless conversion between types that are not nested. */
 #ifndef LKS_COLUMN_CAST_H
 #define LKS_COLUMN_CAST_H
 

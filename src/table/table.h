@@ -1,0 +1,81 @@
+/* An open table, and the first steps of a query on it: choosing files and finding their schema. */
+#ifndef LKS_TABLE_TABLE_H
+#define LKS_TABLE_TABLE_H
+
+#include "table/snapshot.h"
+
+struct lks_table {
+    shared head;
+
+    /* A deep copy. `context` and `store` are never NULL; `schema` always is. */
+    lks_table_options options;
+    const field *declared_schema; /* `options.schema` as the caller gave it, or NULL */
+    const char *uri;              /* as the caller gave it, for messages */
+    const char *path;             /* in `source.store`, with no trailing slash but for "/" */
+    file_source source;
+    arena memory; /* not to be used once the table is open */
+
+    mutex lock;         /* guards the next three */
+    snapshot *current;  /* use table_snapshot */
+    int64_t read_nanos; /* when `current` was known to be fresh */
+    shared *attachment; /* use table_attachment */
+    mutex refreshing;
+};
+
+/* Another reference, to be given up with lks_table_close. */
+lks_table *table_retain(lks_table *table);
+
+/* Makes a table's first snapshot. All of `table` is set but `current`. The snapshot may keep the
+ * pointer, and must not retain it. */
+typedef lks_status (*snapshot_opener)(lks_table *table, void *argument, snapshot **result,
+                                      lks_error *error);
+
+/* lks_table_open, for a kind of table that the URI does not tell. */
+lks_status table_open_with(lks_table **table, const char *uri, const lks_table_options *options,
+                           snapshot_opener open, void *argument, lks_error *error);
+
+/* A reference to the current snapshot, refreshed first if it is older than `max_age_ms`. Release it
+ * with shared_release, before the table. */
+lks_status table_snapshot(lks_table *table, snapshot **result, lks_error *error);
+
+/* Borrows the one item that a higher layer keeps with the table. If there is none yet, the table
+ * takes a reference to `offer`, which may be NULL. */
+shared *table_attachment(lks_table *table, shared *offer);
+
+typedef struct table_request {
+    const lks_filter *filter; /* NULL is all rows */
+    const field *declared;    /* optional: its ORIGIN_PARTITION children give those keys' types */
+    unsigned disabled_stages;
+    bool wants_row_counts; /* the query may be answered from `scan_file.row_count` */
+    monitor *watch;        /* gets the total of files, those skipped, and warnings */
+} table_request;
+
+/* The files that a query must look at. Scan them with `state->source`. */
+typedef struct table_files {
+    lks_table *table; /* borrowed */
+    snapshot *state;  /* a reference */
+    file_list files;  /* in path order; the caller may change or drop entries */
+} table_files;
+
+/* Takes the current snapshot and prunes its files, by partitions, `_file` and whatever else the
+ * table knows. The list lives in `memory`. Release `chosen` even when this fails. */
+lks_status table_choose_files(lks_table *table, const table_request *request, arena *memory,
+                              table_files *chosen, lks_error *error);
+void table_files_release(table_files *chosen); /* accepts a zeroed one */
+
+typedef enum {
+    SCHEMA_OF_CHOSEN, /* or of the table's first file, if none was chosen */
+    SCHEMA_OF_ALL     /* for a query that names a column which the chosen files lack */
+} schema_scope;
+
+/* The data columns and then the partition columns, without `_file`. Unless the snapshot's schema is
+ * complete, this reads footers on all threads, and notes in `chosen->files` the versions that it
+ * saw. The result lives for as long as both `memory` and `chosen` do. */
+lks_status table_files_schema(table_files *chosen, schema_scope scope, monitor *watch,
+                              arena *memory, const field **schema, lks_error *error);
+
+/* `schema` followed by the virtual column `_file`, unless it has a column of that name. */
+lks_status schema_with_file_path(const field *schema, arena *memory, const field **result,
+                                 lks_error *error);
+
+#endif
