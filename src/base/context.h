@@ -22,4 +22,7 @@ lks_context *context_retain(lks_context *context);
 /* Call at the start of a public operation: in a forked child it replaces the lost threads. */
 void context_enter(lks_context *context);
 
+/* Call after work that took much memory, so that it goes back to the system once unused. */
+void context_schedule_trim(lks_context *context);
+
 #endif

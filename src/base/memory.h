@@ -20,9 +20,10 @@ size_t memory_used(const memory_pool *pool);
 lks_status memory_charge(memory_pool *pool, size_t size, lks_error *error);
 void memory_refund(memory_pool *pool, size_t size);
 
-/* Returns to the system the pages that have lain unused since the previous call. Returns whether
- * the pool still holds unused ones. */
-bool memory_trim(memory_pool *pool);
+/* Returns to the system the pages that have lain unused since the previous call. */
+void memory_trim(memory_pool *pool);
+/* Whether the pool holds enough pages to be worth trimming, now or once its buffers are freed. */
+bool memory_needs_trimming(const memory_pool *pool);
 void memory_pool_after_fork(memory_pool *pool);
 
 /* Kernels may read and overwrite this many bytes past a buffer's capacity. */

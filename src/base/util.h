@@ -29,6 +29,17 @@ __extension__ typedef unsigned __int128 uint128;
 #define SUB_OVERFLOWS(a, b, result) __builtin_sub_overflow((a), (b), (result))
 #define MUL_OVERFLOWS(a, b, result) __builtin_mul_overflow((a), (b), (result))
 
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define CHECKS_ADDRESSES 1
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define CHECKS_ADDRESSES 1
+#endif
+#ifndef CHECKS_ADDRESSES
+#define CHECKS_ADDRESSES 0
+#endif
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)

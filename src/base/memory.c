@@ -1,0 +1,214 @@
+#include "base/memory.h"
+
+#include "base/os.h"
+#include "base/page_heap.h"
+
+#include <stdlib.h>
+
+/* Smaller allocations go to malloc, as do all under AddressSanitizer, which must see their ends. */
+#define SMALLEST_RUN (CHECKS_ADDRESSES ? SIZE_MAX : 2 * (size_t)HEAP_PAGE)
+#define WORTH_TRIMMING (16 * MIB)
+
+struct memory_pool {
+    atomic_size_t references; /* the owner and each buffer */
+    atomic_size_t used;
+    size_t budget;
+    memory_reclaimer reclaim;
+    void *argument;
+    mutex lock;
+    page_heap heap;
+    size_t freed_since_trim; /* once released, nobody else trims */
+    bool is_released;
+};
+
+memory_pool *memory_pool_new(size_t budget, memory_reclaimer reclaim, void *argument)
+{
+    memory_pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
+        return NULL;
+    pool->references = 1;
+    pool->budget = budget;
+    pool->reclaim = reclaim;
+    pool->argument = argument;
+    mutex_init(&pool->lock);
+    return pool;
+}
+
+static void drop_reference(memory_pool *pool)
+{
+    if (atomic_fetch_sub(&pool->references, 1) != 1)
+        return;
+    page_heap_free(&pool->heap);
+    mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+static void trim_all(memory_pool *pool)
+{
+    page_heap_trim(&pool->heap);
+    page_heap_trim(&pool->heap);
+    pool->freed_since_trim = 0;
+}
+
+void memory_pool_release(memory_pool *pool)
+{
+    if (!pool)
+        return;
+    mutex_lock(&pool->lock);
+    pool->is_released = true;
+    if (pool->references > 1)
+        trim_all(pool);
+    mutex_unlock(&pool->lock);
+    drop_reference(pool);
+}
+
+size_t memory_budget(const memory_pool *pool)
+{
+    return pool->budget;
+}
+
+size_t memory_used(const memory_pool *pool)
+{
+    return pool->used;
+}
+
+lks_status memory_charge(memory_pool *pool, size_t size, lks_error *error)
+{
+    size_t used = pool->used;
+    while (size <= pool->budget) {
+        if (used <= pool->budget - size) {
+            if (atomic_compare_exchange_weak(&pool->used, &used, used + size))
+                return LKS_OK;
+        } else if (pool->reclaim && pool->reclaim(pool->argument, used + size - pool->budget)) {
+            used = pool->used;
+        } else {
+            break;
+        }
+    }
+    return FAIL(error, LKS_ERROR_BUDGET,
+                "the memory limit of %.1f MiB is too small: %.1f MiB is in use and %.1f MiB more "
+                "is needed",
+                (double)pool->budget / MIB, (double)used / MIB, (double)size / MIB);
+}
+
+void memory_refund(memory_pool *pool, size_t size)
+{
+    pool->used -= size;
+}
+
+void memory_trim(memory_pool *pool)
+{
+    mutex_lock(&pool->lock);
+    page_heap_trim(&pool->heap);
+    mutex_unlock(&pool->lock);
+}
+
+bool memory_needs_trimming(const memory_pool *pool)
+{
+    return pool->heap.resident > WORTH_TRIMMING;
+}
+
+void memory_pool_after_fork(memory_pool *pool)
+{
+    mutex_init(&pool->lock);
+}
+
+/* The whole allocation behind a capacity. */
+static size_t footprint(size_t capacity)
+{
+    size_t size = capacity + BUFFER_SLACK;
+    return size < SMALLEST_RUN ? size : round_up(size, HEAP_PAGE);
+}
+
+static uint8_t *take(memory_pool *pool, size_t size)
+{
+    if (size < SMALLEST_RUN)
+        return malloc(size);
+    mutex_lock(&pool->lock);
+    uint8_t *data = page_heap_take(&pool->heap, size);
+    mutex_unlock(&pool->lock);
+    return data;
+}
+
+static void give_pages(memory_pool *pool, const uint8_t *pages, size_t size)
+{
+    mutex_lock(&pool->lock);
+    page_heap_give(&pool->heap, pages, size);
+    if (pool->is_released && (pool->freed_since_trim += size) > WORTH_TRIMMING)
+        trim_all(pool);
+    mutex_unlock(&pool->lock);
+}
+
+static bool extend_in_place(buffer *bytes, size_t size)
+{
+    size_t held = bytes->capacity + BUFFER_SLACK;
+    if (!bytes->in_budget || held < SMALLEST_RUN ||
+        memory_charge(bytes->pool, size - held, NULL) != LKS_OK)
+        return false;
+    mutex_lock(&bytes->pool->lock);
+    bool extended = page_heap_extend(&bytes->pool->heap, bytes->data + held, size - held);
+    mutex_unlock(&bytes->pool->lock);
+    if (extended)
+        bytes->capacity = size - BUFFER_SLACK;
+    else
+        memory_refund(bytes->pool, size - held);
+    return extended;
+}
+
+lks_status buffer_grow(buffer *bytes, memory_pool *pool, size_t capacity, size_t keep,
+                       lks_error *error)
+{
+    if (bytes->data && capacity <= bytes->capacity)
+        return LKS_OK;
+    size_t size =
+        footprint(MIN(MAX(capacity, bytes->capacity + bytes->capacity / 2), SIZE_MAX / 2));
+    if (extend_in_place(bytes, size))
+        return LKS_OK;
+    if (keep == 0)
+        buffer_free(bytes);
+    TRY(memory_charge(pool, size, error));
+    uint8_t *data = take(pool, size);
+    if (!data) {
+        memory_refund(pool, size);
+        return FAIL_MEMORY(error);
+    }
+    pool->references++;
+    if (keep > 0 && bytes->data)
+        memcpy(data, bytes->data, keep);
+    buffer_free(bytes);
+    *bytes = (buffer){data, size - BUFFER_SLACK, pool, true};
+    return LKS_OK;
+}
+
+void buffer_shrink(buffer *bytes, size_t size)
+{
+    size_t held = bytes->capacity + BUFFER_SLACK;
+    size_t wanted = MAX(footprint(size), SMALLEST_RUN);
+    if (!bytes->pool || wanted >= held)
+        return;
+    give_pages(bytes->pool, bytes->data + wanted, held - wanted);
+    if (bytes->in_budget)
+        memory_refund(bytes->pool, held - wanted);
+    bytes->capacity = wanted - BUFFER_SLACK;
+}
+
+void buffer_leave_budget(buffer *bytes)
+{
+    if (bytes->in_budget)
+        memory_refund(bytes->pool, bytes->capacity + BUFFER_SLACK);
+    bytes->in_budget = false;
+}
+
+void buffer_free(buffer *bytes)
+{
+    if (bytes->pool) {
+        size_t held = bytes->capacity + BUFFER_SLACK;
+        buffer_leave_budget(bytes);
+        if (held < SMALLEST_RUN)
+            free(bytes->data);
+        else
+            give_pages(bytes->pool, bytes->data, held);
+        drop_reference(bytes->pool);
+    }
+    *bytes = (buffer){0};
+}

@@ -1,0 +1,211 @@
+#include "base/os.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NANOS_PER_SECOND = 1000000000 };
+
+void mutex_init(mutex *lock)
+{
+    pthread_mutex_init(lock, NULL);
+}
+
+void mutex_destroy(mutex *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
+/* Locks here are held for far less time than it takes to sleep and wake. */
+void mutex_lock(mutex *lock)
+{
+    for (int attempt = 0; attempt < 100; attempt++) {
+        if (pthread_mutex_trylock(lock) == 0)
+            return;
+    }
+    pthread_mutex_lock(lock);
+}
+
+void mutex_unlock(mutex *lock)
+{
+    pthread_mutex_unlock(lock);
+}
+
+void condition_init(condition *signal)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(signal, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void condition_destroy(condition *signal)
+{
+    pthread_cond_destroy(signal);
+}
+
+void condition_wait(condition *signal, mutex *lock)
+{
+    pthread_cond_wait(signal, lock);
+}
+
+bool condition_wait_for(condition *signal, mutex *lock, int64_t milliseconds)
+{
+    int64_t nanos = os_monotonic_nanos() + milliseconds * 1000000;
+    struct timespec until = {nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND};
+    return pthread_cond_timedwait(signal, lock, &until) != ETIMEDOUT;
+}
+
+void condition_signal(condition *signal)
+{
+    pthread_cond_signal(signal);
+}
+
+void condition_broadcast(condition *signal)
+{
+    pthread_cond_broadcast(signal);
+}
+
+bool thread_start(thread *handle, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool started = pthread_create(handle, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
+}
+
+void thread_join(thread handle)
+{
+    pthread_join(handle, NULL);
+}
+
+thread thread_self(void)
+{
+    return pthread_self();
+}
+
+bool thread_is_self(thread handle)
+{
+    return pthread_equal(handle, pthread_self());
+}
+
+static int64_t clock_nanos(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t os_monotonic_nanos(void)
+{
+    return clock_nanos(CLOCK_MONOTONIC);
+}
+
+int64_t os_wall_micros(void)
+{
+    return clock_nanos(CLOCK_REALTIME) / 1000;
+}
+
+int64_t os_process_id(void)
+{
+    return getpid();
+}
+
+/* The first line of a small file, or an empty string. */
+static void read_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, size, file))
+        line[0] = '\0';
+    if (file)
+        (void)fclose(file);
+}
+
+/* A control group's setting of one number, or of two to be divided; UINT64_MAX for no limit. */
+static uint64_t read_setting(const char *folder, const char *name)
+{
+    char path[1200];
+    char line[64];
+    (void)snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", folder, name);
+    read_line(path, line, sizeof line);
+    char *end;
+    uint64_t amount = strtoull(line, &end, 10);
+    uint64_t period = strtoull(end, NULL, 10);
+    return amount == 0 ? UINT64_MAX : divide_up(amount, MAX(period, 1));
+}
+
+/* The tightest such setting of this process's group and its ancestors. */
+static uint64_t group_limit(const char *name)
+{
+    char line[1024];
+    read_line("/proc/self/cgroup", line, sizeof line);
+    line[strcspn(line, "\n")] = '\0';
+    uint64_t limit = read_setting("", name);
+    if (strncmp(line, "0::/", 4) != 0)
+        return limit;
+    for (char *folder = line + 3; strlen(folder) > 1; *strrchr(folder, '/') = '\0') {
+        uint64_t setting = read_setting(folder, name);
+        limit = MIN(limit, setting);
+    }
+    return limit;
+}
+
+size_t os_core_count(void)
+{
+    cpu_set_t cores;
+    long count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                                 : sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t quota = group_limit("cpu.max");
+    return MIN((uint64_t)MAX(count, 1), quota);
+}
+
+uint64_t os_memory_size(void)
+{
+    uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t limit = group_limit("memory.max");
+    uint64_t old_style_limit = read_setting("/memory", "memory.limit_in_bytes");
+    return MIN(size, MIN(limit, old_style_limit));
+}
+
+lks_status os_random(void *bytes, size_t size, lks_error *error)
+{
+    if (getentropy(bytes, size) != 0)
+        return FAIL(error, LKS_ERROR_IO, "the system gives no random numbers");
+    return LKS_OK;
+}
+
+void *os_map(size_t size)
+{
+    uint8_t *area =
+        mmap(NULL, size + OS_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area == MAP_FAILED)
+        return NULL;
+    size_t lead = round_up((uintptr_t)area, OS_HUGE_PAGE) - (uintptr_t)area;
+    if (lead > 0)
+        munmap(area, lead);
+    munmap(area + lead + size, OS_HUGE_PAGE - lead);
+    madvise(area + lead, size, MADV_HUGEPAGE);
+    return area + lead;
+}
+
+void os_unmap(void *pages, size_t size)
+{
+    munmap(pages, size);
+}
+
+void os_discard(void *pages, size_t size)
+{
+    madvise(pages, size, MADV_DONTNEED);
+}

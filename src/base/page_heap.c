@@ -1,0 +1,169 @@
+#include "base/page_heap.h"
+
+#include "base/os.h"
+
+#include <stdlib.h>
+
+#define CHUNK_SIZE (64 * MIB)
+enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE };
+
+typedef enum { HUGE_ABSENT, HUGE_IDLE, HUGE_RECENT } huge_state;
+
+typedef struct heap_chunk {
+    struct heap_chunk *next;
+    uint8_t *base;
+    size_t page_count;
+    size_t first_free; /* no page before it is free */
+    size_t too_long;   /* no free run has this many pages */
+    uint8_t *huge_states;
+    uint64_t taken[];
+} heap_chunk;
+
+/* The first page in [from, end) that is taken, or free, as asked; else `end`. */
+static size_t find_page(const heap_chunk *chunk, size_t from, size_t end, bool taken)
+{
+    while (from < end) {
+        uint64_t word = (taken ? chunk->taken[from / 64] : ~chunk->taken[from / 64]) >> from % 64;
+        if (word)
+            return MIN(from + (size_t)__builtin_ctzll(word), end);
+        from = (from | 63) + 1;
+    }
+    return end;
+}
+
+static void flip_pages(page_heap *heap, heap_chunk *chunk, size_t first, size_t count)
+{
+    size_t end = first + count;
+    for (size_t page = first; page < end; page = (page | 63) + 1) {
+        size_t bits = MIN(64 - page % 64, end - page);
+        chunk->taken[page / 64] ^= UINT64_MAX >> (64 - bits) << page % 64;
+    }
+    for (size_t huge = first / PAGES_PER_HUGE; huge * PAGES_PER_HUGE < end; huge++) {
+        if (chunk->huge_states[huge] == HUGE_ABSENT)
+            heap->resident += OS_HUGE_PAGE;
+        chunk->huge_states[huge] = HUGE_RECENT;
+    }
+}
+
+static uint8_t *take_from(page_heap *heap, heap_chunk *chunk, size_t count)
+{
+    if (count >= chunk->too_long)
+        return NULL;
+    size_t first = find_page(chunk, chunk->first_free, chunk->page_count, false);
+    chunk->first_free = first;
+    while (first + count <= chunk->page_count) {
+        size_t end = find_page(chunk, first, first + count, true);
+        if (end == first + count) {
+            flip_pages(heap, chunk, first, count);
+            return chunk->base + first * HEAP_PAGE;
+        }
+        first = find_page(chunk, end, chunk->page_count, false);
+    }
+    chunk->too_long = count;
+    return NULL;
+}
+
+static heap_chunk *chunk_new(size_t size)
+{
+    size_t pages = size / HEAP_PAGE;
+    uint8_t *base = os_map(size);
+    heap_chunk *chunk = base ? calloc(1, sizeof *chunk + pages / 8 + pages / PAGES_PER_HUGE) : NULL;
+    if (!chunk) {
+        if (base)
+            os_unmap(base, size);
+        return NULL;
+    }
+    chunk->base = base;
+    chunk->page_count = pages;
+    chunk->too_long = SIZE_MAX;
+    chunk->huge_states = (uint8_t *)(chunk->taken + pages / 64);
+    return chunk;
+}
+
+static void chunk_free(heap_chunk *chunk)
+{
+    os_unmap(chunk->base, chunk->page_count * HEAP_PAGE);
+    free(chunk);
+}
+
+uint8_t *page_heap_take(page_heap *heap, size_t size)
+{
+    heap_chunk **link = &heap->chunks;
+    for (; *link; link = &(*link)->next) {
+        uint8_t *pages = take_from(heap, *link, size / HEAP_PAGE);
+        if (pages)
+            return pages;
+    }
+    *link = chunk_new(MAX(CHUNK_SIZE, round_up(size, OS_HUGE_PAGE)));
+    return *link ? take_from(heap, *link, size / HEAP_PAGE) : NULL;
+}
+
+static heap_chunk *chunk_holding(const page_heap *heap, const uint8_t *byte)
+{
+    heap_chunk *chunk = heap->chunks;
+    while ((uintptr_t)byte - (uintptr_t)chunk->base >= chunk->page_count * HEAP_PAGE)
+        chunk = chunk->next;
+    return chunk;
+}
+
+bool page_heap_extend(page_heap *heap, const uint8_t *end, size_t size)
+{
+    heap_chunk *chunk = chunk_holding(heap, end - 1);
+    size_t first = (size_t)(end - chunk->base) / HEAP_PAGE;
+    size_t last = first + size / HEAP_PAGE;
+    if (last > chunk->page_count || find_page(chunk, first, last, true) != last)
+        return false;
+    flip_pages(heap, chunk, first, last - first);
+    return true;
+}
+
+void page_heap_give(page_heap *heap, const uint8_t *pages, size_t size)
+{
+    heap_chunk *chunk = chunk_holding(heap, pages);
+    size_t first = (size_t)(pages - chunk->base) / HEAP_PAGE;
+    flip_pages(heap, chunk, first, size / HEAP_PAGE);
+    chunk->first_free = MIN(chunk->first_free, first);
+    chunk->too_long = SIZE_MAX;
+}
+
+/* Returns whether anything of the chunk is still resident. */
+static bool trim_chunk(page_heap *heap, heap_chunk *chunk)
+{
+    bool is_resident = false;
+    for (size_t huge = 0; huge < chunk->page_count / PAGES_PER_HUGE; huge++) {
+        size_t end = (huge + 1) * PAGES_PER_HUGE;
+        uint8_t *state = &chunk->huge_states[huge];
+        if (*state == HUGE_RECENT) {
+            *state = HUGE_IDLE;
+        } else if (*state == HUGE_IDLE &&
+                   find_page(chunk, end - PAGES_PER_HUGE, end, true) == end) {
+            os_discard(chunk->base + huge * OS_HUGE_PAGE, OS_HUGE_PAGE);
+            heap->resident -= OS_HUGE_PAGE;
+            *state = HUGE_ABSENT;
+        }
+        is_resident |= *state != HUGE_ABSENT;
+    }
+    return is_resident;
+}
+
+void page_heap_trim(page_heap *heap)
+{
+    for (heap_chunk **link = &heap->chunks; *link;) {
+        heap_chunk *chunk = *link;
+        if (trim_chunk(heap, chunk)) {
+            link = &chunk->next;
+        } else {
+            *link = chunk->next;
+            chunk_free(chunk);
+        }
+    }
+}
+
+void page_heap_free(page_heap *heap)
+{
+    while (heap->chunks) {
+        heap_chunk *chunk = heap->chunks;
+        heap->chunks = chunk->next;
+        chunk_free(chunk);
+    }
+}

@@ -1,0 +1,207 @@
+#include "store/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { REMOTE_PARALLELISM = 64, CANCEL_POLL_MS = 20 };
+
+static void destroy_store(shared *head)
+{
+    lks_store *store = CONTAINER_OF(head, lks_store, head);
+    if (store->operations.destroy)
+        store->operations.destroy(store->self);
+    free(store);
+}
+
+static lks_status check_operations(const lks_store_operations *given, lks_error *error)
+{
+    if (!given->stat || !given->list || !given->open || !given->read || !given->close)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "a store needs stat, list, open, read and close");
+    int writing =
+        !!given->create + !!given->append + !!given->publish + !!given->discard + !!given->remove;
+    if (writing != 0 && writing != 5)
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "a writable store needs create, append, publish, discard and remove");
+    return LKS_OK;
+}
+
+lks_status lks_store_open(lks_store **store, const lks_store_operations *operations, void *self,
+                          lks_error *error)
+{
+    lks_status status = check_operations(operations, error);
+    *store = status == LKS_OK ? calloc(1, sizeof **store) : NULL;
+    if (!*store) {
+        if (operations->destroy)
+            operations->destroy(self);
+        return status == LKS_OK ? FAIL_MEMORY(error) : status;
+    }
+    shared_init(&(*store)->head, destroy_store);
+    (*store)->operations = *operations;
+    (*store)->self = self;
+    (*store)->label = "";
+    return LKS_OK;
+}
+
+const lks_store_operations *lks_store_implementation(const lks_store *store, void **self)
+{
+    *self = store->self;
+    return &store->operations;
+}
+
+void lks_store_close(lks_store *store)
+{
+    if (store)
+        shared_release(&store->head);
+}
+
+lks_store *store_retain(lks_store *store)
+{
+    shared_retain(&store->head);
+    return store;
+}
+
+size_t store_parallelism(const lks_store *store, const lks_context *context)
+{
+    return context->thread_count + (store->operations.is_remote ? REMOTE_PARALLELISM : 0);
+}
+
+lks_status store_blame(const lks_store *store, const char *path, lks_status status,
+                       lks_error *error)
+{
+    return error_prefix(error, status, "%s%s", store->label, path);
+}
+
+/* A caller's store may write to its error unchecked, or fail without a message. */
+static lks_error *blank(lks_error *cause)
+{
+    cause->message[0] = '\0';
+    return cause;
+}
+
+static lks_status pass_on(lks_status status, const lks_error *cause, lks_error *error)
+{
+    if (status == LKS_OK)
+        return LKS_OK;
+    return lks_error_set(error, status, cause->message[0] ? cause->message : NULL);
+}
+
+lks_status store_stat(lks_store *store, const char *path, lks_object_info *info, monitor *watch,
+                      lks_error *error)
+{
+    lks_error cause;
+    *info = (lks_object_info){0};
+    monitor_count_io(watch, store->operations.is_remote, 0, 0);
+    lks_status status = store->operations.stat(store->self, path, info, blank(&cause));
+    return store_blame(store, path, pass_on(status, &cause, error), error);
+}
+
+lks_status store_list(lks_store *store, const lks_list_request *request, monitor *watch,
+                      lks_error *error)
+{
+    lks_error cause;
+    monitor_count_io(watch, 1, 0, 0);
+    lks_status status = store->operations.list(store->self, request, blank(&cause));
+    return store_blame(store, request->folder, pass_on(status, &cause, error), error);
+}
+
+lks_status store_object_open(store_object *object, lks_store *store, const char *path,
+                             const lks_object_info *known, monitor *watch, lks_error *error)
+{
+    lks_error cause;
+    *object = (store_object){.path = path};
+    if (known)
+        object->info = *known;
+    lks_status status =
+        store->operations.open(store->self, path, &object->info, &object->handle, blank(&cause));
+    if (status != LKS_OK)
+        return store_blame(store, path, pass_on(status, &cause, error), error);
+    object->store = store;
+    object->info.version[LKS_TOKEN_SIZE - 1] = '\0';
+    monitor_count_io(watch, 0, 0, 1);
+    return LKS_OK;
+}
+
+void store_object_close(store_object *object)
+{
+    if (object->store)
+        object->store->operations.close(object->store->self, object->handle);
+    object->store = NULL;
+}
+
+typedef struct awaited_read {
+    lks_read_request request;
+    mutex lock;
+    condition finished;
+    bool is_done;
+    lks_status status;
+} awaited_read;
+
+static void finish_read(lks_read_request *request, lks_status status)
+{
+    awaited_read *read = CONTAINER_OF(request, awaited_read, request);
+    mutex_lock(&read->lock);
+    read->status = status;
+    read->is_done = true;
+    condition_signal(&read->finished);
+    mutex_unlock(&read->lock);
+}
+
+/* Waits for the store to finish. Returns why the run was stopped meanwhile, if it was. */
+static lks_status await_read(lks_store *store, awaited_read *read, monitor *watch, lks_error *error)
+{
+    lks_status stopped = LKS_OK;
+    mutex_lock(&read->lock);
+    while (!read->is_done) {
+        if (condition_wait_for(&read->finished, &read->lock, CANCEL_POLL_MS) || stopped != LKS_OK)
+            continue;
+        mutex_unlock(&read->lock);
+        stopped = monitor_check(watch, error);
+        if (stopped != LKS_OK && store->operations.cancel)
+            store->operations.cancel(store->self, &read->request);
+        mutex_lock(&read->lock);
+    }
+    mutex_unlock(&read->lock);
+    return stopped;
+}
+
+lks_status store_object_read(const store_object *object, const lks_range *ranges, size_t count,
+                             monitor *watch, lks_error *error)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (ranges[i].offset > object->info.size ||
+            ranges[i].size > object->info.size - ranges[i].offset)
+            return FAIL(error, LKS_ERROR_CORRUPT,
+                        "it refers to %zu bytes at offset %" PRIu64 ", but has only %" PRIu64
+                        "; it is damaged or cut short",
+                        ranges[i].size, ranges[i].offset, object->info.size);
+        bytes += ranges[i].size;
+    }
+    if (bytes == 0)
+        return LKS_OK;
+    monitor_count_io(watch, count, bytes, 0);
+
+    lks_error cause;
+    awaited_read read = {.request = {ranges, count, blank(&cause), finish_read, NULL}};
+    mutex_init(&read.lock);
+    condition_init(&read.finished);
+    object->store->operations.read(object->store->self, object->handle, &read.request);
+    lks_status stopped = await_read(object->store, &read, watch, error);
+    condition_destroy(&read.finished);
+    mutex_destroy(&read.lock);
+    return stopped != LKS_OK ? stopped : pass_on(read.status, &cause, error);
+}
+
+lks_status store_read_all(lks_store *store, const char *path, const lks_object_info *known,
+                          memory_pool *memory, buffer *bytes, size_t *size, monitor *watch,
+                          lks_error *error)
+{
+    store_object object;
+    TRY(store_object_open(&object, store, path, known, watch, error));
+    *size = object.info.size;
+    lks_status status = buffer_reserve(bytes, memory, *size, 0, error);
+    if (status == LKS_OK)
+        status = store_object_read(&object, &(lks_range){0, *size, bytes->data}, 1, watch, error);
+    store_object_close(&object);
+    return store_blame(store, path, status, error);
+}
