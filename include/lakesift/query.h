@@ -24,12 +24,29 @@ LKS_API void lks_query_where_params(lks_query *query, const char *text, const lk
 /* Adds to the result's columns; without any, it has them all. Text that is exactly a column's name
  * is that column. Otherwise it is a list such as `id, who.city, sum(price) AS total`. */
 LKS_API void lks_query_select(lks_query *query, const char *text);
+
+/* Adds keys, such as `region, date(ts)`. Groups come in the order of their first rows. */
 LKS_API void lks_query_group_by(lks_query *query, const char *text);
+
+/* A filter on groups, such as `total > 100 AND count(*) > 1`. Repeated calls are ANDed. */
 LKS_API void lks_query_having(lks_query *query, const char *text);
+
+/* Adds keys, such as `ts DESC NULLS FIRST, id`. Nulls come last by default, in either direction,
+ * and rows that tie keep their order. */
 LKS_API void lks_query_order_by(lks_query *query, const char *text);
+
 LKS_API void lks_query_distinct(lks_query *query);
 LKS_API void lks_query_limit(lks_query *query, uint64_t rows);
 LKS_API void lks_query_offset(lks_query *query, uint64_t rows);
+
+typedef enum lks_string_layout {
+    LKS_STRINGS_PLAIN,     /* utf8 and binary */
+    LKS_STRINGS_VIEW,      /* utf8_view and binary_view */
+    LKS_STRINGS_DICTIONARY /* int32 indices into each batch's distinct values */
+} lks_string_layout;
+
+/* How the result's top-level string and binary columns leave as Arrow. */
+LKS_API void lks_query_string_layout(lks_query *query, lks_string_layout layout);
 
 /* Switches a skipping stage on or off. The answer stays the same. */
 LKS_API void lks_query_use_stage(lks_query *query, lks_stage stage, bool enabled);
@@ -46,11 +63,54 @@ LKS_API void lks_query_cancel(lks_query *query);
 LKS_API lks_status lks_query_arrow(lks_query *query, struct ArrowArrayStream *stream,
                                    lks_error *error);
 
-/* The status and message behind the failure of a stream from lks_query_arrow. */
+/* lks_query_arrow that never blocks: the stream plans the query when it is first used. */
+LKS_API lks_status lks_query_start(lks_query *query, struct ArrowArrayStream *stream,
+                                   lks_error *error);
+
+/* `get_next` without blocking, for event loops. When `*ready` comes back true, `batch` is the next
+ * one, or is marked released at the end. Otherwise `on_ready` is called once, on another thread, as
+ * soon as it is worth trying again. It should only wake the loop, and must not use the stream.
+ * It is never called after the stream's release has returned. */
+LKS_API lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArray *batch,
+                                       bool *ready, void (*on_ready)(void *argument),
+                                       void *argument, lks_error *error);
+
+/* The status and message behind the failure of a query's stream. */
 LKS_API lks_status lks_stream_error(struct ArrowArrayStream *stream, lks_error *error);
 
 /* The number of rows that the stream would have. */
 LKS_API lks_status lks_query_count(lks_query *query, uint64_t *count, lks_error *error);
+
+/* Whether the stream would have a row. It stops at the first. */
+LKS_API lks_status lks_query_any(lks_query *query, bool *answer, lks_error *error);
+
+/* Whether `condition` is true, rather than false or null, of every row that passes the query's
+ * filters. It stops at the first that fails. The query must not group, limit or offset its rows. */
+LKS_API lks_status lks_query_all(lks_query *query, const lks_filter *condition, bool *answer,
+                                 lks_error *error);
+LKS_API lks_status lks_query_all_text(lks_query *query, const char *condition,
+                                      const lks_value *params, size_t param_count, bool *answer,
+                                      lks_error *error);
+
+/* With no row, the plain forms fail with LKS_ERROR_NOT_FOUND, and the others succeed. A second row
+ * fails both forms of SINGLE with LKS_ERROR_QUERY. */
+typedef enum lks_pick {
+    LKS_PICK_FIRST = 1,
+    LKS_PICK_FIRST_OR_NONE,
+    LKS_PICK_LAST,
+    LKS_PICK_LAST_OR_NONE,
+    LKS_PICK_SINGLE,
+    LKS_PICK_SINGLE_OR_NONE
+} lks_pick;
+
+/* Finds one row of the result, reading no more than that takes. `stream` holds it, or no row. */
+LKS_API lks_status lks_query_pick(lks_query *query, lks_pick pick, struct ArrowArrayStream *stream,
+                                  lks_error *error);
+
+/* One aggregate, such as `sum(price)`, of the rows that pass the query's filters. The query must
+ * not group, limit or offset its rows. Free `*result` with lks_free. */
+LKS_API lks_status lks_query_aggregate(lks_query *query, const char *text, lks_value **result,
+                                       lks_error *error);
 
 LKS_API lks_status lks_query_schema(lks_query *query, struct ArrowSchema *schema, lks_error *error);
 

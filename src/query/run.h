@@ -1,0 +1,58 @@
+/* One run of a query, for the layers that take its batches without going through Arrow. A run
+ * serves one thread at a time, and keeps its query and table alive. */
+#ifndef LKS_QUERY_RUN_H
+#define LKS_QUERY_RUN_H
+
+#include "column/vector.h"
+#include "lakesift/query.h"
+
+typedef struct query_run query_run;
+
+/* A column of the query's result. Without a select list, that is any column of the table, `_file`
+ * or a struct's field such as `who.city`. */
+typedef struct wanted_column {
+    const char *name;
+    bool allow_missing;                    /* if there is none, it comes as TYPE_NULL */
+    const struct lks_collation *collation; /* optional: filters compare the column by it */
+
+    /* Optional: the column is read as this type, and a value that does not fit is an error. When
+     * that settles all that the query names, only the first file's footer is read ahead. */
+    const field *type;
+} wanted_column;
+
+typedef struct run_options {
+    const wanted_column *columns; /* NULL is the query's own */
+    size_t column_count;
+    const char *partition_types; /* as in lks_table_options, whose own declarations win */
+    bool allow_codes;            /* top-level vectors may come coded */
+    lks_pick pick;               /* 0 is every row; "no row" is then query_run_next's failure */
+
+    bool one_row_group; /* only `row_group` of the one file that the table must have */
+    size_t row_group;
+} run_options;
+
+/* Plans the query. `options` may be NULL, and is needed only during the call. */
+lks_status query_run_open(query_run **result, lks_query *query, const run_options *options,
+                          lks_error *error);
+
+/* Accepts NULL. Batches point to the run's fields: free or export them first. */
+void query_run_close(query_run *run);
+
+/* A struct with a child for each of a batch's columns. */
+const field *query_run_schema(const query_run *run);
+
+/* Moves the next batch to `rows`, which the caller frees. One with no rows is the end. */
+lks_status query_run_next(query_run *run, batch *rows, lks_error *error);
+
+/* The file of the latest batch as messages name it, or NULL if its rows were grouped or sorted.
+ * Valid until the next call. */
+const char *query_run_file(query_run *run);
+
+monitor *query_run_monitor(const query_run *run);
+
+lks_table *query_table(const lks_query *query);
+
+/* Keeps a builder's failure, unless there is one already, for the call that runs the query. */
+void query_keep_failure(lks_query *query, const lks_error *failure);
+
+#endif
