@@ -1,0 +1,24 @@
+/* Delta tables. lks_table_open opens one when the folder has a `_delta_log`. */
+#ifndef LAKESIFT_DELTA_H
+#define LAKESIFT_DELTA_H
+
+#include "lakesift/table.h"
+
+/* The version of the table's current snapshot, or -1 if it is not a Delta table. */
+LKS_API int64_t lks_table_version(lks_table *table);
+
+/* The commits that the log still holds, from the snapshot's version backwards: at most `limit` of
+ * them, or all for 0. The stream has a row for each, and may outlive the table:
+ *
+ *     version                     int64
+ *     timestamp                   the time that `as_of` goes by, in milliseconds, UTC
+ *     operation                   string, such as WRITE or MERGE, or null
+ *     parameters                  string: a JSON object, or null
+ *     files_added, files_removed  int64
+ *     rows_added, rows_removed    int64: of those files, less their deleted rows; null if unknown
+ *
+ * Any other kind of table fails with LKS_ERROR_ARGUMENT. */
+LKS_API lks_status lks_table_history(lks_table *table, uint64_t limit,
+                                     struct ArrowArrayStream *stream, lks_error *error);
+
+#endif
