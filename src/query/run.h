@@ -3,31 +3,29 @@
 #ifndef LKS_QUERY_RUN_H
 #define LKS_QUERY_RUN_H
 
-#include "column/vector.h"
 #include "lakesift/query.h"
+#include "scan/scan.h"
 
 typedef struct query_run query_run;
 
 /* A column of the query's result. Without a select list, that is any column of the table, `_file`
- * or a struct's field such as `who.city`. */
+ * or a struct's field such as `who.city`. Columns that nobody wants are not read. */
 typedef struct wanted_column {
     const char *name;
-    bool allow_missing;                    /* if there is none, it comes as TYPE_NULL */
+    bool allow_missing; /* if there is none, it comes as TYPE_NULL with `in_some_files` set */
+    bool indexed;       /* it gets a value index on first use */
     const struct lks_collation *collation; /* optional: filters compare the column by it */
-
-    /* Optional: the column is read as this type, and a value that does not fit is an error. When
-     * that settles all that the query names, only the first file's footer is read ahead. */
-    const field *type;
+    const field *partition_type;           /* optional: declares the folder key of that name */
+    const field *shape; /* optional: of a struct, only the fields that this names are read */
 } wanted_column;
 
 typedef struct run_options {
-    const wanted_column *columns; /* NULL is the query's own */
+    const wanted_column *columns; /* none is the query's own */
     size_t column_count;
-    const char *partition_types; /* as in lks_table_options, whose own declarations win */
-    bool allow_codes;            /* top-level vectors may come coded */
-    lks_pick pick;               /* 0 is every row; "no row" is then query_run_next's failure */
+    bool allow_codes; /* top-level vectors may come coded */
+    lks_pick pick;    /* 0 is every row; query_run_next reports no row, or a second one */
 
-    bool one_row_group; /* only `row_group` of the one file that the table must have */
+    bool one_row_group; /* only `row_group`, numbered across the table's files in path order */
     size_t row_group;
 } run_options;
 
@@ -47,6 +45,9 @@ lks_status query_run_next(query_run *run, batch *rows, lks_error *error);
 /* The file of the latest batch as messages name it, or NULL if its rows were grouped or sorted.
  * Valid until the next call. */
 const char *query_run_file(query_run *run);
+
+/* The first file that the run reads and where it is, or NULL if it reads none. */
+const scan_file *query_run_first_file(const query_run *run, const file_source **source);
 
 monitor *query_run_monitor(const query_run *run);
 
