@@ -1,0 +1,50 @@
+/* The proleptic Gregorian calendar, and dates and times as people write them. */
+#ifndef LKS_COLUMN_CALENDAR_H
+#define LKS_COLUMN_CALENDAR_H
+
+#include "base/text.h"
+#include "base/util.h"
+#include "lakesift/filter.h"
+
+enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000 };
+
+typedef struct civil_date {
+    int64_t year;
+    int month, day; /* from 1 */
+} civil_date;
+
+/* Days count from 1970-01-01. Both serve any day that a 64-bit count of seconds reaches. */
+int64_t days_from_civil(civil_date date);
+civil_date civil_from_days(int64_t days);
+
+/* Rounds down, for a positive divisor. */
+static inline int64_t floor_divide(int64_t number, int64_t divisor)
+{
+    return number / divisor - (number % divisor < 0);
+}
+
+/* The nanoseconds in a period of up to a day, else 0. */
+int64_t period_nanos(lks_period period);
+
+/* For a period of a day or more: the first day of the one that holds `days`, and of the next. */
+int64_t period_first_day(lks_period period, int64_t days);
+int64_t period_next_day(lks_period period, int64_t days);
+
+/* "day", "month" and so on. */
+const char *period_name(lks_period period);
+
+/* Reads `2024-03-09`, `2024/3/9`, `20240309`, `9 March 2024` or `Mar 9, 2024`, then optionally a
+ * time and an offset, as nanoseconds since 1970 in UTC. `*inexact`, which may be NULL, says that
+ * digits past the nanosecond were dropped; if it is NULL they are refused. */
+bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact);
+
+/* Reads `14:05`, `14:05:09.25` or `2:05 pm` as nanoseconds since midnight. */
+bool calendar_parse_time(lks_str text, int128 *nanos, bool *inexact);
+
+/* `2024-03-09`, `14:05:09.250` and `2024-03-09 14:05:09.250`. A fraction has 3, 6 or 9 digits, and
+ * is left out when it is zero. */
+void calendar_add_date(text_builder *text, int64_t days);
+void calendar_add_time(text_builder *text, int128 nanos);
+void calendar_add_instant(text_builder *text, int128 nanos);
+
+#endif
