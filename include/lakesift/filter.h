@@ -62,6 +62,8 @@ typedef struct lks_operand {
     const char *const *path; /* a column's name, then those of fields within it, unquoted */
     size_t depth;
     lks_period truncate; /* of a date or timestamp: take the start of its period */
+    bool allow_missing;  /* a column that no file has is null, not an error */
+    bool indexed;        /* give it a value index on first use: see lakesift/index.h */
 } lks_operand;
 
 typedef enum lks_filter_kind {
@@ -91,11 +93,13 @@ struct lks_filter {
     lks_operand column, other;
     const lks_value *values;
     size_t value_count;
+    lks_value inline_values[2];     /* stand for `values` when that is NULL */
     bool ignore_case;               /* of strings; it makes LIKE into ILIKE */
     const lks_collation *collation; /* NULL is the column's own */
     const lks_filter *const *children;
     size_t child_count;
     lks_filter_callback callback;
+    const char *problem; /* if set, a query with this filter fails with this message */
     const struct lks_filter_source *source; /* the library's: where in a text this was written */
     void *reserved[2];
 };
