@@ -1,0 +1,21 @@
+/* Writing vectors, with no Arrow in between. The rest of a writer's calls are the public ones. */
+#ifndef LKS_WRITER_WRITER_H
+#define LKS_WRITER_WRITER_H
+
+#include "column/vector.h"
+#include "lakesift/write.h"
+
+/* As lks_writer_open. `schema` is a struct of the columns, partition columns included, and is
+ * copied. */
+lks_status writer_open(lks_writer **writer, const char *uri, const field *schema,
+                       const lks_write_options *options, lks_error *error);
+
+/* The writer's context, for making batches. */
+lks_context *writer_context(const lks_writer *writer);
+
+/* Adds a copy of `rows`, which has a vector of the same type for each column. Vectors may be coded,
+ * but not borrowed. A null in a field that is not nullable, text that is not UTF-8, or a decimal
+ * beyond its precision fails this call or a later one. */
+lks_status writer_write_batch(lks_writer *writer, const batch *rows, lks_error *error);
+
+#endif
