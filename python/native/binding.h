@@ -1,0 +1,79 @@
+/* The extension module lakesift._native: plain functions over handles, which are capsules. The
+ * classes and conveniences are in Python. Each file offers a table of functions to module.c. */
+#ifndef LKS_PYTHON_BINDING_H
+#define LKS_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "lakesift/lakesift.h"
+
+#include <string.h>
+
+/* Runs a statement with the GIL released. */
+#define WITHOUT_GIL(statement)                      \
+    do {                                            \
+        PyThreadState *saved = PyEval_SaveThread(); \
+        statement;                                  \
+        PyEval_RestoreThread(saved);                \
+    } while (0)
+
+/* Calls a function that takes `&error` with the GIL released. On failure it raises the matching
+ * lakesift.Error and returns NULL from the calling function. */
+#define CALL_OR_RAISE(call)             \
+    do {                                \
+        lks_error error;                \
+        lks_status status;              \
+        WITHOUT_GIL(status = (call));   \
+        if (status != LKS_OK)           \
+            return raise_error(&error); \
+    } while (0)
+
+/* Raises the matching lakesift.Error, or what a signal handler raised. Returns NULL. */
+PyObject *raise_error(const lks_error *error);
+
+/* The name of that subclass of lakesift.Error. */
+const char *error_class_name(lks_status status);
+
+/* An lks_progress_callback that lets Ctrl-C stop the work. Its argument is `this_thread()`. */
+bool check_signals(void *thread, const lks_stats *stats);
+void *this_thread(void);
+
+/* Text from the library as a str. Bytes that are not UTF-8 survive, as they do in file names. */
+PyObject *text_to_python(const char *text);
+
+/* The same for text that is the caller's to free. It frees it. */
+PyObject *take_text(char *text);
+
+/* Converters for the "O&" of PyArg_ParseTuple. Each borrows from its argument. */
+int context_argument(PyObject *capsule, void *context); /* lks_context **; None is NULL */
+int table_argument(PyObject *capsule, void *table);     /* lks_table ** */
+int query_argument(PyObject *capsule, void *query);     /* lks_query ** */
+
+/* Strings borrowed from a tuple of str or bytes. `key_values` views them as pairs. */
+typedef struct string_list {
+    const char **items;
+    size_t count;
+} string_list;
+
+/* An "O&" converter. Zero the list first, and free it whatever the outcome. */
+int strings_argument(PyObject *tuple, void *list);
+void string_list_free(string_list *list);
+
+static inline const lks_key_value *key_values(const string_list *list, size_t *count)
+{
+    *count = list->count / 2;
+    return (const lks_key_value *)list->items;
+}
+
+/* Values borrowed from a list that lakesift._values has encoded. */
+bool values_from_python(PyObject *list, lks_value_list *values);
+void values_free(lks_value_list *values);
+
+/* Capsules of the Arrow PyCapsule interface. Each takes over its argument, also on failure. */
+PyObject *schema_to_python(struct ArrowSchema *schema);
+PyObject *stream_to_python(struct ArrowArrayStream *stream);
+
+extern PyMethodDef table_functions[], query_functions[];
+
+#endif

@@ -1,0 +1,40 @@
+#include "binding.h"
+
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
+{
+    return PyUnicode_FromString(lks_version());
+}
+
+static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *text;
+    uint64_t bytes;
+    if (!PyArg_ParseTuple(arguments, "s", &text))
+        return NULL;
+    CALL_OR_RAISE(lks_parse_size(text, &bytes, &error));
+    return PyLong_FromUnsignedLongLong(bytes);
+}
+
+static PyMethodDef module_functions[] = {
+    {"version", version, METH_NOARGS, NULL},
+    {"parse_size", parse_size, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "lakesift._native",
+    .m_methods = module_functions,
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): Python dictates the name. */
+PyMODINIT_FUNC PyInit__native(void)
+{
+    PyMethodDef *const parts[] = {table_functions, query_functions, NULL};
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t part = 0; module && parts[part]; part++) {
+        if (PyModule_AddFunctions(module, parts[part]) < 0)
+            Py_CLEAR(module);
+    }
+    return module;
+}

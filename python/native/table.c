@@ -1,0 +1,162 @@
+/* Contexts and tables. */
+#include "binding.h"
+
+#include <stdlib.h>
+
+static const char context_name[] = "lakesift.context";
+static const char table_name[] = "lakesift.table";
+
+int context_argument(PyObject *capsule, void *context)
+{
+    lks_context **result = (lks_context **)context;
+    *result = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, context_name);
+    return capsule == Py_None || *result != NULL;
+}
+
+int table_argument(PyObject *capsule, void *table)
+{
+    return (*(lks_table **)table = PyCapsule_GetPointer(capsule, table_name)) != NULL;
+}
+
+static void destroy_context(PyObject *capsule)
+{
+    lks_context *context = PyCapsule_GetPointer(capsule, context_name);
+    WITHOUT_GIL(lks_context_close(context));
+}
+
+static void destroy_table(PyObject *capsule)
+{
+    lks_table *table = PyCapsule_GetPointer(capsule, table_name);
+    WITHOUT_GIL(lks_table_close(table));
+}
+
+static PyObject *context_open(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    Py_ssize_t threads;
+    long long memory_limit;
+    if (!PyArg_ParseTuple(arguments, "nL", &threads, &memory_limit))
+        return NULL;
+
+    lks_context_options options = {.threads = (size_t)threads,
+                                   .memory_limit = (uint64_t)memory_limit};
+    lks_context *context;
+    CALL_OR_RAISE(lks_context_open(&context, &options, &error));
+    PyObject *capsule = PyCapsule_New(context, context_name, destroy_context);
+    if (!capsule)
+        lks_context_close(context);
+    return capsule;
+}
+
+/* The last stream over the bytes may be released on any thread. */
+static void release_view(void *view)
+{
+    if (Py_IsInitialized()) {
+        PyGILState_STATE state = PyGILState_Ensure();
+        PyBuffer_Release(view);
+        PyGILState_Release(state);
+    }
+    free(view);
+}
+
+/* Takes over `view`. */
+static lks_status open_view(lks_table **table, Py_buffer *view, lks_table_options options,
+                            lks_error *error)
+{
+    static const char path[] = "<bytes>";
+    lks_status status = lks_store_open_memory(&options.store, error);
+    if (status != LKS_OK) {
+        release_view(view);
+        return status;
+    }
+    status = lks_memory_store_put(options.store, path, view->buf, (size_t)view->len, release_view,
+                                  view, error);
+    if (status == LKS_OK)
+        status = lks_table_open(table, path, &options, error);
+    lks_store_close(options.store);
+    return status;
+}
+
+static PyObject *wrap_table(lks_table *table)
+{
+    PyObject *capsule = PyCapsule_New(table, table_name, destroy_table);
+    if (!capsule)
+        WITHOUT_GIL(lks_table_close(table));
+    return capsule;
+}
+
+static PyObject *open_bytes(PyObject *source, const lks_table_options *options)
+{
+    Py_buffer *view = malloc(sizeof *view);
+    if (!view)
+        return PyErr_NoMemory();
+    if (PyObject_GetBuffer(source, view, PyBUF_SIMPLE) < 0) {
+        free(view);
+        return NULL;
+    }
+    lks_table *table;
+    CALL_OR_RAISE(open_view(&table, view, *options, &error));
+    return wrap_table(table);
+}
+
+static PyObject *open_uris(const string_list *uris, bool is_list, const lks_table_options *options)
+{
+    lks_table *table;
+    CALL_OR_RAISE(is_list ? lks_table_open_files(&table, uris->items, uris->count, options, &error)
+                          : lks_table_open(&table, uris->items[0], options, &error));
+    return wrap_table(table);
+}
+
+/* The source is `data` unless that is None. */
+static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_table_options options = {0};
+    string_list uris = {0}, storage = {0}, index = {0};
+    PyObject *data, *table = NULL;
+    int is_list, has_version, ignore_case;
+    long long version, max_age_ms;
+    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzpO&L", context_argument, &options.context,
+                         strings_argument, &uris, &is_list, &data, &has_version, &version,
+                         &options.as_of, strings_argument, &index, &options.index_folder,
+                         &options.partition_types, &ignore_case, strings_argument, &storage,
+                         &max_age_ms)) {
+        options.has_version = has_version;
+        options.version = version;
+        options.index_columns = index.items;
+        options.index_column_count = index.count;
+        options.ignore_case = ignore_case;
+        options.storage_options = key_values(&storage, &options.storage_option_count);
+        options.max_age_ms = (uint64_t)max_age_ms;
+        table = data == Py_None ? open_uris(&uris, is_list, &options) : open_bytes(data, &options);
+    }
+    string_list_free(&uris);
+    string_list_free(&storage);
+    string_list_free(&index);
+    return table;
+}
+
+static PyObject *table_refresh(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_table *table;
+    if (!table_argument(capsule, (void *)&table))
+        return NULL;
+    CALL_OR_RAISE(lks_table_refresh(table, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *table_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_table *table;
+    struct ArrowSchema schema;
+    if (!table_argument(capsule, (void *)&table))
+        return NULL;
+    CALL_OR_RAISE(lks_table_schema(table, &schema, &error));
+    return schema_to_python(&schema);
+}
+
+PyMethodDef table_functions[] = {
+    {"context_open", context_open, METH_VARARGS, NULL},
+    {"table_open", table_open, METH_VARARGS, NULL},
+    {"table_refresh", table_refresh, METH_O, NULL},
+    {"table_schema", table_schema, METH_O, NULL},
+    {0},
+};

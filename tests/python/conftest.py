@@ -1,0 +1,40 @@
+"""Makes the tests use this checkout's build: the folder in LAKESIFT_BUILD, or else build/."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("LAKESIFT_BUILD", ROOT / "build")).resolve()
+
+# Child processes must find the package too.
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
+)
+
+# No peer may look for credentials on the network.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of the lakesift program."""
+    return BUILD / "lakesift"
+
+
+@pytest.fixture(scope="session")
+def cli(program):
+    """Runs the program, checks its exit code, and returns the process, with its output as text."""
+
+    def run(*arguments, code=0, **options):
+        command = [program, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, timeout=120, check=False, **options)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run
