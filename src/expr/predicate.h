@@ -6,8 +6,7 @@
 
 #include "column/names.h"
 #include "column/vector.h"
-
-typedef struct lks_filter lks_filter;
+#include "lakesift/filter.h"
 
 typedef enum {
     PREDICATE_FALSE,
@@ -39,6 +38,18 @@ typedef struct bind_options {
 lks_status predicate_bind(const lks_filter *filter, const bind_options *options,
                           column_set *columns, arena *memory, const predicate **result,
                           lks_error *error);
+
+/* Leaves made directly, for a column that is not nested and under its own collation. `kind` is one
+ * of LKS_FILTER_EQ to LKS_FILTER_GE, and `scalar`, which is copied, is not null. */
+lks_status predicate_compare(size_t slot, const field *column, lks_filter_kind kind,
+                             const value *scalar, arena *memory, const predicate **result,
+                             lks_error *error);
+lks_status predicate_is_null(size_t slot, const field *column, bool is_null, arena *memory,
+                             const predicate **result, lks_error *error);
+
+/* The AND or OR of `parts`, which it shares. It flattens, and folds TRUE and FALSE. */
+lks_status predicate_combine(predicate_kind kind, const predicate *const *parts, size_t count,
+                             arena *memory, const predicate **result, lks_error *error);
 
 typedef enum { MATCHES_NONE, MATCHES_SOME, MATCHES_ALL } verdict;
 
