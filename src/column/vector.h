@@ -23,6 +23,7 @@ typedef struct vector {
     buffer values;   /* fixed-width values, bits, `length + 1` int32 offsets, or uint32 codes */
     buffer bytes;    /* of strings and binary */
     struct vector *children;
+    size_t child_count;
     dictionary *dictionary; /* when set, the vector is *coded*: values index its entries */
 } vector;
 
@@ -43,13 +44,18 @@ void vector_clear(vector *values);
 lks_status vector_reserve(vector *values, size_t rows, lks_error *error);
 /* Makes room for `size` more in `bytes`. */
 lks_status vector_reserve_bytes(vector *values, size_t size, lks_error *error);
+/* The same, while values are being written in place and `used` bytes are taken. */
+lks_status vector_grow_bytes(vector *values, size_t used, size_t more, lks_error *error);
+/* Makes `validity` meaningful for the present rows, with room for `rows` more. */
+lks_status vector_reserve_validity(vector *values, size_t rows, lks_error *error);
 
 /* Counts `rows` values written in place as part of the vector. `validity`, from bit `first`, says
  * which are valid; NULL is all of them. */
 lks_status vector_commit(vector *values, size_t rows, const uint8_t *validity, size_t first,
                          lks_error *error);
 
-/* These append plain values to a vector of the same type that is not coded; `from` may be. */
+/* These append plain values to a vector of the same type that is not coded; `from` may be. After a
+ * failure the vector can only be cleared or freed. */
 lks_status vector_append_range(vector *values, const vector *from, size_t first, size_t count,
                                lks_error *error);
 lks_status vector_append_picks(vector *values, const vector *from, const uint32_t *picks,
@@ -57,6 +63,15 @@ lks_status vector_append_picks(vector *values, const vector *from, const uint32_
 lks_status vector_append_nulls(vector *values, size_t count, lks_error *error);
 lks_status vector_append_repeated(vector *values, const value *scalar, size_t count,
                                   lks_error *error);
+
+/* Writes values of `from`, which is neither coded nor nested, in place without committing them. */
+lks_status vector_write_picks(vector *values, const vector *from, const uint32_t *picks,
+                              size_t count, lks_error *error);
+
+/* Commits `rows` rows, of which those set in `validity` take the `present` values written in place,
+ * in order, and the others are null. There must be room for all `rows`. Not for nested types. */
+lks_status vector_commit_spread(vector *values, size_t rows, size_t present,
+                                const uint8_t *validity, lks_error *error);
 
 /* Replaces codes by their values. Does nothing to a vector that is not coded. */
 lks_status vector_flatten(vector *values, lks_error *error);
@@ -81,6 +96,11 @@ static inline bool vector_is_valid(const vector *values, size_t row)
 static inline int32_t *vector_offsets(const vector *values)
 {
     return (int32_t *)values->values.data;
+}
+
+static inline uint32_t *vector_codes(const vector *values)
+{
+    return (uint32_t *)values->values.data;
 }
 
 static inline lks_bytes vector_bytes_at(const vector *values, size_t row)

@@ -18,7 +18,7 @@ static inline bool bit_get(const uint8_t *bitmap, size_t index)
 static inline void bit_set(uint8_t *bitmap, size_t index, bool bit)
 {
     unsigned shift = index % 8;
-    bitmap[index / 8] = (uint8_t)((bitmap[index / 8] & ~(1u << shift)) | (unsigned)bit << shift);
+    bitmap[index / 8] = (uint8_t)((bitmap[index / 8] & ~(1U << shift)) | (unsigned)bit << shift);
 }
 
 /* A word with its lowest `count` bits set, for a count up to 64. */
@@ -27,7 +27,20 @@ static inline uint64_t low_bits(size_t count)
     return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
 
-/* These three keep the bits before `at`. */
+/* Bit i of `bits` as byte i, 0 or 1. */
+static inline uint64_t bits_to_bytes(uint8_t bits)
+{
+    uint64_t isolated = bits * 0x0101010101010101U & 0x8040201008040201U;
+    return (isolated + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U;
+}
+
+/* The inverse of bits_to_bytes. */
+static inline uint8_t bytes_to_bits(uint64_t bytes)
+{
+    return (uint8_t)(bytes * 0x0102040810204080U >> 56);
+}
+
+/* These three keep the bits before `at`, and `from` needs no slack. */
 void bitmap_fill(uint8_t *bitmap, size_t at, size_t count, bool bit);
 void bitmap_copy(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first, size_t count);
 void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first,

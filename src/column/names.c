@@ -1,0 +1,134 @@
+#include "column/names.h"
+
+#include <utf8proc.h>
+
+enum { LONGEST_SUGGESTED = 64, LISTED_COLUMNS = 8 };
+
+/* Reads one character in folded case. A byte that is not UTF-8 stands for itself. */
+static int32_t next_folded(const char **text)
+{
+    uint8_t first = (uint8_t) * *text;
+    if (first < 0x80) {
+        ++*text;
+        return first >= 'A' && first <= 'Z' ? first + ('a' - 'A') : first;
+    }
+    int32_t character;
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
+    *text += MAX(size, 1);
+    return size < 0 ? -first : utf8proc_tolower(utf8proc_toupper(character));
+}
+
+bool names_match_any_case(const char *a, const char *b)
+{
+    while (*a && *b) {
+        if (next_folded(&a) != next_folded(&b))
+            return false;
+    }
+    return *a == *b;
+}
+
+lks_status field_find_child(const field *parent, const char *name, const field **child,
+                            lks_error *error)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        *child = &parent->children[i];
+        if (strcmp((*child)->name, name) == 0)
+            return LKS_OK;
+    }
+    *child = NULL;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const field *candidate = &parent->children[i];
+        if (!names_match_any_case(candidate->name, name))
+            continue;
+        if (*child)
+            return FAIL(error, LKS_ERROR_QUERY,
+                        "column \"%s\" could be \"%s\" or \"%s\"; spell it exactly", name,
+                        (*child)->name, candidate->name);
+        *child = candidate;
+    }
+    return LKS_OK;
+}
+
+typedef struct spelling {
+    int32_t characters[LONGEST_SUGGESTED];
+    size_t length;
+} spelling;
+
+static spelling spell(const char *name)
+{
+    spelling result = {0};
+    while (*name && result.length < LONGEST_SUGGESTED)
+        result.characters[result.length++] = next_folded(&name);
+    return result;
+}
+
+/* The insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
+static size_t edit_distance(const spelling *a, const spelling *b)
+{
+    uint8_t costs[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
+    const int32_t *left = a->characters;
+    const int32_t *right = b->characters;
+    for (size_t i = 0; i <= a->length; i++) {
+        for (size_t j = 0; j <= b->length; j++) {
+            size_t cost = i + j;
+            if (i > 0 && j > 0) {
+                size_t changing = costs[i - 1][j - 1] + (size_t)(left[i - 1] != right[j - 1]);
+                cost = MIN(changing, MIN(costs[i - 1][j], costs[i][j - 1]) + (size_t)1);
+            }
+            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1])
+                cost = MIN(cost, costs[i - 2][j - 2] + (size_t)1);
+            costs[i][j] = (uint8_t)cost;
+        }
+    }
+    return costs[a->length][b->length];
+}
+
+static const char *nearest_name(const field *parent, const char *name)
+{
+    spelling wanted = spell(name);
+    const char *nearest = NULL;
+    size_t least = (wanted.length + 3) / 2;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const char *candidate = parent->children[i].name;
+        spelling offered = spell(candidate);
+        size_t distance = edit_distance(&wanted, &offered);
+        if (distance >= MAX(wanted.length, offered.length))
+            continue;
+        if (wanted.length >= 3 && strstr(candidate, name))
+            distance = MIN(distance, 2);
+        if (distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+lks_status fail_unknown_column(const field *parent, const char *name, lks_error *error)
+{
+    const char *nearest = nearest_name(parent, name);
+    if (nearest)
+        return FAIL(error, LKS_ERROR_QUERY, "no column \"%s\"; did you mean \"%s\"?", name,
+                    nearest);
+    text_builder known = {0};
+    for (size_t i = 0; i < MIN(parent->child_count, (size_t)LISTED_COLUMNS); i++)
+        text_format(&known, "%s\"%s\"", i > 0 ? ", " : "; there are ", parent->children[i].name);
+    if (parent->child_count > LISTED_COLUMNS)
+        text_format(&known, " and %zu more", parent->child_count - LISTED_COLUMNS);
+    error_format(error, LKS_ERROR_QUERY, "no column \"%s\"%s", name, text_view(&known));
+    text_free(&known);
+    return LKS_ERROR_QUERY;
+}
+
+lks_status column_set_add(column_set *columns, column_ref column, arena *memory, size_t *slot,
+                          lks_error *error)
+{
+    for (*slot = 0; *slot < columns->count; ++*slot) {
+        if (column_ref_field(&columns->items[*slot]) == column_ref_field(&column))
+            return LKS_OK;
+    }
+    column.path = arena_copy(memory, (const void *)column.path, column.depth * sizeof(field *));
+    TRY_ALLOC(column.path, error);
+    TRY_PUSH(memory, columns->items, columns->count, column, error);
+    return LKS_OK;
+}

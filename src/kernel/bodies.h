@@ -1,0 +1,161 @@
+/* Kernels written once in plain C. Each tier compiles them for its own instructions. */
+#ifndef LKS_KERNEL_BODIES_H
+#define LKS_KERNEL_BODIES_H
+
+#include "kernel/kernels.h"
+
+ALWAYS_INLINE void unpack_body(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
+{
+    uint64_t mask = low_bits(width);
+    for (size_t i = 0; i < count; i += 8, packed += width) {
+        for (size_t j = 0; j < 8; j++)
+            out[i + j] = (uint32_t)(load_u64(packed + j * width / 8) >> j * width % 8 & mask);
+    }
+}
+
+ALWAYS_INLINE uint32_t largest_body(const uint32_t *numbers, size_t count)
+{
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = MAX(largest, numbers[i]);
+    return largest;
+}
+
+ALWAYS_INLINE void spread_width(uint8_t *values, size_t width, size_t present,
+                                const uint8_t *bitmap, size_t first, size_t count)
+{
+    for (size_t i = count; i > first && i > present; i--) {
+        uint8_t *slot = values + (i - 1) * width;
+        if (bit_get(bitmap, i - 1))
+            memcpy(slot, values + --present * width, width);
+        else
+            memset(slot, 0, width);
+    }
+}
+
+ALWAYS_INLINE size_t count_bits_body(const uint8_t *bitmap, size_t first, size_t count)
+{
+    if (count == 0)
+        return 0;
+    bitmap += first / 8;
+    size_t end = first % 8 + count;
+    size_t total = 0;
+    for (size_t i = 0; i < end / 64; i++)
+        total += (size_t)__builtin_popcountll(load_u64(bitmap + 8 * i));
+    uint64_t last = 0; /* a borrowed bitmap has no slack */
+    for (size_t i = 0; i < divide_up(end % 64, 8); i++)
+        last |= (uint64_t)bitmap[end / 64 * 8 + i] << 8 * i;
+    total += (size_t)__builtin_popcountll(last & low_bits(end % 64));
+    return total - (size_t)__builtin_popcountll(bitmap[0] & low_bits(first % 8));
+}
+
+/* Four at a time without a branch, which beats finding each bit once a word has many. */
+ALWAYS_INLINE void dense_positions(uint32_t *out, uint64_t word, uint32_t base)
+{
+    typedef uint32_t four __attribute__((vector_size(16)));
+    static const four set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    four bases = {base, base, base, base};
+    for (int i = 0; i < 16; i++, word >>= 4, bases += 4) {
+        four found = set_bits[word & 15] + bases;
+        memcpy(out, &found, sizeof found);
+        out += 0x4332322132212110U >> 4 * (word & 15) & 15;
+    }
+}
+
+ALWAYS_INLINE size_t positions_body(uint32_t *out, const uint8_t *bitmap, size_t count,
+                                    uint32_t base)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i += 64, base += 64) {
+        uint64_t word = load_u64(bitmap + i / 8) & low_bits(count - i);
+        if (!word)
+            continue;
+        size_t set = (size_t)__builtin_popcountll(word);
+        if (set > 8) {
+            dense_positions(out + found, word, base);
+        } else {
+            for (size_t j = 0; word; j += 4) {
+                for (size_t k = 0; k < 4; k++, word &= word - 1)
+                    out[found + j + k] = base + (uint32_t)__builtin_ctzll(word | 1ULL << 63);
+            }
+        }
+        found += set;
+    }
+    return found;
+}
+
+ALWAYS_INLINE void interleave_width(uint8_t *restrict out, const uint8_t *restrict streams,
+                                    size_t stride, size_t width, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t byte = 0; byte < width; byte++)
+            out[i * width + byte] = streams[byte * stride + i];
+    }
+}
+
+ALWAYS_INLINE void interleave_body(uint8_t *out, const uint8_t *streams, size_t stride,
+                                   size_t width, size_t count)
+{
+    if (width == 2)
+        interleave_width(out, streams, stride, 2, count);
+    else if (width == 4)
+        interleave_width(out, streams, stride, 4, count);
+    else if (width == 8)
+        interleave_width(out, streams, stride, 8, count);
+    else
+        interleave_width(out, streams, stride, width, count);
+}
+
+ALWAYS_INLINE bool is_ascii_body(const uint8_t *bytes, size_t size)
+{
+    uint64_t seen = 0;
+    for (size_t i = 0; i < size / 8; i++)
+        seen |= load_u64(bytes + 8 * i);
+    for (size_t i = size / 8 * 8; i < size; i++)
+        seen |= bytes[i];
+    return (seen & 0x8080808080808080U) == 0;
+}
+
+/* Whether `byte` cannot follow the three before it, of which `back1` is the nearest. */
+ALWAYS_INLINE uint8_t breaks_utf8(uint8_t back3, uint8_t back2, uint8_t back1, uint8_t byte)
+{
+    uint8_t must_continue = (back1 >= 0xc0) | (back2 >= 0xe0) | (back3 >= 0xf0);
+    uint8_t continues = (byte & 0xc0) == 0x80;
+    uint8_t overlong = ((byte & 0xfe) == 0xc0) | ((back1 == 0xe0) & (byte < 0xa0)) |
+                       ((back1 == 0xf0) & (byte < 0x90));
+    uint8_t surrogate = (back1 == 0xed) & (byte > 0x9f);
+    uint8_t too_large = (byte > 0xf4) | ((back1 == 0xf4) & (byte > 0x8f));
+    return (must_continue ^ continues) | overlong | surrogate | too_large;
+}
+
+ALWAYS_INLINE uint8_t byte_or_zero(const uint8_t *bytes, size_t size, size_t index)
+{
+    return index < size ? bytes[index] : 0;
+}
+
+ALWAYS_INLINE bool is_utf8_body(const uint8_t *bytes, size_t size)
+{
+    uint8_t broken = 0;
+    for (size_t i = 3; i < size; i++)
+        broken |= breaks_utf8(bytes[i - 3], bytes[i - 2], bytes[i - 1], bytes[i]);
+    const size_t edges[] = {0, 1, 2, size};
+    for (size_t edge = 0; edge < COUNT_OF(edges); edge++) {
+        size_t i = edges[edge];
+        broken |= breaks_utf8(byte_or_zero(bytes, size, i - 3), byte_or_zero(bytes, size, i - 2),
+                              byte_or_zero(bytes, size, i - 1), byte_or_zero(bytes, size, i));
+    }
+    return !broken;
+}
+
+/* For the tiers to fall back on. */
+void portable_gather(void *out, const void *values, size_t width, const uint32_t *picks,
+                     size_t count);
+void portable_spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
+                     size_t count);
+void portable_look_up(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count);
+
+extern const kernels avx2_kernels;
+
+#endif

@@ -1,0 +1,143 @@
+#include "kernel/bodies.h"
+
+static void unpack(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
+{
+    unpack_body(out, packed, width, count);
+}
+
+static uint32_t largest(const uint32_t *numbers, size_t count)
+{
+    return largest_body(numbers, count);
+}
+
+ALWAYS_INLINE void gather_width(uint8_t *out, const uint8_t *values, size_t width,
+                                const uint32_t *picks, size_t count)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        memmove(out + i * width, values + picks[i] * width, width);
+}
+
+void portable_gather(void *out, const void *values, size_t width, const uint32_t *picks,
+                     size_t count)
+{
+    switch (width) {
+    case 1:
+        gather_width(out, values, 1, picks, count);
+        break;
+    case 2:
+        gather_width(out, values, 2, picks, count);
+        break;
+    case 4:
+        gather_width(out, values, 4, picks, count);
+        break;
+    case 8:
+        gather_width(out, values, 8, picks, count);
+        break;
+    case 16:
+        gather_width(out, values, 16, picks, count);
+        break;
+    default:
+        gather_width(out, values, width, picks, count);
+    }
+}
+
+void portable_look_up(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count)
+{
+    for (size_t i = 0; i < count / 8; i++) {
+        unsigned bits = 0;
+        for (size_t j = 8; j-- > 0;)
+            bits = 2 * bits + table[codes[8 * i + j]];
+        out[i] = (uint8_t)bits;
+    }
+    unsigned bits = 0;
+    for (size_t i = count; i-- > count / 8 * 8;)
+        bits = 2 * bits + table[codes[i]];
+    out[count / 8] = (uint8_t)bits;
+}
+
+void portable_spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
+                     size_t count)
+{
+    if (width == 4)
+        spread_width(values, 4, present, bitmap, 0, count);
+    else if (width == 8)
+        spread_width(values, 8, present, bitmap, 0, count);
+    else if (width == 16)
+        spread_width(values, 16, present, bitmap, 0, count);
+    else
+        spread_width(values, width, present, bitmap, 0, count);
+}
+
+static size_t count_bits(const uint8_t *bitmap, size_t first, size_t count)
+{
+    return count_bits_body(bitmap, first, count);
+}
+
+static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count, uint32_t base)
+{
+    return positions_body(out, bitmap, count, base);
+}
+
+static void levels_between(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
+                           uint8_t high)
+{
+    for (size_t i = 0; i < count; i += 64) {
+        uint8_t within[64];
+        for (size_t j = 0; j < 64; j++)
+            within[j] = (uint8_t)(levels[i + j] - low) <= (uint8_t)(high - low);
+        for (size_t j = 0; j < 8; j++)
+            out[i / 8 + j] = bytes_to_bits(load_u64(within + 8 * j));
+    }
+}
+
+static void interleave(uint8_t *out, const uint8_t *streams, size_t stride, size_t width,
+                       size_t count)
+{
+    interleave_body(out, streams, stride, width, count);
+}
+
+static bool is_ascii(const uint8_t *bytes, size_t size)
+{
+    return is_ascii_body(bytes, size);
+}
+
+static bool is_utf8(const uint8_t *bytes, size_t size)
+{
+    return is_utf8_body(bytes, size);
+}
+
+static const kernels portable_kernels = {
+    .tier = TIER_PORTABLE,
+    .unpack = unpack,
+    .largest = largest,
+    .gather = portable_gather,
+    .look_up = portable_look_up,
+    .spread = portable_spread,
+    .count_bits = count_bits,
+    .positions = positions,
+    .levels_between = levels_between,
+    .interleave = interleave,
+    .is_ascii = is_ascii,
+    .is_utf8 = is_utf8,
+};
+
+cpu_tier cpu_tier_choose(bool portable)
+{
+#ifdef __x86_64__
+    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        return TIER_AVX2;
+#endif
+    (void)portable;
+    return TIER_PORTABLE;
+}
+
+const kernels *kernels_for(cpu_tier tier)
+{
+#ifdef __x86_64__
+    if (tier == TIER_AVX2)
+        return &avx2_kernels;
+#endif
+    (void)tier;
+    return &portable_kernels;
+}

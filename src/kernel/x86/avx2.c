@@ -1,0 +1,132 @@
+#include "kernel/bodies.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* With its shift within a byte, a wider value does not fit a 32-bit lane. */
+enum { WIDEST_IN_LANE = 25 };
+
+TARGET_AVX2 static void unpack(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
+{
+    if (width > WIDEST_IN_LANE) {
+        unpack_body(out, packed, width, count);
+        return;
+    }
+    int upper = (int)(width / 2); /* the byte at which the fifth value starts */
+    __m256i bits =
+        _mm256_sub_epi32(_mm256_mullo_epi16(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+                                            _mm256_set1_epi32((int)width)),
+                         _mm256_set_m128i(_mm_set1_epi32(8 * upper), _mm_setzero_si128()));
+    __m256i bytes =
+        _mm256_add_epi32(_mm256_mullo_epi32(_mm256_srli_epi32(bits, 3), _mm256_set1_epi8(1)),
+                         _mm256_set1_epi32(0x03020100));
+    __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
+    __m256i mask = _mm256_set1_epi32((int)low_bits(width));
+    for (size_t i = 0; i < count; i += 8, packed += width) {
+        __m256i raw = _mm256_loadu2_m128i((const void *)(packed + upper), (const void *)packed);
+        __m256i lanes = _mm256_srlv_epi32(_mm256_shuffle_epi8(raw, bytes), shifts);
+        _mm256_storeu_si256((void *)(out + i), _mm256_and_si256(lanes, mask));
+    }
+}
+
+TARGET_AVX2 static uint32_t largest(const uint32_t *numbers, size_t count)
+{
+    return largest_body(numbers, count);
+}
+
+/* Spreads the 32-bit lanes at `from` over the set bits of `lanes`. */
+TARGET_AVX2 ALWAYS_INLINE void spread_lanes(uint8_t *to, const uint8_t *from, uint8_t lanes)
+{
+    uint64_t set = bits_to_bytes(lanes);
+    __m256i sources = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)(set * 0x0101010101010100U)));
+    __m256i keep = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128((int64_t)(set * 0xff)));
+    __m256i moved = _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)from), sources);
+    _mm256_storeu_si256((void *)to, _mm256_and_si256(moved, keep));
+}
+
+TARGET_AVX2 ALWAYS_INLINE void spread_vectors(uint8_t *values, size_t width, size_t present,
+                                              const uint8_t *bitmap, size_t count)
+{
+    static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
+                                        0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+    spread_width(values, width, present, bitmap, count / 8 * 8, count);
+    present -= count_bits_body(bitmap, count / 8 * 8, count % 8);
+    for (size_t byte = count / 8; byte-- > 0;) {
+        uint8_t bits = bitmap[byte];
+        uint8_t *to = values + 8 * byte * width;
+        if (width == 8) {
+            present -= (size_t)__builtin_popcount(bits >> 4);
+            spread_lanes(to + 32, values + present * width, doubled[bits >> 4]);
+            bits &= 15;
+        }
+        present -= (size_t)__builtin_popcount(bits);
+        spread_lanes(to, values + present * width, width == 8 ? doubled[bits] : bits);
+    }
+}
+
+TARGET_AVX2 static void spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
+                               size_t count)
+{
+    if (width == 4)
+        spread_vectors(values, 4, present, bitmap, count);
+    else if (width == 8)
+        spread_vectors(values, 8, present, bitmap, count);
+    else
+        portable_spread(values, width, present, bitmap, count);
+}
+
+TARGET_AVX2 static size_t count_bits(const uint8_t *bitmap, size_t first, size_t count)
+{
+    return count_bits_body(bitmap, first, count);
+}
+
+TARGET_AVX2 static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count,
+                                    uint32_t base)
+{
+    return positions_body(out, bitmap, count, base);
+}
+
+TARGET_AVX2 static void levels_between(uint8_t *out, const uint8_t *levels, size_t count,
+                                       uint8_t low, uint8_t high)
+{
+    __m256i lows = _mm256_set1_epi8((char)low);
+    __m256i span = _mm256_set1_epi8((char)(high - low));
+    for (size_t i = 0; i < count; i += 32) {
+        __m256i above = _mm256_sub_epi8(_mm256_loadu_si256((const void *)(levels + i)), lows);
+        __m256i within = _mm256_cmpeq_epi8(_mm256_min_epu8(above, span), above);
+        store_u32(out + i / 8, (uint32_t)_mm256_movemask_epi8(within));
+    }
+}
+
+TARGET_AVX2 static void interleave(uint8_t *out, const uint8_t *streams, size_t stride,
+                                   size_t width, size_t count)
+{
+    interleave_body(out, streams, stride, width, count);
+}
+
+TARGET_AVX2 static bool is_ascii(const uint8_t *bytes, size_t size)
+{
+    return is_ascii_body(bytes, size);
+}
+
+TARGET_AVX2 static bool is_utf8(const uint8_t *bytes, size_t size)
+{
+    return is_utf8_body(bytes, size);
+}
+
+/* Gather instructions are no faster than scalar loads on most CPUs, so those stay portable. */
+const kernels avx2_kernels = {
+    .tier = TIER_AVX2,
+    .unpack = unpack,
+    .largest = largest,
+    .gather = portable_gather,
+    .look_up = portable_look_up,
+    .spread = spread,
+    .count_bits = count_bits,
+    .positions = positions,
+    .levels_between = levels_between,
+    .interleave = interleave,
+    .is_ascii = is_ascii,
+    .is_utf8 = is_utf8,
+};
+#endif
