@@ -1,0 +1,167 @@
+#include "store/local.h"
+
+#include "store/local_system.h"
+
+#include <stdlib.h>
+
+typedef struct local_file {
+    file_handle handle;
+    file_state pinned;
+} local_file;
+
+void local_path_normalize(char *path)
+{
+#ifdef _WIN32
+    /* The store adds this prefix itself, and its `?` would read as a glob. */
+    if (strncmp(path, "\\\\?\\UNC\\", 8) == 0)
+        memmove(path + 2, path + 8, strlen(path + 8) + 1);
+    else if (strncmp(path, "\\\\?\\", 4) == 0)
+        memmove(path, path + 4, strlen(path + 4) + 1);
+    while ((path = strchr(path, '\\')))
+        *path = '/';
+#else
+    (void)path;
+#endif
+}
+
+/* Formats by hand, as this runs for each file of each listing. */
+static char *add_token_part(char *to, uint64_t number)
+{
+    for (; number > 0; number >>= 4)
+        *to++ = "0123456789abcdef"[number & 15];
+    *to = '-';
+    return to + 1;
+}
+
+static void fill_info(const file_state *state, lks_object_info *info)
+{
+    info->size = state->size;
+    info->modified_micros = state->modified_nanos / 1000;
+    info->is_folder = state->kind == ENTRY_FOLDER;
+    char *end = add_token_part(info->version, state->device);
+    end = add_token_part(end, state->number);
+    end = add_token_part(end, state->size);
+    end = add_token_part(end, (uint64_t)state->modified_nanos);
+    end = add_token_part(end, (uint64_t)state->changed_nanos);
+    end[-1] = '\0';
+}
+
+static lks_status local_stat(void *self, const char *path, lks_object_info *info, lks_error *error)
+{
+    (void)self;
+    file_state state = {0};
+    TRY(path_describe(*path ? path : ".", &state, error));
+    fill_info(&state, info);
+    return LKS_OK;
+}
+
+static lks_status report_entry(const void *argument, const char *name, const file_state *state,
+                               lks_error *error)
+{
+    const lks_list_request *request = argument;
+    lks_object_info info = {0};
+    fill_info(state, &info);
+    return request->on_entry(request->argument, name, &info, error);
+}
+
+static lks_status local_list(void *self, const lks_list_request *request, lks_error *error)
+{
+    (void)self;
+    if (request->recursive)
+        return FAIL(error, LKS_ERROR_UNSUPPORTED, "local folders are listed one at a time");
+    return folder_visit(*request->folder ? request->folder : ".",
+                        request->start_after ? request->start_after : "", report_entry, request,
+                        error);
+}
+
+static lks_status pin(local_file *file, lks_error *error)
+{
+    TRY(file_describe(file->handle, &file->pinned, error));
+    if (file->pinned.kind == ENTRY_FOLDER)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "it is a folder, not a file");
+    if (file->pinned.kind == ENTRY_SPECIAL)
+        return FAIL(
+            error, LKS_ERROR_UNSUPPORTED,
+            "it is a pipe or a device, and Parquet is read from its end; save it to a file");
+    return LKS_OK;
+}
+
+static lks_status local_open(void *self, const char *path, lks_object_info *info, void **object,
+                             lks_error *error)
+{
+    (void)self;
+    local_file file = {0};
+    TRY(file_open(path, &file.handle, error));
+    lks_status status = pin(&file, error);
+    if (status == LKS_OK && !(*object = malloc(sizeof file)))
+        status = FAIL_MEMORY(error);
+    if (status != LKS_OK) {
+        file_close(file.handle);
+        return status;
+    }
+    memcpy(*object, &file, sizeof file);
+    fill_info(&file.pinned, info);
+    return LKS_OK;
+}
+
+static lks_status read_range(const local_file *file, lks_range range, lks_error *error)
+{
+    for (size_t done = 0, count = 0; done < range.size; done += count) {
+        TRY(file_read_some(file->handle, (char *)range.into + done, range.size - done,
+                           range.offset + done, &count, error));
+        if (count == 0)
+            return FAIL(error, LKS_ERROR_CHANGED, "it was cut short while it was being read");
+    }
+    return LKS_OK;
+}
+
+/* Runs after the reads, so that bytes which passed it are those of the pinned version. */
+static lks_status check_unchanged(const local_file *file, lks_error *error)
+{
+    file_state now = {0};
+    TRY(file_describe(file->handle, &now, error));
+    if (now.size < file->pinned.size)
+        return FAIL(error, LKS_ERROR_CHANGED, "it was cut short while it was being read");
+    if (now.size != file->pinned.size || now.modified_nanos != file->pinned.modified_nanos)
+        return FAIL(error, LKS_ERROR_CHANGED, "it was rewritten while it was being read");
+    if (now.links == 0 && file->pinned.links > 0)
+        return FAIL(error, LKS_ERROR_CHANGED, "it was replaced or removed while it was being read");
+    return LKS_OK;
+}
+
+static lks_status read_ranges(const local_file *file, const lks_read_request *request)
+{
+    for (size_t i = 0; i < request->range_count; i++)
+        TRY(read_range(file, request->ranges[i], request->error));
+    return check_unchanged(file, request->error);
+}
+
+static void local_read(void *self, void *object, lks_read_request *request)
+{
+    (void)self;
+    request->done(request, read_ranges(object, request));
+}
+
+static void local_close(void *self, void *object)
+{
+    (void)self;
+    local_file *file = object;
+    file_close(file->handle);
+    free(file);
+}
+
+bool store_is_local(const lks_store *store)
+{
+    return store->operations.list == local_list;
+}
+
+lks_status lks_store_open_local(lks_store **store, lks_error *error)
+{
+    lks_store_operations operations = {.stat = local_stat,
+                                       .list = local_list,
+                                       .open = local_open,
+                                       .read = local_read,
+                                       .close = local_close};
+    local_add_writing(&operations);
+    return lks_store_open(store, &operations, NULL, error);
+}

@@ -1,0 +1,15 @@
+/* What the library knows of the local store beyond its operations. */
+#ifndef LKS_STORE_LOCAL_H
+#define LKS_STORE_LOCAL_H
+
+#include "store/store.h"
+
+bool store_is_local(const lks_store *store);
+
+/* Rewrites a local path in place, so that `/` alone separates its parts. */
+void local_path_normalize(char *path);
+
+/* Adds the operations that write. */
+void local_add_writing(lks_store_operations *operations);
+
+#endif

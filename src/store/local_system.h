@@ -1,0 +1,56 @@
+/* The system calls behind the local store. Paths are UTF-8, and a message gives the cause alone. */
+#ifndef LKS_STORE_LOCAL_SYSTEM_H
+#define LKS_STORE_LOCAL_SYSTEM_H
+
+#include "base/error.h"
+
+typedef intptr_t file_handle;
+
+typedef enum { ENTRY_FILE, ENTRY_FOLDER, ENTRY_SPECIAL } entry_kind;
+
+typedef struct file_state {
+    entry_kind kind;
+    uint64_t device, number, size, links;
+    int64_t modified_nanos, changed_nanos; /* of the content, and of anything about the file */
+} file_state;
+
+lks_status path_describe(const char *path, file_state *state, lks_error *error);
+
+/* Removes a file or an empty folder. */
+lks_status path_remove(const char *path, lks_error *error);
+
+/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS; with it, its permissions stay. */
+lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error);
+
+/* Of a folder, `state` may hold only the kind. */
+typedef lks_status (*entry_visitor)(const void *argument, const char *name, const file_state *state,
+                                    lks_error *error);
+
+/* Visits the entries whose names come after `start_after`. Links are followed, but one that leads
+ * back to a folder on the way here is left out, and a broken one is a file that will not open. */
+lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
+                        const void *argument, lks_error *error);
+
+/* Fails with LKS_ERROR_EXISTS, or LKS_ERROR_NOT_FOUND when the parent is missing. */
+lks_status folder_create(const char *path, lks_error *error);
+lks_status folder_sync(const char *path, lks_error *error);
+
+/* Never waits, as opening a pipe would. */
+lks_status file_open(const char *path, file_handle *file, lks_error *error);
+lks_status file_describe(file_handle file, file_state *state, lks_error *error);
+
+/* Reads at least one byte, except at the end of the file. Threads may share a handle. */
+lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t offset, size_t *count,
+                          lks_error *error);
+
+/* Fails like folder_create. */
+lks_status file_create(const char *path, file_handle *file, lks_error *error);
+lks_status file_write_some(file_handle file, const void *data, size_t size, size_t *count,
+                           lks_error *error);
+
+/* A hint that these bytes can go to the disk now. */
+void file_start_sync(file_handle file, uint64_t offset, uint64_t size);
+lks_status file_sync(file_handle file, lks_error *error);
+void file_close(file_handle file);
+
+#endif

@@ -1,0 +1,185 @@
+/* An upload is a hidden file beside its destination, which publishing renames. */
+#include "store/local.h"
+
+#include "store/local_system.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define SYNC_STEP (4 * MIB)
+
+enum { CREATE_ATTEMPTS = 8 };
+
+typedef struct upload {
+    arena memory;
+    char *path, *hidden_path;
+    char *folder;
+    size_t new_folders; /* how many levels of `folder` had to be made */
+    file_handle handle;
+    uint64_t size, size_syncing;
+} upload;
+
+/* Cuts the last part off a path, in place. Returns false when there is nothing left to cut. */
+static bool step_up(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (strcmp(path, ".") == 0 || strcmp(path, "/") == 0 || !*path)
+        return false;
+    if (slash)
+        slash[slash == path || slash[-1] == ':'] = '\0';
+    else
+        memcpy(path, ".", 2);
+    return true;
+}
+
+static char *folder_of(const char *path, arena *memory)
+{
+    char *folder = arena_string(memory, *path ? path : ".");
+    if (folder) {
+        local_path_normalize(folder);
+        step_up(folder);
+    }
+    return folder;
+}
+
+/* Others may be making the same folders at the same time. */
+static lks_status create_folders(upload *file, const char *folder, size_t level, lks_error *error)
+{
+    lks_status status = folder_create(folder, error);
+    if (status == LKS_ERROR_NOT_FOUND) {
+        const char *parent = folder_of(folder, &file->memory);
+        TRY_ALLOC(parent, error);
+        if (strcmp(parent, folder) == 0)
+            return status;
+        TRY(create_folders(file, parent, level + 1, error));
+        status = folder_create(folder, error);
+    }
+    if (status == LKS_OK)
+        file->new_folders = MAX(file->new_folders, level);
+    return status == LKS_ERROR_EXISTS ? LKS_OK : status;
+}
+
+static lks_status create_hidden(upload *file, const char *path, lks_error *error)
+{
+    uint64_t unique;
+    TRY(os_random(&unique, sizeof unique, error));
+    TRY_ALLOC(file->path = arena_string(&file->memory, path), error);
+    TRY_ALLOC(file->folder = folder_of(path, &file->memory), error);
+    file->hidden_path =
+        arena_format(&file->memory, "%s/.lakesift-%016" PRIx64 ".tmp", file->folder, unique);
+    TRY_ALLOC(file->hidden_path, error);
+
+    /* Another upload that is discarded may take an empty folder away again. */
+    lks_status status = file_create(file->hidden_path, &file->handle, error);
+    for (int i = 0; i < CREATE_ATTEMPTS && status == LKS_ERROR_NOT_FOUND; i++) {
+        status = create_folders(file, file->folder, 1, error);
+        if (status == LKS_OK)
+            status = file_create(file->hidden_path, &file->handle, error);
+    }
+    return status;
+}
+
+static void free_upload(upload *file)
+{
+    arena_free(&file->memory);
+    free(file);
+}
+
+static lks_status local_create(void *self, const char *path, void **result, lks_error *error)
+{
+    (void)self;
+    upload *file = calloc(1, sizeof *file);
+    TRY_ALLOC(file, error);
+    lks_status status = create_hidden(file, path, error);
+    if (status == LKS_OK)
+        *result = file;
+    else
+        free_upload(file);
+    return status;
+}
+
+static lks_status local_append(void *self, void *target, const void *data, size_t size,
+                               lks_error *error)
+{
+    (void)self;
+    upload *file = target;
+    for (size_t done = 0, count = 0; done < size; done += count)
+        TRY(file_write_some(file->handle, (const char *)data + done, size - done, &count, error));
+    file->size += size;
+    /* Whole steps only: the next write would have to wait for a page that is on its way out. */
+    uint64_t end = file->size / SYNC_STEP * SYNC_STEP;
+    if (end > file->size_syncing) {
+        file_start_sync(file->handle, file->size_syncing, end - file->size_syncing);
+        file->size_syncing = end;
+    }
+    return LKS_OK;
+}
+
+static void remove_traces(upload *file)
+{
+    (void)path_remove(file->hidden_path, NULL);
+    for (size_t i = 0; i < file->new_folders && path_remove(file->folder, NULL) == LKS_OK; i++)
+        step_up(file->folder);
+}
+
+static lks_status move_into_place(const upload *file, bool replace, lks_error *error)
+{
+    file_state old;
+    if (replace && path_describe(file->path, &old, NULL) == LKS_OK && old.kind != ENTRY_FILE)
+        return FAIL(error, LKS_ERROR_EXISTS, "it is a %s, which a file will not replace",
+                    old.kind == ENTRY_FOLDER ? "folder" : "pipe or a device");
+    return path_rename(file->hidden_path, file->path, replace, error);
+}
+
+static lks_status sync_folders(upload *file, lks_error *error)
+{
+    TRY(folder_sync(file->folder, error));
+    for (size_t i = 0; i < file->new_folders && step_up(file->folder); i++)
+        TRY(folder_sync(file->folder, error));
+    return LKS_OK;
+}
+
+static lks_status local_publish(void *self, void *target, bool replace, lks_error *error)
+{
+    (void)self;
+    upload *file = target;
+    lks_status status = file_sync(file->handle, error);
+    file_close(file->handle);
+    if (status == LKS_OK)
+        status = move_into_place(file, replace, error);
+    if (status == LKS_OK)
+        status = sync_folders(file, error);
+    else
+        remove_traces(file);
+    free_upload(file);
+    return status;
+}
+
+static void local_discard(void *self, void *target)
+{
+    (void)self;
+    upload *file = target;
+    file_close(file->handle);
+    remove_traces(file);
+    free_upload(file);
+}
+
+static lks_status local_remove(void *self, const char *path, lks_error *error)
+{
+    (void)self;
+    TRY(path_remove(path, error));
+    arena memory = {0};
+    const char *folder = folder_of(path, &memory);
+    lks_status status = folder ? folder_sync(folder, error) : FAIL_MEMORY(error);
+    arena_free(&memory);
+    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+}
+
+void local_add_writing(lks_store_operations *operations)
+{
+    operations->create = local_create;
+    operations->append = local_append;
+    operations->publish = local_publish;
+    operations->discard = local_discard;
+    operations->remove = local_remove;
+}
