@@ -1,0 +1,46 @@
+#include "command.h"
+
+static lks_status print_options_list(const option *list, lks_error *error)
+{
+    enum { HELP_COLUMN = 27 };
+    for (; list && list->name; list++) {
+        char head[64];
+        (void)snprintf(head, sizeof head, "--%s %s", list->name, list->value ? list->value : "");
+        TRY(output_format_text(error, "  %-*s %s\n", HELP_COLUMN, head, list->help));
+    }
+    return LKS_OK;
+}
+
+lks_status print_command_help(const command *action, lks_error *error)
+{
+    TRY(output_format_text(error, "lakesift %s: %s\n\nUsage: lakesift %s URI%s [options]\n",
+                           action->name, action->summary, action->name,
+                           action->has_destination ? " DEST" : ""));
+    if (action->options[0])
+        TRY(output_text("\nOptions:\n", error));
+    for (size_t index = 0; index < MAX_OPTION_LISTS; index++)
+        TRY(print_options_list(action->options[index], error));
+    TRY(output_text("\nOptions of every command:\n", error));
+    TRY(print_options_list(common_options, error));
+    TRY(output_text("\nExamples:\n", error));
+    return output_text(action->examples, error);
+}
+
+lks_status print_program_help(const command *const *commands, lks_error *error)
+{
+    TRY(output_text("lakesift: typed queries over Parquet files, Hive folders and Delta tables\n\n"
+                    "Usage: lakesift COMMAND URI [options]\n\n"
+                    "URI is a file, a folder, a glob, several files, an s3:// or az:// address,\n"
+                    "or - for standard input.\n\nCommands:\n",
+                    error));
+    for (; *commands; commands++)
+        TRY(output_format_text(error, "  %-8s %s\n", (*commands)->name, (*commands)->summary));
+    return output_text(
+        "\nExamples:\n"
+        "  lakesift schema sales/\n"
+        "  lakesift query sales/ --where \"year = 2024 AND total > 1000\" --select id,product\n"
+        "  lakesift query sales/ --group-by region --select \"region, sum(total)\" --format csv\n"
+        "  lakesift explain sales/ --where \"region = 'eu-west'\"\n\n"
+        "\"lakesift COMMAND --help\" lists a command's options.\n",
+        error);
+}

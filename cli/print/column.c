@@ -1,0 +1,189 @@
+/* From an Arrow schema to a tree of columns. */
+#include "print/dress.h"
+#include "print/writers.h"
+
+lks_status scratch_reserve(scratch *bytes, size_t size, lks_error *error)
+{
+    if (bytes->data && size <= bytes->capacity)
+        return LKS_OK;
+    size_t capacity = MAX(size, bytes->capacity + bytes->capacity / 2);
+    char *grown = realloc(bytes->data, capacity + PUT_SLACK);
+    if (!grown)
+        return FAIL_MEMORY(error);
+    *bytes = (scratch){grown, capacity};
+    return LKS_OK;
+}
+
+/* Arrow's format strings. `?` stands for a time unit, and what follows a `:` is read apart. */
+static const struct {
+    const char *format;
+    column_kind kind;
+    value_writer write;
+    size_t width, longest;
+} known_types[] = {
+    {"n", KIND_NULL, NULL, 0, 0},
+    {"b", KIND_BOOL, NULL, 0, 5},
+    {"c", KIND_EXACT, write_int8, 1, 4},
+    {"s", KIND_EXACT, write_int16, 2, 6},
+    {"i", KIND_EXACT, write_int32, 4, 11},
+    {"l", KIND_EXACT, write_int64, 8, 20},
+    {"C", KIND_EXACT, write_uint8, 1, 3},
+    {"S", KIND_EXACT, write_uint16, 2, 5},
+    {"I", KIND_EXACT, write_uint32, 4, 10},
+    {"L", KIND_EXACT, write_uint64, 8, 20},
+    {"e", KIND_FLOAT, write_float16, 2, 20},
+    {"f", KIND_FLOAT, write_float32, 4, 20},
+    {"g", KIND_FLOAT, write_float64, 8, 24},
+    {"d:", KIND_EXACT, write_decimal128, 16, 96},
+    {"tdD", KIND_MOMENT, write_date, 4, 16},
+    {"tts", KIND_MOMENT, write_time32, 4, 20},
+    {"ttm", KIND_MOMENT, write_time32, 4, 20},
+    {"tt?", KIND_MOMENT, write_time64, 8, 28},
+    {"ts?:", KIND_MOMENT, write_timestamp, 8, 40},
+    {"tD?", KIND_WORD, write_duration, 8, 28},
+    {"tin", KIND_WORD, write_interval, 16, 52},
+    {"u", KIND_STRING, NULL, 0, 0},
+    {"z", KIND_BINARY, NULL, 0, 0},
+    {"w:", KIND_BINARY, NULL, 0, 0},
+    {"+s", KIND_STRUCT, NULL, 0, 0},
+    {"+l", KIND_LIST, NULL, 0, 0},
+    {"+m", KIND_MAP, NULL, 0, 0},
+};
+
+static bool matches_format(const char *format, const char *pattern)
+{
+    for (; *pattern && *format; pattern++, format++) {
+        if (*pattern != *format && *pattern != '?')
+            return false;
+    }
+    return *pattern == '\0' && (*format == '\0' || pattern[-1] == ':');
+}
+
+static lks_str next_metadata_text(const char **position)
+{
+    int32_t size;
+    memcpy(&size, *position, sizeof size);
+    lks_str text = {*position + sizeof size, (size_t)size};
+    *position = text.data + text.size;
+    return text;
+}
+
+static bool is_text(lks_str text, const char *word)
+{
+    return text.size == strlen(word) && memcmp(text.data, word, text.size) == 0;
+}
+
+static bool is_uuid(const struct ArrowSchema *schema)
+{
+    int32_t count = 0;
+    if (schema->metadata)
+        memcpy(&count, schema->metadata, sizeof count);
+    for (const char *position = count ? schema->metadata + sizeof count : NULL; count > 0;
+         count--) {
+        lks_str key = next_metadata_text(&position), value = next_metadata_text(&position);
+        if (is_text(key, "ARROW:extension:name") && is_text(value, "arrow.uuid"))
+            return true;
+    }
+    return false;
+}
+
+static void read_parameters(column *type, const struct ArrowSchema *schema)
+{
+    const char *format = schema->format;
+    if (format[0] == 't') {
+        char unit = format[2];
+        type->per_second = unit == 'm'   ? 1000
+                           : unit == 'u' ? 1000000
+                           : unit == 'n' ? 1000000000
+                                         : 1;
+        type->is_utc = format[1] == 's' && format[4] != '\0';
+    } else if (format[0] == 'd') {
+        char *rest;
+        type->scale = (int)strtol(strchr(format, ',') + 1, &rest, 10);
+        if (strcmp(rest, ",256") == 0) {
+            type->write = write_decimal256;
+            type->width = 32;
+        }
+    } else if (format[0] == 'w') {
+        type->width = strtoul(format + 2, NULL, 10);
+        type->is_fixed = true;
+        if (type->width == sizeof(lks_uuid) && is_uuid(schema)) {
+            type->kind = KIND_WORD;
+            type->write = write_uuid;
+            type->longest = 36;
+        }
+    }
+}
+
+static lks_status read_type(column *type, const struct ArrowSchema *schema, lks_error *error)
+{
+    for (size_t index = 0; index < COUNT_OF(known_types) && !schema->dictionary; index++) {
+        if (!matches_format(schema->format, known_types[index].format))
+            continue;
+        type->kind = known_types[index].kind;
+        type->write = known_types[index].write;
+        type->width = known_types[index].width;
+        type->longest = known_types[index].longest;
+        read_parameters(type, schema);
+        return LKS_OK;
+    }
+    return FAIL(error, LKS_ERROR_UNSUPPORTED, "cannot print column \"%s\" of Arrow type \"%s\"",
+                type->name, schema->format);
+}
+
+static lks_status make_label(column *type, bool is_first, const char *view, lks_error *error)
+{
+    size_t name_size = strlen(type->name), view_size = view ? strlen(view) + 16 : 0;
+    TRY(scratch_reserve(&type->label, name_size * DRESS_GROWTH + DRESS_EXTRA + view_size, error));
+    char *out = type->label.data;
+    if (!is_first)
+        *out++ = ',';
+    if (type->format == FORMAT_JSONL) {
+        if (is_first && view)
+            out += snprintf(out, view_size, "\"view\":\"%s\",", view);
+        out = PUT_LITERAL(dress_json_string(out, type->name, name_size), ":");
+    }
+    type->label_size = (size_t)(out - type->label.data);
+    return LKS_OK;
+}
+
+static lks_status open_children(column *parent, const struct ArrowSchema *schema,
+                                const print_options *options, lks_error *error)
+{
+    static const print_options nested = {.format = FORMAT_JSONL};
+    if (schema->n_children == 0)
+        return LKS_OK;
+    parent->children = calloc((size_t)schema->n_children, sizeof *parent->children);
+    if (!parent->children)
+        return FAIL_MEMORY(error);
+    parent->child_count = (size_t)schema->n_children;
+
+    for (size_t index = 0; index < parent->child_count; index++) {
+        const struct ArrowSchema *part = schema->children[index];
+        column *child = &parent->children[index];
+        child->name = part->name ? part->name : "";
+        child->format = options->format;
+        TRY(read_type(child, part, error));
+        TRY(make_label(child, index == 0, options->view, error));
+        TRY(open_children(child, part, &nested, error));
+    }
+    return LKS_OK;
+}
+
+lks_status column_open(column *root, const struct ArrowSchema *schema, const print_options *options,
+                       lks_error *error)
+{
+    *root = (column){.name = "", .kind = KIND_STRUCT, .format = options->format};
+    return open_children(root, schema, options, error);
+}
+
+void column_free(column *tree)
+{
+    for (size_t index = 0; index < tree->child_count; index++)
+        column_free(&tree->children[index]);
+    free(tree->children);
+    free(tree->label.data);
+    free(tree->text.data);
+    free(tree->offsets.data);
+    *tree = (column){0};
+}

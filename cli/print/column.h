@@ -1,0 +1,107 @@
+/* A column as the printers see it, and the text of a run of its cells. */
+#ifndef LKS_CLI_PRINT_COLUMN_H
+#define LKS_CLI_PRINT_COLUMN_H
+
+#include "print/digits.h"
+#include "print/print.h"
+
+/* Growing bytes, followed by PUT_SLACK more that may be read or overwritten. */
+typedef struct scratch {
+    char *data;
+    size_t capacity;
+} scratch;
+
+/* Makes room for `size` bytes, keeping what is there. */
+lks_status scratch_reserve(scratch *bytes, size_t size, lks_error *error);
+
+typedef enum {
+    KIND_NULL,
+    KIND_BOOL,
+    KIND_EXACT, /* integers and decimals */
+    KIND_FLOAT,
+    KIND_MOMENT, /* dates, times and timestamps */
+    KIND_WORD,   /* other text of ours that never needs escaping, such as a UUID */
+    KIND_STRING,
+    KIND_BINARY,
+    KIND_STRUCT,
+    KIND_LIST,
+    KIND_MAP
+} column_kind;
+
+typedef struct column column;
+
+/* Writes `count` fixed-width values one after another, and after each the offset of its end. */
+typedef void (*value_writer)(const column *type, const uint8_t *values, size_t count, char *text,
+                             size_t *ends);
+
+/* Writes a cell's plain text as a format needs it, in at most DRESS_GROWTH bytes for each and
+ * DRESS_EXTRA more. */
+typedef char *(*cell_dresser)(char *out, const char *text, size_t size);
+enum { DRESS_GROWTH = 6, DRESS_EXTRA = 8 };
+
+/* The plain text of some cells. That of a null is unspecified. */
+typedef struct cells {
+    const char *text;
+    size_t readable;       /* bytes of `text`, which may go on past the last cell */
+    const size_t *offsets; /* one more than there are cells */
+    size_t count;
+    const uint8_t *validity; /* NULL if all are valid */
+    size_t first_bit;
+
+    /* How they go into a line: through `dress`, or else as they are, perhaps between quotes. */
+    cell_dresser dress;
+    bool quoted;
+    lks_str null_text;
+} cells;
+
+/* It holds working memory, so each thread needs a tree of its own. */
+struct column {
+    const char *name;
+    column_kind kind;
+    output_format format; /* inside a nested value, FORMAT_JSONL */
+
+    value_writer write;
+    size_t width;       /* the bytes of a stored value */
+    bool is_fixed;      /* of binary */
+    size_t longest;     /* the most that `write` makes of one */
+    int scale;          /* of a decimal */
+    int64_t per_second; /* units of a time, timestamp or duration */
+    bool is_utc;
+
+    column *children;
+    size_t child_count;
+    scratch label; /* what comes before it in its struct or line, such as `,"name":` */
+    size_t label_size;
+
+    cells latest;
+    scratch text, offsets;
+};
+
+/* Free the column even when this fails. It borrows from `schema`. */
+lks_status column_open(column *root, const struct ArrowSchema *schema, const print_options *options,
+                       lks_error *error);
+void column_free(column *tree);
+
+/* Some rows of an array. `first` includes the array's own offset. */
+typedef struct array_slice {
+    const struct ArrowArray *array;
+    size_t first, count;
+} array_slice;
+
+/* About how many bytes of text the rows make. */
+size_t column_estimate(const column *type, array_slice rows);
+
+/* Sets `latest` of each of a struct's children. It is valid for as long as the array is. */
+lks_status column_format_children(column *parent, array_slice rows, lks_error *error);
+
+/* Writes a line for each row of a batch. */
+lks_status column_format_lines(column *root, array_slice rows, scratch *lines, size_t *size,
+                               lks_error *error);
+
+static inline bool cell_is_null(const cells *run, size_t row)
+{
+    size_t bit = run->first_bit + row;
+    return run->validity && !(run->validity[bit / 8] >> bit % 8 & 1);
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* Writing whole numbers and bytes. Each `put_` function returns the end of what it wrote. Those for
+ * numbers may overwrite up to PUT_SLACK bytes past that end. */
+#ifndef LKS_CLI_PRINT_DIGITS_H
+#define LKS_CLI_PRINT_DIGITS_H
+
+#include "common.h"
+
+enum { PUT_SLACK = 32, EIGHT_DIGITS = 100000000 };
+
+static inline char *put_bytes(char *out, const void *bytes, size_t size)
+{
+    memcpy(out, bytes, size);
+    return out + size;
+}
+
+#define PUT_LITERAL(out, text) put_bytes((out), (text), sizeof(text) - 1)
+
+static inline char *put_hex(char *out, uint8_t byte)
+{
+    out[0] = "0123456789abcdef"[byte >> 4];
+    out[1] = "0123456789abcdef"[byte & 15];
+    return out + 2;
+}
+
+/* The eight decimal digits of a number, one to a byte and the first one lowest. All the lanes of a
+ * word are divided at once, by multiplying: by 100 and then by 10. */
+static inline uint64_t spread_digits(uint32_t number)
+{
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (pairs - tens * 10) << 8;
+}
+
+static inline char *put_last_digits(char *out, uint64_t digits, unsigned count)
+{
+    uint64_t text = (digits | 0x3030303030303030) >> (64 - 8 * count);
+    memcpy(out, &text, sizeof text);
+    return out + count;
+}
+
+/* Exactly `count` digits, from 1 to 8, of a number that has no more. */
+static inline char *put_padded(char *out, uint32_t number, unsigned count)
+{
+    return put_last_digits(out, spread_digits(number), count);
+}
+
+static inline char *put_small(char *out, uint32_t number)
+{
+    uint64_t digits = spread_digits(number);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    return put_last_digits(out, digits, 8 - zeros);
+}
+
+static inline char *put_unsigned(char *out, uint64_t number)
+{
+    if (number < EIGHT_DIGITS)
+        return put_small(out, (uint32_t)number);
+    uint64_t high = number / EIGHT_DIGITS;
+    if (high < EIGHT_DIGITS) {
+        out = put_small(out, (uint32_t)high);
+    } else {
+        out = put_small(out, (uint32_t)(high / EIGHT_DIGITS));
+        out = put_padded(out, (uint32_t)(high % EIGHT_DIGITS), 8);
+    }
+    return put_padded(out, (uint32_t)(number % EIGHT_DIGITS), 8);
+}
+
+static inline uint64_t magnitude_of(int64_t number)
+{
+    return number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+}
+
+static inline char *put_sign(char *out, bool is_negative)
+{
+    *out = '-';
+    return out + is_negative;
+}
+
+static inline char *put_signed(char *out, int64_t number)
+{
+    return put_unsigned(put_sign(out, number < 0), magnitude_of(number));
+}
+
+#endif

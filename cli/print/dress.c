@@ -1,0 +1,215 @@
+#include "print/dress.h"
+
+#include "print/visible.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <utf8proc.h>
+
+static inline bool is_special_in_json(uint8_t byte)
+{
+    return (byte < 0x20) | (byte == '"') | (byte == '\\');
+}
+
+static inline bool is_special_in_csv(uint8_t byte)
+{
+    return (byte == ',') | (byte == '"') | (byte == '\n') | (byte == '\r');
+}
+
+/* Only NaN and Infinity have capitals. */
+static inline bool is_special_in_number(uint8_t byte)
+{
+    return (byte == 'N') | (byte == 'I');
+}
+
+/* It never stops early, which lets the compiler test many bytes at once. */
+static inline bool has_any(const char *text, size_t size, bool (*is_special)(uint8_t))
+{
+    uint8_t found = 0;
+    for (size_t index = 0; index < size; index++)
+        found |= (uint8_t)is_special((uint8_t)text[index]);
+    return found;
+}
+
+char *dress_json_string(char *out, const char *text, size_t size)
+{
+    *out++ = '"';
+    if (!has_any(text, size, is_special_in_json))
+        return PUT_LITERAL(put_bytes(out, text, size), "\"");
+    for (size_t index = 0; index < size; index++) {
+        uint8_t byte = (uint8_t)text[index];
+        if (byte < 0x20) {
+            out = put_escape(out, byte);
+            continue;
+        }
+        *out = '\\';
+        out += byte == '"' || byte == '\\';
+        *out++ = (char)byte;
+    }
+    return PUT_LITERAL(out, "\"");
+}
+
+/* JSON has no number for NaN or an infinity. */
+static char *dress_json_float(char *out, const char *text, size_t size)
+{
+    return text[size - 1] > '9' ? dress_json_string(out, text, size) : put_bytes(out, text, size);
+}
+
+static char *put_doubling_quotes(char *out, const char *text, size_t size)
+{
+    for (size_t index = 0; index < size; index++) {
+        out[0] = out[1] = text[index];
+        out += 1 + (text[index] == '"');
+    }
+    return out;
+}
+
+/* An empty string is quoted, which tells it from a null. */
+char *dress_csv(char *out, const char *text, size_t size)
+{
+    if (size > 0 && !has_any(text, size, is_special_in_csv))
+        return put_bytes(out, text, size);
+    return PUT_LITERAL(put_doubling_quotes(PUT_LITERAL(out, "\""), text, size), "\"");
+}
+
+/* Whether the letters can be part of a number, a date or a time. */
+static bool is_numeric_word(const char *word, size_t size)
+{
+    static const char *const marks[] = {"e", "t", "z", "a", "p", "am", "pm"};
+    static const char *const months[] = {"january",   "february", "march",    "april",
+                                         "may",       "june",     "july",     "august",
+                                         "september", "october",  "november", "december"};
+    for (size_t index = 0; index < COUNT_OF(marks); index++) {
+        if (strlen(marks[index]) == size && strncasecmp(word, marks[index], size) == 0)
+            return true;
+    }
+    for (size_t index = 0; size >= 3 && index < COUNT_OF(months); index++) {
+        if (strncasecmp(word, months[index], size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a spreadsheet may take the text for a value: `007`, `1e5`, `3-4`, `MARCH1`, `true`. */
+static bool looks_like_value(const char *text, size_t size)
+{
+    bool has_digit = false;
+    for (size_t index = 0; index < size;) {
+        size_t start = index;
+        while (index < size && isalpha((unsigned char)text[index]))
+            index++;
+        if (index == start) {
+            has_digit |= isdigit((unsigned char)text[index++]) != 0;
+        } else if (!is_numeric_word(text + start, index - start)) {
+            return (size == 4 && strncasecmp(text, "true", size) == 0) ||
+                   (size == 5 && strncasecmp(text, "false", size) == 0);
+        }
+    }
+    return has_digit;
+}
+
+/* Spreadsheets in East Asian locales also start a formula at the full-width signs. */
+static bool looks_like_formula(const char *text, size_t size)
+{
+    enum { FULL_WIDTH_FIRST = 0xff01, FULL_WIDTH_LAST = 0xff5e };
+    int32_t first;
+    if (utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)size, &first) <= 0)
+        return false;
+    if (first >= FULL_WIDTH_FIRST && first <= FULL_WIDTH_LAST)
+        first -= FULL_WIDTH_FIRST - '!';
+    return first < ' ' || (first < 0x80 && strchr("=+-@#'", first));
+}
+
+char *dress_excel_text(char *out, const char *text, size_t size)
+{
+    lks_str core = {text, size};
+    for (; core.size > 0 && core.data[0] == ' '; core.size--)
+        core.data++;
+    while (core.size > 0 && core.data[core.size - 1] == ' ')
+        core.size--;
+
+    *out++ = '"';
+    if (looks_like_formula(core.data, core.size) || looks_like_value(core.data, core.size))
+        *out++ = '\'';
+    return PUT_LITERAL(put_doubling_quotes(out, text, size), "\"");
+}
+
+static char *put_marked(char *out, bool as_text, const char *text, size_t size)
+{
+    *out = '\'';
+    return put_bytes(out + as_text, text, size);
+}
+
+/* A spreadsheet would round a number of more than 15 digits. */
+static char *dress_excel_exact(char *out, const char *text, size_t size)
+{
+    enum { KEPT_DIGITS = 15 };
+    size_t end = size, digits = 0;
+    while (memchr(text, '.', end) && text[end - 1] == '0')
+        end--;
+    for (size_t index = 0; index < end; index++)
+        digits += text[index] >= (digits ? '0' : '1') && text[index] <= '9';
+    return put_marked(out, digits > KEPT_DIGITS, text, size);
+}
+
+/* A sign before anything but a number starts a formula. */
+static char *dress_excel_float(char *out, const char *text, size_t size)
+{
+    return put_marked(out, text[0] == '-' && text[size - 1] > '9', text, size);
+}
+
+static char *dress_excel_word(char *out, const char *text, size_t size)
+{
+    return put_marked(out, text[0] == '-' || text[0] == '+', text, size);
+}
+
+static inline bool run_has_any(const cells *run, bool (*is_special)(uint8_t))
+{
+    return has_any(run->text + run->offsets[0], run->offsets[run->count] - run->offsets[0],
+                   is_special);
+}
+
+static bool has_empty_value(const cells *run)
+{
+    for (size_t row = 0; row < run->count; row++) {
+        if (run->offsets[row] == run->offsets[row + 1] && !cell_is_null(run, row))
+            return true;
+    }
+    return false;
+}
+
+static cell_dresser json_dresser(column_kind kind, const cells *run)
+{
+    if (kind == KIND_STRING || kind == KIND_BINARY)
+        return run_has_any(run, is_special_in_json) ? dress_json_string : NULL;
+    return kind == KIND_FLOAT && run_has_any(run, is_special_in_number) ? dress_json_float : NULL;
+}
+
+static cell_dresser csv_dresser(column_kind kind, const cells *run)
+{
+    if (kind >= KIND_STRING && (run_has_any(run, is_special_in_csv) || has_empty_value(run)))
+        return dress_csv;
+    return NULL;
+}
+
+static cell_dresser excel_dresser(column_kind kind)
+{
+    if (kind >= KIND_STRING)
+        return dress_excel_text;
+    if (kind == KIND_MOMENT || kind == KIND_WORD)
+        return dress_excel_word;
+    return kind == KIND_EXACT ? dress_excel_exact : kind == KIND_FLOAT ? dress_excel_float : NULL;
+}
+
+void choose_dress(column *type)
+{
+    static const char null_word[PUT_SLACK] = "null";
+    cells *run = &type->latest;
+    bool is_json = type->format == FORMAT_JSONL;
+    run->quoted = is_json && type->kind >= KIND_MOMENT && type->kind <= KIND_BINARY;
+    run->null_text = (lks_str){null_word, is_json ? strlen(null_word) : 0};
+    run->dress = is_json                        ? json_dresser(type->kind, run)
+                 : type->format == FORMAT_CSV   ? csv_dresser(type->kind, run)
+                 : type->format == FORMAT_EXCEL ? excel_dresser(type->kind)
+                                                : NULL;
+}

@@ -1,0 +1,21 @@
+/* Printing an Arrow stream on standard output. docs/cli.md says how each type looks. */
+#ifndef LKS_CLI_PRINT_PRINT_H
+#define LKS_CLI_PRINT_PRINT_H
+
+#include "common.h"
+
+typedef enum { FORMAT_TABLE, FORMAT_JSONL, FORMAT_CSV, FORMAT_EXCEL } output_format;
+
+typedef struct print_options {
+    output_format format;
+    size_t threads;
+    /* Optional: tells this stream from others in the same output. It heads a table, is the member
+     * "view" of each JSON line, and needs no escaping. */
+    const char *view;
+} print_options;
+
+/* Releases the stream. A failure comes after the rows that precede it. */
+lks_status print_stream(struct ArrowArrayStream *stream, const print_options *options,
+                        lks_error *error);
+
+#endif

@@ -1,0 +1,114 @@
+#include "print/source.h"
+
+#include <stdatomic.h>
+
+/* A wide table gets larger pieces, so that each column still has a run of rows to work on. */
+enum { PIECE_BYTES = 192 << 10, PIECE_BYTES_PER_COLUMN = 512 };
+
+typedef struct shared_batch {
+    struct ArrowArray array;
+    atomic_size_t users;
+} shared_batch;
+
+static void batch_release(shared_batch *batch)
+{
+    if (batch && atomic_fetch_sub(&batch->users, 1) == 1) {
+        batch->array.release(&batch->array);
+        free(batch);
+    }
+}
+
+static lks_status stream_failure(struct ArrowArrayStream *stream, int code, lks_error *error)
+{
+    const char *message = stream->get_last_error(stream);
+    return FAIL(error, LKS_ERROR_IO, "%s", message ? message : strerror(code));
+}
+
+lks_status source_open(source *input, struct ArrowArrayStream *stream, const print_options *options,
+                       lks_error *error)
+{
+    *input = (source){.stream = stream};
+    int code = stream->get_schema(stream, &input->schema);
+    if (code != 0)
+        return stream_failure(stream, code, error);
+    return column_open(&input->shape, &input->schema, options, error);
+}
+
+void source_close(source *input)
+{
+    batch_release(input->batch);
+    column_free(&input->shape);
+    if (input->schema.release)
+        input->schema.release(&input->schema);
+    input->stream->release(input->stream);
+}
+
+/* Leaves no batch at the end of the stream. */
+static lks_status next_batch(source *input, lks_error *error)
+{
+    batch_release(input->batch);
+    input->batch = NULL;
+    input->next_row = 0;
+
+    struct ArrowArray array;
+    int code = input->stream->get_next(input->stream, &array);
+    if (code != 0)
+        return stream_failure(input->stream, code, error);
+    if (!array.release)
+        return LKS_OK;
+    input->batch = malloc(sizeof *input->batch);
+    if (!input->batch) {
+        array.release(&array);
+        return FAIL_MEMORY(error);
+    }
+    input->batch->array = array;
+    atomic_init(&input->batch->users, 1);
+    return LKS_OK;
+}
+
+static array_slice leading_rows(const column *shape, array_slice rows)
+{
+    size_t wanted = PIECE_BYTES + PIECE_BYTES_PER_COLUMN * shape->child_count;
+    while (rows.count > 1) {
+        size_t parts = column_estimate(shape, rows) / wanted;
+        if (parts < 2)
+            break;
+        rows.count = (rows.count + parts - 1) / parts;
+    }
+    return rows;
+}
+
+lks_status source_next(source *input, piece *result, lks_error *error)
+{
+    *result = (piece){0};
+    while (!input->batch || input->next_row == (size_t)input->batch->array.length) {
+        TRY(next_batch(input, error));
+        if (!input->batch)
+            return LKS_OK;
+    }
+    const struct ArrowArray *array = &input->batch->array;
+    array_slice rest = {array, (size_t)array->offset + input->next_row,
+                        (size_t)array->length - input->next_row};
+    *result = (piece){input->batch, leading_rows(&input->shape, rest)};
+    atomic_fetch_add(&input->batch->users, 1);
+    input->next_row += result->rows.count;
+    return LKS_OK;
+}
+
+void piece_release(piece *part)
+{
+    batch_release(part->batch);
+    *part = (piece){0};
+}
+
+lks_status print_stream(struct ArrowArrayStream *stream, const print_options *options,
+                        lks_error *error)
+{
+    source input;
+    lks_status status = source_open(&input, stream, options, error);
+    if (status == LKS_OK)
+        status = options->format == FORMAT_TABLE ? print_table(&input, options, error)
+                                                 : print_lines(&input, options, error);
+    source_close(&input);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* A stream, cut into pieces whose text fits in the processor's cache. */
+#ifndef LKS_CLI_PRINT_SOURCE_H
+#define LKS_CLI_PRINT_SOURCE_H
+
+#include "print/column.h"
+
+/* It serves one thread at a time, but any thread may release a piece. */
+typedef struct source {
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema schema;
+    column shape; /* for estimates and names */
+    struct shared_batch *batch;
+    size_t next_row;
+} source;
+
+typedef struct piece {
+    struct shared_batch *batch;
+    array_slice rows; /* none at the end of the stream */
+} piece;
+
+/* Close it even when this fails. That releases the stream. */
+lks_status source_open(source *input, struct ArrowArrayStream *stream, const print_options *options,
+                       lks_error *error);
+void source_close(source *input);
+
+lks_status source_next(source *input, piece *result, lks_error *error);
+void piece_release(piece *part);
+
+/* The printers: jsonl, csv and excel; and aligned tables. */
+lks_status print_lines(source *input, const print_options *options, lks_error *error);
+lks_status print_table(source *input, const print_options *options, lks_error *error);
+
+#endif

@@ -1,0 +1,251 @@
+/* Aligned tables. Rows are gathered in blocks, from which the columns get their widths. On a
+ * terminal, long text is cut to fit, and if that is not enough each row is shown as a list. */
+#include "output.h"
+#include "print/source.h"
+#include "print/visible.h"
+#include "terminal.h"
+
+enum {
+    BLOCK_ROWS = 1000,
+    BLOCK_BYTES = 8 << 20,
+    WIDEST_PADDED = 200, /* one longer value does not widen its whole column */
+    NARROWEST_CUT = 16,
+    JOINT_WIDTH = 3,
+};
+
+typedef struct shown_cell {
+    size_t start, size, width;
+} shown_cell;
+
+typedef struct table_column {
+    size_t natural, width;
+    bool is_number, can_cut;
+} table_column;
+
+typedef struct table {
+    size_t screen_width; /* 0 is unlimited */
+    table_column *columns;
+    size_t column_count;
+
+    /* The visible text of the names, as row 0, and of the block's rows. */
+    scratch text, cells;
+    size_t text_size, names_size, cell_count;
+
+    scratch lines;
+    size_t lines_size;
+    uint64_t rows_printed;
+    bool has_layout, as_lists, was_cut;
+} table;
+
+static const shown_cell *cell_at(const table *view, size_t row, size_t index)
+{
+    return (const shown_cell *)view->cells.data + row * view->column_count + index;
+}
+
+static size_t block_rows(const table *view)
+{
+    return view->cell_count / view->column_count - 1;
+}
+
+static lks_status add_cell(table *view, const char *text, size_t size, lks_error *error)
+{
+    TRY(scratch_reserve(&view->text, view->text_size + size * VISIBLE_GROWTH, error));
+    TRY(scratch_reserve(&view->cells, (view->cell_count + 1) * sizeof(shown_cell), error));
+    char *start = view->text.data + view->text_size;
+    size = (size_t)(put_visible(start, text, size) - start);
+    ((shown_cell *)view->cells.data)[view->cell_count++] =
+        (shown_cell){view->text_size, size, fit_visible(start, size, SIZE_MAX).width};
+    view->text_size += size;
+    return LKS_OK;
+}
+
+static lks_status add_row(table *view, const column *root, size_t row, lks_error *error)
+{
+    for (size_t index = 0; index < root->child_count; index++) {
+        const cells *run = &root->children[index].latest;
+        size_t start = run->offsets[row];
+        TRY(cell_is_null(run, row)
+                ? add_cell(view, "NULL", strlen("NULL"), error)
+                : add_cell(view, run->text + start, run->offsets[row + 1] - start, error));
+    }
+    return LKS_OK;
+}
+
+/* Columns only ever widen. Returns whether any did. */
+static bool measure(table *view)
+{
+    bool widened = false;
+    for (size_t index = 0; index < view->cell_count; index++) {
+        table_column *each = &view->columns[index % view->column_count];
+        size_t width = MIN(cell_at(view, 0, index)->width, MAX(view->screen_width, WIDEST_PADDED));
+        widened |= width > each->natural;
+        each->natural = MAX(each->natural, width);
+    }
+    return widened;
+}
+
+/* Cuts text columns to `longest`, and returns the width of a line. */
+static size_t apply_widths(table *view, size_t longest)
+{
+    size_t total = 0;
+    for (size_t index = 0; index < view->column_count; index++) {
+        table_column *each = &view->columns[index];
+        size_t room = MAX(longest, cell_at(view, 0, index)->width);
+        each->width = each->can_cut ? MIN(each->natural, room) : each->natural;
+        total += each->width + (index ? JOINT_WIDTH : 0);
+    }
+    return total;
+}
+
+static void lay_out(table *view)
+{
+    size_t longest = view->screen_width ? view->screen_width : SIZE_MAX, room = longest;
+    while (apply_widths(view, longest) > room && !view->as_lists)
+        view->as_lists = --longest < NARROWEST_CUT;
+}
+
+static lks_status append(table *view, const char *text, size_t size, size_t times, lks_error *error)
+{
+    TRY(scratch_reserve(&view->lines, view->lines_size + size * times, error));
+    for (; times > 0; times--, view->lines_size += size)
+        memcpy(view->lines.data + view->lines_size, text, size);
+    return LKS_OK;
+}
+
+#define APPEND(view, literal, times, error) \
+    append((view), (literal), sizeof(literal) - 1, (times), (error))
+
+static lks_status append_cell(table *view, const shown_cell *cell, const table_column *place,
+                              bool is_last, lks_error *error)
+{
+    const char *text = view->text.data + cell->start;
+    bool is_cut = view->screen_width && cell->width > place->width;
+    extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
+                          : (extent){cell->size, cell->width};
+    size_t padding = place->width - MIN(place->width, shown.width + is_cut);
+    view->was_cut |= is_cut;
+    TRY(APPEND(view, " ", place->is_number ? padding : 0, error));
+    TRY(append(view, text, shown.size, 1, error));
+    TRY(APPEND(view, "…", is_cut, error));
+    return APPEND(view, " ", place->is_number || is_last ? 0 : padding, error);
+}
+
+static lks_status append_row(table *view, size_t row, lks_error *error)
+{
+    for (size_t index = 0; index < view->column_count; index++) {
+        TRY(APPEND(view, " │ ", index > 0, error));
+        TRY(append_cell(view, cell_at(view, row, index), &view->columns[index],
+                        index + 1 == view->column_count, error));
+    }
+    return APPEND(view, "\n", 1, error);
+}
+
+static lks_status append_heading(table *view, lks_error *error)
+{
+    TRY(APPEND(view, "\n", view->rows_printed > 0, error));
+    TRY(append_row(view, 0, error));
+    for (size_t index = 0; index < view->column_count; index++) {
+        TRY(APPEND(view, "─┼─", index > 0, error));
+        TRY(APPEND(view, "─", view->columns[index].width, error));
+    }
+    return APPEND(view, "\n", 1, error);
+}
+
+/* One row as a list of names and whole values. */
+static lks_status append_list(table *view, size_t row, lks_error *error)
+{
+    table_column names = {0};
+    for (size_t index = 0; index < view->column_count; index++)
+        names.width = MAX(names.width, cell_at(view, 0, index)->width);
+
+    char title[64];
+    int size = snprintf(title, sizeof title, "── row %" PRIu64 " ──\n", view->rows_printed + row);
+    TRY(append(view, title, (size_t)size, 1, error));
+    for (size_t index = 0; index < view->column_count; index++) {
+        const shown_cell *cell = cell_at(view, row, index);
+        TRY(append_cell(view, cell_at(view, 0, index), &names, false, error));
+        TRY(APPEND(view, " │ ", 1, error));
+        TRY(append(view, view->text.data + cell->start, cell->size, 1, error));
+        TRY(APPEND(view, "\n", 1, error));
+    }
+    return LKS_OK;
+}
+
+static lks_status print_block(table *view, lks_error *error)
+{
+    size_t rows = block_rows(view);
+    view->lines_size = 0;
+    if (measure(view) || !view->has_layout) {
+        view->has_layout = true;
+        lay_out(view);
+        if (!view->as_lists || rows == 0)
+            TRY(append_heading(view, error));
+    }
+    for (size_t row = 1; row <= rows; row++)
+        TRY(view->as_lists ? append_list(view, row, error) : append_row(view, row, error));
+
+    view->rows_printed += rows;
+    view->cell_count = view->column_count;
+    view->text_size = view->names_size;
+    return view->lines_size ? output_write(view->lines.data, view->lines_size, error) : LKS_OK;
+}
+
+static lks_status add_piece(table *view, column *root, array_slice rows, lks_error *error)
+{
+    TRY(column_format_children(root, rows, error));
+    for (size_t row = 0; row < rows.count; row++) {
+        TRY(add_row(view, root, row, error));
+        if (block_rows(view) == BLOCK_ROWS ||
+            view->text_size + view->cell_count * sizeof(shown_cell) > BLOCK_BYTES)
+            TRY(print_block(view, error));
+    }
+    return LKS_OK;
+}
+
+static lks_status add_names(table *view, const column *root, lks_error *error)
+{
+    for (size_t index = 0; index < root->child_count; index++) {
+        const column *each = &root->children[index];
+        view->columns[index].is_number = each->kind == KIND_EXACT || each->kind == KIND_FLOAT;
+        view->columns[index].can_cut = each->kind >= KIND_STRING;
+        TRY(add_cell(view, each->name, strlen(each->name), error));
+    }
+    view->names_size = view->text_size;
+    return LKS_OK;
+}
+
+static lks_status print_rows(table *view, source *input, lks_error *error)
+{
+    TRY(add_names(view, &input->shape, error));
+    for (;;) {
+        piece part;
+        lks_status status = source_next(input, &part, error);
+        if (status != LKS_OK && block_rows(view) > 0)
+            (void)print_block(view, &(lks_error){0});
+        if (part.rows.count == 0)
+            return status == LKS_OK ? print_block(view, error) : status;
+        status = add_piece(view, &input->shape, part.rows, error);
+        piece_release(&part);
+        TRY(status);
+    }
+}
+
+lks_status print_table(source *input, const print_options *options, lks_error *error)
+{
+    if (options->view)
+        TRY(output_format_text(error, "%s:\n", options->view));
+    if (input->shape.child_count == 0)
+        return LKS_OK;
+
+    table view = {.screen_width = terminal_width(STANDARD_OUTPUT),
+                  .column_count = input->shape.child_count};
+    view.columns = calloc(view.column_count, sizeof *view.columns);
+    lks_status status = view.columns ? print_rows(&view, input, error) : FAIL_MEMORY(error);
+    if (status == LKS_OK && view.was_cut)
+        note("(values are cut to fit the terminal; --format csv or jsonl shows them whole)");
+    free(view.columns);
+    free(view.text.data);
+    free(view.cells.data);
+    free(view.lines.data);
+    return status;
+}

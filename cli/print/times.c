@@ -1,0 +1,126 @@
+/* Dates, times and spans as ISO 8601 text. */
+#include "print/writers.h"
+
+enum { SECONDS_PER_DAY = 86400, BILLION = 1000000000 };
+
+typedef struct {
+    int64_t whole;
+    uint32_t rest;
+} quotient;
+
+/* Rounds down. */
+static inline quotient divide(int64_t number, int64_t divisor)
+{
+    int64_t rest = number % divisor;
+    return (quotient){number / divisor - (rest < 0), (uint32_t)(rest < 0 ? rest + divisor : rest)};
+}
+
+/* Seconds and nanoseconds. Constant divisors are several times faster. */
+static inline quotient split_seconds(int64_t units, int64_t per_second)
+{
+    quotient parts = per_second == 1000000   ? divide(units, 1000000)
+                     : per_second == BILLION ? divide(units, BILLION)
+                     : per_second == 1000    ? divide(units, 1000)
+                                             : (quotient){units, 0};
+    parts.rest *= per_second == 1000000 ? 1000 : per_second == 1000 ? 1000000 : 1;
+    return parts;
+}
+
+/* A year outside 0 to 9999 has a sign. */
+static char *put_far_year(char *out, int64_t year)
+{
+    *out++ = year < 0 ? '-' : '+';
+    uint64_t size = magnitude_of(year);
+    return size < 10000 ? put_padded(out, (uint32_t)size, 4) : put_unsigned(out, size);
+}
+
+/* Years are counted from March, so that a leap day comes last, in cycles of 400. */
+static inline char *put_date(char *out, int64_t days)
+{
+    enum { CYCLE_DAYS = 146097, FOUR_YEARS = 1461, MARCH_OF_YEAR_ZERO = -719468 };
+    quotient cycles = divide(days - MARCH_OF_YEAR_ZERO, CYCLE_DAYS);
+    uint32_t quarters = 4 * cycles.rest + 3, century = quarters / CYCLE_DAYS;
+    quarters = quarters % CYCLE_DAYS | 3;
+    uint32_t fifths = 5 * (quarters % FOUR_YEARS / 4) + 2;
+    uint32_t month = fifths / 153 + 3, day = fifths % 153 / 5 + 1;
+    bool is_next_year = month > 12;
+    int64_t year = cycles.whole * 400 + (century * 100 + quarters / FOUR_YEARS + is_next_year);
+    month -= 12 * is_next_year;
+
+    out = year >= 0 && year <= 9999 ? put_padded(out, (uint32_t)year, 4) : put_far_year(out, year);
+    char *end = put_padded(out, month * 1000 + day, 6);
+    out[0] = out[3] = '-';
+    return end;
+}
+
+/* None, 3, 6 or 9 digits: the fewest that are exact. */
+static inline char *put_fraction(char *out, uint32_t nanos)
+{
+    if (nanos == 0)
+        return out;
+    out[0] = '.';
+    out[1] = (char)('0' + nanos / EIGHT_DIGITS);
+    put_padded(out + 2, nanos % EIGHT_DIGITS, 8);
+    return out + (nanos % 1000 ? 10 : nanos % 1000000 ? 7 : 4);
+}
+
+static inline char *put_clock(char *out, uint32_t seconds, uint32_t nanos)
+{
+    uint32_t digits = seconds / 3600 * 1000000 + seconds / 60 % 60 * 1000 + seconds % 60;
+    char *end = put_padded(out, digits, 8);
+    out[2] = out[5] = ':';
+    return put_fraction(end, nanos);
+}
+
+/* Without a sign, and with as many whole seconds as it takes. */
+static char *put_seconds(char *out, int64_t units, int64_t per_second)
+{
+    uint64_t size = magnitude_of(units), unit = (uint64_t)per_second;
+    return put_fraction(put_unsigned(out, size / unit), (uint32_t)(size % unit * (BILLION / unit)));
+}
+
+static char *put_duration(char *out, int64_t units, int64_t per_second)
+{
+    out = PUT_LITERAL(put_sign(out, units < 0), "PT");
+    return PUT_LITERAL(put_seconds(out, units, per_second), "S");
+}
+
+/* A file may hold a time that is not within the day. It is shown as the span that it is. */
+static char *put_time(char *out, int64_t units, int64_t per_second)
+{
+    quotient seconds = split_seconds(units, per_second);
+    if (seconds.whole < 0 || seconds.whole > SECONDS_PER_DAY)
+        return put_duration(out, units, per_second);
+    return put_clock(out, (uint32_t)seconds.whole, seconds.rest);
+}
+
+static inline char *put_timestamp(char *out, int64_t units, const column *type)
+{
+    quotient seconds = split_seconds(units, type->per_second);
+    quotient days = divide(seconds.whole, SECONDS_PER_DAY);
+    out = put_date(out, days.whole);
+    *out++ = type->format == FORMAT_TABLE || type->format == FORMAT_EXCEL ? ' ' : 'T';
+    out = put_clock(out, days.rest, seconds.rest);
+    *out = 'Z';
+    return out + (type->is_utc && type->format != FORMAT_EXCEL);
+}
+
+typedef struct {
+    int32_t months, days;
+    int64_t nanos;
+} interval;
+
+static char *put_interval(char *out, interval span)
+{
+    out = put_signed(PUT_LITERAL(out, "P"), span.months);
+    out = put_signed(PUT_LITERAL(out, "M"), span.days);
+    out = put_sign(PUT_LITERAL(out, "DT"), span.nanos < 0);
+    return PUT_LITERAL(put_seconds(out, span.nanos, BILLION), "S");
+}
+
+DEFINE_WRITER(write_date, int32_t, put_date(out, value))
+DEFINE_WRITER(write_time32, int32_t, put_time(out, value, type->per_second))
+DEFINE_WRITER(write_time64, int64_t, put_time(out, value, type->per_second))
+DEFINE_WRITER(write_timestamp, int64_t, put_timestamp(out, value, type))
+DEFINE_WRITER(write_duration, int64_t, put_duration(out, value, type->per_second))
+DEFINE_WRITER(write_interval, interval, put_interval(out, value))
