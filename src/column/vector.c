@@ -85,6 +85,8 @@ lks_status vector_reserve(vector *values, size_t rows, lks_error *error)
     size_t size = values_size(values, values->length + rows);
     if (values->values.data && size <= values->values.capacity)
         return LKS_OK;
+    if (values->size_limit && size > values->size_limit)
+        return fail_too_large(values, error);
     return buffer_grow(&values->values, values->memory, size, values_size(values, values->length),
                        error);
 }
@@ -97,7 +99,7 @@ lks_status vector_reserve_bytes(vector *values, size_t size, lks_error *error)
 
 lks_status vector_grow_bytes(vector *values, size_t used, size_t more, lks_error *error)
 {
-    if (more > VECTOR_MAX_SIZE - used)
+    if (more > VECTOR_MAX_SIZE - used || (values->size_limit && used + more > values->size_limit))
         return fail_too_large(values, error);
     return buffer_reserve(&values->bytes, values->memory, used + more, used, error);
 }

@@ -24,6 +24,7 @@ typedef struct vector {
     buffer bytes;    /* of strings and binary */
     struct vector *children;
     size_t child_count;
+    size_t size_limit;      /* if not 0, growing a buffer past this many bytes is LKS_ERROR_LIMIT */
     dictionary *dictionary; /* when set, the vector is *coded*: values index its entries */
 } vector;
 
@@ -119,6 +120,11 @@ typedef struct batch {
     size_t row_count;
     vector *columns;
     size_t column_count;
+
+    /* Set by a scan: the file's place in its list, and a row number such that the ranges
+     * [first_row, first_row + row_count) of that file's batches ascend and do not overlap. */
+    size_t file;
+    uint64_t first_row;
 } batch;
 
 /* One empty vector for each of `fields`. Free it even when this fails. */

@@ -86,6 +86,21 @@ ALWAYS_INLINE size_t positions_body(uint32_t *out, const uint8_t *bitmap, size_t
     return found;
 }
 
+ALWAYS_INLINE void ranks_body(uint32_t *out, const uint8_t *bitmap, const uint32_t *positions,
+                              size_t count, uint32_t base)
+{
+    uint32_t before_word[KERNEL_BLOCK / 64];
+    for (size_t word = 0; count > 0 && word <= positions[count - 1] / 64; word++) {
+        before_word[word] = base;
+        base += (uint32_t)__builtin_popcountll(load_u64(bitmap + 8 * word));
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t word = positions[i] / 64;
+        uint64_t earlier = load_u64(bitmap + 8 * word) & (((uint64_t)1 << positions[i] % 64) - 1);
+        out[i] = before_word[word] + (uint32_t)__builtin_popcountll(earlier);
+    }
+}
+
 ALWAYS_INLINE void interleave_width(uint8_t *restrict out, const uint8_t *restrict streams,
                                     size_t stride, size_t width, size_t count)
 {

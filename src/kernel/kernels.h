@@ -13,6 +13,9 @@ cpu_tier cpu_tier_choose(bool portable);
 /* Marks a function that is called only on TIER_AVX2. */
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 
+/* The values that are worked on at a time, so that their arrays stay in the nearest caches. */
+enum { KERNEL_BLOCK = 4096 };
+
 typedef struct kernels {
     cpu_tier tier;
 
@@ -31,6 +34,10 @@ typedef struct kernels {
     size_t (*count_bits)(const uint8_t *bitmap, size_t first, size_t count);
     /* Writes `base` plus the position of each set bit, and returns how many there are. */
     size_t (*positions)(uint32_t *out, const uint8_t *bitmap, size_t count, uint32_t base);
+    /* out[i] = `base` plus the set bits before positions[i], which ascend and are below
+     * KERNEL_BLOCK. `out` may be `positions`. */
+    void (*ranks)(uint32_t *out, const uint8_t *bitmap, const uint32_t *positions, size_t count,
+                  uint32_t base);
     /* Bit i of `out` is whether low <= levels[i] <= high. */
     void (*levels_between)(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
                            uint8_t high);

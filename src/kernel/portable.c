@@ -79,6 +79,12 @@ static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count, uint
     return positions_body(out, bitmap, count, base);
 }
 
+static void ranks(uint32_t *out, const uint8_t *bitmap, const uint32_t *places, size_t count,
+                  uint32_t base)
+{
+    ranks_body(out, bitmap, places, count, base);
+}
+
 static void levels_between(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
                            uint8_t high)
 {
@@ -116,6 +122,7 @@ static const kernels portable_kernels = {
     .spread = portable_spread,
     .count_bits = count_bits,
     .positions = positions,
+    .ranks = ranks,
     .levels_between = levels_between,
     .interleave = interleave,
     .is_ascii = is_ascii,

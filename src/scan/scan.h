@@ -76,7 +76,8 @@ typedef struct scan_request {
     size_t output_count;
     uint64_t offset, limit;   /* `limit` is NO_LIMIT for none */
     unsigned disabled_stages; /* of STAGE_BIT */
-    monitor *watch;           /* optional */
+    bool surveyed;  /* a survey has counted the totals, and the rows outside `only_rows` */
+    monitor *watch; /* optional */
 } scan_request;
 
 typedef struct scan scan;
@@ -114,7 +115,8 @@ typedef struct surveyed_group {
     const bounds *outputs; /* of each of the request's outputs */
 } surveyed_group;
 
-/* Lists those row groups in order, from footers alone. It counts only I/O in `watch`. */
+/* Lists those row groups in order, from footers alone. It leaves out those with none of
+ * `only_rows`, and counts the totals and what it rules out in `watch`. */
 lks_status scan_survey(const scan_request *request, arena *memory, surveyed_group **groups,
                        size_t *count, lks_error *error);
 

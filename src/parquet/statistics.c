@@ -1,0 +1,86 @@
+#include "parquet/statistics.h"
+
+#include "parquet/stored_value.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Whether `created_by` starts with `writer`, followed by a major version below `fixed_in`. */
+static bool written_before(const parquet_footer *footer, const char *writer, long fixed_in)
+{
+    size_t size = strlen(writer);
+    return strncmp(footer->created_by, writer, size) == 0 &&
+           strtol(footer->created_by + size, NULL, 10) < fixed_in;
+}
+
+static bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk)
+{
+    const parquet_leaf *leaf = chunk->leaf;
+    /* parquet-cpp before Arrow 4 and early parquet-rs compared these as plain bytes or as signed.
+     */
+    if (type_is_decimal(leaf->field->type) && leaf->physical >= PHYSICAL_BYTE_ARRAY)
+        return written_before(footer, "parquet-cpp version ", 4) ||
+               written_before(footer, "parquet-rs version ", 25);
+    if (type_is_unsigned(leaf->field->type) && written_before(footer, "parquet-rs version ", 6))
+        return true;
+    /* fastparquet orders a categorical column by its categories. */
+    return chunk->encodings & (1U << ENCODING_PLAIN_DICTIONARY | 1U << ENCODING_RLE_DICTIONARY) &&
+           strncmp(footer->created_by, "fastparquet", strlen("fastparquet")) == 0;
+}
+
+/* The deprecated fields are in signed order, which is right only for signed numbers. */
+static bool has_signed_order(const parquet_leaf *leaf)
+{
+    return leaf->physical < PHYSICAL_BYTE_ARRAY && !type_is_unsigned(leaf->field->type);
+}
+
+static bool is_nan(const value *bound)
+{
+    return bound->kind == VALUE_REAL && isnan(bound->real);
+}
+
+static bool is_exact(const value *bound, int8_t stated)
+{
+    if (bound->kind == VALUE_NULL || (bound->kind == VALUE_REAL && bound->real == 0))
+        return false; /* the sign of a zero is not kept */
+    return stated < 0 ? bound->kind != VALUE_BYTES : stated;
+}
+
+static void add_range(bounds *known, const parquet_leaf *leaf, const raw_statistics *raw)
+{
+    bool is_legacy = !raw->min.data && !raw->max.data && has_signed_order(leaf);
+    lks_bytes stored_min = is_legacy ? raw->legacy_min : raw->min;
+    lks_bytes stored_max = is_legacy ? raw->legacy_max : raw->max;
+    value min = stored_value_read(leaf, stored_min);
+    value max = stored_value_read(leaf, stored_max);
+    bool has_min = min.kind != VALUE_NULL;
+    bool has_max = max.kind != VALUE_NULL;
+    /* One bad bound shows that the other is not to be trusted either. */
+    if (is_nan(&min) || is_nan(&max) || (stored_min.data && !has_min) ||
+        (stored_max.data && !has_max) || (has_min && has_max && value_compare(&min, &max) > 0))
+        return;
+    /* Writers that have no bound to give sometimes store an empty one. */
+    if (max.kind == VALUE_BYTES && max.bytes.size == 0)
+        return;
+    known->min = min;
+    known->max = max;
+    known->min_is_exact = is_exact(&min, raw->min_is_exact);
+    known->max_is_exact = is_exact(&max, raw->max_is_exact);
+}
+
+bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk,
+                         const raw_statistics *raw, uint64_t value_count)
+{
+    const parquet_leaf *leaf = chunk->leaf;
+    bounds known = bounds_unknown();
+    if (leaf->max_definition == 0)
+        known.null_count = 0;
+    else if (raw->null_count >= 0 && (uint64_t)raw->null_count <= value_count)
+        known.null_count = raw->null_count;
+    known.no_nulls = known.null_count == 0;
+    known.all_nulls = known.null_count > 0 && (uint64_t)known.null_count == value_count;
+    known.no_nans = raw->nan_count == 0;
+    if (leaf->has_order && !known.all_nulls && !writer_misorders(footer, chunk))
+        add_range(&known, leaf, raw);
+    return known;
+}
