@@ -14,4 +14,7 @@ bool value_cast(const value *scalar, const field *from, const field *to, value *
  * not fit is LKS_ERROR_SCHEMA. */
 lks_status vector_append_cast(vector *values, const vector *from, lks_error *error);
 
+/* Of a date, time, timestamp or duration. */
+int64_t cast_nanos_per_unit(const field *column);
+
 #endif
