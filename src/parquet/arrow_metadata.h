@@ -12,8 +12,9 @@
  * does not match is ignored, so only a lack of memory fails. */
 lks_status arrow_metadata_apply(lks_bytes encoded, field *root, arena *memory, lks_error *error);
 
-/* Adds the entry's value to `text`. `root` has the types as they are stored. `layout`, which may be
- * NULL, gives the layouts and field metadata that the columns came with. */
+/* Adds the entry's value to `text`, or nothing if Parquet's own types say it all. `root` has the
+ * types as they are stored, and its partition columns are left out. `layout`, which may be NULL,
+ * gives the layouts and field metadata that the columns came with. */
 lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
                                  const metadata_entry *entries, size_t entry_count,
                                  text_builder *text, lks_error *error);

@@ -1,0 +1,286 @@
+#include "parquet/write/chunk.h"
+
+#include "parquet/write/dictionary.h"
+#include "parquet/write/encode.h"
+
+#include <libdeflate.h>
+
+#define LARGEST_PAGE MIB /* in the plain encoding, unless one row is larger */
+#define PART_SIZE MIB    /* likewise; enough work to hand to another thread */
+
+typedef struct chunk_encoder {
+    encoded_chunk *chunk;
+    const leaf_data *data;
+    const leaf_plan *leaf;
+    const file_plan *plan;
+    compressor_pool *compressors;
+    coded_values coded;
+} chunk_encoder;
+
+void encoded_chunk_free(encoded_chunk *chunk)
+{
+    for (size_t i = 0; i < chunk->part_count; i++)
+        sink_free(&chunk->parts[i].bytes);
+    sink_free(&chunk->statistics);
+    sink_free(&chunk->column_index);
+    sink_free(&chunk->bloom_header);
+    sink_free(&chunk->bloom_bitset);
+    arena_free(&chunk->memory);
+    *chunk = (encoded_chunk){0};
+}
+
+/* How many levels the `rows` rows from level `first` have. */
+static size_t levels_of_rows(const leaf_data *data, size_t first, size_t rows)
+{
+    if (data->values.leaf->max_repetition == 0)
+        return rows;
+    const uint8_t *repetitions = data->repetitions.bytes.data;
+    size_t end = first;
+    /* A row has at least one level, so no step goes too far. */
+    while (rows > 0) {
+        size_t step = rows;
+        rows -= count_levels(repetitions + end, step, 0);
+        end += step;
+    }
+    while (end < data->level_count && repetitions[end] != 0)
+        end++;
+    return end - first;
+}
+
+static size_t plain_size_of(const leaf_data *data, const page_plan *page)
+{
+    return leaf_plain_size(&data->values, page->values) + page->levels.count / 8;
+}
+
+/* Sets the page's counts, for `rows` rows or as many as fit. Returns how many it took. */
+static size_t fill_page(const leaf_data *data, page_plan *page, size_t rows)
+{
+    const uint8_t *definitions = data->definitions.bytes.data + page->levels.first;
+    for (;;) {
+        page->levels.count = levels_of_rows(data, page->levels.first, rows);
+        page->values.count =
+            data->values.count == data->level_count
+                ? page->levels.count
+                : count_levels(definitions, page->levels.count, data->values.leaf->max_definition);
+        size_t size = plain_size_of(data, page);
+        if (size <= LARGEST_PAGE || rows == 1)
+            return rows;
+        rows = MAX(rows * (LARGEST_PAGE - LARGEST_PAGE / 16) / size, 1);
+    }
+}
+
+static lks_status cut_pages(const chunk_encoder *self, lks_error *error)
+{
+    encoded_chunk *chunk = self->chunk;
+    size_t rows = self->plan->page_rows;
+    for (page_plan page = {0}; page.first_row < self->data->row_count;) {
+        rows = fill_page(self->data, &page, MIN(rows, self->data->row_count - page.first_row));
+        TRY_PUSH(&chunk->memory, chunk->pages, chunk->page_count, page, error);
+        page.first_row += rows;
+        page.levels.first += page.levels.count;
+        page.values.first += page.values.count;
+        rows = MIN(4 * rows, self->plan->page_rows);
+    }
+    return LKS_OK;
+}
+
+static lks_status cut_parts(const chunk_encoder *self, lks_error *error)
+{
+    encoded_chunk *chunk = self->chunk;
+    chunk_part part = {.bytes.memory = self->plan->context->memory};
+    if (self->coded.entries.count > 0)
+        TRY_PUSH(&chunk->memory, chunk->parts, chunk->part_count, part, error);
+    for (size_t i = 0, size = 0; i < chunk->page_count; i++) {
+        part.pages.count++;
+        size += plain_size_of(self->data, &chunk->pages[i]);
+        if (size < PART_SIZE && i + 1 < chunk->page_count)
+            continue;
+        TRY_PUSH(&chunk->memory, chunk->parts, chunk->part_count, part, error);
+        part.pages = (span){i + 1, 0};
+        size = 0;
+    }
+    return LKS_OK;
+}
+
+/* Compresses the page in `tools` and adds it, after its header, to `out`. */
+static lks_status add_page(sink *out, compressor *tools, page_type type, encoding kind,
+                           page_plan *page, lks_error *error)
+{
+    lks_bytes body;
+    TRY(compressor_run(tools, &body, error));
+    size_t start = out->size;
+    thrift_writer writer = {.out = out};
+    put_i32(&writer, 1, type);
+    put_i32(&writer, 2, (int64_t)tools->raw.size);
+    put_i32(&writer, 3, (int64_t)body.size);
+    put_i32(&writer, 4, libdeflate_crc32(0, body.data, body.size));
+    put_struct(&writer, type == PAGE_DATA ? 5 : 7);
+    put_i32(&writer, 1, (int64_t)page->levels.count);
+    put_i32(&writer, 2, kind);
+    if (type == PAGE_DATA) {
+        put_i32(&writer, 3, ENCODING_RLE);
+        put_i32(&writer, 4, ENCODING_RLE);
+    }
+    put_end(&writer);
+    put_end(&writer);
+    page->raw_size = out->size - start + tools->raw.size;
+    sink_add(out, body.data, body.size);
+    page->stored_size = out->size - start;
+    return sink_check(out, error);
+}
+
+static lks_status add_dictionary_page(const chunk_encoder *self, sink *out, compressor *tools,
+                                      lks_error *error)
+{
+    page_plan *page = &self->chunk->dictionary_page;
+    page->levels = (span){0, self->coded.entries.count};
+    tools->raw.size = 0;
+    TRY(encode_values(&tools->raw, &self->coded.entries, page->levels, ENCODING_PLAIN, error));
+    return add_page(out, tools, PAGE_DICTIONARY, ENCODING_PLAIN, page, error);
+}
+
+static lks_status add_data_page(const chunk_encoder *self, sink *out, compressor *tools,
+                                page_plan *page, lks_error *error)
+{
+    const leaf_data *data = self->data;
+    sink *raw = &tools->raw;
+    raw->size = 0;
+    if (self->leaf->max_repetition > 0)
+        TRY(encode_levels(raw, data->repetitions.bytes.data + page->levels.first,
+                          page->levels.count, self->leaf->max_repetition, error));
+    if (self->leaf->max_definition > 0)
+        TRY(encode_levels(raw, data->definitions.bytes.data + page->levels.first,
+                          page->levels.count, self->leaf->max_definition, error));
+    if (self->coded.entries.count > 0)
+        TRY(encode_codes(raw, (const uint32_t *)self->coded.codes.data + page->values.first,
+                         page->values.count, code_width(self->coded.entries.count), error));
+    else
+        TRY(encode_values(raw, &data->values, page->values, self->chunk->encoding, error));
+    return add_page(out, tools, PAGE_DATA, self->chunk->encoding, page, error);
+}
+
+static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, compressor *tools,
+                                 lks_error *error)
+{
+    page_plan *pages = self->chunk->pages + part->pages.first;
+    for (size_t i = 0; i < part->pages.count; i++) {
+        /* Other values got their bounds before now. These do while they are in the cache. */
+        if (!leaf_is_numeric(self->leaf) && self->coded.entries.count == 0)
+            pages[i].bounds =
+                extremes_of(&self->data->values, pages[i].values, self->plan->kernels->tier);
+        TRY(add_data_page(self, &part->bytes, tools, &pages[i], error));
+        if (i == 0 && part->pages.count > 2)
+            (void)sink_reserve(&part->bytes, MIN(part->bytes.size * part->pages.count, PART_SIZE),
+                               NULL);
+    }
+    return LKS_OK;
+}
+
+static lks_status encode_part(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    (void)worker;
+    const chunk_encoder *self = argument;
+    chunk_part *part = &self->chunk->parts[index];
+    compressor *tools = compressor_take(self->compressors);
+    TRY_ALLOC(tools, error);
+    lks_status status = part->pages.count == 0
+                            ? add_dictionary_page(self, &part->bytes, tools, error)
+                            : add_data_pages(self, part, tools, error);
+    compressor_give(self->compressors, tools);
+    return status;
+}
+
+/* Compares each entry that a page uses once. */
+static lks_status find_coded_bounds(const chunk_encoder *self, lks_error *error)
+{
+    const leaf_values *entries = &self->coded.entries;
+    const uint32_t *codes = (const uint32_t *)self->coded.codes.data;
+    buffer marks = {0};
+    TRY(buffer_reserve(&marks, self->plan->context->memory, 4 * entries->count, 0, error));
+    uint32_t *last_page = memset(marks.data, 0xFF, 4 * entries->count);
+    for (uint32_t number = 0; number < self->chunk->page_count; number++) {
+        page_plan *page = &self->chunk->pages[number];
+        size_t unseen = entries->count;
+        for (size_t i = 0; i < page->values.count && unseen > 0; i++) {
+            uint32_t code = codes[page->values.first + i];
+            if (last_page[code] != number) {
+                last_page[code] = number;
+                unseen--;
+                extremes_add_bytes(&page->bounds, self->leaf, leaf_value_at(entries, code));
+            }
+        }
+    }
+    buffer_free(&marks);
+    return LKS_OK;
+}
+
+static extremes chunk_bounds(const chunk_encoder *self)
+{
+    extremes bounds = {0};
+    for (size_t i = 0; i < self->chunk->page_count; i++)
+        extremes_merge(&bounds, self->leaf, &self->chunk->pages[i].bounds);
+    return bounds;
+}
+
+static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
+{
+    encoded_chunk *chunk = self->chunk;
+    const leaf_values *values = &self->data->values;
+    for (size_t i = 0; leaf_is_numeric(self->leaf) && i < chunk->page_count; i++)
+        chunk->pages[i].bounds =
+            extremes_of(values, chunk->pages[i].values, self->plan->kernels->tier);
+    extremes bounds = chunk_bounds(self);
+    TRY(dictionary_build(&self->coded, values, &bounds, error));
+    bool is_coded = self->coded.entries.count > 0;
+    chunk->encoding = is_coded ? ENCODING_RLE_DICTIONARY : self->leaf->fallback;
+    if (is_coded && !leaf_is_numeric(self->leaf) && self->leaf->order != SORT_UNDEFINED)
+        return find_coded_bounds(self, error);
+    return LKS_OK;
+}
+
+static lks_status describe_chunk(const chunk_encoder *self, lks_error *error)
+{
+    encoded_chunk *chunk = self->chunk;
+    const leaf_values *values = &self->data->values;
+    extremes bounds = chunk_bounds(self);
+    chunk->level_count = self->data->level_count;
+    chunk->text_size = self->leaf->width == 0 ? values->bytes.size : 0;
+    chunk->statistics.memory = chunk->column_index.memory = self->plan->context->memory;
+    /* Floats with different bits may be equal. */
+    size_t distinct = self->leaf->order == SORT_FLOAT ? 0 : self->coded.entries.count;
+    statistics_encode(&chunk->statistics, self->leaf, &bounds, chunk->level_count - values->count,
+                      distinct);
+    column_index_encode(&chunk->column_index, self->leaf, chunk->pages, chunk->page_count);
+    TRY(sink_check(&chunk->statistics, error));
+    return sink_check(&chunk->column_index, error);
+}
+
+static lks_status encode(chunk_encoder *self, lks_error *error)
+{
+    lks_context *context = self->plan->context;
+    TRY(cut_pages(self, error));
+    TRY(choose_encoding(self, error));
+    const leaf_values *all =
+        self->coded.entries.count > 0 ? &self->coded.entries : &self->data->values;
+    TRY(leaf_values_check_text(all, self->plan->kernels, error));
+    if (self->leaf->has_bloom)
+        TRY(chunk_add_bloom(self->chunk, all, self->plan->bloom_false_positives, error));
+    TRY(cut_parts(self, error));
+    size_t width = self->chunk->part_count > 2 ? context->thread_count : 1;
+    TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self, NULL,
+                     error));
+    return describe_chunk(self, error);
+}
+
+lks_status chunk_encode(encoded_chunk *chunk, const leaf_data *data, compressor_pool *compressors,
+                        lks_error *error)
+{
+    chunk_encoder self = {.chunk = chunk,
+                          .data = data,
+                          .leaf = data->values.leaf,
+                          .plan = compressors->plan,
+                          .compressors = compressors};
+    lks_status status = encode(&self, error);
+    coded_values_free(&self.coded);
+    return status;
+}

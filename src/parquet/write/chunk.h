@@ -1,0 +1,37 @@
+/* Encoding one leaf of a row group, apart from where in the file it will lie. */
+#ifndef LKS_PARQUET_WRITE_CHUNK_H
+#define LKS_PARQUET_WRITE_CHUNK_H
+
+#include "parquet/write/compress.h"
+#include "parquet/write/statistics.h"
+
+/* Consecutive pages, which one thread encodes. With no data pages it is the dictionary page. */
+typedef struct chunk_part {
+    span pages;
+    sink bytes;
+} chunk_part;
+
+typedef struct encoded_chunk {
+    arena memory; /* of the two arrays */
+    chunk_part *parts;
+    size_t part_count;
+    page_plan *pages; /* their bounds are no longer valid */
+    size_t page_count;
+    page_plan dictionary_page; /* its sizes are 0 when there is none */
+    encoding encoding;         /* of the values in every data page */
+    size_t level_count;
+    size_t text_size;                /* the bytes of a BYTE_ARRAY's values, before encoding */
+    sink statistics, column_index;   /* Thrift structs; the index may be empty */
+    sink bloom_header, bloom_bitset; /* both empty, or neither */
+} encoded_chunk;
+
+/* Uses idle threads too. `chunk` starts zeroed, and must be freed even when this fails. */
+lks_status chunk_encode(encoded_chunk *chunk, const leaf_data *data, compressor_pool *compressors,
+                        lks_error *error);
+void encoded_chunk_free(encoded_chunk *chunk);
+
+/* Fills the chunk's bloom filter with `values`, sized for how many of them are distinct. */
+lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, double false_positives,
+                           lks_error *error);
+
+#endif

@@ -1,0 +1,158 @@
+/* Finding the least and greatest of a leaf's values. */
+#include "parquet/write/statistics.h"
+
+uint64_t number_of_rank(uint64_t rank, const leaf_plan *leaf)
+{
+    uint64_t sign = (uint64_t)1 << (8 * leaf->width - 1);
+    if (leaf->order == SORT_FLOAT && !(rank & sign))
+        return rank ^ (sign | (sign - 1));
+    return leaf->order == SORT_UNSIGNED ? rank : rank ^ sign;
+}
+
+bool number_is_nan(uint64_t bits, const leaf_plan *leaf)
+{
+    uint64_t infinity = leaf->width == 8   ? 0x7FFull << 52
+                        : leaf->width == 4 ? 0xFFu << 23
+                                           : 0x1Fu << 10;
+    return leaf->order == SORT_FLOAT && (bits & low_bits(8 * leaf->width - 1)) > infinity;
+}
+
+/* Each width keeps to lanes of its own size, so that the loop vectorises well. */
+#define RANK_RANGE(type, bytes, count, order, result)                                        \
+    do {                                                                                     \
+        type low = (type)UINT64_MAX;                                                         \
+        type high = 0;                                                                       \
+        for (size_t i = 0; i < (count); i++) {                                               \
+            type rank = (type)rank_of(load_number((bytes) + i * sizeof(type), sizeof(type)), \
+                                      sizeof(type), (order));                                \
+            low = MIN(low, rank);                                                            \
+            high = MAX(high, rank);                                                          \
+        }                                                                                    \
+        (result) = (extremes){.found = true, .low = low, .high = high};                      \
+    } while (0)
+
+ALWAYS_INLINE extremes range_in_order(const uint8_t *bytes, size_t count, size_t width,
+                                      sort_order order)
+{
+    extremes result;
+    if (width == 8)
+        RANK_RANGE(uint64_t, bytes, count, order, result);
+    else if (width == 4)
+        RANK_RANGE(uint32_t, bytes, count, order, result);
+    else if (order == SORT_FLOAT)
+        RANK_RANGE(uint16_t, bytes, count, order, result);
+    else
+        RANK_RANGE(uint8_t, bytes, count, SORT_UNSIGNED, result);
+    return result;
+}
+
+ALWAYS_INLINE extremes range_of_ranks(const uint8_t *bytes, size_t count, const leaf_plan *leaf)
+{
+    if (leaf->order == SORT_SIGNED)
+        return range_in_order(bytes, count, leaf->width, SORT_SIGNED);
+    if (leaf->order == SORT_UNSIGNED)
+        return range_in_order(bytes, count, leaf->width, SORT_UNSIGNED);
+    return range_in_order(bytes, count, leaf->width, SORT_FLOAT);
+}
+
+#ifdef __x86_64__
+TARGET_AVX2
+#endif
+static extremes range_of_ranks_avx2(const uint8_t *bytes, size_t count, const leaf_plan *leaf)
+{
+    return range_of_ranks(bytes, count, leaf);
+}
+
+static extremes range_without_nans(const uint8_t *bytes, size_t count, const leaf_plan *leaf)
+{
+    extremes result = {.low = UINT64_MAX};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = load_number(bytes + i * leaf->width, leaf->width);
+        uint64_t rank = rank_of(bits, leaf->width, SORT_FLOAT);
+        if (number_is_nan(bits, leaf)) {
+            result.nan_count++;
+        } else {
+            result.low = MIN(result.low, rank);
+            result.high = MAX(result.high, rank);
+        }
+    }
+    result.found = result.nan_count < count;
+    return result;
+}
+
+static extremes extremes_of_numbers(const leaf_values *values, span some, cpu_tier tier)
+{
+    const leaf_plan *leaf = values->leaf;
+    const uint8_t *bytes = leaf_bytes(values, some).data;
+    extremes result = tier == TIER_AVX2 ? range_of_ranks_avx2(bytes, some.count, leaf)
+                                        : range_of_ranks(bytes, some.count, leaf);
+    /* NaNs rank beyond the infinities, so any would show at one end. */
+    if (number_is_nan(number_of_rank(result.low, leaf), leaf) ||
+        number_is_nan(number_of_rank(result.high, leaf), leaf))
+        return range_without_nans(bytes, some.count, leaf);
+    return result;
+}
+
+int leaf_compare_bytes(const leaf_plan *leaf, lks_bytes a, lks_bytes b)
+{
+    if (leaf->order == SORT_SIGNED_BYTES && a.data[0] != b.data[0])
+        return (int8_t)a.data[0] < (int8_t)b.data[0] ? -1 : 1;
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+void extremes_add_bytes(extremes *bounds, const leaf_plan *leaf, lks_bytes candidate)
+{
+    if (!bounds->found || leaf_compare_bytes(leaf, candidate, bounds->min) < 0)
+        bounds->min = candidate;
+    if (!bounds->found || leaf_compare_bytes(leaf, candidate, bounds->max) > 0)
+        bounds->max = candidate;
+    bounds->found = true;
+}
+
+/* The first eight bytes as a number that orders as the value does, or ties. Reads the slack. */
+ALWAYS_INLINE uint64_t prefix_of(lks_bytes text, uint64_t sign)
+{
+    return __builtin_bswap64(load_u64(text.data) & low_bits(8 * MIN(text.size, 8))) ^ sign;
+}
+
+static extremes extremes_of_bytes(const leaf_values *values, span some)
+{
+    uint64_t sign = (uint64_t)(values->leaf->order == SORT_SIGNED_BYTES) << 63;
+    extremes result = {0};
+    uint64_t low = UINT64_MAX;
+    uint64_t high = 0;
+    for (size_t i = some.first; i < some.first + some.count; i++) {
+        lks_bytes text = leaf_value_at(values, i);
+        uint64_t prefix = prefix_of(text, sign);
+        if (LIKELY(prefix > low && prefix < high))
+            continue;
+        extremes_add_bytes(&result, values->leaf, text);
+        low = MIN(low, prefix);
+        high = MAX(high, prefix);
+    }
+    return result;
+}
+
+extremes extremes_of(const leaf_values *values, span some, cpu_tier tier)
+{
+    if (some.count == 0 || values->leaf->order == SORT_UNDEFINED)
+        return (extremes){0};
+    return leaf_is_numeric(values->leaf) ? extremes_of_numbers(values, some, tier)
+                                         : extremes_of_bytes(values, some);
+}
+
+void extremes_merge(extremes *bounds, const leaf_plan *leaf, const extremes *other)
+{
+    bounds->nan_count += other->nan_count;
+    if (!other->found)
+        return;
+    if (leaf_is_numeric(leaf)) {
+        bounds->low = bounds->found ? MIN(bounds->low, other->low) : other->low;
+        bounds->high = bounds->found ? MAX(bounds->high, other->high) : other->high;
+        bounds->found = true;
+    } else {
+        extremes_add_bytes(bounds, leaf, other->min);
+        extremes_add_bytes(bounds, leaf, other->max);
+    }
+}

@@ -1,0 +1,34 @@
+/* A row group on its way from the caller's rows to encoded chunks. */
+#ifndef LKS_PARQUET_WRITE_ROW_GROUP_H
+#define LKS_PARQUET_WRITE_ROW_GROUP_H
+
+#include "column/arrow_import.h"
+#include "parquet/write/chunk.h"
+
+/* Rows that have all the columns of a plan's schema: part of an Arrow struct array, or else a batch
+ * of plain vectors. */
+typedef struct row_piece {
+    arrow_slice slice;
+    shared *owner; /* of the array; not used here */
+    batch rows;
+} row_piece;
+
+typedef struct row_group {
+    row_piece *pieces;
+    size_t piece_count;
+    size_t row_count;
+    size_t size;           /* of the pieces, about */
+    encoded_chunk *chunks; /* one for each leaf of the plan, zeroed at first */
+    size_t sorted_keys;    /* how many of the plan's keys the rows are sorted by */
+} row_group;
+
+/* These two may run at once, for any number of columns. `column` indexes the plan's. */
+lks_status row_group_encode_column(row_group *group, size_t column, compressor_pool *compressors,
+                                   lks_error *error);
+lks_status row_group_check_order(row_group *group, const file_plan *plan, lks_error *error);
+
+/* Fills `leaves`, which are some of those of the column. */
+lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t column,
+                           leaf_data *leaves, size_t leaf_count, lks_error *error);
+
+#endif

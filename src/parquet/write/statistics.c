@@ -1,0 +1,187 @@
+/* Bounds as the footer and the page index store them. */
+#include "parquet/write/statistics.h"
+
+#include <utf8proc.h>
+
+enum { CHUNK_BOUND_SIZE = 256, PAGE_BOUND_SIZE = 64, LAST_CODE_POINT = 0x10FFFF };
+typedef enum { BOUNDARY_UNORDERED, BOUNDARY_ASCENDING, BOUNDARY_DESCENDING } boundary_order;
+
+/* Either borrows a whole value, or holds a number or a shortened value. */
+typedef struct stored_bound {
+    const uint8_t *borrowed;
+    size_t size;
+    bool is_exact;
+    uint8_t own[CHUNK_BOUND_SIZE + 4];
+} stored_bound;
+
+static lks_bytes bound_bytes(const stored_bound *bound)
+{
+    return (lks_bytes){bound->borrowed ? bound->borrowed : bound->own, bound->size};
+}
+
+static size_t start_of_character(const uint8_t *text, size_t at)
+{
+    while (at > 0 && (text[at] & 0xC0) == 0x80)
+        at--;
+    return at;
+}
+
+/* Turns a prefix into a value above all that start with it. Returns its size, or 0 if none is. */
+static size_t raise_binary(uint8_t *prefix, size_t size)
+{
+    while (size > 0 && prefix[size - 1] == UINT8_MAX)
+        size--;
+    if (size > 0)
+        prefix[size - 1]++;
+    return size;
+}
+
+static size_t raise_text(uint8_t *prefix, size_t size)
+{
+    while (size > 0) {
+        size_t start = start_of_character(prefix, size - 1);
+        utf8proc_int32_t character;
+        utf8proc_iterate(prefix + start, (utf8proc_ssize_t)(size - start), &character);
+        if (character < LAST_CODE_POINT) {
+            while (!utf8proc_codepoint_valid(++character))
+                continue;
+            return start + (size_t)utf8proc_encode_char(character, prefix + start);
+        }
+        size = start;
+    }
+    return 0;
+}
+
+static void shorten(stored_bound *bound, bool is_text, bool is_max, size_t most)
+{
+    size_t size = is_text ? start_of_character(bound->borrowed, most) : most;
+    memcpy(bound->own, bound->borrowed, size);
+    if (is_max)
+        size = is_text ? raise_text(bound->own, size) : raise_binary(bound->own, size);
+    if (size > 0) {
+        bound->borrowed = NULL;
+        bound->size = size;
+        bound->is_exact = false;
+    }
+}
+
+/* The format wants a minimum of zero to be -0.0, and a maximum of zero to be +0.0. */
+static uint64_t stored_rank(const leaf_plan *leaf, const extremes *bounds, bool is_max)
+{
+    uint64_t rank = is_max ? bounds->high : bounds->low;
+    uint64_t positive_zero = (uint64_t)1 << (8 * leaf->width - 1);
+    if (leaf->order == SORT_FLOAT && (rank == positive_zero || rank == positive_zero - 1))
+        return positive_zero - !is_max;
+    return rank;
+}
+
+static void make_bound(stored_bound *bound, const leaf_plan *leaf, const extremes *bounds,
+                       bool is_max, size_t most)
+{
+    bound->borrowed = NULL;
+    bound->size = 0;
+    bound->is_exact = true;
+    if (!bounds->found)
+        return;
+    if (leaf_is_numeric(leaf)) {
+        store_u64(bound->own, number_of_rank(stored_rank(leaf, bounds, is_max), leaf));
+        bound->size = leaf->width;
+        return;
+    }
+    lks_bytes whole = is_max ? bounds->max : bounds->min;
+    bound->borrowed = whole.data;
+    bound->size = whole.size;
+    if (leaf->physical == PHYSICAL_BYTE_ARRAY && whole.size > most)
+        shorten(bound, leaf->field->type == TYPE_STRING, is_max, most);
+}
+
+void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *bounds, size_t null_count,
+                       size_t distinct_count)
+{
+    thrift_writer writer = {.out = out};
+    put_i64(&writer, 3, null_count);
+    if (distinct_count > 0)
+        put_i64(&writer, 4, distinct_count);
+    if (bounds->found) {
+        stored_bound min;
+        stored_bound max;
+        make_bound(&min, leaf, bounds, false, CHUNK_BOUND_SIZE);
+        make_bound(&max, leaf, bounds, true, CHUNK_BOUND_SIZE);
+        put_binary(&writer, 5, bound_bytes(&max));
+        put_binary(&writer, 6, bound_bytes(&min));
+        put_bool(&writer, 7, max.is_exact);
+        put_bool(&writer, 8, min.is_exact);
+    }
+    if (leaf->order == SORT_FLOAT)
+        put_i64(&writer, 9, bounds->nan_count);
+    put_end(&writer);
+}
+
+static int compare_stored(const leaf_plan *leaf, const extremes *a, const extremes *b, bool is_max)
+{
+    if (leaf_is_numeric(leaf)) {
+        uint64_t first = stored_rank(leaf, a, is_max);
+        uint64_t second = stored_rank(leaf, b, is_max);
+        return (first > second) - (first < second);
+    }
+    stored_bound first;
+    stored_bound second;
+    make_bound(&first, leaf, a, is_max, PAGE_BOUND_SIZE);
+    make_bound(&second, leaf, b, is_max, PAGE_BOUND_SIZE);
+    return leaf_compare_bytes(leaf, bound_bytes(&first), bound_bytes(&second));
+}
+
+static boundary_order order_of_pages(const leaf_plan *leaf, const page_plan *pages, size_t count)
+{
+    bool ascends = true;
+    bool descends = true;
+    const extremes *previous = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!pages[i].bounds.found)
+            continue;
+        for (int is_max = 0; previous && is_max <= 1; is_max++) {
+            int order = compare_stored(leaf, previous, &pages[i].bounds, is_max);
+            ascends &= order <= 0;
+            descends &= order >= 0;
+        }
+        previous = &pages[i].bounds;
+    }
+    if (ascends)
+        return BOUNDARY_ASCENDING;
+    return descends ? BOUNDARY_DESCENDING : BOUNDARY_UNORDERED;
+}
+
+static void put_page_bounds(thrift_writer *writer, const leaf_plan *leaf, const page_plan *pages,
+                            size_t count, bool is_max)
+{
+    put_list(writer, is_max ? 3 : 2, THRIFT_BINARY, count);
+    for (size_t i = 0; i < count; i++) {
+        stored_bound bound;
+        make_bound(&bound, leaf, &pages[i].bounds, is_max, PAGE_BOUND_SIZE);
+        put_binary(writer, LIST_ITEM, bound_bytes(&bound));
+    }
+}
+
+void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *pages, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (pages[i].values.count > 0 && !pages[i].bounds.found)
+            return;
+    }
+    thrift_writer writer = {.out = out};
+    put_list(&writer, 1, THRIFT_TRUE, count);
+    for (size_t i = 0; i < count; i++)
+        put_bool(&writer, LIST_ITEM, pages[i].values.count == 0);
+    put_page_bounds(&writer, leaf, pages, count, false);
+    put_page_bounds(&writer, leaf, pages, count, true);
+    put_i32(&writer, 4, order_of_pages(leaf, pages, count));
+    put_list(&writer, 5, THRIFT_I64, count);
+    for (size_t i = 0; i < count; i++)
+        put_i64(&writer, LIST_ITEM, pages[i].levels.count - pages[i].values.count);
+    if (leaf->order == SORT_FLOAT) {
+        put_list(&writer, 8, THRIFT_I64, count);
+        for (size_t i = 0; i < count; i++)
+            put_i64(&writer, LIST_ITEM, pages[i].bounds.nan_count);
+    }
+    put_end(&writer);
+}
