@@ -166,7 +166,7 @@ static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, co
     for (size_t i = 0; i < part->pages.count; i++) {
         /* Other values got their bounds before now. These do while they are in the cache. */
         if (!leaf_is_numeric(self->leaf) && self->coded.entries.count == 0)
-            pages[i].bounds =
+            pages[i].ends =
                 extremes_of(&self->data->values, pages[i].values, self->plan->kernels->tier);
         TRY(add_data_page(self, &part->bytes, tools, &pages[i], error));
         if (i == 0 && part->pages.count > 2)
@@ -206,7 +206,7 @@ static lks_status find_coded_bounds(const chunk_encoder *self, lks_error *error)
             if (last_page[code] != number) {
                 last_page[code] = number;
                 unseen--;
-                extremes_add_bytes(&page->bounds, self->leaf, leaf_value_at(entries, code));
+                extremes_add_bytes(&page->ends, self->leaf, leaf_value_at(entries, code));
             }
         }
     }
@@ -216,10 +216,10 @@ static lks_status find_coded_bounds(const chunk_encoder *self, lks_error *error)
 
 static extremes chunk_bounds(const chunk_encoder *self)
 {
-    extremes bounds = {0};
+    extremes ends = {0};
     for (size_t i = 0; i < self->chunk->page_count; i++)
-        extremes_merge(&bounds, self->leaf, &self->chunk->pages[i].bounds);
-    return bounds;
+        extremes_merge(&ends, self->leaf, &self->chunk->pages[i].ends);
+    return ends;
 }
 
 static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
@@ -227,10 +227,10 @@ static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
     encoded_chunk *chunk = self->chunk;
     const leaf_values *values = &self->data->values;
     for (size_t i = 0; leaf_is_numeric(self->leaf) && i < chunk->page_count; i++)
-        chunk->pages[i].bounds =
+        chunk->pages[i].ends =
             extremes_of(values, chunk->pages[i].values, self->plan->kernels->tier);
-    extremes bounds = chunk_bounds(self);
-    TRY(dictionary_build(&self->coded, values, &bounds, error));
+    extremes ends = chunk_bounds(self);
+    TRY(dictionary_build(&self->coded, values, &ends, error));
     bool is_coded = self->coded.entries.count > 0;
     chunk->encoding = is_coded ? ENCODING_RLE_DICTIONARY : self->leaf->fallback;
     if (is_coded && !leaf_is_numeric(self->leaf) && self->leaf->order != SORT_UNDEFINED)
@@ -242,13 +242,13 @@ static lks_status describe_chunk(const chunk_encoder *self, lks_error *error)
 {
     encoded_chunk *chunk = self->chunk;
     const leaf_values *values = &self->data->values;
-    extremes bounds = chunk_bounds(self);
+    extremes ends = chunk_bounds(self);
     chunk->level_count = self->data->level_count;
     chunk->text_size = self->leaf->width == 0 ? values->bytes.size : 0;
     chunk->statistics.memory = chunk->column_index.memory = self->plan->context->memory;
     /* Floats with different bits may be equal. */
     size_t distinct = self->leaf->order == SORT_FLOAT ? 0 : self->coded.entries.count;
-    statistics_encode(&chunk->statistics, self->leaf, &bounds, chunk->level_count - values->count,
+    statistics_encode(&chunk->statistics, self->leaf, &ends, chunk->level_count - values->count,
                       distinct);
     column_index_encode(&chunk->column_index, self->leaf, chunk->pages, chunk->page_count);
     TRY(sink_check(&chunk->statistics, error));
@@ -264,7 +264,7 @@ static lks_status encode(chunk_encoder *self, lks_error *error)
         self->coded.entries.count > 0 ? &self->coded.entries : &self->data->values;
     TRY(leaf_values_check_text(all, self->plan->kernels, error));
     if (self->leaf->has_bloom)
-        TRY(chunk_add_bloom(self->chunk, all, self->plan->bloom_false_positives, error));
+        TRY(chunk_add_bloom(self->chunk, all, self->plan, error));
     TRY(cut_parts(self, error));
     size_t width = self->chunk->part_count > 2 ? context->thread_count : 1;
     TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self, NULL,

@@ -31,7 +31,7 @@ lks_status chunk_encode(encoded_chunk *chunk, const leaf_data *data, compressor_
 void encoded_chunk_free(encoded_chunk *chunk);
 
 /* Fills the chunk's bloom filter with `values`, sized for how many of them are distinct. */
-lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, double false_positives,
+lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, const file_plan *plan,
                            lks_error *error);
 
 #endif

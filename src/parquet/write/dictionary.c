@@ -10,7 +10,7 @@ enum {
     BLOCK = 2048,       /* values between looks at how the dictionary is doing */
     FIRST_GUESS = 8192, /* values that suffice to estimate how many are distinct */
     FIRST_SLOT_BITS = 14,
-    MOST_PROBES = 128, /* bounds the time that values made to collide can take */
+    MOST_PROBES = 128, /* ends the time that values made to collide can take */
     INLINE_SIZE = 16
 };
 
@@ -73,10 +73,10 @@ ALWAYS_INLINE lks_status code_by_table(coded_values *coded, const leaf_values *v
 }
 
 static lks_status code_close_integers(coded_values *coded, const leaf_values *values,
-                                      const extremes *bounds, lks_error *error)
+                                      const extremes *ends, lks_error *error)
 {
-    size_t range = bounds->high - bounds->low + 1;
-    uint64_t least = number_of_rank(bounds->low, values->leaf);
+    size_t range = ends->high - ends->low + 1;
+    uint64_t least = number_of_rank(ends->low, values->leaf);
     buffer table = {0};
     TRY(buffer_reserve(&table, values->bytes.memory, 5 * range, 0, error));
     lks_status status = values->leaf->width == 8
@@ -243,7 +243,7 @@ static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *
     return collect_entries(self, &coded->entries, error);
 }
 
-lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *bounds,
+lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *ends,
                             lks_error *error)
 {
     const leaf_plan *leaf = values->leaf;
@@ -251,8 +251,8 @@ lks_status dictionary_build(coded_values *coded, const leaf_values *values, cons
     if (!leaf->tries_dictionary || most_entries(values) == 0)
         return LKS_OK;
     if (leaf->order <= SORT_UNSIGNED &&
-        bounds->high - bounds->low < MIN(4 * values->count, WIDEST_RANGE))
-        return code_close_integers(coded, values, bounds, error);
+        ends->high - ends->low < MIN(4 * values->count, WIDEST_RANGE))
+        return code_close_integers(coded, values, ends, error);
 
     hasher self = {.values = values};
     lks_status status = code_by_hashing(&self, coded, error);

@@ -10,9 +10,9 @@ typedef struct coded_values {
     buffer codes;        /* a uint32 for each value */
 } coded_values;
 
-/* `bounds` are those of numeric values, and are not used for others. Free `coded` even when this
+/* `ends` are those of numeric values, and are not used for others. Free `coded` even when this
  * fails. */
-lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *bounds,
+lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *ends,
                             lks_error *error);
 void coded_values_free(coded_values *coded);
 

@@ -101,13 +101,13 @@ int leaf_compare_bytes(const leaf_plan *leaf, lks_bytes a, lks_bytes b)
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-void extremes_add_bytes(extremes *bounds, const leaf_plan *leaf, lks_bytes candidate)
+void extremes_add_bytes(extremes *ends, const leaf_plan *leaf, lks_bytes candidate)
 {
-    if (!bounds->found || leaf_compare_bytes(leaf, candidate, bounds->min) < 0)
-        bounds->min = candidate;
-    if (!bounds->found || leaf_compare_bytes(leaf, candidate, bounds->max) > 0)
-        bounds->max = candidate;
-    bounds->found = true;
+    if (!ends->found || leaf_compare_bytes(leaf, candidate, ends->min) < 0)
+        ends->min = candidate;
+    if (!ends->found || leaf_compare_bytes(leaf, candidate, ends->max) > 0)
+        ends->max = candidate;
+    ends->found = true;
 }
 
 /* The first eight bytes as a number that orders as the value does, or ties. Reads the slack. */
@@ -142,17 +142,17 @@ extremes extremes_of(const leaf_values *values, span some, cpu_tier tier)
                                          : extremes_of_bytes(values, some);
 }
 
-void extremes_merge(extremes *bounds, const leaf_plan *leaf, const extremes *other)
+void extremes_merge(extremes *ends, const leaf_plan *leaf, const extremes *other)
 {
-    bounds->nan_count += other->nan_count;
+    ends->nan_count += other->nan_count;
     if (!other->found)
         return;
     if (leaf_is_numeric(leaf)) {
-        bounds->low = bounds->found ? MIN(bounds->low, other->low) : other->low;
-        bounds->high = bounds->found ? MAX(bounds->high, other->high) : other->high;
-        bounds->found = true;
+        ends->low = ends->found ? MIN(ends->low, other->low) : other->low;
+        ends->high = ends->found ? MAX(ends->high, other->high) : other->high;
+        ends->found = true;
     } else {
-        extremes_add_bytes(bounds, leaf, other->min);
-        extremes_add_bytes(bounds, leaf, other->max);
+        extremes_add_bytes(ends, leaf, other->min);
+        extremes_add_bytes(ends, leaf, other->max);
     }
 }

@@ -101,7 +101,7 @@ static lks_status enter_list(shredder *self, lks_error *error)
     uint8_t *repetitions = sink_end(&data->repetitions);
     uint8_t has_slot = self->has_slot;
     uint8_t defined = self->definition;
-    uint8_t repetition = ++self->repetition;
+    uint8_t depth = ++self->repetition;
     size_t at = 0;
     size_t items_seen = 0;
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +109,7 @@ static lks_status enter_list(shredder *self, lks_error *error)
         size_t length = level == defined ? (size_t)(offsets[1] - offsets[0]) : 0;
         offsets += level >= has_slot;
         fill_levels(definitions + at, (uint8_t)(level + (length > 0)), length);
-        fill_levels(repetitions + at, repetition, length);
+        fill_levels(repetitions + at, depth, length);
         repetitions[at] = old[count + i];
         at += length + (length == 0);
         items_seen += length;

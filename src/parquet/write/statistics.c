@@ -66,54 +66,54 @@ static void shorten(stored_bound *bound, bool is_text, bool is_max, size_t most)
 }
 
 /* The format wants a minimum of zero to be -0.0, and a maximum of zero to be +0.0. */
-static uint64_t stored_rank(const leaf_plan *leaf, const extremes *bounds, bool is_max)
+static uint64_t stored_rank(const leaf_plan *leaf, const extremes *ends, bool is_max)
 {
-    uint64_t rank = is_max ? bounds->high : bounds->low;
+    uint64_t rank = is_max ? ends->high : ends->low;
     uint64_t positive_zero = (uint64_t)1 << (8 * leaf->width - 1);
     if (leaf->order == SORT_FLOAT && (rank == positive_zero || rank == positive_zero - 1))
         return positive_zero - !is_max;
     return rank;
 }
 
-static void make_bound(stored_bound *bound, const leaf_plan *leaf, const extremes *bounds,
+static void make_bound(stored_bound *bound, const leaf_plan *leaf, const extremes *ends,
                        bool is_max, size_t most)
 {
     bound->borrowed = NULL;
     bound->size = 0;
     bound->is_exact = true;
-    if (!bounds->found)
+    if (!ends->found)
         return;
     if (leaf_is_numeric(leaf)) {
-        store_u64(bound->own, number_of_rank(stored_rank(leaf, bounds, is_max), leaf));
+        store_u64(bound->own, number_of_rank(stored_rank(leaf, ends, is_max), leaf));
         bound->size = leaf->width;
         return;
     }
-    lks_bytes whole = is_max ? bounds->max : bounds->min;
+    lks_bytes whole = is_max ? ends->max : ends->min;
     bound->borrowed = whole.data;
     bound->size = whole.size;
     if (leaf->physical == PHYSICAL_BYTE_ARRAY && whole.size > most)
         shorten(bound, leaf->field->type == TYPE_STRING, is_max, most);
 }
 
-void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *bounds, size_t null_count,
+void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, size_t null_count,
                        size_t distinct_count)
 {
     thrift_writer writer = {.out = out};
     put_i64(&writer, 3, null_count);
     if (distinct_count > 0)
         put_i64(&writer, 4, distinct_count);
-    if (bounds->found) {
+    if (ends->found) {
         stored_bound min;
         stored_bound max;
-        make_bound(&min, leaf, bounds, false, CHUNK_BOUND_SIZE);
-        make_bound(&max, leaf, bounds, true, CHUNK_BOUND_SIZE);
+        make_bound(&min, leaf, ends, false, CHUNK_BOUND_SIZE);
+        make_bound(&max, leaf, ends, true, CHUNK_BOUND_SIZE);
         put_binary(&writer, 5, bound_bytes(&max));
         put_binary(&writer, 6, bound_bytes(&min));
         put_bool(&writer, 7, max.is_exact);
         put_bool(&writer, 8, min.is_exact);
     }
     if (leaf->order == SORT_FLOAT)
-        put_i64(&writer, 9, bounds->nan_count);
+        put_i64(&writer, 9, ends->nan_count);
     put_end(&writer);
 }
 
@@ -137,14 +137,14 @@ static boundary_order order_of_pages(const leaf_plan *leaf, const page_plan *pag
     bool descends = true;
     const extremes *previous = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!pages[i].bounds.found)
+        if (!pages[i].ends.found)
             continue;
         for (int is_max = 0; previous && is_max <= 1; is_max++) {
-            int order = compare_stored(leaf, previous, &pages[i].bounds, is_max);
+            int order = compare_stored(leaf, previous, &pages[i].ends, is_max);
             ascends &= order <= 0;
             descends &= order >= 0;
         }
-        previous = &pages[i].bounds;
+        previous = &pages[i].ends;
     }
     if (ascends)
         return BOUNDARY_ASCENDING;
@@ -157,7 +157,7 @@ static void put_page_bounds(thrift_writer *writer, const leaf_plan *leaf, const 
     put_list(writer, is_max ? 3 : 2, THRIFT_BINARY, count);
     for (size_t i = 0; i < count; i++) {
         stored_bound bound;
-        make_bound(&bound, leaf, &pages[i].bounds, is_max, PAGE_BOUND_SIZE);
+        make_bound(&bound, leaf, &pages[i].ends, is_max, PAGE_BOUND_SIZE);
         put_binary(writer, LIST_ITEM, bound_bytes(&bound));
     }
 }
@@ -165,7 +165,7 @@ static void put_page_bounds(thrift_writer *writer, const leaf_plan *leaf, const 
 void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *pages, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (pages[i].values.count > 0 && !pages[i].bounds.found)
+        if (pages[i].values.count > 0 && !pages[i].ends.found)
             return;
     }
     thrift_writer writer = {.out = out};
@@ -181,7 +181,7 @@ void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *page
     if (leaf->order == SORT_FLOAT) {
         put_list(&writer, 8, THRIFT_I64, count);
         for (size_t i = 0; i < count; i++)
-            put_i64(&writer, LIST_ITEM, pages[i].bounds.nan_count);
+            put_i64(&writer, LIST_ITEM, pages[i].ends.nan_count);
     }
     put_end(&writer);
 }

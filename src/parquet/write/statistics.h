@@ -26,19 +26,19 @@ bool number_is_nan(uint64_t bits, const leaf_plan *leaf);
 int leaf_compare_bytes(const leaf_plan *leaf, lks_bytes a, lks_bytes b);
 
 extremes extremes_of(const leaf_values *values, span some, cpu_tier tier);
-void extremes_add_bytes(extremes *bounds, const leaf_plan *leaf, lks_bytes candidate);
-void extremes_merge(extremes *bounds, const leaf_plan *leaf, const extremes *other);
+void extremes_add_bytes(extremes *ends, const leaf_plan *leaf, lks_bytes candidate);
+void extremes_merge(extremes *ends, const leaf_plan *leaf, const extremes *other);
 
 /* One data page of a chunk. */
 typedef struct page_plan {
     size_t first_row;
     span levels, values;
-    extremes bounds;
+    extremes ends;
     size_t stored_size, raw_size; /* with the header: after and before compression */
 } page_plan;
 
 /* Adds a Statistics struct. `distinct_count` is 0 when it is not known. */
-void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *bounds, size_t null_count,
+void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, size_t null_count,
                        size_t distinct_count);
 
 /* Adds a ColumnIndex struct, or nothing where the format allows none. */
