@@ -21,7 +21,14 @@ void shared_release(shared *item); /* accepts NULL */
 typedef struct cache cache;
 
 /* `owner` keeps tables apart, and `kind` the users of the cache within one. */
-typedef enum { CACHE_FOOTER, CACHE_SCHEMA, CACHE_DELETIONS, CACHE_INDEX, CACHE_RANGE } cache_kind;
+typedef enum {
+    CACHE_FOOTER,
+    CACHE_SCHEMA,
+    CACHE_DELETIONS,
+    CACHE_FILE_STATISTICS,
+    CACHE_INDEX,
+    CACHE_RANGE
+} cache_kind;
 
 typedef struct cache_key {
     uint64_t owner;

@@ -71,6 +71,25 @@ lks_status store_blame(const lks_store *store, const char *path, lks_status stat
     return error_prefix(error, status, "%s%s", store->label, path);
 }
 
+static _Thread_local monitor *lent_watch;
+
+void store_lend_watch(const lks_store *store, monitor *watch)
+{
+    lent_watch = store->watches_calls ? watch : NULL;
+}
+
+monitor *store_caller_watch(void)
+{
+    return lent_watch;
+}
+
+static void begin_call(const lks_store *store, monitor *watch, uint64_t requests, uint64_t bytes)
+{
+    if (!store->watches_calls)
+        monitor_count_io(watch, requests, bytes, 0);
+    store_lend_watch(store, watch);
+}
+
 /* A caller's store may write to its error unchecked, or fail without a message. */
 static lks_error *blank(lks_error *cause)
 {
@@ -90,8 +109,9 @@ lks_status store_stat(lks_store *store, const char *path, lks_object_info *info,
 {
     lks_error cause;
     *info = (lks_object_info){0};
-    monitor_count_io(watch, store->operations.is_remote, 0, 0);
+    begin_call(store, watch, store->operations.is_remote, 0);
     lks_status status = store->operations.stat(store->self, path, info, blank(&cause));
+    store_lend_watch(store, NULL);
     return store_blame(store, path, pass_on(status, &cause, error), error);
 }
 
@@ -99,8 +119,9 @@ lks_status store_list(lks_store *store, const lks_list_request *request, monitor
                       lks_error *error)
 {
     lks_error cause;
-    monitor_count_io(watch, 1, 0, 0);
+    begin_call(store, watch, 1, 0);
     lks_status status = store->operations.list(store->self, request, blank(&cause));
+    store_lend_watch(store, NULL);
     return store_blame(store, request->folder, pass_on(status, &cause, error), error);
 }
 
@@ -111,8 +132,10 @@ lks_status store_object_open(store_object *object, lks_store *store, const char 
     *object = (store_object){.path = path};
     if (known)
         object->info = *known;
+    store_lend_watch(store, watch);
     lks_status status =
         store->operations.open(store->self, path, &object->info, &object->handle, blank(&cause));
+    store_lend_watch(store, NULL);
     if (status != LKS_OK)
         return store_blame(store, path, pass_on(status, &cause, error), error);
     object->store = store;
@@ -179,13 +202,14 @@ lks_status store_object_read(const store_object *object, const lks_range *ranges
     }
     if (bytes == 0)
         return LKS_OK;
-    monitor_count_io(watch, count, bytes, 0);
 
     lks_error cause;
     awaited_read read = {.request = {ranges, count, blank(&cause), finish_read, NULL}};
     mutex_init(&read.lock);
     condition_init(&read.finished);
+    begin_call(object->store, watch, count, bytes);
     object->store->operations.read(object->store->self, object->handle, &read.request);
+    store_lend_watch(object->store, NULL);
     lks_status stopped = await_read(object->store, &read, watch, error);
     condition_destroy(&read.finished);
     mutex_destroy(&read.lock);

@@ -9,8 +9,14 @@ struct lks_store {
     shared head;
     lks_store_operations operations;
     void *self;
-    const char *label; /* goes before a path in messages and `_file`: "s3://bucket/", or "" */
+    const char *label;  /* goes before a path in messages and `_file`: "s3://bucket/", or "" */
+    bool watches_calls; /* it counts its own requests in `store_caller_watch`, and heeds it */
 };
+
+/* Lends `watch` to the calling thread's next operations on `store`, since their signatures have no
+ * room for it. Call it again with NULL when they have returned. */
+void store_lend_watch(const lks_store *store, monitor *watch);
+monitor *store_caller_watch(void);
 
 lks_store *store_retain(lks_store *store);
 
