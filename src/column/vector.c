@@ -138,6 +138,7 @@ lks_status vector_flatten(vector *values, lks_error *error)
         return LKS_OK;
     vector plain;
     lks_status status = init_in(&plain, values->field, values->memory, values->kernels, error);
+    plain.size_limit = values->size_limit;
     if (status == LKS_OK)
         status = vector_append_range(&plain, values, 0, values->length, error);
     vector_free(status == LKS_OK ? values : &plain);

@@ -23,7 +23,8 @@ typedef struct kernels {
     void (*unpack)(uint32_t *out, const uint8_t *packed, unsigned width, size_t count);
     uint32_t (*largest)(const uint32_t *numbers, size_t count);
 
-    /* out[i] = values[picks[i]], for values of `width` bytes. `out` may be `picks` at width 4. */
+    /* out[i] = values[picks[i]], for values of `width` bytes. `out` may be `picks` at width 4, and
+     * `values` if the picks ascend. */
     void (*gather)(void *out, const void *values, size_t width, const uint32_t *picks,
                    size_t count);
     /* Bit i of `out` is whether table[codes[i]], which is 0 or 1, is set. */

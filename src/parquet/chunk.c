@@ -59,18 +59,21 @@ static bool are_dictionary_encodings(uint32_t encodings)
 }
 
 /* The encodings of the data pages, from the counts of pages by kind. */
-static uint32_t read_page_counts(thrift *in, thrift_type type)
+static uint32_t read_page_counts(thrift *in, thrift_type type, size_t *dictionary_pages)
 {
+    *dictionary_pages = 0;
     uint32_t encodings = 0;
     for (size_t left = thrift_struct_list(in, type); left > 0; left--) {
-        int64_t members[3] = {0};
+        int64_t members[4] = {0};
         for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-            if (member.id == 1 || member.id == 2)
+            if (member.id >= 1 && member.id <= 3)
                 members[member.id] = thrift_integer(in, member.type);
             else
                 thrift_skip(in, member.type);
         }
-        encodings |= members[1] == PAGE_DICTIONARY ? 0 : encoding_bit(members[2]);
+        uint32_t used = members[1] == PAGE_DICTIONARY ? 0 : encoding_bit(members[2]);
+        *dictionary_pages += used & DICTIONARY_ENCODINGS ? (size_t)members[3] : 0;
+        encodings |= used;
     }
     return encodings;
 }
@@ -119,7 +122,8 @@ static void read_metadata_member(thrift *in, thrift_field member, chunk_entry *e
         break;
     case 13:
         entry->has_page_counts = true;
-        chunk->only_dictionary = are_dictionary_encodings(read_page_counts(in, member.type));
+        chunk->only_dictionary =
+            are_dictionary_encodings(read_page_counts(in, member.type, &chunk->dictionary_pages));
         break;
     case 14:
     case 15: /* Dremio once kept other things under these two ids */
@@ -210,6 +214,7 @@ lks_status parquet_footer_chunk(const parquet_footer *footer, size_t group, size
     *chunk = (column_chunk){.leaf = &footer->schema->leaves[leaf],
                             .row_count = footer->row_groups[group].row_count,
                             .string_bytes = COUNT_UNKNOWN,
+                            .dictionary_pages = SIZE_MAX,
                             .statistics = {.null_count = COUNT_UNKNOWN,
                                            .nan_count = COUNT_UNKNOWN,
                                            .min_is_exact = -1,

@@ -60,8 +60,9 @@ typedef struct raw_statistics {
 typedef struct column_chunk {
     const parquet_leaf *leaf;
     codec codec;
-    uint32_t encodings;   /* a bit for each */
-    bool only_dictionary; /* every data page is known to use the dictionary */
+    uint32_t encodings;      /* a bit for each */
+    bool only_dictionary;    /* every data page is known to use the dictionary */
+    size_t dictionary_pages; /* the data pages that use it, or SIZE_MAX when not known */
     uint64_t row_count, value_count;
     uint64_t uncompressed_size;
     int64_t string_bytes; /* once decoded, or COUNT_UNKNOWN */

@@ -1,0 +1,31 @@
+/* Reading chosen rows of one column chunk into vectors. */
+#ifndef LKS_PARQUET_READ_LEAF_READER_H
+#define LKS_PARQUET_READ_LEAF_READER_H
+
+#include "parquet/read/page_cursor.h"
+#include "parquet/read/projection.h"
+
+typedef struct leaf_reader {
+    const leaf_projection *plan;
+    const parquet_leaf *stored;
+    page_cursor pages;
+    vector before_cast;
+    buffer repeated; /* the levels of a repeated leaf that are decoded but not yet used */
+} leaf_reader;
+
+/* Reads nothing yet. All that it is given must outlive it. */
+void leaf_reader_init(leaf_reader *reader, const leaf_projection *plan, const prefetch *file,
+                      const column_chunk *chunk, const page_table *table);
+void leaf_reader_free(leaf_reader *reader); /* accepts a zeroed one */
+
+typedef struct read_options {
+    bool allow_codes;  /* for a column that is not nested */
+    size_t size_limit; /* for the vector of values; see `vector.size_limit` */
+} read_options;
+
+/* Appends rows, all after those read before, to the parts of `column` that this leaf builds. After
+ * a failure the reader can only be freed. */
+lks_status leaf_read(leaf_reader *reader, const row_request *request, read_options options,
+                     workspace *scratch, vector *column, lks_error *error);
+
+#endif

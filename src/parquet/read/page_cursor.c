@@ -1,0 +1,233 @@
+#include "parquet/read/page_cursor.h"
+
+#define READ_AHEAD (256 * KIB)
+#define SMALL_CHUNK (32 * KIB)
+
+void page_cursor_init(page_cursor *cursor, const prefetch *file, const column_chunk *chunk,
+                      const page_table *table, const field *entry_field)
+{
+    *cursor = (page_cursor){.source = {.file = file, .chunk = chunk},
+                            .table = table,
+                            .entry_field = entry_field,
+                            .next_offset = chunk->pages.offset,
+                            .values_after = chunk->value_count};
+    if (chunk->pages.size <= SMALL_CHUNK)
+        cursor->source.read_ahead = SMALL_CHUNK;
+    if (table->count > 0 && table->pages[0].bytes.offset > chunk->pages.offset)
+        cursor->dictionary_offset = chunk->pages.offset;
+}
+
+void page_cursor_free(page_cursor *cursor)
+{
+    page_source_free(&cursor->source);
+    decoder_free(&cursor->values);
+    if (cursor->dictionary)
+        shared_release(&cursor->dictionary->head);
+    cursor->dictionary = NULL;
+}
+
+static lks_status decode_entries(const parquet_leaf *leaf, lks_bytes bytes, size_t count,
+                                 workspace *scratch, vector *entries, lks_error *error)
+{
+    size_t smallest_bits =
+        leaf->physical == PHYSICAL_BOOLEAN ? 1 : 8 * (leaf->width ? leaf->width : 4);
+    if (count * smallest_bits > 8 * bytes.size)
+        return FAIL_CORRUPT(error, "a dictionary of %zu bytes claims %zu values", bytes.size,
+                            count);
+    decoder plain = {0};
+    TRY(decoder_start(&plain, leaf, ENCODING_PLAIN, bytes, count, error));
+    TRY(vector_reserve(entries, count, error));
+    if (type_is_variable(entries->field->type))
+        TRY(vector_reserve_bytes(entries, bytes.size, error));
+    while (entries->length < count) {
+        selection block = select_all(MIN(count - entries->length, (size_t)KERNEL_BLOCK));
+        TRY(decoder_read(&plain, &block, NULL, scratch, entries, error));
+        TRY(vector_commit(entries, block.count, NULL, 0, error));
+    }
+    return LKS_OK;
+}
+
+static lks_status load_dictionary_at(page_cursor *cursor, uint64_t offset, workspace *scratch,
+                                     lks_error *error)
+{
+    page_source *source = &cursor->source;
+    page_header header;
+    page_body body;
+    uint64_t end = cursor->table->count > 0 ? cursor->table->pages[0].bytes.offset : 0;
+    TRY(page_read_header(source, offset, end, &header, error));
+    if (header.type != PAGE_DICTIONARY)
+        return LKS_OK;
+    if (header.values != ENCODING_PLAIN && !encoding_uses_dictionary(header.values))
+        return FAIL_CORRUPT(error, "a dictionary has the %s encoding",
+                            encoding_name(header.values));
+    TRY(page_read_body(source, offset, &header, &scratch->codecs, &body, error));
+    TRY(dictionary_new(&cursor->dictionary, cursor->entry_field, scratch->context, error));
+    return decode_entries(source->chunk->leaf, body.values, header.value_count, scratch,
+                          &cursor->dictionary->entries, error);
+}
+
+lks_status page_cursor_load_dictionary(page_cursor *cursor, workspace *scratch, lks_error *error)
+{
+    if (cursor->dictionary || !cursor->entry_field)
+        return LKS_OK;
+    return load_dictionary_at(cursor, cursor->source.chunk->pages.offset, scratch, error);
+}
+
+/* Takes a version 1 page's levels from the front of `bytes`. */
+static bool take_levels(lks_bytes *bytes, encoding kind, uint8_t max_level, size_t count,
+                        hybrid *levels)
+{
+    unsigned width = bits_needed(max_level);
+    if (max_level == 0)
+        return true;
+    size_t size =
+        kind == ENCODING_RLE ? 4 + (size_t)load_u32(bytes->data) : divide_up(count * width, 8);
+    if (size > bytes->size || (kind != ENCODING_RLE && kind != ENCODING_BIT_PACKED))
+        return false;
+    *levels = kind == ENCODING_RLE ? hybrid_over((lks_bytes){bytes->data + 4, size - 4}, width)
+                                   : hybrid_over_bit_packed(bytes->data, width, count);
+    *bytes = (lks_bytes){bytes->data + size, bytes->size - size};
+    return true;
+}
+
+static lks_status open_page(page_cursor *cursor, uint64_t offset, const page_header *header,
+                            workspace *scratch, lks_error *error)
+{
+    const parquet_leaf *leaf = cursor->source.chunk->leaf;
+    size_t count = header->value_count;
+    if (encoding_uses_dictionary(header->values) && cursor->entry_field && !cursor->dictionary &&
+        cursor->dictionary_offset)
+        TRY(load_dictionary_at(cursor, cursor->dictionary_offset, scratch, error));
+    page_body body;
+    if (cursor->table->count > 0)
+        cursor->source.read_ahead = 0;
+    TRY(page_read_body(&cursor->source, offset, header, &scratch->codecs, &body, error));
+    scratch->pages_read++;
+    cursor->repetitions = hybrid_over(body.repetitions, bits_needed(leaf->max_repetition));
+    cursor->definitions = hybrid_over(body.definitions, bits_needed(leaf->max_definition));
+    if (header->type == PAGE_DATA &&
+        !(take_levels(&body.values, header->repetitions, leaf->max_repetition, count,
+                      &cursor->repetitions) &&
+          take_levels(&body.values, header->definitions, leaf->max_definition, count,
+                      &cursor->definitions)))
+        return FAIL_CORRUPT(error, "a page's levels are damaged");
+    cursor->left = count;
+    if (!cursor->entry_field)
+        return LKS_OK;
+    return decoder_start(&cursor->values, leaf, header->values, body.values, count, error);
+}
+
+static bool wants_page(const row_request *request, const page_location *page)
+{
+    uint64_t first = request->first_row;
+    return page[1].first_row > first &&
+           selected_before(&request->rows, page[1].first_row - first) >
+               selected_before(&request->rows, page->first_row - MIN(page->first_row, first));
+}
+
+/* The end of the run of wanted pages that starts at `page`, up to what one read should take. */
+static uint64_t read_ahead_end(const page_table *table, size_t page, const row_request *request)
+{
+    const page_location *pages = table->pages;
+    uint64_t start = pages[page].bytes.offset;
+    while (page + 1 < table->count && wants_page(request, &pages[page + 1]) &&
+           pages[page + 1].bytes.offset + pages[page + 1].bytes.size - start <= READ_AHEAD)
+        page++;
+    return pages[page].bytes.offset + pages[page].bytes.size;
+}
+
+static lks_status advance_by_table(page_cursor *cursor, uint64_t row, const row_request *request,
+                                   workspace *scratch, lks_error *error)
+{
+    size_t index = MAX(page_table_find(cursor->table, row), cursor->next_page);
+    const page_location *page = &cursor->table->pages[index];
+    bool is_held = page_source_holds(&cursor->source, page->bytes);
+    page_header header;
+    TRY(page_read_header(&cursor->source, page->bytes.offset,
+                         is_held ? 0 : read_ahead_end(cursor->table, index, request), &header,
+                         error));
+    uint64_t rows = page[1].first_row - page->first_row;
+    bool is_repeated = cursor->source.chunk->leaf->max_repetition > 0;
+    if (!page_holds_data(&header) || header.value_count < rows ||
+        (!is_repeated && header.value_count > rows))
+        return FAIL_CORRUPT(error, "its page index does not match its pages");
+    cursor->next_page = index + 1;
+    cursor->row = page->first_row;
+    return open_page(cursor, page->bytes.offset, &header, scratch, error);
+}
+
+/* parquet-mr before 1.8 started a DELTA_BYTE_ARRAY page from the last value of the one before. A
+ * reader that skipped that one finds a prefix with nothing before it, and says so. */
+static void forget_previous_value(page_cursor *cursor)
+{
+    cursor->values.previous_size = 0;
+}
+
+static lks_status advance_by_headers(page_cursor *cursor, uint64_t row, workspace *scratch,
+                                     lks_error *error)
+{
+    bool is_flat = cursor->source.chunk->leaf->max_repetition == 0;
+    cursor->row += is_flat ? cursor->left : 0;
+    while (cursor->values_after > 0) {
+        uint64_t offset = cursor->next_offset;
+        page_header header;
+        TRY(page_read_header(&cursor->source, offset, 0, &header, error));
+        cursor->next_offset += header.header_size + header.stored_size;
+        if (header.type == PAGE_DICTIONARY && cursor->dictionary_offset)
+            return FAIL_CORRUPT(error, "it has two dictionaries");
+        if (header.type == PAGE_DICTIONARY)
+            cursor->dictionary_offset = offset;
+        if (!page_holds_data(&header) || header.value_count == 0)
+            continue;
+        if (header.value_count > cursor->values_after)
+            break;
+        cursor->values_after -= header.value_count;
+        if (!is_flat || row < cursor->row + header.value_count)
+            return open_page(cursor, offset, &header, scratch, error);
+        cursor->row += header.value_count;
+        forget_previous_value(cursor);
+    }
+    return FAIL_CORRUPT(error, "its pages do not add up to its count of values");
+}
+
+bool page_cursor_has_next(const page_cursor *cursor)
+{
+    return cursor->table->count > 0 ? cursor->next_page < cursor->table->count
+                                    : cursor->values_after > 0;
+}
+
+bool page_cursor_ends_before(const page_cursor *cursor, uint64_t row)
+{
+    if (cursor->table->count > 0)
+        return row >= cursor->table->pages[cursor->next_page].first_row;
+    return cursor->source.chunk->leaf->max_repetition == 0 && row >= cursor->row + cursor->left;
+}
+
+lks_status page_cursor_advance(page_cursor *cursor, uint64_t row, const row_request *request,
+                               workspace *scratch, lks_error *error)
+{
+    if (!page_cursor_has_next(cursor))
+        return FAIL_CORRUPT(error, "it has fewer rows than its row group");
+    if (cursor->left > 0 || cursor->table->count > 0)
+        forget_previous_value(cursor);
+    if (cursor->table->count > 0)
+        return advance_by_table(cursor, row, request, scratch, error);
+    return advance_by_headers(cursor, row, scratch, error);
+}
+
+lks_status chunk_want_rows(prefetch *file, const column_chunk *chunk, const page_table *table,
+                           const row_request *request, lks_error *error)
+{
+    if (table->count == 0)
+        return prefetch_want(file, chunk->pages, error);
+    size_t first = page_table_find(table, request->first_row + selected(&request->rows, 0));
+    extent before_data = {chunk->pages.offset, table->pages[0].bytes.offset - chunk->pages.offset};
+    if (first < chunk->dictionary_pages) /* those that use the dictionary come first */
+        TRY(prefetch_want(file, before_data, error));
+    uint64_t end_row = request->first_row + request->rows.span;
+    for (size_t i = first; i < table->count && table->pages[i].first_row < end_row; i++) {
+        if (wants_page(request, &table->pages[i]))
+            TRY(prefetch_want(file, table->pages[i].bytes, error));
+    }
+    return LKS_OK;
+}

@@ -1,0 +1,47 @@
+/* How a column of a query is found in one file's schema, and which leaves build it. */
+#ifndef LKS_PARQUET_READ_PROJECTION_H
+#define LKS_PARQUET_READ_PROJECTION_H
+
+#include "column/names.h"
+#include "column/vector.h"
+#include "parquet/schema.h"
+
+/* One vector on the way from a column down to a leaf. */
+typedef struct path_step {
+    const parquet_node *stored;
+    size_t child;     /* of the vector above */
+    bool is_built;    /* by this leaf, which is the first below it */
+    uint8_t valid_at; /* the definition level from which its slots are not null */
+} path_step;
+
+typedef struct leaf_projection {
+    size_t leaf;
+    const path_step *steps;
+    size_t step_count;
+    const field *target; /* of the values; NULL when the leaf is read for its levels alone */
+    bool needs_cast;
+} leaf_projection;
+
+typedef struct projection {
+    const field *target;
+    leaf_projection *leaves; /* none when the file lacks the column */
+    size_t leaf_count;
+} projection;
+
+typedef struct projector {
+    const parquet_schema *schema;
+    const field *table_schema; /* optional; a name that one of its columns spells is no other's */
+    bool match_by_id;
+    arena *memory;
+    size_t hint; /* where to look first, since columns are mostly asked for in order */
+} projector;
+
+lks_status project_column(projector *finder, const column_ref *column, projection *result,
+                          lks_error *error);
+
+/* Once its leaves are read, fills the fields that the file lacks with nulls, and checks that the
+ * leaves agree on the shape of `rows` rows. */
+lks_status projection_complete(const projection *column, vector *values, size_t rows,
+                               lks_error *error);
+
+#endif

@@ -1,0 +1,35 @@
+/* One thread's scratch memory for decoding. Nothing in it lasts from one call to the next. */
+#ifndef LKS_PARQUET_READ_WORKSPACE_H
+#define LKS_PARQUET_READ_WORKSPACE_H
+
+#include "column/vector.h"
+#include "parquet/codec.h"
+
+enum {
+    BLOCK_ROOM = KERNEL_BLOCK + BUFFER_SLACK,
+    BLOCK_BITMAP_ROOM = KERNEL_BLOCK / 8 + BUFFER_SLACK
+};
+
+typedef struct workspace {
+    lks_context *context;
+    const kernels *kernels;
+    decompressor codecs;
+    uint64_t pages_read; /* for the owner to collect */
+    struct workspace *next_spare;
+    buffer decoded, picked;
+    vector byte_arrays;
+
+    /* The value decoders'. */
+    uint32_t codes[BLOCK_ROOM], prefixes[BLOCK_ROOM];
+    uint8_t booleans[BLOCK_ROOM], boolean_bits[BLOCK_BITMAP_ROOM];
+
+    /* The levels'. */
+    uint8_t definitions[BLOCK_ROOM], picked_definitions[BLOCK_ROOM], picked_repetitions[BLOCK_ROOM];
+    uint32_t entry_picks[BLOCK_ROOM], value_picks[BLOCK_ROOM], places[BLOCK_ROOM];
+    uint8_t bitmaps[3][BLOCK_BITMAP_ROOM];
+} workspace;
+
+lks_status workspace_new(workspace **result, lks_context *context, lks_error *error);
+void workspace_free(workspace *scratch);
+
+#endif
