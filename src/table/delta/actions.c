@@ -1,0 +1,199 @@
+#include "table/delta/actions.h"
+
+#include "table/delta/deletion_vector.h"
+#include "table/delta/partition_values.h"
+#include "table/delta/path.h"
+
+#include <stdlib.h>
+
+void action_reader_free(action_reader *reader)
+{
+    arena_free(&reader->added);
+    arena_free(&reader->passing);
+    json_reader_free(&reader->json);
+    buffer_free(&reader->bytes);
+    text_free(&reader->partition);
+}
+
+/* A file elsewhere is refused only if a query comes to it: it may have been removed since. */
+lks_status listed_file_set_path(listed_file *file, const lks_table *table, lks_str given,
+                                arena *memory, lks_error *error)
+{
+    lks_status status = path_resolve(table->source.store, table->path, given, URI_ENCODED, memory,
+                                     &file->path, error);
+    if (status != LKS_ERROR_DENIED)
+        return status;
+    const char *signature = memchr(given.data, '?', given.size);
+    file->is_foreign = true;
+    file->path =
+        arena_copy(memory, given.data, signature ? (size_t)(signature - given.data) : given.size);
+    TRY_ALLOC(file->path, error);
+    return LKS_OK;
+}
+
+static lks_status keep(lks_str text, arena *memory, lks_str *result, lks_error *error)
+{
+    *result = (lks_str){arena_copy(memory, text.data, text.size), text.size};
+    TRY_ALLOC(result->data, error);
+    return LKS_OK;
+}
+
+static lks_status read_partition(action_reader *reader, const json *values, lks_str *result,
+                                 lks_error *error)
+{
+    if (values && values->kind != JSON_OBJECT)
+        return FAIL(error, LKS_ERROR_CORRUPT, "a file's partition values are damaged");
+    reader->partition.size = 0;
+    for (const json *entry = json_first(values); entry; entry = entry->next)
+        partition_text_add(&reader->partition, entry->key, entry->text);
+    if (reader->partition.failed)
+        return FAIL_MEMORY(error);
+    return keep((lks_str){reader->partition.data, reader->partition.size}, &reader->passing, result,
+                error);
+}
+
+static lks_status add_file_action(action_reader *reader, const json *given, bool is_add,
+                                  log_actions *actions, lks_error *error)
+{
+    file_action *action = ARENA_NEW(&reader->passing, file_action, 1);
+    TRY_ALLOC(action, error);
+    action->is_add = is_add;
+    listed_file *file = &action->file;
+    arena *memory = is_add ? &reader->added : &reader->passing;
+    TRY(listed_file_set_path(file, reader->table, json_get_string(given, "path"), memory, error));
+    TRY(keep(json_get_string(given, "stats"), memory, &file->json, error));
+    int64_t size = 0;
+    json_to_integer(json_get(given, "size"), &size);
+    file->size = (uint64_t)MAX(size, 0);
+    const json *descriptor = json_get(given, "deletionVector");
+    if (descriptor)
+        TRY(deletion_vector_parse(descriptor, reader->table, memory, &file->deleted, error));
+    if (is_add)
+        TRY(read_partition(reader, json_get(given, "partitionValues"), &action->partition, error));
+    *(actions->last ? &actions->last->next : &actions->first) = action;
+    actions->last = action;
+    return LKS_OK;
+}
+
+/* A sidecar is always in the table's own folder, whatever else its path says. */
+static lks_status add_sidecar(action_reader *reader, const json *given, log_actions *actions,
+                              lks_error *error)
+{
+    const char *under = LOG_FOLDER "/_sidecars";
+    const char *folder =
+        path_join(reader->table->path, (lks_str){under, strlen(under)}, &reader->passing);
+    TRY_ALLOC(folder, error);
+    lks_str name = json_get_string(given, "path");
+    for (size_t end = name.size; end > 0; end--) {
+        if (name.data[end - 1] == '/') {
+            name = (lks_str){name.data + end, name.size - end};
+            break;
+        }
+    }
+    int64_t size = 0;
+    json_to_integer(json_get(given, "sizeInBytes"), &size);
+    scan_file file = {.size = (uint64_t)MAX(size, 0), .row_count = COUNT_UNKNOWN};
+    TRY(path_resolve(reader->table->source.store, folder, name, URI_ENCODED, &reader->passing,
+                     &file.path, error));
+    TRY_PUSH(&reader->passing, actions->sidecars, actions->sidecar_count, file, error);
+    return LKS_OK;
+}
+
+static lks_status keep_member(const json *object, const char *key, json_kind kind, arena *memory,
+                              const char **text, lks_error *error)
+{
+    const json *member = json_get(object, key);
+    if (!member || member->kind != kind)
+        return LKS_OK;
+    *text = arena_copy(memory, member->text.data, member->text.size);
+    TRY_ALLOC(*text, error);
+    return LKS_OK;
+}
+
+static lks_status add_commit_info(arena *memory, const json *info, log_actions *actions,
+                                  lks_error *error)
+{
+    actions->has_timestamp |=
+        json_to_integer(json_get(info, "inCommitTimestamp"), &actions->timestamp_millis);
+    TRY(keep_member(info, "operation", JSON_STRING, memory, &actions->operation, error));
+    return keep_member(info, "operationParameters", JSON_OBJECT, memory, &actions->parameters,
+                       error);
+}
+
+lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
+                       log_actions *actions, lks_error *error)
+{
+    if (action->kind == JSON_NULL)
+        return LKS_OK;
+    if (str_is(kind, "add") || str_is(kind, "remove"))
+        return add_file_action(reader, action, str_is(kind, "add"), actions, error);
+    if (str_is(kind, "commitInfo"))
+        return add_commit_info(&reader->passing, action, actions, error);
+    if (str_is(kind, "metaData"))
+        return json_copy(action, &reader->passing, &actions->metadata, error);
+    if (str_is(kind, "protocol"))
+        return json_copy(action, &reader->passing, &actions->protocol, error);
+    if (str_is(kind, "sidecar"))
+        return add_sidecar(reader, action, actions, error);
+    return LKS_OK;
+}
+
+typedef struct line_reader {
+    action_reader *reader;
+    log_actions *actions;
+} line_reader;
+
+static lks_status add_line(void *argument, const json *line, lks_error *error)
+{
+    const line_reader *self = argument;
+    if (line->kind != JSON_OBJECT)
+        return FAIL(error, LKS_ERROR_CORRUPT, "a line is not a JSON object");
+    for (const json *action = line->first; action; action = action->next)
+        TRY(actions_add(self->reader, action->key, action, self->actions, error));
+    return LKS_OK;
+}
+
+lks_status actions_read_file(action_reader *reader, const log_file *file, log_actions *actions,
+                             lks_error *error)
+{
+    const file_source *source = &reader->table->source;
+    size_t size = 0;
+    TRY(store_read_all(source->store, file->path, &file->info, source->context->memory,
+                       &reader->bytes, &size, NULL, error));
+    lks_str text = {(const char *)reader->bytes.data, size};
+    lks_status status =
+        json_parse_each(&reader->json, text, add_line, &(line_reader){reader, actions}, error);
+    return store_blame(source->store, file->path, status, error);
+}
+
+lks_status log_reading_init(log_reading *reading, const lks_table *table, const log_route *route,
+                            lks_error *error)
+{
+    *reading = (log_reading){.table = table, .route = route};
+    size_t width = store_parallelism(table->source.store, table->source.context);
+    reading->readers = calloc(width, sizeof *reading->readers);
+    reading->actions = calloc(route->count + 1, sizeof *reading->actions);
+    if (!reading->readers || !reading->actions)
+        return FAIL_MEMORY(error);
+    reading->width = width;
+    for (size_t i = 0; i < width; i++)
+        reading->readers[i].table = table;
+    return LKS_OK;
+}
+
+void log_reading_free(log_reading *reading)
+{
+    for (size_t i = 0; i < reading->width; i++)
+        action_reader_free(&reading->readers[i]);
+    free(reading->readers);
+    free(reading->actions);
+}
+
+lks_status log_read_step(void *reading, size_t step, size_t worker, lks_error *error)
+{
+    const log_reading *self = reading;
+    log_actions actions = {0};
+    TRY(actions_read_file(&self->readers[worker], self->route->steps[step], &actions, error));
+    self->actions[step] = actions;
+    return LKS_OK;
+}

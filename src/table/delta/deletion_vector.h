@@ -1,0 +1,17 @@
+/* Where a file's deleted rows are: in the log itself, or in a file of deletion vectors. */
+#ifndef LKS_TABLE_DELTA_DELETION_VECTOR_H
+#define LKS_TABLE_DELTA_DELETION_VECTOR_H
+
+#include "table/delta/json.h"
+#include "table/table.h"
+
+/* `table` is borrowed for as long as the result is in use. */
+lks_status deletion_vector_parse(const json *descriptor, const lks_table *table, arena *memory,
+                                 const deletions **result, lks_error *error);
+
+/* These take results of deletion_vector_parse, or NULL. */
+lks_status deletion_vector_copy(const deletions *from, arena *memory, const deletions **result,
+                                lks_error *error);
+bool deletion_vector_same(const deletions *a, const deletions *b);
+
+#endif

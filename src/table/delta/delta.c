@@ -1,0 +1,107 @@
+#include "table/delta/delta.h"
+
+#include "lakesift/delta.h"
+#include "table/delta/commit_time.h"
+#include "table/delta/load.h"
+
+#include <inttypes.h>
+
+static lks_status choose_version(const lks_table *table, const log_listing *listing,
+                                 int64_t *version, lks_error *error)
+{
+    const lks_table_options *options = &table->options;
+    const char *label = table->source.store->label;
+    if (listing->latest < 0)
+        return FAIL(error, LKS_ERROR_CORRUPT, "%s%s: its " LOG_FOLDER " has no commits", label,
+                    table->path);
+    if (options->as_of)
+        return commit_version_as_of(table, listing, options->as_of, version, error);
+    *version = options->has_version ? options->version : listing->latest;
+    if (*version < 0 || *version > listing->latest)
+        return FAIL(error, LKS_ERROR_NOT_FOUND,
+                    "%s%s: there is no version %" PRId64 "; the latest is %" PRId64, label,
+                    table->path, *version, listing->latest);
+    return LKS_OK;
+}
+
+static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *listing,
+                                snapshot **result, lks_error *error)
+{
+    int64_t version = table->options.has_version ? table->options.version : INT64_MAX;
+    TRY(whole_log ? log_list(table, 0, listing, error)
+                  : log_list_recent(table, version, listing, error));
+    if (!listing->exists)
+        return LKS_OK;
+    delta_snapshot *loaded = NULL;
+    TRY(choose_version(table, listing, &version, error));
+    TRY(delta_load(table, listing, NULL, version, &loaded, error));
+    *result = &loaded->listed.state;
+    return LKS_OK;
+}
+
+lks_status delta_snapshot_open(lks_table *table, void *unused, snapshot **result, lks_error *error)
+{
+    (void)unused;
+    *result = NULL;
+    if (table->options.has_version && table->options.as_of)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "give a version or as_of, not both");
+    log_listing listing = {0};
+    lks_status status = list_and_load(table, table->options.as_of != NULL, &listing, result, error);
+    log_listing_free(&listing);
+    /* `_last_checkpoint` may be wrong, and a listing may have raced with a writer. */
+    if (delta_may_go_around(status))
+        status = list_and_load(table, true, &listing, result, error);
+    log_listing_free(&listing);
+    return status;
+}
+
+/* Leaves `*result` NULL when the new commits alone do not lead to the latest version: the log was
+ * cleaned past this snapshot, or the table was made anew. */
+static lks_status advance(delta_snapshot *self, log_listing *listing, snapshot **result,
+                          lks_error *error)
+{
+    snapshot *state = &self->listed.state;
+    TRY(log_list(self->table, state->version, listing, error));
+    if (!self->anchor[0] || strcmp(self->anchor, delta_anchor(listing, state->version)) != 0)
+        return LKS_OK;
+    if (listing->latest == state->version) {
+        shared_retain(&state->head);
+        *result = state;
+        return LKS_OK;
+    }
+    delta_snapshot *loaded = NULL;
+    lks_status status = delta_load(self->table, listing, self, listing->latest, &loaded, error);
+    if (status == LKS_OK)
+        *result = &loaded->listed.state;
+    return delta_may_go_around(status) ? LKS_OK : status;
+}
+
+lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
+{
+    delta_snapshot *self = CONTAINER_OF(state, delta_snapshot, listed.state);
+    lks_table *table = self->table;
+    if (table->options.has_version || table->options.as_of) {
+        shared_retain(&state->head);
+        *result = state;
+        return LKS_OK;
+    }
+    *result = NULL;
+    log_listing listing = {0};
+    lks_status status = advance(self, &listing, result, error);
+    log_listing_free(&listing);
+    TRY(status);
+    if (!*result)
+        TRY(delta_snapshot_open(table, NULL, result, error));
+    if (!*result)
+        return FAIL(error, LKS_ERROR_NOT_FOUND, "%s%s: its " LOG_FOLDER " is gone",
+                    table->source.store->label, table->path);
+    return LKS_OK;
+}
+
+int64_t lks_table_version(lks_table *table)
+{
+    mutex_lock(&table->lock);
+    int64_t version = table->current->version;
+    mutex_unlock(&table->lock);
+    return version;
+}

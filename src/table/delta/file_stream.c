@@ -1,0 +1,345 @@
+/* Any table's list of files, as an Arrow stream. */
+#include "lakesift/catalog.h"
+
+#include "column/arrow_stream.h"
+#include "column/value_text.h"
+#include "column/wide.h"
+#include "expr/filter.h"
+#include "store/resolve.h"
+#include "table/delta/listed.h"
+#include "table/delta/log_bounds.h"
+#include "table/table.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+enum { FILES_PER_BATCH = 8192, MAX_LISTED_COLUMNS = 128 };
+enum { COLUMN_PATH, COLUMN_SIZE, COLUMN_ROWS, COLUMN_DELETED, PLAIN_COLUMNS, MOST_COLUMNS = 8 };
+typedef enum { GROUP_MIN, GROUP_MAX, GROUP_NULLS, GROUP_COUNT } bounds_group;
+
+typedef struct layer_statistics {
+    file_statistics *known;
+    uint32_t *places; /* in the request, by index in the set */
+} layer_statistics;
+
+typedef struct file_stream {
+    batch_source source;
+    arena memory, scratch;
+    table_files chosen; /* with a reference to the table */
+    size_t position;
+    size_t first_group; /* the column of `min`, or the count of columns */
+
+    /* Of a listed snapshot. */
+    const listed_snapshot *listed;
+    picked_files picked;
+    column_set columns;
+    layer_statistics layers[LAYER_COUNT];
+} file_stream;
+
+static void destroy(batch_source *source)
+{
+    file_stream *self = CONTAINER_OF(source, file_stream, source);
+    lks_table *table = self->chosen.table;
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        shared_release(self->layers[i].known ? &self->layers[i].known->head : NULL);
+    table_files_release(&self->chosen);
+    lks_table_close(table);
+    arena_free(&self->memory);
+    arena_free(&self->scratch);
+    free(self);
+}
+
+static lks_status find_columns(file_stream *self, const field *parent, const field **path,
+                               size_t depth, lks_error *error)
+{
+    for (size_t i = 0; i < parent->child_count && self->columns.count < MAX_LISTED_COLUMNS; i++) {
+        path[depth] = &parent->children[i];
+        column_ref column = {path, depth + 1};
+        size_t slot = 0;
+        if (path[depth]->type == TYPE_STRUCT && depth + 1 < MAX_SCHEMA_DEPTH)
+            TRY(find_columns(self, path[depth], path, depth + 1, error));
+        else if (column_has_statistics(&column))
+            TRY(column_set_add(&self->columns, column, &self->memory, &slot, error));
+    }
+    return LKS_OK;
+}
+
+/* Gives `mirror` the columns from `*next` on that lie under `parent`, which is at `depth`. */
+static lks_status add_mirror(file_stream *self, const field *parent, size_t depth, size_t *next,
+                             bounds_group group, field *mirror, lks_error *error)
+{
+    while (*next < self->columns.count) {
+        const column_ref *column = &self->columns.items[*next];
+        if (depth > 0 && (column->depth <= depth || column->path[depth - 1] != parent))
+            break;
+        const field *source = column->path[depth];
+        field child = {.name = source->name, .type = TYPE_STRUCT};
+        if (depth + 1 < column->depth) {
+            TRY(add_mirror(self, source, depth + 1, next, group, &child, error));
+        } else {
+            child =
+                group == GROUP_NULLS ? (field){.name = source->name, .type = TYPE_INT64} : *source;
+            ++*next;
+        }
+        child.nullable = true;
+        TRY_PUSH(&self->memory, mirror->children, mirror->child_count, child, error);
+    }
+    return LKS_OK;
+}
+
+static lks_status make_schema(file_stream *self, lks_error *error)
+{
+    static const char *const GROUPS[GROUP_COUNT] = {"min", "max", "null_count"};
+    field *schema = ARENA_NEW(&self->memory, field, 1 + MOST_COLUMNS);
+    TRY_ALLOC(schema, error);
+    field *columns = schema + 1;
+    columns[COLUMN_PATH] = (field){.name = "path", .type = TYPE_STRING};
+    columns[COLUMN_SIZE] = (field){.name = "size", .type = TYPE_INT64, .nullable = true};
+    columns[COLUMN_ROWS] = (field){.name = "row_count", .type = TYPE_INT64, .nullable = true};
+    columns[COLUMN_DELETED] = (field){.name = "deleted_count", .type = TYPE_INT64};
+    size_t count = PLAIN_COLUMNS;
+
+    const field *table = self->chosen.state->schema;
+    field partition = {.name = "partition", .type = TYPE_STRUCT};
+    for (size_t i = 0; table && i < table->child_count; i++) {
+        if (table->children[i].origin == ORIGIN_PARTITION)
+            TRY_PUSH(&self->memory, partition.children, partition.child_count, table->children[i],
+                     error);
+    }
+    if (partition.child_count > 0)
+        columns[count++] = partition;
+    self->first_group = count;
+    for (bounds_group group = 0; group < GROUP_COUNT && self->columns.count > 0; group++) {
+        columns[count] = (field){.name = GROUPS[group], .type = TYPE_STRUCT};
+        TRY(add_mirror(self, table, 0, &(size_t){0}, group, &columns[count++], error));
+    }
+    *schema = (field){.name = "", .type = TYPE_STRUCT, .children = columns, .child_count = count};
+    self->source.schema = schema;
+    return LKS_OK;
+}
+
+static lks_status read_layer_statistics(file_stream *self, size_t layer, lks_error *error)
+{
+    file_set *files = self->listed->layers[layer].files;
+    if (!files)
+        return LKS_OK;
+    uint32_t *places = self->layers[layer].places =
+        ARENA_NEW(&self->memory, uint32_t, files->count);
+    uint32_t *indexes = ARENA_NEW(&self->scratch, uint32_t, files->count);
+    if (!places || !indexes)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < self->picked.count; i++) {
+        if (self->picked.items[i].layer == layer)
+            places[self->picked.items[i].index] = 1;
+    }
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < files->count; index++) {
+        if (places[index]) {
+            places[index] = count;
+            indexes[count++] = index;
+        }
+    }
+    statistics_request request = {self->columns.items, self->columns.count, indexes, count, NULL};
+    return count ? file_set_statistics(files, &request, &self->layers[layer].known, error) : LKS_OK;
+}
+
+static lks_status pick_listed(file_stream *self, const lks_filter *filter, lks_error *error)
+{
+    const snapshot *state = self->chosen.state;
+    bind_options options = {.allow_unknown = !state->schema_is_complete,
+                            .partitions_ignore_case = self->chosen.table->options.ignore_case};
+    column_set columns = {0};
+    file_choice choice = {.columns = &columns};
+    TRY(schema_with_file_path(state->schema, &self->memory, &options.schema, error));
+    TRY(predicate_bind(filter, &options, &columns, &self->memory, &choice.filter, error));
+    TRY(listed_pick_files(self->listed, &choice, &self->memory, &self->picked, error));
+    self->chosen.files.count = self->picked.count;
+
+    const field *path[MAX_SCHEMA_DEPTH];
+    TRY(find_columns(self, state->schema, path, 0, error));
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+        TRY(read_layer_statistics(self, layer, error));
+    return LKS_OK;
+}
+
+static lks_status plan(file_stream *self, const char *where, lks_error *error)
+{
+    lks_table *table = self->chosen.table;
+    const lks_filter *filter = NULL;
+    if (where)
+        TRY(filter_parse(where, NULL, &self->memory, &filter, error));
+    TRY(table_snapshot(table, &self->chosen.state, error));
+    self->listed = listed_snapshot_of(self->chosen.state);
+    if (self->listed) {
+        TRY(pick_listed(self, filter, error));
+    } else {
+        table_files_release(&self->chosen);
+        lks_status status = table_choose_files(table, &(table_request){.filter = filter},
+                                               &self->memory, &self->chosen, error);
+        self->chosen.table = table;
+        TRY(status);
+    }
+    return make_schema(self, error);
+}
+
+static size_t entry_of(const file_stream *self, const picked_file *file)
+{
+    const layer_statistics *layer = &self->layers[file->layer];
+    return statistics_entry(layer->known, file->index, layer->places[file->index]);
+}
+
+static scan_file file_at(const file_stream *self, size_t position)
+{
+    if (!self->listed)
+        return self->chosen.files.items[position];
+    const picked_file *picked = &self->picked.items[position];
+    scan_file file = listed_scan_file(self->listed, picked);
+    file.row_count =
+        *statistics_row_count(self->layers[picked->layer].known, entry_of(self, picked));
+    return file;
+}
+
+static const char *public_path(file_stream *self, const char *path)
+{
+    const char *root = self->chosen.state->root;
+    size_t size = root ? strlen(root) : 0;
+    if (root && strncmp(path, root, size) == 0) {
+        if (size == 0 || root[size - 1] == '/')
+            return path + size;
+        if (path[size] == '/')
+            return path + size + 1;
+    }
+    const lks_store *store = self->chosen.state->source.store;
+    return store->operations.is_remote ? store_public_uri(store, path, &self->scratch) : path;
+}
+
+static lks_status append_count(vector *values, int64_t count, lks_error *error)
+{
+    value scalar = {.kind = count < 0 ? VALUE_NULL : VALUE_INTEGER, .integer = count};
+    return vector_append_repeated(values, &scalar, 1, error);
+}
+
+/* An open-ended maximum is not UTF-8. The least string above all that it allows takes its place. */
+static lks_status close_maximum(value *max, arena *memory, lks_error *error)
+{
+    size_t size = max->bytes.size - 1, last = size;
+    while (last > 0 && (max->bytes.data[--last] & 0xc0) == 0x80)
+        ;
+    utf8proc_int32_t letter = -1;
+    utf8proc_iterate(max->bytes.data + last, (utf8proc_ssize_t)(size - last), &letter);
+    if (letter < 0 || !utf8proc_codepoint_valid(letter + 1)) {
+        *max = (value){0};
+        return LKS_OK;
+    }
+    uint8_t *text = arena_array(memory, last + 4, 1);
+    TRY_ALLOC(text, error);
+    memcpy(text, max->bytes.data, last);
+    max->bytes = (lks_bytes){text, last + (size_t)utf8proc_encode_char(letter + 1, text + last)};
+    return LKS_OK;
+}
+
+/* A bound that was widened may have left its type's range. */
+static bool fits(const vector *values, const value *bound)
+{
+    const field *column = values->field;
+    if (column->type == TYPE_STRING && bound->kind == VALUE_BYTES)
+        return values->kernels->is_utf8(bound->bytes.data, bound->bytes.size);
+    if (bound->kind != VALUE_INTEGER)
+        return true;
+    value lowest, highest;
+    value_limits(column, &lowest, &highest);
+    return bound->integer >= lowest.integer && bound->integer <= highest.integer &&
+           (column->type != TYPE_DECIMAL128 ||
+            wide_fits_digits(wide_from(bound->integer), column->precision));
+}
+
+static lks_status append_bound(file_stream *self, const picked_file *file, bounds_group group,
+                               size_t column, vector *values, lks_error *error)
+{
+    const field *type = column_ref_field(&self->columns.items[column]);
+    bounds known =
+        statistics_bounds(self->layers[file->layer].known, entry_of(self, file), column, type,
+                          file_set_at(self->listed->layers[file->layer].files, file->index));
+    if (group == GROUP_NULLS)
+        return append_count(values, known.no_nulls ? 0 : known.null_count, error);
+    value bound = group == GROUP_MIN ? known.min : known.max;
+    if (type->type == TYPE_STRING && bound.kind == VALUE_BYTES && bound.bytes.size > 0 &&
+        bound.bytes.data[bound.bytes.size - 1] == OPEN_ENDED)
+        TRY(close_maximum(&bound, &self->scratch, error));
+    if (!fits(values, &bound))
+        bound.kind = VALUE_NULL;
+    return vector_append_repeated(values, &bound, 1, error);
+}
+
+static lks_status append_bounds(file_stream *self, bounds_group group, size_t *next, vector *mirror,
+                                lks_error *error)
+{
+    for (size_t i = 0; i < mirror->field->child_count; i++) {
+        vector *child = &mirror->children[i];
+        if (child->field->type == TYPE_STRUCT)
+            TRY(append_bounds(self, group, next, child, error));
+        else
+            TRY(append_bound(self, &self->picked.items[self->position], group, (*next)++, child,
+                             error));
+    }
+    return vector_commit(mirror, 1, NULL, 0, error);
+}
+
+static lks_status append_partition(const scan_file *file, vector *partition, lks_error *error)
+{
+    for (size_t i = 0; i < partition->field->child_count; i++) {
+        vector *child = &partition->children[i];
+        TRY(vector_append_repeated(child, &file->partition_values[child->field->partition_index], 1,
+                                   error));
+    }
+    return vector_commit(partition, 1, NULL, 0, error);
+}
+
+static lks_status append_file(file_stream *self, batch *rows, lks_error *error)
+{
+    arena_reset(&self->scratch);
+    scan_file file = file_at(self, self->position);
+    const char *path = public_path(self, file.path);
+    TRY_ALLOC(path, error);
+    value text = {.kind = VALUE_BYTES, .bytes = {(const uint8_t *)path, strlen(path)}};
+    vector *columns = rows->columns;
+    TRY(vector_append_repeated(&columns[COLUMN_PATH], &text, 1, error));
+    TRY(append_count(&columns[COLUMN_SIZE], file.size ? (int64_t)file.size : COUNT_UNKNOWN, error));
+    TRY(append_count(&columns[COLUMN_ROWS], file.row_count, error));
+    TRY(append_count(&columns[COLUMN_DELETED], file.deleted ? (int64_t)file.deleted->count : 0,
+                     error));
+    if (self->first_group > PLAIN_COLUMNS)
+        TRY(append_partition(&file, &columns[PLAIN_COLUMNS], error));
+    for (size_t i = self->first_group; i < rows->column_count; i++)
+        TRY(append_bounds(self, (bounds_group)(i - self->first_group), &(size_t){0}, &columns[i],
+                          error));
+    return LKS_OK;
+}
+
+static lks_status next_batch(batch_source *source, batch *rows, lks_error *error)
+{
+    file_stream *self = CONTAINER_OF(source, file_stream, source);
+    TRY(batch_init(rows, source->schema->children, source->schema->child_count,
+                   self->chosen.state->source.context, error));
+    for (; self->position < self->chosen.files.count && rows->row_count < FILES_PER_BATCH;
+         self->position++, rows->row_count++)
+        TRY(append_file(self, rows, error));
+    return LKS_OK;
+}
+
+lks_status lks_table_files(lks_table *table, const char *where, struct ArrowArrayStream *stream,
+                           lks_error *error)
+{
+    stream->release = NULL;
+    context_enter(table->source.context);
+    file_stream *self = calloc(1, sizeof *self);
+    TRY_ALLOC(self, error);
+    self->source = (batch_source){.next = next_batch, .destroy = destroy};
+    self->chosen.table = table_retain(table);
+    lks_status status = plan(self, where, error);
+    if (status == LKS_OK)
+        arrow_stream_open(stream, &self->source);
+    else
+        destroy(&self->source);
+    return status;
+}

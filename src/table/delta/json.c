@@ -1,0 +1,376 @@
+#include "table/delta/json.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <yajl/yajl_parse.h>
+
+enum { MAX_JSON_DEPTH = 4 * MAX_SCHEMA_DEPTH, SIZE_HEADER = 16 };
+
+typedef struct open_container {
+    json *node;
+    json **tail;
+} open_container;
+
+typedef struct tree_builder {
+    json_reader *reader;
+    yajl_handle parser;
+    lks_str source, key;
+    const char *last_key;
+    json_visitor visit;
+    void *argument;
+    json *root;
+    size_t depth;
+    open_container *stack;
+    lks_status status; /* why a callback stopped the parse; LKS_OK at `last_key` */
+    lks_error *error;
+    jmp_buf out_of_memory;
+} tree_builder;
+
+/* yajl does not check its allocations, so a failed one jumps out of it. All that it holds is in an
+ * arena, and nothing leaks. */
+static void *parser_allocate(void *argument, size_t size)
+{
+    tree_builder *tree = argument;
+    char *block = arena_array(&tree->reader->parser, 1, SIZE_HEADER + size);
+    if (!block)
+        longjmp(tree->out_of_memory, 1);
+    store_u64(block, size);
+    return block + SIZE_HEADER;
+}
+
+static void *parser_reallocate(void *argument, void *old, size_t size)
+{
+    void *block = parser_allocate(argument, size);
+    if (old)
+        memcpy(block, old, MIN(size, load_u64((char *)old - SIZE_HEADER)));
+    return block;
+}
+
+static void parser_free(void *argument, void *block)
+{
+    (void)argument;
+    (void)block;
+}
+
+static int proceed(tree_builder *tree, lks_status status)
+{
+    tree->status = status;
+    return status == LKS_OK;
+}
+
+/* Text with escapes is in a buffer that yajl reuses. */
+static bool make_stable(tree_builder *tree, lks_str *text)
+{
+    if ((uintptr_t)text->data - (uintptr_t)tree->source.data < tree->source.size)
+        return true;
+    text->data = arena_copy(&tree->reader->nodes, text->data, text->size);
+    return text->data != NULL;
+}
+
+static json *add_node(tree_builder *tree, json_kind kind, lks_str text)
+{
+    json *node = ARENA_NEW(&tree->reader->nodes, json, 1);
+    if (!node)
+        return NULL;
+    *node = (json){.kind = kind, .key = tree->key, .text = text};
+    tree->key = (lks_str){0};
+    if (tree->depth == 0) {
+        tree->root = node;
+    } else {
+        *tree->stack[tree->depth - 1].tail = node;
+        tree->stack[tree->depth - 1].tail = &node->next;
+    }
+    return node;
+}
+
+static int finish_value(tree_builder *tree)
+{
+    if (tree->depth > 0 || !tree->visit)
+        return 1;
+    lks_status status = tree->visit(tree->argument, tree->root, tree->error);
+    arena_reset(&tree->reader->nodes);
+    return proceed(tree, status);
+}
+
+static int add_scalar(tree_builder *tree, json_kind kind, lks_str text)
+{
+    if (!make_stable(tree, &text) || !add_node(tree, kind, text))
+        return proceed(tree, FAIL_MEMORY(tree->error));
+    return finish_value(tree);
+}
+
+static int on_null(void *argument)
+{
+    tree_builder *tree = argument;
+    if (!add_node(tree, JSON_NULL, (lks_str){0}))
+        return proceed(tree, FAIL_MEMORY(tree->error));
+    return finish_value(tree);
+}
+
+static int on_boolean(void *argument, int truth)
+{
+    const char *word = truth ? "true" : "false";
+    return add_scalar(argument, JSON_BOOL, (lks_str){word, strlen(word)});
+}
+
+static int on_number(void *argument, const char *text, size_t size)
+{
+    tree_builder *tree = argument;
+    bool is_last = tree->last_key && tree->depth == 1 && str_is(tree->key, tree->last_key);
+    return add_scalar(tree, JSON_NUMBER, (lks_str){text, size}) && !is_last;
+}
+
+static int on_string(void *argument, const unsigned char *text, size_t size)
+{
+    return add_scalar(argument, JSON_STRING, (lks_str){(const char *)text, size});
+}
+
+static int on_key(void *argument, const unsigned char *text, size_t size)
+{
+    tree_builder *tree = argument;
+    tree->key = (lks_str){(const char *)text, size};
+    return make_stable(tree, &tree->key) || proceed(tree, FAIL_MEMORY(tree->error));
+}
+
+static const char *position(const tree_builder *tree)
+{
+    return tree->source.data + yajl_get_bytes_consumed(tree->parser);
+}
+
+static int begin_container(tree_builder *tree, json_kind kind)
+{
+    if (tree->depth == MAX_JSON_DEPTH)
+        return proceed(tree, FAIL(tree->error, LKS_ERROR_LIMIT,
+                                  "its JSON is nested more than %d deep", MAX_JSON_DEPTH));
+    json *node = add_node(tree, kind, (lks_str){position(tree) - 1, 0});
+    if (!node)
+        return proceed(tree, FAIL_MEMORY(tree->error));
+    tree->stack[tree->depth++] = (open_container){node, &node->first};
+    return 1;
+}
+
+static int on_object(void *argument)
+{
+    return begin_container(argument, JSON_OBJECT);
+}
+
+static int on_array(void *argument)
+{
+    return begin_container(argument, JSON_ARRAY);
+}
+
+static int on_end(void *argument)
+{
+    tree_builder *tree = argument;
+    json *node = tree->stack[--tree->depth].node;
+    node->text.size = (size_t)(position(tree) - node->text.data);
+    return finish_value(tree);
+}
+
+static const yajl_callbacks CALLBACKS = {
+    .yajl_null = on_null,
+    .yajl_boolean = on_boolean,
+    .yajl_number = on_number,
+    .yajl_string = on_string,
+    .yajl_start_map = on_object,
+    .yajl_map_key = on_key,
+    .yajl_end_map = on_end,
+    .yajl_start_array = on_array,
+    .yajl_end_array = on_end,
+};
+
+static lks_status run_parser(tree_builder *tree)
+{
+    yajl_alloc_funcs allocator = {parser_allocate, parser_reallocate, parser_free, tree};
+    tree->parser = yajl_alloc(&CALLBACKS, &allocator, tree);
+    if (tree->visit)
+        yajl_config(tree->parser, yajl_allow_multiple_values, 1);
+    yajl_status outcome =
+        yajl_parse(tree->parser, (const unsigned char *)tree->source.data, tree->source.size);
+    if (outcome == yajl_status_error)
+        return FAIL(tree->error, LKS_ERROR_CORRUPT, "it is not valid JSON, near byte %zu",
+                    yajl_get_bytes_consumed(tree->parser));
+    if (outcome == yajl_status_ok)
+        outcome = yajl_complete_parse(tree->parser);
+    if (outcome == yajl_status_error)
+        return FAIL(tree->error, LKS_ERROR_CORRUPT, "its JSON is cut short");
+    return tree->status;
+}
+
+static lks_status build(tree_builder *tree)
+{
+    arena_reset(&tree->reader->nodes);
+    arena_reset(&tree->reader->parser);
+    if (setjmp(tree->out_of_memory))
+        return FAIL_MEMORY(tree->error);
+    return run_parser(tree);
+}
+
+lks_status json_parse(json_reader *reader, lks_str text, const char *last_key, const json **result,
+                      lks_error *error)
+{
+    open_container stack[MAX_JSON_DEPTH];
+    tree_builder tree = {
+        .reader = reader, .source = text, .last_key = last_key, .stack = stack, .error = error};
+    lks_status status = build(&tree);
+    *result = status == LKS_OK ? tree.root : NULL;
+    return status;
+}
+
+lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit, void *argument,
+                           lks_error *error)
+{
+    open_container stack[MAX_JSON_DEPTH];
+    tree_builder tree = {.reader = reader,
+                         .source = text,
+                         .visit = visit,
+                         .argument = argument,
+                         .stack = stack,
+                         .error = error};
+    return build(&tree);
+}
+
+void json_reader_free(json_reader *reader)
+{
+    arena_free(&reader->nodes);
+    arena_free(&reader->parser);
+}
+
+static lks_status copy_node(const json *from, arena *memory, json **result, lks_error *error)
+{
+    json *node = *result = ARENA_NEW(memory, json, 1);
+    TRY_ALLOC(node, error);
+    size_t text_size = from->first ? 0 : from->text.size;
+    node->kind = from->kind;
+    node->key = (lks_str){arena_copy(memory, from->key.data, from->key.size), from->key.size};
+    node->text = (lks_str){arena_copy(memory, from->text.data, text_size), text_size};
+    TRY_ALLOC(node->key.data, error);
+    TRY_ALLOC(node->text.data, error);
+    json **tail = &node->first;
+    for (const json *child = from->first; child; child = child->next) {
+        TRY(copy_node(child, memory, tail, error));
+        tail = &(*tail)->next;
+    }
+    return LKS_OK;
+}
+
+lks_status json_copy(const json *node, arena *memory, const json **result, lks_error *error)
+{
+    json *copy = NULL;
+    TRY(copy_node(node, memory, &copy, error));
+    *result = copy;
+    return LKS_OK;
+}
+
+static lks_status convert_row(const vector *values, size_t row, lks_str key, arena *memory,
+                              json **result, lks_error *error);
+
+static lks_str string_at(const vector *values, size_t row)
+{
+    lks_bytes bytes = vector_bytes_at(values, row);
+    return (lks_str){bytes.size ? (const char *)bytes.data : "", bytes.size};
+}
+
+static lks_status convert_struct(const vector *values, size_t row, arena *memory, json **tail,
+                                 lks_error *error)
+{
+    for (size_t i = 0; i < values->field->child_count; i++) {
+        const char *name = values->field->children[i].name;
+        lks_str key = {name, strlen(name)};
+        TRY(convert_row(&values->children[i], row, key, memory, tail, error));
+        tail = &(*tail)->next;
+    }
+    return LKS_OK;
+}
+
+static lks_status convert_items(const vector *values, size_t row, arena *memory, json **tail,
+                                lks_error *error)
+{
+    bool is_map = values->field->type == TYPE_MAP;
+    const vector *items = is_map ? &values->children->children[1] : values->children;
+    const int32_t *offsets = vector_offsets(values);
+    for (size_t i = (size_t)offsets[row]; i < (size_t)offsets[row + 1]; i++) {
+        lks_str key = is_map ? string_at(&values->children->children[0], i) : (lks_str){0};
+        TRY(convert_row(items, i, key, memory, tail, error));
+        tail = &(*tail)->next;
+    }
+    return LKS_OK;
+}
+
+static lks_status convert_row(const vector *values, size_t row, lks_str key, arena *memory,
+                              json **result, lks_error *error)
+{
+    json *node = *result = ARENA_NEW(memory, json, 1);
+    TRY_ALLOC(node, error);
+    node->key = key;
+    if (!vector_is_valid(values, row))
+        return LKS_OK;
+    switch (values->field->type) {
+    case TYPE_STRUCT:
+        node->kind = JSON_OBJECT;
+        return convert_struct(values, row, memory, &node->first, error);
+    case TYPE_MAP:
+    case TYPE_LIST:
+        node->kind = values->field->type == TYPE_MAP ? JSON_OBJECT : JSON_ARRAY;
+        return convert_items(values, row, memory, &node->first, error);
+    case TYPE_STRING:
+        node->kind = JSON_STRING;
+        node->text = string_at(values, row);
+        return LKS_OK;
+    default:
+        node->kind = JSON_NUMBER;
+        node->text.data =
+            arena_format(memory, "%" PRId64, (int64_t)vector_get(values, row).integer);
+        TRY_ALLOC(node->text.data, error);
+        node->text.size = strlen(node->text.data);
+        return LKS_OK;
+    }
+}
+
+lks_status json_from_row(const vector *values, size_t row, arena *memory, const json **result,
+                         lks_error *error)
+{
+    json *node = NULL;
+    TRY(convert_row(values, row, (lks_str){0}, memory, &node, error));
+    *result = node;
+    return LKS_OK;
+}
+
+const json *json_get(const json *object, const char *key)
+{
+    if (!object || object->kind != JSON_OBJECT)
+        return NULL;
+    lks_str wanted = {key, strlen(key)};
+    for (const json *member = object->first; member; member = member->next) {
+        if (str_equal(member->key, wanted))
+            return member->kind == JSON_NULL ? NULL : member;
+    }
+    return NULL;
+}
+
+const json *json_first(const json *container)
+{
+    return container ? container->first : NULL;
+}
+
+bool json_to_integer(const json *node, int64_t *result)
+{
+    if (!node || node->kind != JSON_NUMBER)
+        return false;
+    bool is_negative = node->text.data[0] == '-';
+    int64_t number = 0;
+    for (size_t i = is_negative; i < node->text.size; i++) {
+        int digit = node->text.data[i] - '0';
+        if (digit < 0 || digit > 9 || MUL_OVERFLOWS(number, 10, &number) ||
+            ADD_OVERFLOWS(number, is_negative ? -digit : digit, &number))
+            return false;
+    }
+    *result = number;
+    return true;
+}
+
+lks_str json_get_string(const json *object, const char *key)
+{
+    const json *member = json_get(object, key);
+    return member && member->kind == JSON_STRING ? member->text : (lks_str){0};
+}

@@ -1,0 +1,60 @@
+/* JSON documents as trees, parsed by yajl. Numbers stay text, so they keep all their digits. */
+#ifndef LKS_TABLE_DELTA_JSON_H
+#define LKS_TABLE_DELTA_JSON_H
+
+#include "column/vector.h"
+
+typedef enum { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_OBJECT, JSON_ARRAY } json_kind;
+
+typedef struct json {
+    json_kind kind;
+    lks_str key;  /* of an object's member */
+    lks_str text; /* a string's content; otherwise the source text */
+    struct json *first, *next;
+} json;
+
+/* One thread's working memory. A zeroed reader is ready. */
+typedef struct json_reader {
+    arena nodes, parser;
+} json_reader;
+
+void json_reader_free(json_reader *reader);
+
+/* Parses one document, which lives as long as `text` does and until the reader's next use. With
+ * `last_key`, it stops after that top-level member, if it is a number. */
+lks_status json_parse(json_reader *reader, lks_str text, const char *last_key, const json **result,
+                      lks_error *error);
+
+/* Parses one or more documents in a row. Each lives for the length of its call. */
+typedef lks_status (*json_visitor)(void *argument, const json *document, lks_error *error);
+lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit, void *argument,
+                           lks_error *error);
+
+/* A copy that borrows nothing. */
+lks_status json_copy(const json *node, arena *memory, const json **result, lks_error *error);
+
+/* A row of strings, integers, structs, lists and maps as the JSON that a commit would hold. The
+ * result borrows from `values`. */
+lks_status json_from_row(const vector *values, size_t row, arena *memory, const json **result,
+                         lks_error *error);
+
+/* These accept NULL. A member that is null counts as absent. */
+const json *json_get(const json *object, const char *key);
+const json *json_first(const json *container);
+bool json_to_integer(const json *node, int64_t *result);
+lks_str json_get_string(const json *object, const char *key); /* `data` is NULL if there is none */
+
+static inline bool str_is(lks_str text, const char *word)
+{
+    return text.size == strlen(word) && (text.size == 0 || memcmp(text.data, word, text.size) == 0);
+}
+
+static inline bool str_equal(lks_str a, lks_str b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* The arguments for "%.*s", cut to a length that suits a message. */
+#define STR_SHOWN(text) (int)MIN((text).size, 200), ((text).data ? (text).data : "")
+
+#endif

@@ -1,0 +1,191 @@
+#include "table/delta/load.h"
+
+#include "table/delta/checkpoint.h"
+#include "table/delta/log_bounds.h"
+#include "table/delta/partition_values.h"
+#include "table/delta/replay.h"
+
+#include <stdio.h>
+
+static const snapshot_operations OPERATIONS = {listed_choose_files, delta_refresh};
+
+typedef enum { FAILED_OTHERWISE, FAILED_IN_CHECKPOINT, FAILED_IN_COMMITS } failure_place;
+
+/* One way to a version: from a checkpoint, an earlier snapshot or nothing, through commits. */
+typedef struct attempt {
+    lks_table *table;
+    const log_listing *listing;
+    const delta_snapshot *earlier;
+    log_files checkpoint;
+    int64_t version;
+
+    log_route route;
+    log_reading reading;
+    log_actions of_checkpoint;
+    replay changes;
+    delta_snapshot *result;
+    failure_place failure;
+} attempt;
+
+static lks_status blame_table(const lks_table *table, lks_status status, lks_error *error)
+{
+    return store_blame(table->source.store, table->path, status, error);
+}
+
+/* Task 0 is the checkpoint, so that it is read while the commits are. */
+static lks_status read_task(void *argument, size_t task, size_t worker, lks_error *error)
+{
+    attempt *self = argument;
+    if (task > 0)
+        return log_read_step(&self->reading, task - 1, worker, error);
+    if (self->checkpoint.count == 0)
+        return LKS_OK;
+    lks_status status = checkpoint_read(&self->reading.readers[worker], self->checkpoint,
+                                        &self->result->listed.layers[LAYER_BASE].files,
+                                        &self->of_checkpoint, error);
+    if (status != LKS_OK)
+        self->failure = FAILED_IN_CHECKPOINT;
+    return status;
+}
+
+static lks_status read_log(attempt *self, bool allow_compactions, lks_error *error)
+{
+    int64_t from = self->earlier            ? self->earlier->listed.state.version
+                   : self->checkpoint.count ? self->checkpoint.items->version
+                                            : -1;
+    lks_status status = log_find_route(self->listing, from, self->version, allow_compactions,
+                                       &self->changes.scratch, &self->route, error);
+    TRY(blame_table(self->table, status, error));
+    TRY(log_reading_init(&self->reading, self->table, &self->route, error));
+    self->failure = FAILED_IN_COMMITS;
+    TRY(parallel_for(self->table->source.context->threads, self->route.count + 1,
+                     self->reading.width, read_task, self, NULL, error));
+    self->failure = FAILED_OTHERWISE;
+    return LKS_OK;
+}
+
+static lks_status define_table(attempt *self, table_definition *definition, lks_error *error)
+{
+    const json *protocol = self->earlier ? self->earlier->protocol : self->of_checkpoint.protocol;
+    const json *metadata = self->earlier ? self->earlier->metadata : self->of_checkpoint.metadata;
+    for (size_t step = 0; step < self->route.count; step++) {
+        const log_actions *actions = &self->reading.actions[step];
+        protocol = actions->protocol ? actions->protocol : protocol;
+        metadata = actions->metadata ? actions->metadata : metadata;
+    }
+    listed_snapshot *listed = &self->result->listed;
+    lks_status status = definition_read(protocol, metadata, &listed->memory, definition, error);
+    TRY(blame_table(self->table, status, error));
+    listed->state.schema = definition->schema;
+    listed->state.schema_is_complete = true;
+    listed->state.source.matching = definition->matching;
+    listed->partition_count = definition->partition_count;
+    TRY(json_copy(protocol, &listed->memory, &self->result->protocol, error));
+    return json_copy(metadata, &listed->memory, &self->result->metadata, error);
+}
+
+static lks_status apply_actions(attempt *self, lks_error *error)
+{
+    listed_snapshot *listed = &self->result->listed;
+    file_layer *base = &listed->layers[LAYER_BASE];
+    TRY(file_set_new(&listed->layers[LAYER_RECENT].files, &self->table->source, error));
+    file_set *recent = listed->layers[LAYER_RECENT].files;
+    recent->read_statistics = log_bounds_parse_all;
+    if (self->earlier) {
+        *base = self->earlier->listed.layers[LAYER_BASE];
+        if (base->files)
+            shared_retain(&base->files->head);
+        TRY(replay_add_files(&self->changes, self->earlier->listed.layers[LAYER_RECENT].files,
+                             &recent->memory, error));
+    }
+    TRY(replay_add(&self->changes, &self->of_checkpoint, error));
+    for (size_t step = 0; step < self->route.count; step++)
+        TRY(replay_add(&self->changes, &self->reading.actions[step], error));
+    if (base->files)
+        TRY(replay_mark_removed(&self->changes, base, &listed->memory, error));
+    TRY(replay_collect(&self->changes, recent, error));
+    for (size_t worker = 0; worker < self->reading.width; worker++)
+        arena_absorb(&recent->memory, &self->reading.readers[worker].added);
+    return file_set_charge(recent, error);
+}
+
+static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
+{
+    listed_snapshot *listed = listed_snapshot_new(sizeof(delta_snapshot), &OPERATIONS,
+                                                  &self->table->source, self->table->path);
+    TRY_ALLOC(listed, error);
+    self->result = CONTAINER_OF(listed, delta_snapshot, listed);
+    self->result->table = self->table;
+    listed->state.version = self->version;
+    (void)snprintf(self->result->anchor, sizeof self->result->anchor, "%s",
+                   delta_anchor(self->listing, self->version));
+
+    table_definition definition;
+    TRY(read_log(self, allow_compactions, error));
+    TRY(define_table(self, &definition, error));
+    TRY(apply_actions(self, error));
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        if (listed->layers[i].files)
+            TRY(partition_values_parse(&listed->layers[i], &definition, &listed->memory, error));
+    }
+    return LKS_OK;
+}
+
+/* `plan` comes back with the result, or with where it failed. */
+static lks_status try_route(attempt *plan, bool allow_compactions, lks_error *error)
+{
+    attempt self = {.table = plan->table,
+                    .listing = plan->listing,
+                    .earlier = plan->earlier,
+                    .checkpoint = plan->checkpoint,
+                    .version = plan->version};
+    lks_status status = build(&self, allow_compactions, error);
+    log_reading_free(&self.reading);
+    replay_free(&self.changes);
+    if (status != LKS_OK && self.result)
+        shared_release(&self.result->listed.state.head);
+    plan->result = status == LKS_OK ? self.result : NULL;
+    plan->failure = self.failure;
+    plan->route.has_compactions = self.route.has_compactions;
+    return status;
+}
+
+static lks_status try_start(attempt *plan, lks_error *error)
+{
+    lks_status status = try_route(plan, true, error);
+    bool blames_compaction = plan->failure == FAILED_IN_COMMITS && plan->route.has_compactions;
+    if (blames_compaction && delta_may_go_around(status) && try_route(plan, false, NULL) == LKS_OK)
+        return LKS_OK;
+    return status;
+}
+
+lks_status delta_load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,
+                      int64_t version, delta_snapshot **result, lks_error *error)
+{
+    attempt plan = {.table = table, .listing = listing, .earlier = earlier, .version = version};
+    size_t position = earlier ? 0 : listing->checkpoints.count;
+    plan.checkpoint = log_previous_checkpoint(listing, version, &position);
+    lks_status first = try_start(&plan, error), status = first;
+
+    /* If nothing older works either, the newest checkpoint's failure is the one to report. */
+    while (plan.failure == FAILED_IN_CHECKPOINT && delta_may_go_around(status)) {
+        plan.checkpoint = log_previous_checkpoint(listing, version, &position);
+        status = try_start(&plan, NULL);
+    }
+    *result = plan.result;
+    return status == LKS_OK ? LKS_OK : first;
+}
+
+const char *delta_anchor(const log_listing *listing, int64_t version)
+{
+    const log_file *file = log_files_find(&listing->commits, version);
+    if (!file)
+        file = log_files_find(&listing->checkpoints, version);
+    return file ? file->info.version : "";
+}
+
+bool delta_may_go_around(lks_status status)
+{
+    return status == LKS_ERROR_CORRUPT || status == LKS_ERROR_NOT_FOUND ||
+           status == LKS_ERROR_CHANGED || status == LKS_ERROR_SCHEMA;
+}

@@ -1,0 +1,165 @@
+#include "table/delta/log_bounds.h"
+
+#include "column/value_text.h"
+#include "column/wide.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A decimal of fewer digits than this comes back from a double unchanged. */
+#define DECIMAL_EXACT_BELOW 100000000000000
+
+enum { MICROS_PER_MILLI = 1000, MICROS_PER_MINUTE = 60 * 1000 * 1000 };
+
+/* Writers cut a long maximum, and some then add one of these to lift it above the real one, which
+ * fails when the next character was higher still. `?` is what half a surrogate pair becomes. */
+static size_t without_fillers(lks_bytes text)
+{
+    static const char *const FILLERS[] = {"\x7f", "?", "\xef\xbf\xbd", "\xf4\x8f\xbf\xbf"};
+    for (size_t i = 0; i < COUNT_OF(FILLERS);) {
+        size_t size = strlen(FILLERS[i]);
+        bool ends_so =
+            text.size >= size && memcmp(text.data + text.size - size, FILLERS[i], size) == 0;
+        text.size -= ends_so ? size : 0;
+        i = ends_so ? 0 : i + 1;
+    }
+    return text.size;
+}
+
+static lks_status set_string_max(file_bounds *cell, lks_bytes text, arena *texts, lks_error *error)
+{
+    size_t size = without_fillers(text);
+    uint8_t *kept = arena_copy(texts, text.data, size);
+    TRY_ALLOC(kept, error);
+    kept[size] = OPEN_ENDED;
+    cell->max.bytes = (lks_bytes){kept, size + 1};
+    cell->has_max = true;
+    return LKS_OK;
+}
+
+/* Bounds may be cut to milliseconds. Spark writes them with the zone's offset, cut to minutes, and
+ * zones had offsets with seconds until 1972. */
+static int128 timestamp_slack(int128 micros, bool is_max)
+{
+    const int128 start_of_1973 = (int128)1096 * SECONDS_PER_DAY * 1000 * 1000;
+    if ((int64_t)micros % MICROS_PER_MILLI != 0)
+        return 0;
+    if (micros < start_of_1973)
+        return MICROS_PER_MINUTE;
+    return is_max ? MICROS_PER_MILLI - 1 : 0;
+}
+
+static int128 decimal_slack(int128 unscaled)
+{
+    int128 magnitude = unscaled < 0 ? -unscaled : unscaled;
+    return magnitude < DECIMAL_EXACT_BELOW ? 0 : (magnitude >> 48) + 1;
+}
+
+/* The column may have been a float when the bound was written: "1.1" then stands for 1.1f. */
+static double widen_double(double bound, bool is_max)
+{
+    if (isinf(bound) || (double)(float)bound == bound)
+        return bound;
+    double slack = fabs(bound) * FLT_EPSILON + FLT_TRUE_MIN;
+    return is_max ? bound + slack : bound - slack;
+}
+
+lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, value bound,
+                          arena *texts, lks_error *error)
+{
+    int direction = is_max ? 1 : -1;
+    if (bound.kind == VALUE_NULL || column->type == TYPE_BINARY) /* no two writers spell it alike */
+        return LKS_OK;
+    if (column->type == TYPE_STRING && is_max)
+        return set_string_max(cell, bound.bytes, texts, error);
+    if (column->type == TYPE_TIMESTAMP)
+        bound.integer += direction * timestamp_slack(bound.integer, is_max);
+    if (column->type == TYPE_FLOAT64)
+        bound.real = widen_double(bound.real, is_max);
+    if (column->type == TYPE_DECIMAL128) {
+        int128 limit = power_of_ten(MAX_DECIMAL128_DIGITS);
+        if (bound.integer > limit || bound.integer < -limit)
+            return LKS_OK;
+        bound.integer += direction * decimal_slack(bound.integer);
+    }
+    return file_bounds_set(cell, is_max, bound, texts, error);
+}
+
+static bool is_spelled_as(const json *node, type_id type)
+{
+    if (type == TYPE_STRING || type == TYPE_DATE || type == TYPE_TIMESTAMP)
+        return node->kind == JSON_STRING;
+    return node->kind == JSON_NUMBER || node->kind == JSON_BOOL || node->kind == JSON_STRING;
+}
+
+/* A bound between two of the column's values moves outwards. */
+static value read_bound(const json *node, const field *column, bool is_max)
+{
+    uint8_t scratch[16];
+    value bound = {0};
+    if (!node || !is_spelled_as(node, column->type))
+        return bound;
+    placement place = value_place_text(column, node->text, scratch, &bound);
+    if (place == PLACE_AFTER && bound.kind == VALUE_INTEGER)
+        return ADD_OVERFLOWS(bound.integer, (int)is_max, &bound.integer) ? (value){0} : bound;
+    return place == PLACE_EXACT ? bound : (value){0};
+}
+
+static const json *find_column(const json *values, const column_ref *column)
+{
+    for (size_t level = 0; level < column->depth; level++) {
+        const field *step = column->path[level];
+        values = json_get(values, step->stored_name ? step->stored_name : step->name);
+    }
+    return values;
+}
+
+static lks_status parse(json_reader *reader, lks_str text, bool wants_bounds, const json **stats,
+                        int64_t *row_count, lks_error *error)
+{
+    *stats = NULL;
+    if (text.size > 0 && json_parse(reader, text, wants_bounds ? NULL : "numRecords", stats,
+                                    NULL) == LKS_ERROR_MEMORY)
+        return FAIL_MEMORY(error);
+    if (!json_to_integer(json_get(*stats, "numRecords"), row_count) || *row_count < 0)
+        *row_count = COUNT_UNKNOWN;
+    return LKS_OK;
+}
+
+lks_status log_row_count(json_reader *reader, lks_str text, int64_t *count, lks_error *error)
+{
+    const json *stats = NULL;
+    return parse(reader, text, false, &stats, count, error);
+}
+
+lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
+                            statistics_worker *worker, lks_error *error)
+{
+    const json *stats = NULL;
+    TRY(parse(&worker->json, text, work->request.column_count > 0, &stats,
+              statistics_row_count(work->result, entry), error));
+    for (size_t i = 0; i < work->request.column_count; i++) {
+        const column_ref *column = &work->request.columns[i];
+        const field *type = column_ref_field(column);
+        file_bounds *cell = statistics_cell(work->result, entry, i);
+        value min = read_bound(find_column(json_get(stats, "minValues"), column), type, false);
+        value max = read_bound(find_column(json_get(stats, "maxValues"), column), type, true);
+        TRY(log_bounds_set(cell, type, false, min, &worker->texts, error));
+        TRY(log_bounds_set(cell, type, true, max, &worker->texts, error));
+        cell->has_null_count =
+            json_to_integer(find_column(json_get(stats, "nullCount"), column), &cell->null_count);
+    }
+    return LKS_OK;
+}
+
+static lks_status parse_listed(const void *files, statistics_work *work, size_t place,
+                               statistics_worker *worker, lks_error *error)
+{
+    const listed_file *file = file_set_at(files, statistics_file_index(&work->request, place));
+    return log_bounds_parse(work, place, file->json, worker, error);
+}
+
+lks_status log_bounds_parse_all(const file_set *files, statistics_work *work, lks_error *error)
+{
+    return statistics_read_each(work, work->request.file_count, parse_listed, files, error);
+}
