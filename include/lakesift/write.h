@@ -36,7 +36,7 @@ typedef struct lks_write_options {
     const char *compression; /* "zstd" (NULL), "snappy", "lz4", "gzip", "brotli" or "none" */
 
     uint64_t row_group_rows;  /* at most; 0 is 1,048,576 */
-    uint64_t row_group_bytes; /* of input, about; 0 is 128 MiB, or less under a small budget */
+    uint64_t row_group_bytes; /* of input, about; 0 is 64 MiB, but see docs/writing.md */
     uint64_t page_rows;       /* at most; 0 is 16,384 */
 
     const char *const *partition_by; /* top-level columns, the outermost folder first */
@@ -84,7 +84,7 @@ LKS_API lks_status lks_writer_write_stream(lks_writer *writer, struct ArrowArray
 LKS_API lks_status lks_writer_end_row_group(lks_writer *writer, lks_error *error);
 
 /* Sets an entry of the metadata of the files that are not yet complete. */
-LKS_API lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const char *value,
+LKS_API lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const char *text,
                                            lks_error *error);
 
 /* Publishes the rows so far, durably, and carries on with new files. Needs a folder. */

@@ -10,7 +10,7 @@ enum {
     BLOCK = 2048,       /* values between looks at how the dictionary is doing */
     FIRST_GUESS = 8192, /* values that suffice to estimate how many are distinct */
     FIRST_SLOT_BITS = 14,
-    MOST_PROBES = 128, /* ends the time that values made to collide can take */
+    MOST_PROBES = 128, /* bounds the time that values made to collide can take */
     INLINE_SIZE = 16
 };
 

@@ -1,0 +1,443 @@
+#include "writer/pipeline.h"
+
+#include <stdlib.h>
+
+enum { MOST_SUBMISSIONS = 32, IO_THREADS = 16, WAIT_MILLIS = 50 };
+#define WORTH_A_THREAD (128 * KIB)
+
+struct output_file {
+    pipeline *owner;
+    output_file *next, **link;
+    file_writer layout;
+    sink metadata;
+    void *upload;
+    bool is_uploading, replace;
+    size_t submitted, written;
+    char path[];
+};
+
+typedef struct task {
+    size_t column; /* in the plan; one past the last is the check of the order */
+    size_t weight;
+} task;
+
+typedef enum { STEP_ENCODING, STEP_ENCODED, STEP_WRITING, STEP_WRITTEN } step;
+
+typedef struct submission {
+    struct submission *next;
+    output_file *file;
+    size_t turn; /* among the file's submissions */
+    bool ends_file;
+    step step;
+    row_group group;
+    size_t task_count, tasks_begun, tasks_done;
+    task tasks[]; /* the heaviest first */
+} submission;
+
+struct pipeline {
+    pipeline_settings settings;
+    thread_pool *threads;
+    compressor_pool compressors;
+    job encoding, writing;
+    size_t files_added; /* since the last drain */
+    output_file *files; /* the caller's thread alone uses this list */
+    _Atomic uint64_t bytes_written, files_written, groups_written;
+
+    mutex lock; /* guards the rest, and the submissions' progress */
+    condition progressed;
+    submission *oldest, **end;
+    size_t size_in_flight, tasks_waiting;
+    bool uses_threads, has_stopped;
+    lks_error failure;
+};
+
+void row_group_free_pieces(row_group *group)
+{
+    for (size_t i = 0; i < group->piece_count; i++) {
+        shared_release(group->pieces[i].owner);
+        batch_free(&group->pieces[i].rows);
+    }
+    free(group->pieces);
+    group->pieces = NULL;
+    group->piece_count = 0;
+}
+
+static void free_chunks(const pipeline *self, row_group *group)
+{
+    for (size_t i = 0; group->chunks && i < self->settings.plan->leaf_count; i++)
+        encoded_chunk_free(&group->chunks[i]);
+    free(group->chunks);
+    group->chunks = NULL;
+}
+
+static lks_status append_to_upload(void *argument, lks_bytes bytes, lks_error *error)
+{
+    output_file *file = argument;
+    const lks_store *store = file->owner->settings.store;
+    if (!file->is_uploading)
+        TRY(store->operations.create(store->self, file->path, &file->upload, error));
+    file->is_uploading = true;
+    TRY(store->operations.append(store->self, file->upload, bytes.data, bytes.size, error));
+    file->owner->bytes_written += bytes.size;
+    return LKS_OK;
+}
+
+static lks_status write_submission(pipeline *self, submission *item, lks_error *error)
+{
+    output_file *file = item->file;
+    const lks_store *store = self->settings.store;
+    if (item->group.row_count > 0) {
+        TRY(file_writer_add(&file->layout, &item->group, error));
+        free_chunks(self, &item->group);
+        self->groups_written++;
+    }
+    if (!item->ends_file)
+        return LKS_OK;
+    TRY(file_writer_finish(&file->layout, sink_view(&file->metadata), error));
+    file_writer_free(&file->layout);
+    file->is_uploading = false;
+    TRY(store->operations.publish(store->self, file->upload, file->replace, error));
+    self->files_written++;
+    return LKS_OK;
+}
+
+static void free_file(output_file *file)
+{
+    const lks_store *store = file->owner->settings.store;
+    if (file->is_uploading)
+        store->operations.discard(store->self, file->upload);
+    *file->link = file->next;
+    if (file->next)
+        file->next->link = file->link;
+    file_writer_free(&file->layout);
+    sink_free(&file->metadata);
+    free(file);
+}
+
+/* From here to `catch_up`, each function is called with the lock, and drops it while it works. */
+
+static void note_progress(pipeline *self, lks_status status, const lks_error *error)
+{
+    if (status != LKS_OK && !self->has_stopped) {
+        self->failure = *error;
+        self->failure.status = status;
+        self->has_stopped = true;
+    }
+    condition_signal(&self->progressed);
+}
+
+static bool is_ready_to_write(const submission *item)
+{
+    return item->step == STEP_ENCODED && item->turn == item->file->written;
+}
+
+static void invite_writers(pipeline *self)
+{
+    size_t ready = 0;
+    size_t busy = 0;
+    for (const submission *item = self->oldest; item; item = item->next) {
+        ready += is_ready_to_write(item);
+        busy += item->step == STEP_WRITING;
+    }
+    if (self->uses_threads && busy < IO_THREADS)
+        job_invite(self->threads, &self->writing, MIN(ready, IO_THREADS - busy));
+}
+
+static bool encode_one(pipeline *self)
+{
+    if (self->has_stopped || self->tasks_waiting == 0)
+        return false;
+    submission *item = self->oldest;
+    while (item->tasks_begun == item->task_count)
+        item = item->next;
+    size_t column = item->tasks[item->tasks_begun++].column;
+    self->tasks_waiting--;
+
+    mutex_unlock(&self->lock);
+    lks_error error;
+    const file_plan *plan = self->settings.plan;
+    lks_status status =
+        column < plan->column_count
+            ? row_group_encode_column(&item->group, column, &self->compressors, &error)
+            : row_group_check_order(&item->group, plan, &error);
+    store_blame(self->settings.store, item->file->path, status, &error);
+    mutex_lock(&self->lock);
+
+    note_progress(self, status, &error);
+    if (++item->tasks_done == item->task_count) {
+        item->step = STEP_ENCODED;
+        invite_writers(self);
+    }
+    return true;
+}
+
+static bool write_one(pipeline *self)
+{
+    submission *item = self->oldest;
+    while (item && !is_ready_to_write(item))
+        item = item->next;
+    if (self->has_stopped || !item)
+        return false;
+    item->step = STEP_WRITING;
+
+    mutex_unlock(&self->lock);
+    lks_error error = {0};
+    lks_status status = write_submission(self, item, &error);
+    store_blame(self->settings.store, item->file->path, status, &error);
+    mutex_lock(&self->lock);
+
+    note_progress(self, status, &error);
+    item->step = STEP_WRITTEN;
+    item->file->written++;
+    return true;
+}
+
+static void free_submission(pipeline *self, submission *item)
+{
+    row_group_free_pieces(&item->group);
+    free_chunks(self, &item->group);
+    free(item);
+}
+
+/* Takes the submissions that are written off the list, keeping their order. */
+static submission *take_written(pipeline *self)
+{
+    submission *written = NULL;
+    submission **end = &written;
+    for (self->end = &self->oldest; *self->end;) {
+        submission *item = *self->end;
+        if (item->step != STEP_WRITTEN) {
+            self->end = &item->next;
+            continue;
+        }
+        self->size_in_flight -= item->group.size;
+        *self->end = item->next;
+        item->next = NULL;
+        *end = item;
+        end = &item->next;
+    }
+    return written;
+}
+
+/* Releases what is no longer needed. Only the caller's thread does, since an Arrow array's producer
+ * may not expect any other. */
+static void tidy_up(pipeline *self)
+{
+    for (submission *item = self->oldest; item; item = item->next) {
+        if (item->step != STEP_ENCODING && item->group.pieces) {
+            mutex_unlock(&self->lock);
+            row_group_free_pieces(&item->group);
+            mutex_lock(&self->lock);
+        }
+    }
+    submission *item = take_written(self);
+    mutex_unlock(&self->lock);
+    for (submission *next; item; item = next) {
+        next = item->next;
+        if (item->ends_file)
+            free_file(item->file);
+        free_submission(self, item);
+    }
+    mutex_lock(&self->lock);
+}
+
+static void work_or_wait(pipeline *self)
+{
+    if (encode_one(self) || (!self->uses_threads && write_one(self)))
+        return;
+    thread_pool_lend_core(self->threads);
+    bool was_woken = condition_wait_for(&self->progressed, &self->lock, WAIT_MILLIS);
+    thread_pool_reclaim_core(self->threads);
+    /* The system may have refused to start a thread. */
+    if (!was_woken)
+        write_one(self);
+}
+
+/* Leaves the workers a task each to go on with while the caller fetches more rows. */
+static bool is_behind(const pipeline *self, bool drains)
+{
+    size_t count = 0;
+    for (const submission *item = self->oldest; item; item = item->next)
+        count += item->step != STEP_WRITTEN;
+    if (drains || !self->uses_threads)
+        return count > 0;
+    return self->tasks_waiting >= thread_pool_threads(self->threads) ||
+           count > MOST_SUBMISSIONS + thread_pool_threads(self->threads) ||
+           (count > 1 && self->size_in_flight > self->settings.most_in_flight);
+}
+
+static lks_status catch_up(pipeline *self, bool drains, lks_error *error)
+{
+    lks_status status = LKS_OK;
+    mutex_lock(&self->lock);
+    while (status == LKS_OK && !self->has_stopped && is_behind(self, drains)) {
+        work_or_wait(self);
+        tidy_up(self);
+        if (!is_behind(self, drains))
+            break;
+        mutex_unlock(&self->lock);
+        status = self->settings.poll(self->settings.argument, error);
+        mutex_lock(&self->lock);
+    }
+    tidy_up(self);
+    if (self->has_stopped)
+        status = error_copy(error, &self->failure);
+    mutex_unlock(&self->lock);
+    return status;
+}
+
+static void run_encoding(job *work)
+{
+    pipeline *self = CONTAINER_OF(work, pipeline, encoding);
+    mutex_lock(&self->lock);
+    while (encode_one(self))
+        continue;
+    mutex_unlock(&self->lock);
+}
+
+static void run_writing(job *work)
+{
+    pipeline *self = CONTAINER_OF(work, pipeline, writing);
+    mutex_lock(&self->lock);
+    while (write_one(self))
+        continue;
+    mutex_unlock(&self->lock);
+}
+
+lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lks_error *error)
+{
+    pipeline *self = *result = calloc(1, sizeof *self);
+    TRY_ALLOC(self, error);
+    self->settings = *settings;
+    self->threads = settings->plan->context->threads;
+    self->encoding = (job){.run = run_encoding};
+    self->writing = (job){.run = run_writing, .waits_on_io = true};
+    self->end = &self->oldest;
+    compressor_pool_init(&self->compressors, settings->plan);
+    mutex_init(&self->lock);
+    condition_init(&self->progressed);
+    return LKS_OK;
+}
+
+void pipeline_free(pipeline *self)
+{
+    if (!self)
+        return;
+    mutex_lock(&self->lock);
+    self->has_stopped = true;
+    mutex_unlock(&self->lock);
+    job_finish(self->threads, &self->encoding);
+    job_finish(self->threads, &self->writing);
+    for (submission *item = self->oldest, *next; item; item = next) {
+        next = item->next;
+        free_submission(self, item);
+    }
+    for (output_file *file = self->files, *next; file; file = next) {
+        next = file->next;
+        free_file(file);
+    }
+    compressor_pool_destroy(&self->compressors);
+    condition_destroy(&self->progressed);
+    mutex_destroy(&self->lock);
+    free(self);
+}
+
+lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, output_file **file,
+                             lks_error *error)
+{
+    output_file *added = *file = calloc(1, sizeof *added + strlen(path) + 1);
+    TRY_ALLOC(added, error);
+    memcpy(added->path, path, strlen(path) + 1);
+    added->owner = self;
+    added->replace = replace;
+    added->metadata.memory = self->settings.plan->context->memory;
+    file_writer_init(&added->layout, self->settings.plan, append_to_upload, added);
+    added->next = self->files;
+    added->link = &self->files;
+    if (self->files)
+        self->files->link = &added->next;
+    self->files = added;
+    self->files_added++;
+    return LKS_OK;
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    const task *first = a;
+    const task *second = b;
+    if (first->weight != second->weight)
+        return first->weight > second->weight ? -1 : 1;
+    return first->column < second->column ? -1 : 1;
+}
+
+/* Starting with the columns that take longest keeps the threads busy to the end. */
+static void plan_tasks(submission *item, const file_plan *plan)
+{
+    const row_piece *sample = item->group.pieces;
+    for (size_t i = 0; i < item->task_count; i++) {
+        size_t index = i < plan->column_count ? plan->columns[i].index : 0;
+        size_t weight = sample->slice.array
+                            ? arrow_import_size(&plan->schema->children[index],
+                                                arrow_slice_child(sample->slice, index))
+                            : vector_memory(&sample->rows.columns[index]);
+        item->tasks[i] = (task){i, weight};
+    }
+    qsort(item->tasks, item->task_count, sizeof(task), heaviest_first);
+}
+
+static void enqueue(pipeline *self, submission *item)
+{
+    mutex_lock(&self->lock);
+    *self->end = item;
+    self->end = &item->next;
+    self->size_in_flight += item->group.size;
+    self->tasks_waiting += item->task_count;
+    self->uses_threads |= item->group.size >= WORTH_A_THREAD || self->files_added > 1;
+    if (self->uses_threads)
+        job_invite(self->threads, &self->encoding,
+                   MIN(self->tasks_waiting, thread_pool_threads(self->threads) - 1));
+    invite_writers(self);
+    mutex_unlock(&self->lock);
+}
+
+lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
+                           const lks_bytes *metadata, lks_error *error)
+{
+    const file_plan *plan = self->settings.plan;
+    if (metadata) {
+        sink_add(&file->metadata, metadata->data, metadata->size);
+        TRY(sink_check(&file->metadata, error));
+    }
+    size_t tasks = group->row_count > 0 ? plan->column_count + (plan->sorted_by_count > 0) : 0;
+    submission *item = calloc(1, sizeof *item + tasks * sizeof(task));
+    encoded_chunk *chunks = calloc(plan->leaf_count, sizeof *chunks);
+    if (!item || !chunks) {
+        free(item);
+        free(chunks);
+        return FAIL_MEMORY(error);
+    }
+    *item = (submission){.file = file,
+                         .turn = file->submitted++,
+                         .ends_file = metadata != NULL,
+                         .step = tasks > 0 ? STEP_ENCODING : STEP_ENCODED,
+                         .group = *group,
+                         .task_count = tasks};
+    item->group.chunks = chunks;
+    *group = (row_group){0};
+    plan_tasks(item, plan);
+    enqueue(self, item);
+    return catch_up(self, false, error);
+}
+
+lks_status pipeline_drain(pipeline *self, lks_error *error)
+{
+    self->files_added = 0;
+    return catch_up(self, true, error);
+}
+
+void pipeline_stats(const pipeline *self, lks_write_stats *stats)
+{
+    stats->bytes = self->bytes_written;
+    stats->files = self->files_written;
+    stats->row_groups = self->groups_written;
+}

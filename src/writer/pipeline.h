@@ -1,0 +1,44 @@
+/* Encodes row groups on all threads, and writes each file's in order on threads that may wait for
+ * the store. One thread makes all the calls, and works too whenever it has to wait. */
+#ifndef LKS_WRITER_PIPELINE_H
+#define LKS_WRITER_PIPELINE_H
+
+#include "parquet/write/file_writer.h"
+#include "store/store.h"
+
+typedef struct pipeline pipeline;
+typedef struct output_file output_file;
+
+typedef struct pipeline_settings {
+    const file_plan *plan;
+    lks_store *store;
+    size_t most_in_flight; /* bytes of rows that are submitted but not yet written */
+    /* Called often on the calling thread. A failure stops the work. */
+    lks_status (*poll)(void *argument, lks_error *error);
+    void *argument;
+} pipeline_settings;
+
+lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lks_error *error);
+
+/* Stops the work and discards the files that are not published. Accepts NULL. */
+void pipeline_free(pipeline *self);
+
+/* The file is the pipeline's. Nothing happens in the store until its first submission. */
+lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, output_file **file,
+                             lks_error *error);
+
+/* Takes over the pieces of `group`, which may have none, and zeroes it. With `metadata`, from
+ * file_metadata_encode, this also ends and publishes the file. */
+lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
+                           const lks_bytes *metadata, lks_error *error);
+
+/* Waits until all that was submitted is written. */
+lks_status pipeline_drain(pipeline *self, lks_error *error);
+
+/* Sets all but `rows`. */
+void pipeline_stats(const pipeline *self, lks_write_stats *stats);
+
+/* Frees a group's pieces, giving up their references. */
+void row_group_free_pieces(row_group *group);
+
+#endif

@@ -1,0 +1,107 @@
+/* The parts of a writer. Rows wait in their partition until they make a row group, which goes down
+ * the pipeline to a file at the destination. Without `partition_by` there is one partition. */
+#ifndef LKS_WRITER_STATE_H
+#define LKS_WRITER_STATE_H
+
+#include "writer/destination.h"
+#include "writer/grouping.h"
+#include "writer/pipeline.h"
+#include "writer/writer.h"
+
+typedef struct partition {
+    const char *folder; /* below the destination; "" for the only one */
+    row_group waiting;
+    size_t piece_capacity;
+    batch tail;       /* copied rows that come after the pieces, and that `waiting` counts too */
+    size_t tail_size; /* its share of `waiting.size` */
+    output_file *file;
+} partition;
+
+/* Those of the commit in the making. */
+typedef struct partition_set {
+    arena memory;
+    partition **items;
+    size_t count;
+    partition **slots; /* a hash table by folder */
+    size_t slot_count;
+    size_t size_waiting, open_files;
+} partition_set;
+
+/* The metadata of the footers. It owns the bytes of its entries. */
+typedef struct metadata_list {
+    metadata_entry *items;
+    size_t count;
+    sink encoded;
+    bool is_encoded;
+} metadata_list;
+
+struct lks_writer {
+    lks_context *context;
+    arena memory;
+    field schema;
+    const arrow_layout *layout; /* of the schema given as Arrow, or NULL */
+    const arrow_layout **stream_layouts;
+    size_t stream_layout_count;
+    file_plan plan;
+    size_t *key_columns; /* the place in the schema of each of the destination's keys */
+    size_t group_rows, group_size, most_waiting;
+    metadata_list metadata;
+    bool (*on_progress)(void *argument, const lks_write_stats *stats);
+    void *progress_argument;
+    int64_t next_progress_nanos;
+
+    destination place;
+    pipeline *pipeline; /* NULL once the writer has finished or failed */
+    partition_set partitions;
+    batch keys, columns; /* the rows that are being partitioned */
+    grouping groups;
+    lks_write_stats stats;
+    lks_error failure; /* what every call reports once there is no pipeline */
+};
+
+/* Some of the caller's rows: of an Arrow struct array, or else of a batch. */
+typedef struct row_source {
+    arrow_slice slice; /* `first` and `count` apply to either */
+    shared *owner;     /* of the array */
+    const batch *rows;
+} row_source;
+
+/* Appends the source's rows of one column. */
+lks_status source_append(vector *values, const row_source *source, size_t column, lks_error *error);
+
+/* Cuts `source` down to about `most` bytes, but one row at least, and returns its size. */
+size_t source_fit(const lks_writer *writer, row_source *source, size_t most);
+
+/* Reports progress now and then, and fails if the caller cancels. */
+lks_status writer_poll(void *writer, lks_error *error);
+lks_status writer_encode_metadata(lks_writer *writer, lks_bytes *encoded, lks_error *error);
+lks_status metadata_set(metadata_list *list, metadata_entry entry, lks_error *error);
+void metadata_free(metadata_list *list);
+
+/* Ends the writer's work, taking back what was not committed. */
+void writer_stop(lks_writer *writer);
+
+/* Each of these two takes some of the source's first rows, and cuts `source` down to them. */
+lks_status take_unpartitioned(lks_writer *writer, row_source *source, lks_error *error);
+lks_status take_partitioned(lks_writer *writer, row_source *source, lks_error *error);
+
+lks_status partition_find(partition_set *all, const char *folder, partition **found,
+                          lks_error *error);
+
+/* Makes a piece of the tail, if it has rows. */
+lks_status partition_seal_tail(partition *part, lks_error *error);
+
+/* Counts `rows` that were added to the tail, and submits the row group if that fills it. */
+lks_status partition_note_rows(lks_writer *writer, partition *part, size_t rows, lks_error *error);
+
+/* Submits the largest partitions' rows, if too many wait. */
+lks_status partitions_relieve(lks_writer *writer, lks_error *error);
+
+/* Submits every partition's rows, and perhaps ends its file. */
+lks_status partitions_flush(lks_writer *writer, bool ends_files, lks_error *error);
+
+/* Submits a file with no rows, which keeps the schema. */
+lks_status partitions_add_empty_file(lks_writer *writer, lks_error *error);
+void partitions_clear(partition_set *all);
+
+#endif
