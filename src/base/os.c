@@ -3,6 +3,8 @@
 #include "base/util.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -184,6 +186,23 @@ lks_status os_random(void *bytes, size_t size, lks_error *error)
     if (getentropy(bytes, size) != 0)
         return FAIL(error, LKS_ERROR_IO, "the system gives no random numbers");
     return LKS_OK;
+}
+
+lks_status os_temporary_file(FILE **file, lks_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/lakesift-XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0)
+        return FAIL(error, LKS_ERROR_IO, "%s: no temporary file can be made there: %m", folder);
+    (void)unlink(path);
+    *file = fdopen(descriptor, "w+b");
+    if (*file)
+        return LKS_OK;
+    close(descriptor);
+    return FAIL_MEMORY(error);
 }
 
 void *os_map(size_t size)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 typedef pthread_mutex_t mutex;
 typedef pthread_cond_t condition;
@@ -39,6 +40,9 @@ uint64_t os_memory_size(void);
 
 /* Unpredictable bytes, for unique names and jitter. */
 lks_status os_random(void *bytes, size_t size, lks_error *error);
+
+/* A private file in the temporary folder, for reading and writing. It vanishes when closed. */
+lks_status os_temporary_file(FILE **file, lks_error *error);
 
 /* Address space in multiples of OS_HUGE_PAGE, backed by huge pages where the system allows. */
 enum { OS_HUGE_PAGE = 2 << 20 };

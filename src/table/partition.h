@@ -9,6 +9,10 @@
 
 /* The folder, under a table's own, for what lakesift keeps beside the data. */
 #define LAKESIFT_FOLDER "_lakesift"
+#define PARTITION_RECORD LAKESIFT_FOLDER "/partitions"
+
+/* `name` within `folder`, which may be "" or end in a slash. NULL when out of memory. */
+char *path_join(const char *folder, const char *name, arena *memory);
 
 /* Whether folder names can hold values of this type. */
 bool partition_type_is_supported(const field *column);
@@ -30,6 +34,9 @@ lks_status partition_name_split(lks_str name, arena *memory, partition_name *res
  * from `text` and `memory`. */
 lks_status partition_value_parse(lks_str text, const field *column, arena *memory, value *result,
                                  lks_error *error);
+
+/* The narrowest of int64, date, string and binary that the text of a folder's value can be. */
+type_id partition_text_type(lks_str text);
 
 /* Parses a list such as `year:int32, "unit price":decimal(10,2)` into the children of a struct.
  * Types are spelled as field_type_name spells them. */

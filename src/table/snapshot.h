@@ -12,9 +12,16 @@ typedef struct file_choice {
     const predicate *filter; /* bound to the snapshot's schema, perhaps with unknown leaves */
     const column_set *columns;
     unsigned disabled_stages;
-    bool wants_row_counts; /* the query may be answered from `scan_file.row_count` */
-    monitor *watch;        /* gets the total of files, those skipped, and warnings */
+    bool wants_row_counts;               /* the query may be answered from `scan_file.row_count` */
+    monitor *watch;                      /* gets the total of files, those skipped, and warnings */
+    bool only_first;                     /* a hint: the first such file is enough */
+    const predicate *filter_in_any_case; /* for file_choice_note_case, or NULL */
 } file_choice;
+
+/* Call for a partition that `filter` ruled out: warns if letter case alone did it. */
+void file_choice_note_case(const file_choice *choice, const bounds *by_slot);
+
+struct table_request;
 
 typedef struct file_list {
     scan_file *items;
@@ -28,6 +35,10 @@ typedef struct snapshot_operations {
                                file_list *files, lks_error *error);
     /* A reference to the table's current state, which may be `self`. */
     lks_status (*refresh)(snapshot *self, snapshot **result, lks_error *error);
+    /* Optional, for a table that is explored as queries need it. Gives a view of the same state
+     * whose schema and files are known well enough for `request`. */
+    lks_status (*explore)(snapshot *self, const struct table_request *request, snapshot **view,
+                          lks_error *error);
 } snapshot_operations;
 
 struct snapshot {

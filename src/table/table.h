@@ -10,7 +10,7 @@ struct lks_table {
     /* A deep copy. `context` and `store` are never NULL; `schema` always is. */
     lks_table_options options;
     const field *declared_schema; /* `options.schema` as the caller gave it, or NULL */
-    const char *uri;              /* as the caller gave it, for messages */
+    const char *uri;              /* for messages: it holds no secret */
     const char *path;             /* in `source.store`, with no trailing slash but for "/" */
     file_source source;
     arena memory; /* not to be used once the table is open */
@@ -48,6 +48,7 @@ typedef struct table_request {
     unsigned disabled_stages;
     bool wants_row_counts; /* the query may be answered from `scan_file.row_count` */
     monitor *watch;        /* gets the total of files, those skipped, and warnings */
+    bool files_store_path; /* leave it false: set on finding that files have a `_file` column */
 } table_request;
 
 /* The files that a query must look at. Scan them with `state->source`. */
@@ -55,6 +56,7 @@ typedef struct table_files {
     lks_table *table; /* borrowed */
     snapshot *state;  /* a reference */
     file_list files;  /* in path order; the caller may change or drop entries */
+    shared *schema_holder;
 } table_files;
 
 /* Takes the current snapshot and prunes its files, by partitions, `_file` and whatever else the
@@ -62,6 +64,19 @@ typedef struct table_files {
 lks_status table_choose_files(lks_table *table, const table_request *request, arena *memory,
                               table_files *chosen, lks_error *error);
 void table_files_release(table_files *chosen); /* accepts a zeroed one */
+
+/* Binds the request's filter for `state->operations->choose_files`. */
+lks_status file_choice_bind(const lks_table *table, const snapshot *state,
+                            const table_request *request, arena *memory, file_choice *choice,
+                            lks_error *error);
+
+/* table_choose_files on a snapshot of the caller's choosing. */
+lks_status snapshot_choose_files(lks_table *table, snapshot *state, const table_request *request,
+                                 arena *memory, table_files *chosen, lks_error *error);
+
+/* The first file of the table that `chosen` came from; none if it has none. */
+lks_status table_first_file(const table_files *chosen, arena *memory, file_list *first,
+                            lks_error *error);
 
 typedef enum {
     SCHEMA_OF_CHOSEN, /* or of the table's first file, if none was chosen */
@@ -77,5 +92,10 @@ lks_status table_files_schema(table_files *chosen, schema_scope scope, monitor *
 /* `schema` followed by the virtual column `_file`, unless it has a column of that name. */
 lks_status schema_with_file_path(const field *schema, arena *memory, const field **result,
                                  lks_error *error);
+
+/* The columns of `data` that are not partition columns too, and then the partition columns of
+ * `keys`. The result shares what the two point to. */
+lks_status schema_with_partitions(const field *data, const field *keys, arena *memory,
+                                  const field **result, lks_error *error);
 
 #endif

@@ -1,0 +1,239 @@
+/* Asks the store for what a folder tree does not know yet, on all threads. */
+#include "table/folder_tree.h"
+
+enum {
+    FOLDERS_PER_THREAD = 8, /* fewer local ones are listed before a worker wakes */
+    ONE_PAGE = 1000         /* of a remote listing */
+};
+
+typedef struct listing {
+    tree_folder *folder;
+    bool is_recursive, keeps_versions;
+    arena *texts, *scratch;
+    tree_entry *found;
+    size_t count;
+
+    /* For the first listing of the root. */
+    bool is_tentative, has_record;
+    const atomic_bool *abandoned;
+} listing;
+
+typedef struct worker_memory {
+    arena texts, scratch;
+} worker_memory;
+
+typedef struct listing_round {
+    folder_tree *tree;
+    listing *listings;
+    size_t count;
+    worker_memory *workers;
+    monitor *watch;
+} listing_round;
+
+static bool should_give_up(listing *list, const char *name)
+{
+    size_t size = strlen(DELTA_LOG_FOLDER);
+    if (strncmp(name, DELTA_LOG_FOLDER, size) == 0 && (name[size] == '/' || !name[size]))
+        return list->abandoned != NULL;
+    list->has_record |= strcmp(name, PARTITION_RECORD) == 0;
+    return (list->abandoned && *list->abandoned) || (list->has_record && list->count >= ONE_PAGE);
+}
+
+static char *entry_path(const char *folder, const char *name, bool is_folder, arena *memory)
+{
+    size_t folder_size = strlen(folder);
+    size_t name_size = strlen(name);
+    char *path = ARENA_NEW(memory, char, folder_size + name_size + 3);
+    if (!path)
+        return NULL;
+    memcpy(path, folder, folder_size + 1);
+    if (folder_size > 0 && folder[folder_size - 1] != '/')
+        path[folder_size++] = '/';
+    memcpy(path + folder_size, name, name_size + 1);
+    if (is_folder && name[name_size - 1] != '/')
+        path[folder_size + name_size] = '/';
+    return path;
+}
+
+static lks_status note_entry(void *argument, const char *name, const lks_object_info *info,
+                             lks_error *error)
+{
+    listing *list = argument;
+    if (list->is_tentative && should_give_up(list, name))
+        return FAIL(error, LKS_ERROR_CANCELLED, "the listing is not needed");
+    if (!*name)
+        return LKS_OK;
+    /* Some tools leave an empty object in the name of each folder. */
+    if (list->is_recursive && (info->is_folder || name[strlen(name) - 1] == '/'))
+        return LKS_OK;
+    tree_entry entry = {.size = info->size};
+    entry.path = entry_path(list->folder->path, name, info->is_folder, list->texts);
+    TRY_ALLOC(entry.path, error);
+    if (list->keeps_versions && info->version[0])
+        TRY_ALLOC(entry.version = arena_string(list->texts, info->version), error);
+    TRY_PUSH(list->scratch, list->found, list->count, entry, error);
+    return LKS_OK;
+}
+
+static lks_status list_folder(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    listing_round *round = argument;
+    listing *list = &round->listings[index];
+    lks_store *store = round->tree->source.store;
+    list->texts = &round->workers[worker].texts;
+    list->scratch = &round->workers[worker].scratch;
+    list->keeps_versions = store->operations.is_remote;
+    list->is_recursive &= store->operations.is_remote;
+    lks_list_request request = {.folder = list->folder->path,
+                                .recursive = list->is_recursive,
+                                .on_entry = note_entry,
+                                .argument = list};
+    lks_status status = store_list(store, &request, round->watch, error);
+    if (status == LKS_ERROR_NOT_FOUND && list->folder != round->tree->root)
+        return FAIL(error, LKS_ERROR_CHANGED, "%s%s: the folder is gone; refresh the table",
+                    store->label, list->folder->path);
+    tree_entries_sort(list->found, list->count);
+    return status;
+}
+
+/* Another query may have listed some of the folders meanwhile. Its findings stand. */
+static lks_status keep_findings(listing_round *round, size_t width, lks_error *error)
+{
+    folder_tree *tree = round->tree;
+    lks_status status = LKS_OK;
+    mutex_lock(&tree->lock);
+    for (size_t i = 0; i < width; i++)
+        arena_absorb(&tree->memory, &round->workers[i].texts);
+    for (size_t i = 0; i < round->count && status == LKS_OK; i++) {
+        const listing *list = &round->listings[i];
+        if (!list->folder->contents)
+            status = folder_tree_fill(tree, list->folder, list->found, list->count, error);
+    }
+    mutex_unlock(&tree->lock);
+    return status;
+}
+
+static lks_status run_round(listing_round *round, arena *scratch, lks_error *error)
+{
+    const file_source *source = &round->tree->source;
+    size_t useful = source->store->operations.is_remote
+                        ? round->count
+                        : divide_up(round->count, FOLDERS_PER_THREAD);
+    size_t width = store_parallelism(source->store, source->context);
+    if (useful <= 1 || !source->store->operations.is_remote)
+        width = MAX(MIN(width, useful), 1);
+    TRY_ALLOC(round->workers = ARENA_NEW(scratch, worker_memory, width), error);
+    lks_status status = parallel_for(source->context->threads, round->count, width, list_folder,
+                                     round, round->watch, error);
+    if (status == LKS_OK)
+        status = keep_findings(round, width, error);
+    for (size_t i = 0; i < width; i++) {
+        arena_free(&round->workers[i].texts);
+        arena_free(&round->workers[i].scratch);
+    }
+    return status;
+}
+
+lks_status folder_tree_list(folder_tree *tree, const folder_request *requests, size_t count,
+                            monitor *watch, lks_error *error)
+{
+    arena scratch = {0};
+    listing_round round = {tree, ARENA_NEW(&scratch, listing, count), count, NULL, watch};
+    TRY_ALLOC(round.listings, error);
+    for (size_t i = 0; i < count; i++) {
+        round.listings[i].folder = requests[i].folder;
+        round.listings[i].is_recursive = requests[i].whole;
+    }
+    lks_status status = run_round(&round, &scratch, error);
+    arena_free(&scratch);
+    return status;
+}
+
+lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_bool *abandoned,
+                                 lks_error *error)
+{
+    listing list = {
+        .folder = tree->root, .is_recursive = whole, .is_tentative = true, .abandoned = abandoned};
+    arena scratch = {0};
+    lks_status status =
+        run_round(&(listing_round){.tree = tree, .listings = &list, .count = 1}, &scratch, error);
+    arena_free(&scratch);
+    if (status == LKS_ERROR_CANCELLED && whole && list.has_record)
+        return folder_tree_list_root(tree, false, abandoned, error);
+    return status;
+}
+
+typedef struct request_list {
+    arena memory;
+    folder_request *items;
+    size_t count;
+} request_list;
+
+static lks_status find_unlisted(tree_folder *folder, request_list *unlisted, lks_error *error)
+{
+    const folder_contents *contents = folder->contents;
+    if (!contents) {
+        TRY_PUSH(&unlisted->memory, unlisted->items, unlisted->count,
+                 ((folder_request){folder, true}), error);
+        return LKS_OK;
+    }
+    for (size_t i = 0; contents->folder_count > 0 && i < contents->count; i++) {
+        if (contents->entries[i].folder)
+            TRY(find_unlisted(contents->entries[i].folder, unlisted, error));
+    }
+    return LKS_OK;
+}
+
+lks_status folder_tree_list_all(folder_tree *tree, monitor *watch, lks_error *error)
+{
+    lks_status status = LKS_OK;
+    for (bool is_done = false; !is_done && status == LKS_OK;) {
+        request_list unlisted = {0};
+        status = find_unlisted(&tree->top, &unlisted, error);
+        is_done = unlisted.count == 0;
+        if (status == LKS_OK && !is_done)
+            status = folder_tree_list(tree, unlisted.items, unlisted.count, watch, error);
+        arena_free(&unlisted.memory);
+    }
+    return status;
+}
+
+typedef struct probe_round {
+    folder_tree *tree;
+    tree_entry *const *files;
+    monitor *watch;
+} probe_round;
+
+/* The magic at the start tells, so that a Parquet file which was cut short is still an error. */
+static lks_status probe_file(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    (void)worker;
+    const probe_round *round = argument;
+    tree_entry *file = round->files[index];
+    lks_store *store = round->tree->source.store;
+    lks_object_info known = {.size = file->size};
+    if (file->version)
+        memcpy(known.version, file->version, strlen(file->version));
+    store_object object;
+    TRY(store_object_open(&object, store, file->path, &known, round->watch, error));
+    char magic[4] = {0};
+    lks_range start = {0, MIN(sizeof magic, object.info.size), magic};
+    lks_status status = store_object_read(&object, &start, 1, round->watch, error);
+    store_object_close(&object);
+    TRY(store_blame(store, file->path, status, error));
+
+    bool is_parquet = memcmp(magic, "PAR1", 4) == 0 || memcmp(magic, "PARE", 4) == 0;
+    if (atomic_compare_exchange_strong(&file->kind, &(file_kind){FILE_UNSURE},
+                                       is_parquet ? FILE_PARQUET : FILE_FOREIGN))
+        round->tree->unsure_count--;
+    return LKS_OK;
+}
+
+lks_status folder_tree_probe(folder_tree *tree, tree_entry *const *files, size_t count,
+                             monitor *watch, lks_error *error)
+{
+    const file_source *source = &tree->source;
+    return parallel_for(source->context->threads, count,
+                        store_parallelism(source->store, source->context), probe_file,
+                        &(probe_round){tree, files, watch}, watch, error);
+}

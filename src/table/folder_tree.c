@@ -1,0 +1,230 @@
+#include "table/folder_tree.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+enum { MAX_FOLDER_DEPTH = 200 };
+
+static const char *extension_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return strrchr(slash ? slash : path, '.');
+}
+
+file_kind file_kind_of(const char *path)
+{
+    const char *extension = extension_of(path);
+    if (!extension)
+        return FILE_UNSURE;
+    bool is_parquet = strcasecmp(extension, ".parquet") == 0 ||
+                      strcasecmp(extension, ".parq") == 0 || strcasecmp(extension, ".pq") == 0;
+    return is_parquet ? FILE_PARQUET : FILE_FOREIGN;
+}
+
+static void destroy_tree(shared *head)
+{
+    folder_tree *tree = CONTAINER_OF(head, folder_tree, head);
+    mutex_destroy(&tree->lock);
+    arena_free(&tree->memory);
+    free(tree);
+}
+
+lks_status folder_tree_new(folder_tree **result, const file_source *source, lks_error *error)
+{
+    folder_tree *tree = calloc(1, sizeof *tree);
+    TRY_ALLOC(*result = tree, error);
+    shared_init(&tree->head, destroy_tree);
+    mutex_init(&tree->lock);
+    tree->source = *source;
+    tree->top.path = "";
+    tree->top.state = glob_start(&tree->pattern);
+    tree->unlisted_count = 1;
+    return LKS_OK;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const tree_entry *)a)->path, ((const tree_entry *)b)->path);
+}
+
+void tree_entries_sort(tree_entry *entries, size_t count)
+{
+    if (count > 1)
+        qsort(entries, count, sizeof *entries, compare_entries);
+}
+
+/* A run of entries that all lie in one folder. */
+typedef struct filling {
+    folder_tree *tree;
+    const tree_entry *found;
+    size_t count;
+    size_t name_offset; /* in each path */
+    bool is_given;      /* the caller named these paths, so no rule skips them */
+} filling;
+
+static lks_status fill(const filling *run, tree_folder *folder, lks_error *error);
+
+static bool looks_hidden(lks_str name)
+{
+    return name.size > 0 && (name.data[0] == '_' || name.data[0] == '.');
+}
+
+static void add_file(const filling *run, const tree_folder *folder, const tree_entry *file,
+                     folder_contents *contents)
+{
+    folder_tree *tree = run->tree;
+    lks_str name = {file->path + run->name_offset, strlen(file->path + run->name_offset)};
+    file_kind kind = FILE_PARQUET;
+    if (!run->is_given) {
+        glob_state state = glob_step(&tree->pattern, folder->state, name, looks_hidden(name));
+        if (file->size == 0 || name.size == 0 || !glob_is_match(&tree->pattern, state))
+            return;
+        kind = file_kind_of(name.data);
+        if (kind == FILE_FOREIGN && glob_ends_with(&tree->pattern, extension_of(name.data)))
+            kind = FILE_PARQUET;
+    }
+    contents->entries[contents->count++] =
+        (tree_entry){file->path, file->version, file->size, NULL, kind};
+    contents->foreign_count += kind == FILE_FOREIGN;
+    if (kind == FILE_UNSURE)
+        tree->unsure_count++;
+}
+
+static bool name_is(lks_str name, const char *text)
+{
+    return name.size == strlen(text) && memcmp(name.data, text, name.size) == 0;
+}
+
+/* The files of a Delta table include those that it has since removed. */
+static lks_status check_hidden_folder(folder_tree *tree, const tree_folder *parent, lks_str name,
+                                      lks_error *error)
+{
+    if (parent == tree->root && name_is(name, LAKESIFT_FOLDER))
+        tree->has_own_folder = true;
+    if (parent == tree->root || tree->pattern.part_count > 0 || !name_is(name, DELTA_LOG_FOLDER))
+        return LKS_OK;
+    return FAIL(error, LKS_ERROR_ARGUMENT, "%s%s is a Delta table; open it by itself",
+                tree->source.store->label, parent->path);
+}
+
+/* `run` holds the entries within the new folder, which is called `name`. */
+static lks_status add_folder(const filling *run, const tree_folder *parent, lks_str name,
+                             folder_contents *contents, lks_error *error)
+{
+    folder_tree *tree = run->tree;
+    bool is_hidden = looks_hidden(name) && !memchr(name.data, '=', name.size);
+    glob_state state =
+        run->is_given ? parent->state : glob_step(&tree->pattern, parent->state, name, is_hidden);
+    if (state == 0)
+        return is_hidden ? check_hidden_folder(tree, parent, name, error) : LKS_OK;
+    if (parent->depth == MAX_FOLDER_DEPTH)
+        return FAIL(error, LKS_ERROR_LIMIT, "folders may be nested %d deep, unlike %s",
+                    MAX_FOLDER_DEPTH, parent->path);
+
+    tree_folder *folder = ARENA_NEW(&tree->memory, tree_folder, 1);
+    TRY_ALLOC(folder, error);
+    const char *path = run->found[0].path;
+    *folder = (tree_folder){.parent = parent, .depth = parent->depth + 1, .state = state};
+    bool is_top = run->name_offset == 1 || (run->name_offset == 3 && path[1] == ':');
+    TRY_ALLOC(folder->path = arena_copy(&tree->memory, path, run->name_offset - !is_top), error);
+    TRY(partition_name_split(name, &tree->memory, &folder->name, error));
+    contents->entries[contents->count++] = (tree_entry){.path = folder->path, .folder = folder};
+    contents->folder_count++;
+    tree->unlisted_count++;
+    return path[run->name_offset] == '\0' ? LKS_OK : fill(run, folder, error);
+}
+
+/* The entry at `first` and, if that lies in a folder, the others that do. */
+static filling next_group(const filling *run, size_t first)
+{
+    const char *path = run->found[first].path;
+    const char *slash = strchr(path + run->name_offset, '/');
+    filling group = {run->tree, &run->found[first], 1, run->name_offset, run->is_given};
+    if (!slash)
+        return group;
+    group.name_offset = (size_t)(slash + 1 - path);
+    while (first + group.count < run->count &&
+           strncmp(group.found[group.count].path, path, group.name_offset) == 0)
+        group.count++;
+    return group;
+}
+
+static void publish(folder_tree *tree, tree_folder *folder, const folder_contents *contents)
+{
+    tree->generation++;
+    folder->contents = contents;
+    tree->unlisted_count--;
+}
+
+static lks_status fill(const filling *run, tree_folder *folder, lks_error *error)
+{
+    size_t group_count = 0;
+    for (size_t i = 0; i < run->count; i += next_group(run, i).count)
+        group_count++;
+    arena *memory = &run->tree->memory;
+    folder_contents *contents = ARENA_NEW(memory, folder_contents, 1);
+    TRY_ALLOC(contents, error);
+    TRY_ALLOC(contents->entries = ARENA_NEW(memory, tree_entry, group_count), error);
+    for (size_t i = 0; i < run->count;) {
+        filling group = next_group(run, i);
+        if (group.name_offset == run->name_offset) {
+            add_file(run, folder, group.found, contents);
+        } else {
+            lks_str name = {group.found->path + run->name_offset,
+                            group.name_offset - run->name_offset - 1};
+            TRY(add_folder(&group, folder, name, contents, error));
+        }
+        i += group.count;
+    }
+    publish(run->tree, folder, contents);
+    return LKS_OK;
+}
+
+lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_entry *found,
+                            size_t count, lks_error *error)
+{
+    size_t size = strlen(folder->path);
+    size += size > 0 && folder->path[size - 1] != '/';
+    return fill(&(filling){tree, found, count, size, false}, folder, error);
+}
+
+lks_status folder_tree_start_at_folder(folder_tree *tree, const char *path, lks_error *error)
+{
+    tree->root = &tree->top;
+    TRY_ALLOC(tree->top.path = arena_string(&tree->memory, path), error);
+    return LKS_OK;
+}
+
+lks_status folder_tree_start_at_file(folder_tree *tree, const char *path,
+                                     const lks_object_info *info, lks_error *error)
+{
+    tree_entry file = {.path = arena_string(&tree->memory, path), .size = info->size};
+    TRY_ALLOC(file.path, error);
+    if (tree->source.store->operations.is_remote && info->version[0])
+        TRY_ALLOC(file.version = arena_string(&tree->memory, info->version), error);
+    const char *slash = strrchr(path, '/');
+    size_t name_offset = slash ? (size_t)(slash + 1 - path) : 0;
+    return fill(&(filling){tree, &file, 1, name_offset, true}, &tree->top, error);
+}
+
+lks_status folder_tree_start_at_paths(folder_tree *tree, tree_entry *paths, size_t count,
+                                      lks_error *error)
+{
+    tree_entries_sort(paths, count);
+    return fill(&(filling){tree, paths, count, 0, true}, &tree->top, error);
+}
+
+lks_status folder_tree_start_at_glob(folder_tree *tree, const char *path, lks_error *error)
+{
+    const char *folder;
+    TRY(glob_parse(path, &tree->memory, &folder, &tree->pattern, error));
+    tree->top.state = glob_start(&tree->pattern);
+    if (*folder) {
+        tree_entry start = {.path = path_join(folder, "", &tree->memory)};
+        TRY_ALLOC(start.path, error);
+        TRY(folder_tree_start_at_paths(tree, &start, 1, error));
+    }
+    for (tree->root = &tree->top; tree->root->contents;)
+        tree->root = tree->root->contents->entries[0].folder;
+    return LKS_OK;
+}

@@ -1,0 +1,240 @@
+/* The union of files' schemas. Footers are read on all threads, and merged in path order. */
+#include "table/table.h"
+
+#include "column/merge.h"
+
+enum {
+    FILES_PER_ROUND = 4096,
+    RECENT_SCHEMAS = 8 /* that are known to be in the union already */
+};
+
+typedef struct held_schema {
+    shared *holder;
+    const field *root;
+} held_schema;
+
+typedef struct footer_survey {
+    const file_source *source;
+    monitor *watch;
+    arena *memory;
+    arena *texts; /* one for each worker */
+
+    scan_file *files; /* of this round */
+    held_schema *found;
+
+    held_schema recent[RECENT_SCHEMAS];
+    size_t distinct_count;
+    const scan_file *first_file;
+    schema_union all; /* started only once a second schema turns up */
+} footer_survey;
+
+static lks_status read_footer(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    footer_survey *survey = argument;
+    scan_file *file = &survey->files[index];
+    file_schema own;
+    TRY(scan_file_schema(survey->source, file, survey->watch, &own, error));
+    survey->found[index] = (held_schema){own.holder, own.root};
+    file->size = own.info.size;
+    if (own.info.version[0] && (!file->version || strcmp(file->version, own.info.version) != 0))
+        TRY_ALLOC(file->version = arena_string(&survey->texts[worker], own.info.version), error);
+    return LKS_OK;
+}
+
+static lks_status add_to_union(footer_survey *survey, const field *root, const scan_file *file,
+                               lks_error *error)
+{
+    const char *label = survey->source->store->label;
+    const char *name =
+        *label ? arena_format(survey->memory, "%s%s", label, file->path) : file->path;
+    TRY_ALLOC(name, error);
+    return schema_union_add(&survey->all, root, name, error);
+}
+
+/* Takes the reference in `found`, if the schema is new. */
+static lks_status note_schema(footer_survey *survey, held_schema *found, const scan_file *file,
+                              lks_error *error)
+{
+    for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
+        if (survey->recent[i].root == found->root)
+            return LKS_OK;
+    }
+    if (survey->distinct_count == 0)
+        survey->first_file = file;
+    if (survey->distinct_count == 1)
+        TRY(add_to_union(survey, survey->recent[0].root, survey->first_file, error));
+    if (survey->distinct_count > 0)
+        TRY(add_to_union(survey, found->root, file, error));
+    held_schema *oldest = &survey->recent[survey->distinct_count++ % RECENT_SCHEMAS];
+    shared_release(oldest->holder);
+    *oldest = *found;
+    *found = (held_schema){0};
+    return LKS_OK;
+}
+
+static lks_status run_rounds(footer_survey *survey, file_list files, size_t width, lks_error *error)
+{
+    lks_status status = LKS_OK;
+    for (size_t first = 0; first < files.count && status == LKS_OK; first += FILES_PER_ROUND) {
+        size_t count = MIN(files.count - first, (size_t)FILES_PER_ROUND);
+        survey->files = files.items + first;
+        status = parallel_for(survey->source->context->threads, count, width, read_footer, survey,
+                              survey->watch, error);
+        for (size_t i = 0; i < count; i++) {
+            if (status == LKS_OK)
+                status = note_schema(survey, &survey->found[i], &survey->files[i], error);
+            shared_release(survey->found[i].holder);
+            survey->found[i] = (held_schema){0};
+        }
+    }
+    return status;
+}
+
+/* One schema for all files is the usual case, and is borrowed: it may have thousands of columns. */
+static lks_status take_result(footer_survey *survey, table_files *chosen, field *result,
+                              lks_error *error)
+{
+    if (survey->distinct_count == 1 && !chosen->schema_holder) {
+        chosen->schema_holder = survey->recent[0].holder;
+        survey->recent[0].holder = NULL;
+        *result = *survey->recent[0].root;
+        return LKS_OK;
+    }
+    if (survey->distinct_count == 1)
+        return field_copy(result, survey->recent[0].root, survey->memory, error);
+    *result = survey->all.root;
+    return LKS_OK;
+}
+
+static lks_status union_of_files(table_files *chosen, file_list files, monitor *watch,
+                                 arena *memory, field *result, lks_error *error)
+{
+    if (files.count == 0)
+        return FAIL(error, LKS_ERROR_NOT_FOUND, "%s: it holds no Parquet files",
+                    chosen->table->uri);
+    const file_source *source = &chosen->state->source;
+    size_t width = store_parallelism(source->store, source->context);
+    footer_survey survey = {source, watch, memory, ARENA_NEW(memory, arena, width),
+                            .all.memory = memory};
+    survey.found = ARENA_NEW(memory, held_schema, MIN(files.count, (size_t)FILES_PER_ROUND));
+    if (!survey.texts || !survey.found)
+        return FAIL_MEMORY(error);
+    lks_status status = run_rounds(&survey, files, width, error);
+    if (status == LKS_OK)
+        status = take_result(&survey, chosen, result, error);
+    for (size_t i = 0; i < width; i++)
+        arena_absorb(memory, &survey.texts[i]);
+    for (size_t i = 0; i < RECENT_SCHEMAS; i++)
+        shared_release(survey.recent[i].holder);
+    return status;
+}
+
+/* The partition column that a stored column is a copy of, or NULL. */
+static const field *key_named_like(const field *keys, const field *column)
+{
+    for (size_t i = 0; i < keys->child_count; i++) {
+        const field *key = &keys->children[i];
+        if (key->origin == ORIGIN_PARTITION && names_match_any_case(key->name, column->name))
+            return key;
+    }
+    return NULL;
+}
+
+/* Pruning took any spelling of a key to mean the key, so a second such column cannot be told from
+ * it. */
+static lks_status add_data_column(field *schema, const field *data, const field *column,
+                                  const field *key, arena *memory, lks_error *error)
+{
+    const field *copy = NULL;
+    if (key && field_find_child(data, key->name, &copy, NULL) == LKS_OK && copy == column)
+        return LKS_OK;
+    field *added = &schema->children[schema->child_count++];
+    *added = *column;
+    if (!key)
+        return LKS_OK;
+    *added = (field){.name = column->name, .type = TYPE_CONFLICT, .nullable = true};
+    added->conflict =
+        arena_format(memory, "column \"%s\" differs from the partition key \"%s\" only in case",
+                     column->name, key->name);
+    TRY_ALLOC(added->conflict, error);
+    return LKS_OK;
+}
+
+lks_status schema_with_partitions(const field *data, const field *keys, arena *memory,
+                                  const field **result, lks_error *error)
+{
+    field *schema = arena_copy(memory, data, sizeof *data);
+    TRY_ALLOC(*result = schema, error);
+    if (keys->child_count == 0)
+        return LKS_OK;
+    schema->children = ARENA_NEW(memory, field, data->child_count + keys->child_count);
+    schema->child_count = 0;
+    TRY_ALLOC(schema->children, error);
+    for (size_t i = 0; i < data->child_count; i++) {
+        const field *column = &data->children[i];
+        TRY(add_data_column(schema, data, column, key_named_like(keys, column), memory, error));
+    }
+    for (size_t i = 0; i < keys->child_count; i++) {
+        if (keys->children[i].origin == ORIGIN_PARTITION)
+            schema->children[schema->child_count++] = keys->children[i];
+    }
+    return LKS_OK;
+}
+
+/* Listing the rest of a table may turn up keys that no chosen file's path has. They are null in
+ * those files, as a column that files lack is. */
+static lks_status add_further_keys(field *data, const field *known, const field *all, arena *memory,
+                                   lks_error *error)
+{
+    field *columns = ARENA_NEW(memory, field, data->child_count + all->child_count);
+    TRY_ALLOC(columns, error);
+    for (size_t i = 0; i < data->child_count; i++)
+        columns[i] = data->children[i];
+    data->children = columns;
+    for (size_t i = 0; i < all->child_count; i++) {
+        const field *key = &all->children[i];
+        const field *stored;
+        if (key->origin != ORIGIN_PARTITION || key_named_like(known, key) ||
+            field_find_child(data, key->name, &stored, NULL) != LKS_OK || stored)
+            continue;
+        TRY(field_copy(&columns[data->child_count], key, memory, error));
+        columns[data->child_count++].origin = ORIGIN_DATA;
+    }
+    return LKS_OK;
+}
+
+static lks_status union_of_all(table_files *chosen, monitor *watch, arena *memory, field *data,
+                               lks_error *error)
+{
+    const field *declared = chosen->table->declared_schema;
+    table_files all;
+    lks_status status = snapshot_choose_files(chosen->table, chosen->state, &(table_request){0},
+                                              memory, &all, error);
+    if (status == LKS_OK && chosen->state->schema_is_complete && declared)
+        *data = *declared;
+    else if (status == LKS_OK)
+        status = union_of_files(chosen, all.files, watch, memory, data, error);
+    if (status == LKS_OK)
+        status = add_further_keys(data, chosen->state->schema, all.state->schema, memory, error);
+    table_files_release(&all);
+    return status;
+}
+
+lks_status table_files_schema(table_files *chosen, schema_scope scope, monitor *watch,
+                              arena *memory, const field **schema, lks_error *error)
+{
+    const snapshot *state = chosen->state;
+    *schema = state->schema;
+    if (state->schema_is_complete && (scope == SCHEMA_OF_CHOSEN || !state->operations->explore))
+        return LKS_OK;
+    field data = {0};
+    file_list files = chosen->files;
+    if (scope == SCHEMA_OF_ALL) {
+        TRY(union_of_all(chosen, watch, memory, &data, error));
+    } else {
+        if (files.count == 0)
+            TRY(table_first_file(chosen, memory, &files, error));
+        TRY(union_of_files(chosen, files, watch, memory, &data, error));
+    }
+    return schema_with_partitions(&data, state->schema, memory, schema, error);
+}
