@@ -1,5 +1,6 @@
 #include "store/resolve.h"
 
+#include "store/cloud/cloud.h"
 #include "store/resolve_uri.h"
 
 #include <stdlib.h>
@@ -52,26 +53,33 @@ static lks_status local_path(const char *uri, uri_spelling spelling, arena *memo
     return LKS_OK;
 }
 
-static lks_status open_store(lks_store **store, const char *uri, arena *memory, char **path,
-                             lks_error *error)
+static bool is_remote_uri(const char *uri)
 {
-    if (uri_is_absolute(uri) && !is_file_uri(uri)) {
-        return FAIL(error, LKS_ERROR_UNSUPPORTED,
-                    "%.*s:// needs object stores, and this build of lakesift has none",
-                    (int)uri_scheme_length(uri), uri);
-    }
-    TRY(local_path(uri, URI_AS_TYPED, memory, path, error));
+    return uri_is_absolute(uri) && !is_file_uri(uri);
+}
+
+static lks_status open_store(lks_store **store, const char **path, const char *uri,
+                             const lks_store_options *options, const lks_context *context,
+                             arena *memory, lks_error *error)
+{
+    if (is_remote_uri(uri))
+        return cloud_open(store, path, uri, options, context, error);
+    char *local = NULL;
+    TRY(local_path(uri, URI_AS_TYPED, memory, &local, error));
+    *path = local;
     return lks_store_open_local(store, error);
 }
 
-lks_status store_resolve(store_location *location, const char *uri, const lks_key_value *options,
-                         size_t option_count, lks_context *context, lks_error *error)
+static lks_status resolve(store_location *location, const char *uri,
+                          const lks_store_options *options, const lks_context *context,
+                          lks_error *error)
 {
-    (void)options, (void)option_count, (void)context;
     *location = (store_location){0};
     arena memory = {0};
-    char *path = NULL;
-    lks_status status = open_store(&location->store, uri, &memory, &path, error);
+    const char *path = "";
+    lks_status status = open_store(&location->store, &path, uri, options, context, &memory, error);
+    if (options->release_credentials && (status != LKS_OK || !is_remote_uri(uri)))
+        options->release_credentials(options->credentials_argument);
     if (status == LKS_OK && !(location->path = strdup(path))) {
         store_location_free(location);
         status = FAIL_MEMORY(error);
@@ -80,32 +88,61 @@ lks_status store_resolve(store_location *location, const char *uri, const lks_ke
     return status;
 }
 
+lks_status store_resolve(store_location *location, const char *uri, const lks_key_value *options,
+                         size_t option_count, lks_context *context, lks_error *error)
+{
+    lks_store_options chosen = {.storage_options = options, .storage_option_count = option_count};
+    return resolve(location, uri, &chosen, context, error);
+}
+
+lks_status lks_store_open_uri(lks_store **store, char **path, const char *uri,
+                              const lks_store_options *options, lks_error *error)
+{
+    store_location location;
+    lks_status status =
+        resolve(&location, uri, options ? options : &(lks_store_options){0}, NULL, error);
+    *store = location.store;
+    if (path)
+        *path = location.path;
+    else
+        free(location.path);
+    return status;
+}
+
 void store_location_free(store_location *location)
 {
-    if (location->store)
-        lks_store_close(location->store);
+    lks_store_close(location->store);
     free(location->path);
     *location = (store_location){0};
 }
 
+/* The URI is left out of the message, as it may hold a signature. */
 lks_status store_locate(const lks_store *store, const char *uri, uri_spelling spelling,
                         arena *memory, const char **path, lks_error *error)
 {
-    if (store->operations.is_remote || (uri_is_absolute(uri) && !is_file_uri(uri)))
-        return FAIL(error, LKS_ERROR_DENIED, "a path lies outside the table's own store");
-    char *result = NULL;
-    TRY(local_path(uri, spelling, memory, &result, error));
-    *path = result;
-    return LKS_OK;
+    *path = NULL;
+    if (is_remote_uri(uri)) {
+        TRY(cloud_locate(store, uri, spelling, memory, path, error));
+    } else if (!store->operations.is_remote) {
+        char *local = NULL;
+        TRY(local_path(uri, spelling, memory, &local, error));
+        *path = local;
+    }
+    if (*path)
+        return LKS_OK;
+    return FAIL(error, LKS_ERROR_DENIED, "%s lies outside the table's own store%s%s",
+                is_remote_uri(uri) ? "a URI" : "a local path", *store->label ? ", " : "",
+                store->label);
 }
 
 char *store_public_uri(const lks_store *store, const char *path, arena *memory)
 {
-    return arena_format(memory, "%s%s", store->label, path);
-}
-
-bool storage_option_is_secret(const char *key)
-{
-    (void)key;
-    return true;
+    if (!cloud_encodes_paths(store))
+        return arena_format(memory, "%s%s", store->label, path);
+    text_builder encoded = {0};
+    uri_encode(&encoded, path, "/=");
+    char *uri =
+        encoded.failed ? NULL : arena_format(memory, "%s%s", store->label, text_view(&encoded));
+    text_free(&encoded);
+    return uri;
 }

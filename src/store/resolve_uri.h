@@ -22,6 +22,9 @@ lks_status uri_split(const char *text, arena *memory, uri_parts *parts, lks_erro
 /* Decodes in place. A malformed `%` stays. Returns false for an encoded NUL. */
 bool uri_decode(char *text);
 
+/* What `uri_encode` must keep to leave an already encoded path or query as it is. */
+#define URI_SYNTAX "!$%&'()*+,/:;=?@[]"
+
 /* Adds `plain` with all but unreserved characters and those in `keep` encoded, in upper case. */
 void uri_encode(text_builder *text, const char *plain, const char *keep);
 

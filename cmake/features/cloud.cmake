@@ -1,0 +1,40 @@
+# Object stores. Loading libcurl and its thirty dependencies takes as long as a small local query,
+# so by default they are opened when a remote URI is first used.
+if(WIN32)
+  set(cloud_default linked)
+else()
+  set(cloud_default lazy)
+endif()
+set(LAKESIFT_CLOUD ${cloud_default} CACHE STRING
+    "Object stores: lazy (load libcurl, libcrypto and expat on first use), linked, or off")
+set_property(CACHE LAKESIFT_CLOUD PROPERTY STRINGS lazy linked off)
+
+set(LAKESIFT_CLOUD_LIBRARIES "")
+set(LAKESIFT_CLOUD_DEFINITIONS "")
+file(GLOB cloud_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/store/cloud/*.c)
+
+if(NOT LAKESIFT_CLOUD)
+  set_source_files_properties(${cloud_sources} PROPERTIES HEADER_FILE_ONLY ON)
+else()
+  pkg_check_modules(CLOUD REQUIRED IMPORTED_TARGET libcurl>=7.68 libcrypto expat)
+  set(LAKESIFT_CLOUD_DEFINITIONS LKS_CLOUD)
+  if(LAKESIFT_CLOUD STREQUAL "linked")
+    set(LAKESIFT_CLOUD_LIBRARIES PkgConfig::CLOUD)
+  elseif(LAKESIFT_CLOUD STREQUAL "lazy")
+    set(LAKESIFT_CLOUD_LIBRARIES ${CMAKE_DL_LIBS})
+    set_source_files_properties(${cloud_sources} PROPERTIES INCLUDE_DIRECTORIES
+                                "${CLOUD_INCLUDE_DIRS}")
+    set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/store/cloud/libraries.c PROPERTY
+                 COMPILE_DEFINITIONS CURL_FOLDER="${CLOUD_libcurl_LIBDIR}"
+                 CRYPTO_FOLDER="${CLOUD_libcrypto_LIBDIR}" EXPAT_FOLDER="${CLOUD_expat_LIBDIR}")
+    list(APPEND LAKESIFT_CLOUD_DEFINITIONS LKS_CLOUD_LAZY)
+  else()
+    message(FATAL_ERROR "LAKESIFT_CLOUD must be lazy, linked or off")
+  endif()
+endif()
+
+target_compile_definitions(lakesift_static PRIVATE ${LAKESIFT_CLOUD_DEFINITIONS})
+target_link_libraries(lakesift_static PUBLIC ${LAKESIFT_CLOUD_LIBRARIES})
+if(TARGET test_support)
+  target_compile_definitions(test_support INTERFACE ${LAKESIFT_CLOUD_DEFINITIONS})
+endif()

@@ -1,0 +1,69 @@
+/* Storage options, under the names that other tools give them too. */
+#ifndef LKS_STORE_CLOUD_OPTIONS_H
+#define LKS_STORE_CLOUD_OPTIONS_H
+
+#include "store/cloud/address.h"
+
+typedef enum {
+    OPTION_KEY_ID,
+    OPTION_SECRET_KEY,
+    OPTION_SESSION_TOKEN,
+    OPTION_ACCOUNT_KEY,
+    OPTION_QUERY, /* a SAS, or a web URL's signature */
+    OPTION_BEARER_TOKEN,
+    CREDENTIAL_COUNT,
+
+    OPTION_CONNECTION_STRING = CREDENTIAL_COUNT,
+    OPTION_PROXY,
+    SECRET_COUNT,
+
+    OPTION_ANONYMOUS = SECRET_COUNT,
+    OPTION_ENDPOINT,
+    OPTION_ACCOUNT,
+    OPTION_PROFILE,
+    OPTION_REGION,
+    OPTION_VIRTUAL_HOST,
+    OPTION_REQUESTER_PAYS,
+    OPTION_ALLOW_HTTP,
+    OPTION_CA_FILE,
+    OPTION_VERIFY_TLS,
+    OPTION_TIMEOUT,
+    OPTION_RETRIES,
+    OPTION_CONNECTIONS,
+    OPTION_PART_SIZE,
+    OPTION_CACHE_SIZE,
+    OPTION_CACHE_FOLDER,
+    OPTION_CACHE_FOLDER_SIZE,
+    OPTION_COUNT
+} option;
+
+typedef struct option_set {
+    service_kind kind;
+    const char *values[OPTION_COUNT]; /* NULL is unset; none is empty */
+    arena memory;
+} option_set;
+
+/* The option that `key` names for a service, in any letter case. OPTION_COUNT is one that only
+ * other services have. */
+lks_status option_find(service_kind kind, const char *key, option *result, lks_error *error);
+
+/* Copies `value`, less the white space around it, unless the option is already set or `value` is
+ * NULL or empty. No message shows a secret. */
+lks_status option_offer(option_set *options, option which, const char *value, lks_error *error);
+lks_status option_offer_variable(option_set *options, option which, const char *variable,
+                                 lks_error *error);
+
+bool options_have_credentials(const option_set *options);
+
+/* Each leaves `*result` alone if the option is unset. */
+lks_status option_flag(const option_set *options, option which, bool *result, lks_error *error);
+lks_status option_count(const option_set *options, option which, size_t least, size_t most,
+                        size_t *result, lks_error *error);
+lks_status option_size(const option_set *options, option which, uint64_t *bytes, lks_error *error);
+lks_status option_duration(const option_set *options, option which, int64_t *milliseconds,
+                           lks_error *error);
+
+/* Removes the white space at both ends, in place. */
+char *trim_spaces(char *text);
+
+#endif

@@ -1,0 +1,40 @@
+/* What we take from a reply's headers, and what a failing reply means. */
+#ifndef LKS_STORE_CLOUD_REPLY_H
+#define LKS_STORE_CLOUD_REPLY_H
+
+#include "store/cloud/service.h"
+
+typedef struct http_reply {
+    long code;
+    bool has_length, has_range, has_total, is_folder;
+    uint64_t length;             /* Content-Length */
+    uint64_t first, last, total; /* Content-Range */
+    int64_t modified_seconds, retry_after_seconds;
+    char version[LKS_TOKEN_SIZE]; /* from the ETag; empty without one */
+    char error_code[64];          /* the service's, such as NoSuchKey */
+    char region[REGION_SIZE];     /* where S3 says that the bucket is */
+    char tag[UPLOAD_TAG_SIZE];
+
+    size_t received; /* bytes of the body that were kept */
+    bool is_cut;     /* the body was abandoned, as there was no room for it */
+    text_builder text;
+} http_reply;
+
+/* Takes one line of the head. A status line starts the reply afresh. */
+void reply_read_header(http_reply *reply, service_kind kind, const char *line, size_t size);
+
+/* Takes the service's error code from the body, if that is an error's. Returns whether it was. */
+bool reply_read_error(http_reply *reply);
+
+/* The status of a reply that is no success, with advice. LKS_ERROR_UNAVAILABLE is worth a retry. */
+lks_status reply_explain(const http_reply *reply, const endpoint *place,
+                         const http_request *request, bool has_credentials, lks_error *error);
+
+/* A version is a strong ETag without its quotes, or else a digest that starts with `W/`. */
+void version_from_etag(const char *etag, service_kind kind, char version[LKS_TOKEN_SIZE]);
+bool version_is_strong(const char *version);
+
+/* The version of the object that a reply is about. Without an ETag it stands for the time. */
+void reply_version(const http_reply *reply, char version[LKS_TOKEN_SIZE]);
+
+#endif

@@ -1,0 +1,1 @@
+"""Object stores on loopback, and a proxy that makes them misbehave."""
