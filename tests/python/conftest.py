@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["remote.fixtures"]
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LAKESIFT_BUILD", ROOT / "build")).resolve()
 
