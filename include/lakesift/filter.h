@@ -82,7 +82,8 @@ typedef enum lks_filter_kind {
     LKS_FILTER_LIKE,        /* a pattern, and optionally its escape character as a second string */
     LKS_FILTER_STARTS_WITH, /* one value, in which `%` and `_` mean themselves */
     LKS_FILTER_CALLBACK,
-    LKS_FILTER_NULL /* neither true nor false, with or without NOT */
+    LKS_FILTER_NULL,   /* neither true nor false, with or without NOT */
+    LKS_FILTER_IS_TRUE /* of one child; false where that is null */
 } lks_filter_kind;
 
 typedef struct lks_filter lks_filter;

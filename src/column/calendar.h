@@ -7,6 +7,7 @@
 #include "lakesift/filter.h"
 
 enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000 };
+#define NANOS_PER_DAY ((int64_t)SECONDS_PER_DAY * NANOS_PER_SECOND)
 
 typedef struct civil_date {
     int64_t year;
@@ -19,6 +20,11 @@ civil_date civil_from_days(int64_t days);
 
 /* Rounds down, for a positive divisor. */
 static inline int64_t floor_divide(int64_t number, int64_t divisor)
+{
+    return number / divisor - (number % divisor < 0);
+}
+
+static inline int128 floor_divide_wide(int128 number, int64_t divisor)
 {
     return number / divisor - (number % divisor < 0);
 }
@@ -37,6 +43,9 @@ const char *period_name(lks_period period);
  * time and an offset, as nanoseconds since 1970 in UTC. `*inexact`, which may be NULL, says that
  * digits past the nanosecond were dropped; if it is NULL they are refused. */
 bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact);
+
+/* Whether `text` starts with a date such as `03/09/2024`, which could be either of two days. */
+bool calendar_is_ambiguous(lks_str text);
 
 /* Reads `14:05`, `14:05:09.25` or `2:05 pm` as nanoseconds since midnight. */
 bool calendar_parse_time(lks_str text, int128 *nanos, bool *inexact);

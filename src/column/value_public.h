@@ -25,6 +25,15 @@ lks_status public_value_copy(lks_value *to, const lks_value *from, arena *memory
 /* Writes it as a literal of the filter language. */
 void public_value_add_text(text_builder *text, const lks_value *scalar);
 
+/* The same cut to fit, for a message. */
+typedef struct literal_excerpt {
+    char text[80];
+} literal_excerpt;
+literal_excerpt public_value_excerpt(const lks_value *scalar);
+
+/* Writes `content` between quotes, doubling those within it. */
+void text_add_quoted(text_builder *text, lks_str content, char quote);
+
 /* "a string", "a date" and so on. */
 const char *public_kind_name(lks_value_kind kind);
 

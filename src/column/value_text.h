@@ -14,6 +14,18 @@ typedef enum {
     PLACE_ABOVE
 } placement;
 
+static inline bool type_is_number(type_id type)
+{
+    return type >= TYPE_INT8 && type <= TYPE_DECIMAL256;
+}
+
+/* The nanoseconds in one unit of a date, time, timestamp or duration. */
+static inline int64_t field_unit_nanos(const field *column)
+{
+    return column->type == TYPE_DATE ? NANOS_PER_DAY
+                                     : NANOS_PER_SECOND / units_per_second(column->unit);
+}
+
 /* Reads text as a value of `column`, which is not nested. A float is rounded to the column's type,
  * and is always exact. Strings and binary are the text itself, borrowed; a UUID, or an interval
  * written `P1M2DT3.5S`, goes to `scratch`. A decimal is not held to its precision, nor fixed binary
@@ -25,6 +37,14 @@ placement value_place_text(const field *column, lks_str text, uint8_t scratch[16
  * LKS_ERROR_SCHEMA. A string must be UTF-8. Bytes are copied to `memory`. */
 lks_status value_parse(const field *column, lks_str text, arena *memory, value *result,
                        lks_error *error);
+
+/* Whether a placed value also keeps to its column's precision or width, and a string is UTF-8. */
+bool value_fits(const field *column, const value *scalar);
+
+/* The size of the longest start of `text` that is UTF-8. */
+size_t utf8_valid_prefix(lks_bytes text);
+
+void text_add_hex(text_builder *text, lks_bytes bytes);
 
 /* Writes what value_parse reads back: `NULL` aside, which it does not. Floats are as short as
  * possible, or `NaN`, `Infinity` and `-Infinity`. A timestamp has no zone. Strings and binary are

@@ -41,6 +41,9 @@ bool wide_scale_up(int256 number, int digits, int256 *product); /* by 10 to that
 /* Divides towards zero, and gives the magnitude of the remainder. */
 int256 wide_divide(int256 number, uint64_t divisor, uint64_t *remainder);
 
+/* Drops that many decimal digits, and says whether any of them was not zero. */
+int256 wide_scale_down(int256 number, int64_t digits, bool *inexact);
+
 /* Moves an unscaled decimal to another scale. False if it would overflow or lose a digit. */
 bool wide_rescale(int256 number, int from_scale, int to_scale, int256 *result);
 

@@ -5,8 +5,34 @@
 #include "column/names.h"
 #include "expr/lexer.h"
 
-/* Of parentheses and NOT in text, and of nodes in a tree. A chain of ANDs or ORs is one level. */
-enum { MAX_FILTER_DEPTH = 256 };
+enum {
+    MAX_FILTER_DEPTH = 256, /* of parentheses and NOT; a chain of ANDs or ORs is one level */
+    MAX_FILTER_NODES = 200000,
+    MAX_FILTER_VALUES = 2000000 /* in one IN list */
+};
+
+/* Where a leaf's parts stand in the text that it came from. */
+struct lks_filter_source {
+    const char *text;
+    uint32_t column_at, other_at;
+    const uint32_t *values_at;
+};
+
+/* How one value can stand to another. A comparison accepts a set of these. */
+enum { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_ANY = 7 };
+
+static inline unsigned order_bit(int order)
+{
+    return order < 0 ? ORDER_LESS : order > 0 ? ORDER_GREATER : ORDER_EQUAL;
+}
+
+static inline bool kind_is_comparison(lks_filter_kind kind)
+{
+    return kind >= LKS_FILTER_EQ && kind <= LKS_FILTER_GE;
+}
+
+unsigned comparison_orders(lks_filter_kind kind);
+const char *comparison_symbol(lks_filter_kind kind);
 
 typedef struct parse_options {
     const lks_value *params; /* one for each `?`; they are copied */
@@ -42,6 +68,11 @@ lks_status filter_not_true(const lks_filter *filter, arena *memory, const lks_fi
 typedef lks_status (*operand_visitor)(void *argument, const lks_operand *column, lks_error *error);
 lks_status filter_visit_columns(const lks_filter *filter, operand_visitor visit, void *argument,
                                 lks_error *error);
+
+/* Gives an operand that has only a `name` its path: that name, if `schema` has such a column or it
+ * reads as nothing else, or else the parts of `who.city`. `schema` may be NULL. */
+lks_status operand_split(const lks_operand *column, const field *schema, arena *memory,
+                         lks_operand *result, lks_error *error);
 
 /* Finds a column in `schema`. When there is none, it fails and suggests the nearest name, or with
  * `allow_unknown` gives a depth of 0. */

@@ -35,6 +35,9 @@ typedef struct lexer {
 lks_status lexer_start(lexer *tokens, const char *text, arena *memory, lks_error *error);
 void lexer_advance(lexer *tokens);
 
+/* The current token as it is written. */
+lks_str lexer_spelling(const lexer *tokens);
+
 /* Whether the current token is this symbol, or this word in any case. */
 bool lexer_at(const lexer *tokens, const char *spelling);
 /* Takes the current token if it is. */

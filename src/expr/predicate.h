@@ -70,7 +70,7 @@ lks_status evaluator_new(evaluator **result, lks_context *context, lks_error *er
 void evaluator_free(evaluator *state);
 
 /* Sets bit i of `matches` to whether `filter` is true of row i. The vectors are indexed by slot,
- * have `row_count` rows each, and may be coded. `matches` has a buffer's slack. */
+ * have `row_count` rows each, and may be coded. They and `matches` have a buffer's slack. */
 lks_status predicate_test_rows(const predicate *filter, const vector *const *by_slot,
                                size_t row_count, evaluator *state, uint8_t *matches,
                                lks_error *error);

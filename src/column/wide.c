@@ -1,0 +1,185 @@
+#include "column/wide.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { WORD_DIGITS = 19, WIDE_TEXT_SIZE = 5 * WORD_DIGITS + 1 };
+
+/* A magnitude, lowest word first. */
+typedef struct words {
+    uint64_t at[4];
+} words;
+
+static words magnitude_of(int256 number)
+{
+    if (number.high < 0)
+        number = wide_negate(number);
+    return (words){{(uint64_t)number.low, (uint64_t)(number.low >> 64), (uint64_t)number.high,
+                    (uint64_t)((uint128)number.high >> 64)}};
+}
+
+static int256 with_sign(words size, bool negative)
+{
+    int256 number = {(uint128)size.at[1] << 64 | size.at[0],
+                     (int128)((uint128)size.at[3] << 64 | size.at[2])};
+    return negative ? wide_negate(number) : number;
+}
+
+static uint64_t divide_words(words *size, uint64_t divisor)
+{
+    uint64_t remainder = 0;
+    for (int i = 3; i >= 0; i--) {
+        if (remainder == 0 && size->at[i] == 0)
+            continue;
+        uint128 part = (uint128)remainder << 64 | size->at[i];
+        size->at[i] = (uint64_t)(part / divisor);
+        remainder = (uint64_t)part - size->at[i] * divisor;
+    }
+    return remainder;
+}
+
+static bool is_zero(words size)
+{
+    return (size.at[0] | size.at[1] | size.at[2] | size.at[3]) == 0;
+}
+
+int128 power_of_ten(int exponent)
+{
+    static const uint64_t powers[] = {1,
+                                      10,
+                                      100,
+                                      1000,
+                                      10000,
+                                      100000,
+                                      1000000,
+                                      10000000,
+                                      100000000,
+                                      1000000000,
+                                      10000000000,
+                                      100000000000,
+                                      1000000000000,
+                                      10000000000000,
+                                      100000000000000,
+                                      1000000000000000,
+                                      10000000000000000,
+                                      100000000000000000,
+                                      1000000000000000000,
+                                      10000000000000000000u};
+    if (exponent <= WORD_DIGITS)
+        return powers[exponent];
+    return (int128)powers[WORD_DIGITS] * powers[exponent - WORD_DIGITS];
+}
+
+bool wide_add(int256 a, int256 b, int256 *sum)
+{
+    uint128 low = a.low + b.low;
+    *sum = (int256){low, (int128)((uint128)a.high + (uint128)b.high + (low < a.low))};
+    return (a.high < 0) != (b.high < 0) || (sum->high < 0) == (a.high < 0);
+}
+
+bool wide_multiply(int256 number, uint64_t factor, int256 *product)
+{
+    words size = magnitude_of(number);
+    uint128 carry = 0;
+    for (int i = 0; i < 4; i++) {
+        carry += (uint128)size.at[i] * factor;
+        size.at[i] = (uint64_t)carry;
+        carry >>= 64;
+    }
+    *product = with_sign(size, number.high < 0);
+    return carry == 0 && (is_zero(size) || (product->high < 0) == (number.high < 0));
+}
+
+bool wide_scale_up(int256 number, int digits, int256 *product)
+{
+    *product = number;
+    for (; digits > 0 && (number.low || number.high); digits -= WORD_DIGITS) {
+        if (!wide_multiply(*product, (uint64_t)power_of_ten(MIN(digits, WORD_DIGITS)), product))
+            return false;
+    }
+    return true;
+}
+
+int256 wide_divide(int256 number, uint64_t divisor, uint64_t *remainder)
+{
+    words size = magnitude_of(number);
+    *remainder = divide_words(&size, divisor);
+    return with_sign(size, number.high < 0);
+}
+
+int256 wide_scale_down(int256 number, int64_t digits, bool *inexact)
+{
+    words size = magnitude_of(number);
+    *inexact = false;
+    for (; digits > 0 && !is_zero(size); digits -= WORD_DIGITS)
+        *inexact |= divide_words(&size, (uint64_t)power_of_ten((int)MIN(digits, WORD_DIGITS))) != 0;
+    return with_sign(size, number.high < 0);
+}
+
+bool wide_rescale(int256 number, int from_scale, int to_scale, int256 *result)
+{
+    int64_t shift = (int64_t)to_scale - from_scale;
+    if (shift >= 0)
+        return wide_scale_up(number, (int)MIN(shift, INT32_MAX), result);
+    bool inexact;
+    *result = wide_scale_down(number, -shift, &inexact);
+    return !inexact;
+}
+
+bool wide_fits_digits(int256 number, int digits)
+{
+    int128 narrow;
+    if (digits >= 0 && digits <= MAX_DECIMAL128_DIGITS)
+        return wide_narrow(number, &narrow) && narrow < power_of_ten(digits) &&
+               narrow > -power_of_ten(digits);
+    bool inexact;
+    return is_zero(magnitude_of(wide_scale_down(number, digits, &inexact)));
+}
+
+/* Writes the magnitude at the end of `room`, and returns its first digit. */
+static const char *spell(int256 number, char room[WIDE_TEXT_SIZE])
+{
+    words size = magnitude_of(number);
+    char *at = room + WIDE_TEXT_SIZE - 1;
+    *at = '\0';
+    do {
+        uint64_t part = divide_words(&size, (uint64_t)power_of_ten(WORD_DIGITS));
+        int least = is_zero(size) ? 1 : WORD_DIGITS;
+        for (; part > 0 || least > 0; part /= 10, least--)
+            *--at = (char)('0' + part % 10);
+    } while (!is_zero(size));
+    return at;
+}
+
+double wide_to_double(int256 number, int scale)
+{
+    /* When both are exact as doubles, one division rounds correctly. */
+    const int128 exact_limit = (int128)1 << 53;
+    int128 narrow;
+    if (wide_narrow(number, &narrow) && narrow <= exact_limit && narrow >= -exact_limit &&
+        scale >= 0 && scale <= WORD_DIGITS)
+        return (double)(int64_t)narrow / (double)(uint64_t)power_of_ten(scale);
+
+    char room[WIDE_TEXT_SIZE], text[WIDE_TEXT_SIZE + 24];
+    (void)snprintf(text, sizeof text, "%s%se%lld", number.high < 0 ? "-" : "", spell(number, room),
+                   -(long long)scale);
+    return strtod(text, NULL);
+}
+
+void wide_add_text(text_builder *text, int256 number, int scale)
+{
+    char room[WIDE_TEXT_SIZE];
+    const char *digits = spell(number, room);
+    int count = (int)strlen(digits);
+    if (number.high < 0)
+        text_add(text, "-", 1);
+    if (scale < 0 || scale > MAX_DECIMAL256_DIGITS) {
+        text_format(text, "%se%lld", digits, -(long long)scale);
+    } else if (scale == 0) {
+        text_add(text, digits, (size_t)count);
+    } else if (count > scale) {
+        text_format(text, "%.*s.%s", count - scale, digits, digits + count - scale);
+    } else {
+        text_format(text, "0.%.*d%s", scale - count, 0, digits);
+    }
+}

@@ -1,0 +1,90 @@
+#include "expr/callback.h"
+
+#include "column/value_public.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static lks_value public_bound(const field *column, const value *bound)
+{
+    lks_value result = {.kind = LKS_VALUE_NULL};
+    if (bound->kind != VALUE_REAL || !isnan(bound->real))
+        value_to_public(column, bound, &result);
+    return result;
+}
+
+verdict callback_test_bounds(const column_test *test, const bounds *by_slot)
+{
+    /* Without memory there is no verdict, and the rows are tested. */
+    lks_bounds *given =
+        test->callback.test_bounds ? calloc(test->column_count, sizeof *given) : NULL;
+    if (!given)
+        return MATCHES_SOME;
+    for (size_t i = 0; i < test->column_count; i++) {
+        const bounds *known = &by_slot[test->slots[i]];
+        const field *column = test->columns[i];
+        given[i] = (lks_bounds){public_bound(column, &known->min),
+                                public_bound(column, &known->max), !known->no_nulls,
+                                type_is_float(column->type) && !known->no_nans, known->all_nulls};
+    }
+    lks_verdict answer = test->callback.test_bounds(test->callback.argument, given);
+    free(given);
+    if (answer != LKS_MATCHES_NONE && answer != LKS_MATCHES_ALL)
+        return MATCHES_SOME;
+    return (answer == LKS_MATCHES_ALL) != test->negated ? MATCHES_ALL : MATCHES_NONE;
+}
+
+static lks_status row_to_public(const vector *values, size_t row, arena *memory, lks_value *result,
+                                lks_error *error)
+{
+    const field *column = values->field;
+    *result = (lks_value){.kind = LKS_VALUE_NULL};
+    if (!vector_is_valid(values, row))
+        return LKS_OK;
+    if (!type_is_nested(column->type)) {
+        value scalar = vector_get(values, row);
+        if (value_to_public(column, &scalar, result))
+            return LKS_OK;
+        return FAIL(error, LKS_ERROR_SCHEMA,
+                    "a value of column \"%s\" is too wide for a callback's lks_decimal",
+                    column->name);
+    }
+    bool is_struct = column->type == TYPE_STRUCT;
+    size_t first = is_struct ? 0 : (size_t)vector_offsets(values)[row];
+    size_t count =
+        is_struct ? column->child_count : (size_t)vector_offsets(values)[row + 1] - first;
+    lks_value *items = ARENA_NEW(memory, lks_value, count);
+    TRY_ALLOC(items, error);
+    for (size_t i = 0; i < count; i++)
+        TRY(row_to_public(&values->children[is_struct ? i : 0], is_struct ? row : first + i, memory,
+                          &items[i], error));
+    *result = (lks_value){LKS_VALUE_LIST, .as.list = {items, count}};
+    return LKS_OK;
+}
+
+static lks_status call_on_rows(const column_test *test, const vector *const *by_slot, size_t count,
+                               lks_value *given, arena *nested, uint8_t *matches, lks_error *error)
+{
+    memset(matches, 0, bitmap_size(count));
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < test->column_count; i++)
+            TRY(row_to_public(by_slot[test->slots[i]], row, nested, &given[i], error));
+        bit_set(matches, row,
+                test->callback.test_row(test->callback.argument, given) != test->negated);
+        if (nested->blocks)
+            arena_reset(nested);
+    }
+    return LKS_OK;
+}
+
+lks_status callback_test_rows(const column_test *test, const vector *const *by_slot, size_t count,
+                              uint8_t *matches, lks_error *error)
+{
+    lks_value *given = calloc(test->column_count, sizeof *given);
+    TRY_ALLOC(given, error);
+    arena nested = {0};
+    lks_status status = call_on_rows(test, by_slot, count, given, &nested, matches, error);
+    arena_free(&nested);
+    free(given);
+    return status;
+}

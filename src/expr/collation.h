@@ -1,0 +1,22 @@
+/* Letter case, and ordering values under a collation. */
+#ifndef LKS_EXPR_COLLATION_H
+#define LKS_EXPR_COLLATION_H
+
+#include "column/value.h"
+#include "lakesift/filter.h"
+
+/* Takes one character from a text that is not empty, and maps it to one case. A byte that is not
+ * UTF-8 gives a number above every character. */
+int32_t take_folded(const uint8_t **at, const uint8_t *end);
+
+/* value_compare, under a collation if there is one. */
+static inline int collated_compare(const lks_collation *collation, const value *a, const value *b)
+{
+    return collation ? collation->compare(collation->argument, a->bytes, b->bytes)
+                     : value_compare(a, b);
+}
+
+/* Whether both are the same order. NULL is byte order. */
+bool collations_agree(const lks_collation *a, const lks_collation *b);
+
+#endif
