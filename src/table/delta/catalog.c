@@ -15,7 +15,8 @@ static lks_status refresh(snapshot *self, snapshot **result, lks_error *error)
     return LKS_OK;
 }
 
-static const snapshot_operations OPERATIONS = {listed_choose_files, refresh};
+static const snapshot_operations OPERATIONS = {.choose_files = listed_choose_files,
+                                               .refresh = refresh};
 
 /* Accepts NULL. */
 static const vector *child_named(const vector *parent, const char *name)

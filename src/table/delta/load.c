@@ -7,7 +7,8 @@
 
 #include <stdio.h>
 
-static const snapshot_operations OPERATIONS = {listed_choose_files, delta_refresh};
+static const snapshot_operations OPERATIONS = {.choose_files = listed_choose_files,
+                                               .refresh = delta_refresh};
 
 typedef enum { FAILED_OTHERWISE, FAILED_IN_CHECKPOINT, FAILED_IN_COMMITS } failure_place;
 
