@@ -70,7 +70,7 @@ static lks_status start_at_remote_object(discovery *state, const lks_error *fail
         return status == LKS_ERROR_NOT_FOUND && table->declared_schema ? LKS_OK : status;
     }
     shared_release(&state->tree->head);
-    TRY(folder_tree_new(&state->tree, &table->source, error));
+    TRY(folder_tree_new(&state->tree, table, error));
     return folder_tree_start_at_file(state->tree, table->path, &info, error);
 }
 
@@ -130,17 +130,26 @@ static lks_status start(discovery *state, lks_error *error)
     return is_remote ? start_at_remote_folder(state, error) : start_at_folder(state, error);
 }
 
-lks_status snapshot_open_path(lks_table *table, void *unused, snapshot **result, lks_error *error)
+static lks_status open_once(lks_table *table, snapshot **result, lks_error *error)
 {
     discovery state = {.table = table};
-    TRY(folder_tree_new(&state.tree, &table->source, error));
+    TRY(folder_tree_new(&state.tree, table, error));
     lks_status status = start(&state, error);
     if (status == LKS_OK && state.delta)
         *result = state.delta;
     else if (status == LKS_OK)
-        status = hive_snapshot_open(table, state.tree, snapshot_open_path, unused, result, error);
+        status = hive_snapshot_open(table, state.tree, snapshot_open_path, NULL, result, error);
     if (state.tree)
         shared_release(&state.tree->head);
+    return status;
+}
+
+lks_status snapshot_open_path(lks_table *table, void *unused, snapshot **result, lks_error *error)
+{
+    (void)unused;
+    lks_status status = open_once(table, result, error);
+    for (int i = 0; i < MAX_RESTARTS && status == LKS_ERROR_CHANGED; i++)
+        status = open_once(table, result, error);
     return status;
 }
 
@@ -191,7 +200,7 @@ lks_status snapshot_open_paths(lks_table *table, void *paths, snapshot **result,
     if (table->options.has_version || table->options.as_of)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a list of files has no versions");
     folder_tree *tree;
-    TRY(folder_tree_new(&tree, &table->source, error));
+    TRY(folder_tree_new(&tree, table, error));
     arena scratch = {0};
     lks_status status = start_at_paths(tree, paths, &scratch, error);
     arena_free(&scratch);

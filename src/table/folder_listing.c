@@ -1,6 +1,10 @@
 /* Asks the store for what a folder tree does not know yet, on all threads. */
 #include "table/folder_tree.h"
 
+#include "table/journal.h"
+
+#include <xxhash.h>
+
 enum {
     FOLDERS_PER_THREAD = 8, /* fewer local ones are listed before a worker wakes */
     ONE_PAGE = 1000         /* of a remote listing */
@@ -14,7 +18,7 @@ typedef struct listing {
     size_t count;
 
     /* For the first listing of the root. */
-    bool is_tentative, has_record;
+    bool is_first, has_own_folder, has_record, has_journal;
     const atomic_bool *abandoned;
 } listing;
 
@@ -30,12 +34,29 @@ typedef struct listing_round {
     monitor *watch;
 } listing_round;
 
-static bool should_give_up(listing *list, const char *name)
+static bool starts_with(const char *text, const char *start)
 {
-    size_t size = strlen(DELTA_LOG_FOLDER);
-    if (strncmp(name, DELTA_LOG_FOLDER, size) == 0 && (name[size] == '/' || !name[size]))
-        return list->abandoned != NULL;
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_in_folder(const char *name, const char *folder)
+{
+    return starts_with(name, folder) && (name[strlen(folder)] == '/' || !name[strlen(folder)]);
+}
+
+static void note_own_entry(listing *list, const char *name)
+{
+    list->has_own_folder = true;
     list->has_record |= strcmp(name, PARTITION_RECORD) == 0;
+    list->has_journal |= !list->is_recursive ||
+                         starts_with(name, LAKESIFT_FOLDER "/" JOURNAL_PENDING) ||
+                         starts_with(name, LAKESIFT_FOLDER "/" JOURNAL_REPLACED);
+}
+
+static bool should_give_up(const listing *list, const char *name)
+{
+    if (is_in_folder(name, DELTA_LOG_FOLDER))
+        return list->abandoned != NULL;
     return (list->abandoned && *list->abandoned) || (list->has_record && list->count >= ONE_PAGE);
 }
 
@@ -59,7 +80,9 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
                              lks_error *error)
 {
     listing *list = argument;
-    if (list->is_tentative && should_give_up(list, name))
+    if (list->is_first && is_in_folder(name, LAKESIFT_FOLDER))
+        note_own_entry(list, name);
+    if (list->is_first && should_give_up(list, name))
         return FAIL(error, LKS_ERROR_CANCELLED, "the listing is not needed");
     if (!*name)
         return LKS_OK;
@@ -96,6 +119,61 @@ static lks_status list_folder(void *argument, size_t index, size_t worker, lks_e
     return status;
 }
 
+/* A number that changes when a write begins or ends. `writes` is optional. */
+static lks_status read_write_stamp(const folder_tree *tree, const journal *writes, arena *scratch,
+                                   uint64_t *stamp, lks_error *error)
+{
+    *stamp = 0;
+    if (tree->source.store->operations.is_remote) {
+        for (size_t i = 0; writes && i < writes->entry_count; i++)
+            *stamp += XXH3_64bits(writes->entries[i], strlen(writes->entries[i]));
+        return LKS_OK;
+    }
+    const char *path = path_join(tree->root->path, LAKESIFT_FOLDER, scratch);
+    TRY_ALLOC(path, error);
+    lks_object_info info;
+    if (store_stat(tree->source.store, path, &info, NULL, NULL) == LKS_OK)
+        *stamp = XXH3_64bits(info.version, strlen(info.version));
+    return LKS_OK;
+}
+
+static void drop_hidden(listing *list, const journal *writes, const char *root)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *below = list->found[i].path + strlen(root);
+        if (!journal_hides(writes, below + (*below == '/')))
+            list->found[kept++] = list->found[i];
+    }
+    list->count = kept;
+}
+
+/* The journal is read after the folders, so it covers each write that they showed a part of, unless
+ * that has ended meanwhile, which the stamp tells. */
+static lks_status apply_journal(listing_round *round, arena *scratch, lks_error *error)
+{
+    folder_tree *tree = round->tree;
+    const file_source *source = &tree->source;
+    const listing *first = round->listings[0].is_first ? round->listings : NULL;
+    if (first)
+        tree->has_own_folder = first->has_own_folder;
+    if (!tree->has_own_folder || (first && !first->has_journal))
+        return LKS_OK;
+    journal writes = {0};
+    uint64_t stamp;
+    TRY(journal_load(&writes, source->context, source->store, tree->root->path, round->watch,
+                     scratch, error));
+    TRY(read_write_stamp(tree, &writes, scratch, &stamp, error));
+    if (first && source->store->operations.is_remote)
+        tree->write_stamp = stamp;
+    if (stamp != tree->write_stamp && (*tree->restarts)++ < MAX_RESTARTS)
+        return FAIL(error, LKS_ERROR_CHANGED, "%s%s: it was written to while it was being listed",
+                    source->store->label, tree->root->path);
+    for (size_t i = 0; writes.entry_count > 0 && i < round->count; i++)
+        drop_hidden(&round->listings[i], &writes, tree->root->path);
+    return LKS_OK;
+}
+
 /* Another query may have listed some of the folders meanwhile. Its findings stand. */
 static lks_status keep_findings(listing_round *round, size_t width, lks_error *error)
 {
@@ -126,6 +204,8 @@ static lks_status run_round(listing_round *round, arena *scratch, lks_error *err
     lks_status status = parallel_for(source->context->threads, round->count, width, list_folder,
                                      round, round->watch, error);
     if (status == LKS_OK)
+        status = apply_journal(round, scratch, error);
+    if (status == LKS_OK)
         status = keep_findings(round, width, error);
     for (size_t i = 0; i < width; i++) {
         arena_free(&round->workers[i].texts);
@@ -153,10 +233,12 @@ lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_boo
                                  lks_error *error)
 {
     listing list = {
-        .folder = tree->root, .is_recursive = whole, .is_tentative = true, .abandoned = abandoned};
+        .folder = tree->root, .is_recursive = whole, .is_first = true, .abandoned = abandoned};
     arena scratch = {0};
-    lks_status status =
-        run_round(&(listing_round){.tree = tree, .listings = &list, .count = 1}, &scratch, error);
+    listing_round round = {.tree = tree, .listings = &list, .count = 1};
+    lks_status status = read_write_stamp(tree, NULL, &scratch, &tree->write_stamp, error);
+    if (status == LKS_OK)
+        status = run_round(&round, &scratch, error);
     arena_free(&scratch);
     if (status == LKS_ERROR_CANCELLED && whole && list.has_record)
         return folder_tree_list_root(tree, false, abandoned, error);

@@ -29,13 +29,14 @@ static void destroy_tree(shared *head)
     free(tree);
 }
 
-lks_status folder_tree_new(folder_tree **result, const file_source *source, lks_error *error)
+lks_status folder_tree_new(folder_tree **result, lks_table *table, lks_error *error)
 {
     folder_tree *tree = calloc(1, sizeof *tree);
     TRY_ALLOC(*result = tree, error);
     shared_init(&tree->head, destroy_tree);
     mutex_init(&tree->lock);
-    tree->source = *source;
+    tree->source = table->source;
+    tree->restarts = &table->restarts;
     tree->top.path = "";
     tree->top.state = glob_start(&tree->pattern);
     tree->unlisted_count = 1;
@@ -96,11 +97,9 @@ static bool name_is(lks_str name, const char *text)
 }
 
 /* The files of a Delta table include those that it has since removed. */
-static lks_status check_hidden_folder(folder_tree *tree, const tree_folder *parent, lks_str name,
-                                      lks_error *error)
+static lks_status check_hidden_folder(const folder_tree *tree, const tree_folder *parent,
+                                      lks_str name, lks_error *error)
 {
-    if (parent == tree->root && name_is(name, LAKESIFT_FOLDER))
-        tree->has_own_folder = true;
     if (parent == tree->root || tree->pattern.part_count > 0 || !name_is(name, DELTA_LOG_FOLDER))
         return LKS_OK;
     return FAIL(error, LKS_ERROR_ARGUMENT, "%s%s is a Delta table; open it by itself",

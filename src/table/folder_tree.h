@@ -3,9 +3,9 @@
 #ifndef LKS_TABLE_FOLDER_TREE_H
 #define LKS_TABLE_FOLDER_TREE_H
 
-#include "scan/scan.h"
 #include "table/glob.h"
 #include "table/partition.h"
+#include "table/table.h"
 
 #define DELTA_LOG_FOLDER "_delta_log"
 
@@ -48,6 +48,8 @@ typedef struct folder_tree {
     tree_folder *root; /* the table's own folder; NULL for a file or a list of them */
     glob_pattern pattern;
     bool has_own_folder;      /* LAKESIFT_FOLDER is in the root */
+    uint64_t write_stamp;     /* of its journal, when the root was listed */
+    atomic_uint *restarts;    /* the table's */
     atomic_size_t generation; /* changes before any more is known of the folders */
     atomic_size_t unlisted_count, unsure_count;
 
@@ -56,7 +58,7 @@ typedef struct folder_tree {
 } folder_tree;
 
 /* A tree with one reference and no folders. Give it its start by one of the next four. */
-lks_status folder_tree_new(folder_tree **result, const file_source *source, lks_error *error);
+lks_status folder_tree_new(folder_tree **result, lks_table *table, lks_error *error);
 
 lks_status folder_tree_start_at_folder(folder_tree *tree, const char *path, lks_error *error);
 lks_status folder_tree_start_at_file(folder_tree *tree, const char *path,
@@ -75,7 +77,8 @@ lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_e
 
 void tree_entries_sort(tree_entry *entries, size_t count);
 
-/* Listing, in folder_listing.c. */
+/* Listing, in folder_listing.c. It leaves out the files of unfinished writes, and fails with
+ * LKS_ERROR_CHANGED rather than join folders from before a write to those from after it. */
 
 typedef struct folder_request {
     tree_folder *folder;

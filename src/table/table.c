@@ -288,7 +288,7 @@ lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_er
     const field *columns = current->schema;
     lks_status status = LKS_OK;
     if (!current->schema_is_complete || current->operations->explore) {
-        status = snapshot_choose_files(table, current, &(table_request){0}, &memory, &all, error);
+        status = table_choose_files(table, &(table_request){0}, &memory, &all, error);
         if (status == LKS_OK)
             status = table_files_schema(&all, SCHEMA_OF_CHOSEN, NULL, &memory, &columns, error);
     }

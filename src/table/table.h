@@ -20,7 +20,11 @@ struct lks_table {
     int64_t read_nanos; /* when `current` was known to be fresh */
     shared *attachment; /* use table_attachment */
     mutex refreshing;
+    atomic_uint restarts; /* listings in a row that a write has spoilt */
 };
+
+/* After this many, a listing stands as it is, so that steady writers cannot starve a reader. */
+enum { MAX_RESTARTS = 5 };
 
 /* Another reference, to be given up with lks_table_close. */
 lks_table *table_retain(lks_table *table);

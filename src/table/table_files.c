@@ -150,15 +150,22 @@ lks_status snapshot_choose_files(lks_table *table, snapshot *state, const table_
     return state->operations->choose_files(chosen->state, &choice, memory, &chosen->files, error);
 }
 
+/* A table that lists its folders late cannot keep to a state that a write has since ended. */
 lks_status table_choose_files(lks_table *table, const table_request *request, arena *memory,
                               table_files *chosen, lks_error *error)
 {
     *chosen = (table_files){.table = table};
-    snapshot *current;
-    TRY(table_snapshot(table, &current, error));
-    lks_status status = snapshot_choose_files(table, current, request, memory, chosen, error);
-    shared_release(&current->head);
-    return status;
+    for (int attempt = 0;; attempt++) {
+        snapshot *current;
+        TRY(table_snapshot(table, &current, error));
+        lks_status status = snapshot_choose_files(table, current, request, memory, chosen, error);
+        shared_release(&current->head);
+        if (status == LKS_OK)
+            table->restarts = 0;
+        if (status != LKS_ERROR_CHANGED || chosen->state || attempt == MAX_RESTARTS)
+            return status;
+        TRY(lks_table_refresh(table, error));
+    }
 }
 
 void table_files_release(table_files *chosen)
