@@ -146,12 +146,9 @@ static lks_status read_layer_statistics(file_stream *self, size_t layer, lks_err
 static lks_status pick_listed(file_stream *self, const lks_filter *filter, lks_error *error)
 {
     const snapshot *state = self->chosen.state;
-    bind_options options = {.allow_unknown = !state->schema_is_complete,
-                            .partitions_ignore_case = self->chosen.table->options.ignore_case};
-    column_set columns = {0};
-    file_choice choice = {.columns = &columns};
-    TRY(schema_with_file_path(state->schema, &self->memory, &options.schema, error));
-    TRY(predicate_bind(filter, &options, &columns, &self->memory, &choice.filter, error));
+    file_choice choice;
+    TRY(file_choice_bind(self->chosen.table, state, &(table_request){.filter = filter},
+                         &self->memory, &choice, error));
     TRY(listed_pick_files(self->listed, &choice, &self->memory, &self->picked, error));
     self->chosen.files.count = self->picked.count;
 

@@ -116,6 +116,8 @@ static lks_status prune_by_partition(pruner *self, candidates *kept, lks_error *
         if (*known == 0 || self->uses_path) {
             TRY(set_constants(self, kept->layer, file, error));
             *known = 1 + predicate_test_bounds(self->choice->filter, self->by_slot);
+            if (*known == 1 + MATCHES_NONE)
+                file_choice_note_case(self->choice, self->by_slot);
         }
         verdict outcome = *known - 1;
         self->figures.total.files++;
