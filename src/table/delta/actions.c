@@ -81,7 +81,7 @@ static lks_status add_sidecar(action_reader *reader, const json *given, log_acti
 {
     const char *under = LOG_FOLDER "/_sidecars";
     const char *folder =
-        path_under(reader->table->path, (lks_str){under, strlen(under)}, &reader->passing);
+        path_in_folder(reader->table->path, (lks_str){under, strlen(under)}, &reader->passing);
     TRY_ALLOC(folder, error);
     lks_str name = json_get_string(given, "path");
     for (size_t end = name.size; end > 0; end--) {

@@ -255,8 +255,8 @@ static lks_status append_bound(file_stream *self, const picked_file *file, bound
 {
     const field *type = column_ref_field(&self->columns.items[column]);
     bounds known =
-        statistics_bounds(self->layers[file->layer].known, entry_of(self, file), column, type,
-                          file_set_at(self->listed->layers[file->layer].files, file->index));
+        statistics_cell_bounds(self->layers[file->layer].known, entry_of(self, file), column, type,
+                               file_set_at(self->listed->layers[file->layer].files, file->index));
     if (group == GROUP_NULLS)
         return append_count(values, known.no_nulls ? 0 : known.null_count, error);
     value bound = group == GROUP_MIN ? known.min : known.max;

@@ -144,8 +144,8 @@ static lks_status prune_by_statistics(pruner *self, candidates *kept, const file
         if (reads_constants)
             TRY(set_constants(self, kept->layer, file, error));
         for (size_t i = 0; i < self->data_count; i++)
-            self->by_slot[self->data_slots[i]] =
-                statistics_bounds(known, entry, i, column_ref_field(&self->data_columns[i]), file);
+            self->by_slot[self->data_slots[i]] = statistics_cell_bounds(
+                known, entry, i, column_ref_field(&self->data_columns[i]), file);
         verdict outcome = predicate_test_bounds(self->choice->filter, self->by_slot);
         self->figures.skipped[LKS_STAGE_FILE_STATISTICS].files += outcome == MATCHES_NONE;
         kept->verdicts[place] = (uint8_t)outcome;

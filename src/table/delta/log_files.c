@@ -84,7 +84,7 @@ static lks_status add_entry(void *argument, const char *name, const lks_object_i
     log_files *files = info->is_folder ? NULL : read_name(name, listing, &file);
     if (!files)
         return LKS_OK;
-    file.path = path_under(self->folder, (lks_str){name, strlen(name)}, &listing->memory);
+    file.path = path_in_folder(self->folder, (lks_str){name, strlen(name)}, &listing->memory);
     TRY_ALLOC(file.path, error);
     TRY_PUSH(&listing->memory, files->items, files->count, file, error);
     listing->latest = MAX(listing->latest, file.last_version);
@@ -112,7 +112,7 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     log_listing *listing = self->listing;
     *listing = (log_listing){.latest = -1};
     self->folder =
-        path_under(table->path, (lks_str){LOG_FOLDER, strlen(LOG_FOLDER)}, &listing->memory);
+        path_in_folder(table->path, (lks_str){LOG_FOLDER, strlen(LOG_FOLDER)}, &listing->memory);
     TRY_ALLOC(self->folder, error);
     char start[VERSION_DIGITS + 2];
     (void)snprintf(start, sizeof start, "%020" PRId64, first);
@@ -143,7 +143,7 @@ static int64_t read_hint(const lks_table *table)
     json_reader reader = {0};
     const json *hint = NULL;
     size_t size = 0;
-    const char *path = path_under(table->path, (lks_str){name, strlen(name)}, &scratch);
+    const char *path = path_in_folder(table->path, (lks_str){name, strlen(name)}, &scratch);
     if (path && store_read_all(table->source.store, path, NULL, table->source.context->memory,
                                &bytes, &size, NULL, NULL) == LKS_OK)
         (void)json_parse(&reader, (lks_str){(const char *)bytes.data, size}, "version", &hint,

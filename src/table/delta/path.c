@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-char *path_under(const char *folder, lks_str name, arena *memory)
+char *path_in_folder(const char *folder, lks_str name, arena *memory)
 {
     size_t size = strlen(folder);
     bool needs_slash = size > 0 && folder[size - 1] != '/';
@@ -27,7 +27,7 @@ lks_status path_resolve(const lks_store *store, const char *folder, lks_str give
     if (given.size > MAX_LISTED_PATH)
         return FAIL(error, LKS_ERROR_LIMIT, "the path \"%.*s...\" is longer than %d bytes",
                     STR_SHOWN(given), MAX_LISTED_PATH);
-    char *joined = path_under(folder, given, memory);
+    char *joined = path_in_folder(folder, given, memory);
     TRY_ALLOC(joined, error);
     char *name = joined + strlen(joined) - given.size;
     if (name[0] == '/' || (memchr(name, ':', given.size) && uri_is_absolute(name)))

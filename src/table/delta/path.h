@@ -7,7 +7,7 @@
 enum { MAX_LISTED_PATH = 8192 };
 
 /* `name` under `folder`, or NULL when out of memory. */
-char *path_under(const char *folder, lks_str name, arena *memory);
+char *path_in_folder(const char *folder, lks_str name, arena *memory);
 
 /* The path in `store` of `given`, which is absolute or relative to `folder`. One that lies in
  * another store is LKS_ERROR_DENIED. */

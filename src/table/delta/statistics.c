@@ -41,8 +41,8 @@ static value expand(const compact_value *kept, value_kind kind)
     return (value){.kind = kind, .bytes = kept->bytes};
 }
 
-bounds statistics_bounds(const file_statistics *known, size_t entry, size_t column,
-                         const field *type, const listed_file *file)
+bounds statistics_cell_bounds(const file_statistics *known, size_t entry, size_t column,
+                              const field *type, const listed_file *file)
 {
     const file_bounds *cell = statistics_cell(known, entry, column);
     bounds result = bounds_unknown();

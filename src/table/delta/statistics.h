@@ -65,8 +65,8 @@ static inline file_bounds *statistics_cell(const file_statistics *known, size_t 
     return (file_bounds *)known->cells.data + entry * known->column_count + column;
 }
 
-bounds statistics_bounds(const file_statistics *known, size_t entry, size_t column,
-                         const field *type, const listed_file *file);
+bounds statistics_cell_bounds(const file_statistics *known, size_t entry, size_t column,
+                              const field *type, const listed_file *file);
 
 /* What follows is for those who fill statistics in. */
 
