@@ -8,6 +8,9 @@ static void release_schema(struct ArrowSchema *schema)
         if (schema->children[i]->release)
             schema->children[i]->release(schema->children[i]);
     }
+    if (schema->dictionary && schema->dictionary->release)
+        schema->dictionary->release(schema->dictionary);
+    free(schema->dictionary);
     free(schema->private_data);
     schema->release = NULL;
 }
@@ -102,10 +105,39 @@ lks_status arrow_export_schema(const field *schema, struct ArrowSchema *result, 
     return LKS_OK;
 }
 
+static lks_status describe_as_dictionary(const field *column, struct ArrowSchema *result,
+                                         lks_error *error)
+{
+    field codes = {.name = column->name, .type = TYPE_INT32, .nullable = column->nullable};
+    result->release(result);
+    TRY(arrow_export_schema(&codes, result, error));
+    TRY_ALLOC(result->dictionary = calloc(1, sizeof *result), error);
+    return arrow_export_schema(&(field){.type = column->type}, result->dictionary, error);
+}
+
+lks_status arrow_export_schema_as(const field *schema, string_export strings,
+                                  struct ArrowSchema *result, lks_error *error)
+{
+    TRY(arrow_export_schema(schema, result, error));
+    lks_status status = LKS_OK;
+    for (size_t i = 0; status == LKS_OK && i < schema->child_count; i++) {
+        const field *column = &schema->children[i];
+        if (type_is_variable(column->type) && strings == EXPORT_VIEWS)
+            result->children[i]->format = column->type == TYPE_STRING ? "vu" : "vz";
+        if (type_is_variable(column->type) && strings == EXPORT_DICTIONARIES)
+            status = describe_as_dictionary(column, result->children[i], error);
+    }
+    if (status != LKS_OK)
+        release_schema(result);
+    return status;
+}
+
 /* Each node is an allocation of its own, since a consumer may move a child out and keep it. */
 typedef struct array_node {
     buffer owned[3];
-    const void *buffers[3];
+    const void *buffers[4];
+    int64_t bytes_size; /* the last buffer of views */
+    struct ArrowArray dictionary;
     struct ArrowArray children[];
 } array_node;
 
@@ -116,6 +148,8 @@ static void release_array(struct ArrowArray *array)
         if (node->children[i].release)
             node->children[i].release(&node->children[i]);
     }
+    if (node->dictionary.release)
+        node->dictionary.release(&node->dictionary);
     for (size_t i = 0; i < COUNT_OF(node->owned); i++)
         buffer_free(&node->owned[i]);
     free(node);
@@ -141,13 +175,83 @@ static void move_buffers(vector *values, array_node *node)
     }
 }
 
-static lks_status export_vector(vector *values, struct ArrowArray *result, lks_error *error)
+typedef struct string_view {
+    int32_t size;
+    uint8_t start[12]; /* all of a short string; else four bytes, a buffer's number and an offset */
+} string_view;
+
+static string_view view_at(const vector *strings, size_t row)
 {
-    TRY(vector_flatten(values, error));
+    const int32_t *offsets = vector_offsets(strings);
+    string_view view = {.size = offsets[row + 1] - offsets[row]};
+    if (view.size > (int32_t)sizeof view.start) {
+        store_u32(view.start, load_u32(strings->bytes.data + offsets[row]));
+        store_u32(view.start + 8, (uint32_t)offsets[row]);
+    } else if (view.size > 0) {
+        const uint8_t *bytes = strings->bytes.data + offsets[row];
+        size_t bits = 8 * (size_t)view.size;
+        store_u64(view.start, load_u64(bytes) & low_bits(bits));
+        store_u32(view.start + 8, load_u32(bytes + 8) & (uint32_t)low_bits(bits - MIN(bits, 64)));
+    }
+    return view;
+}
+
+/* Replaces offsets or codes by views. Those of a coded vector point into a copy of its dictionary's
+ * bytes, unless that has more entries than the vector has rows. */
+static lks_status make_views(vector *values, int64_t *bytes_size, lks_error *error)
+{
+    if (values->dictionary && values->dictionary->entries.length > values->length)
+        TRY(vector_flatten(values, error));
+    const vector *strings = values->dictionary ? &values->dictionary->entries : values;
+    *bytes_size = vector_offsets(strings)[strings->length];
+    if (values->dictionary && *bytes_size > 0) {
+        TRY(buffer_reserve(&values->bytes, values->memory, (size_t)*bytes_size, 0, error));
+        memcpy(values->bytes.data, strings->bytes.data, (size_t)*bytes_size);
+    }
+    buffer views = {0};
+    TRY(buffer_reserve(&views, values->memory, values->length * sizeof(string_view), 0, error));
+    for (size_t row = 0; row < values->length; row++)
+        ((string_view *)views.data)[row] =
+            view_at(strings, values->dictionary ? vector_codes(values)[row] : row);
+    buffer_free(&values->values);
+    values->values = views;
+    return LKS_OK;
+}
+
+static lks_status export_vector(vector *values, string_export own, string_export of_children,
+                                struct ArrowArray *result, lks_error *error);
+
+static lks_status export_parts(vector *values, string_export own, string_export of_children,
+                               struct ArrowArray *result, lks_error *error)
+{
+    array_node *node = result->private_data;
+    if (own == EXPORT_VIEWS) {
+        TRY(make_views(values, &node->bytes_size, error));
+        node->buffers[result->n_buffers++] = &node->bytes_size;
+    } else if (own == EXPORT_DICTIONARIES) {
+        result->n_buffers--;
+        result->dictionary = &node->dictionary;
+        TRY(export_vector(&values->dictionary->entries, EXPORT_PLAIN, EXPORT_PLAIN,
+                          &node->dictionary, error));
+    } else {
+        TRY(vector_flatten(values, error));
+    }
+    move_buffers(values, node);
+    for (size_t i = 0; i < values->child_count; i++) {
+        vector *child = &values->children[i];
+        result->children[i] = &node->children[i];
+        TRY(export_vector(child, type_is_variable(child->field->type) ? of_children : EXPORT_PLAIN,
+                          EXPORT_PLAIN, &node->children[i], error));
+    }
+    return LKS_OK;
+}
+
+static lks_status export_vector(vector *values, string_export own, string_export of_children,
+                                struct ArrowArray *result, lks_error *error)
+{
     size_t count = values->child_count;
     array_node *node = calloc(1, sizeof *node + count * (sizeof *result + sizeof(void *)));
     TRY_ALLOC(node, error);
-    move_buffers(values, node);
     *result = (struct ArrowArray){.length = (int64_t)values->length,
                                   .null_count = (int64_t)values->null_count,
                                   .n_buffers = buffer_count(values->field->type),
@@ -156,24 +260,25 @@ static lks_status export_vector(vector *values, struct ArrowArray *result, lks_e
                                   .children = (struct ArrowArray **)(node->children + count),
                                   .release = release_array,
                                   .private_data = node};
-    for (size_t i = 0; i < count; i++) {
-        result->children[i] = &node->children[i];
-        lks_status status = export_vector(&values->children[i], &node->children[i], error);
-        if (status != LKS_OK) {
-            release_array(result);
-            return status;
-        }
-    }
-    return LKS_OK;
+    lks_status status = export_parts(values, own, of_children, result, error);
+    if (status != LKS_OK)
+        release_array(result);
+    return status;
 }
 
-lks_status arrow_export_batch(batch *rows, struct ArrowArray *result, lks_error *error)
+lks_status arrow_export_batch_as(batch *rows, string_export strings, struct ArrowArray *result,
+                                 lks_error *error)
 {
     vector whole = {.field = &(field){.type = TYPE_STRUCT},
                     .length = rows->row_count,
                     .children = rows->columns,
                     .child_count = rows->column_count};
-    lks_status status = export_vector(&whole, result, error);
+    lks_status status = export_vector(&whole, EXPORT_PLAIN, strings, result, error);
     batch_free(rows);
     return status;
+}
+
+lks_status arrow_export_batch(batch *rows, struct ArrowArray *result, lks_error *error)
+{
+    return arrow_export_batch_as(rows, EXPORT_PLAIN, result, error);
 }

@@ -12,4 +12,13 @@ lks_status arrow_export_schema(const field *schema, struct ArrowSchema *result, 
  * The array may outlive the fields and the context. `rows` is freed either way. */
 lks_status arrow_export_batch(batch *rows, struct ArrowArray *result, lks_error *error);
 
+/* For top-level strings and binary. With dictionaries, each such vector must be coded by a
+ * dictionary that nothing else holds, which may be empty. */
+typedef enum { EXPORT_PLAIN, EXPORT_VIEWS, EXPORT_DICTIONARIES } string_export;
+
+lks_status arrow_export_schema_as(const field *schema, string_export strings,
+                                  struct ArrowSchema *result, lks_error *error);
+lks_status arrow_export_batch_as(batch *rows, string_export strings, struct ArrowArray *result,
+                                 lks_error *error);
+
 #endif

@@ -46,8 +46,8 @@ lks_status query_run_next(query_run *run, batch *rows, lks_error *error);
  * Valid until the next call. */
 const char *query_run_file(query_run *run);
 
-/* The first file that the run reads and where it is, or NULL if it reads none. */
-const scan_file *query_run_first_file(const query_run *run, const file_source **source);
+/* The files that the run may read, and where they are. */
+const scan_file *query_run_files(const query_run *run, size_t *count, const file_source **source);
 
 monitor *query_run_monitor(const query_run *run);
 

@@ -1,0 +1,192 @@
+#include "operator/accumulator.h"
+
+#include "column/wide.h"
+
+static bool sum_type(const field *input, field *result)
+{
+    type_id type = input->type;
+    if (type == TYPE_BOOL || type == TYPE_NULL || type_is_signed(type))
+        *result = (field){.type = TYPE_INT64};
+    else if (type_is_unsigned(type))
+        *result = (field){.type = TYPE_UINT64};
+    else if (type_is_float(type))
+        *result = (field){.type = TYPE_FLOAT64};
+    else if (type == TYPE_DURATION)
+        *result = (field){.type = type, .unit = input->unit};
+    else if (type_is_decimal(type))
+        *result = (field){.type = type,
+                          .precision = type == TYPE_DECIMAL128 ? MAX_DECIMAL128_DIGITS
+                                                               : MAX_DECIMAL256_DIGITS,
+                          .scale = input->scale};
+    else
+        return false;
+    result->nullable = true;
+    return true;
+}
+
+bool aggregate_result_type(aggregate_function function, const field *input, field *result)
+{
+    switch (function) {
+    case AGGREGATE_SUM:
+        return sum_type(input, result);
+    case AGGREGATE_AVG:
+        if (input->type == TYPE_DURATION || !sum_type(input, result))
+            return false;
+        *result = (field){.type = TYPE_FLOAT64, .nullable = true};
+        return true;
+    case AGGREGATE_MIN:
+    case AGGREGATE_MAX:
+        *result = *input;
+        result->nullable = true;
+        return !type_is_nested(input->type) && input->type != TYPE_INTERVAL;
+    default:
+        *result = (field){.type = TYPE_INT64};
+        return function != AGGREGATE_COUNT_DISTINCT || !type_is_nested(input->type);
+    }
+}
+
+void accumulator_init(accumulator *state, const aggregate *spec, memory_pool *memory)
+{
+    *state = (accumulator){.spec = spec, .memory = memory};
+    if (spec->function == AGGREGATE_SUM || spec->function == AGGREGATE_AVG)
+        state->kind = sum_kind(spec->input.field->type);
+    else if (spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX)
+        state->kind = extreme_kind(spec->input.field->type);
+    state->is_counting = !state->kind || spec->function == AGGREGATE_AVG;
+}
+
+void accumulator_free(accumulator *state)
+{
+    buffer_free(&state->states);
+    buffer_free(&state->extra);
+    buffer_free(&state->counts);
+}
+
+lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, size_t size,
+                             lks_error *error)
+{
+    TRY(buffer_reserve(array, memory, size, had, error));
+    memset(array->data + had, 0, size - had);
+    return LKS_OK;
+}
+
+static lks_status start_counting(accumulator *state, lks_error *error)
+{
+    TRY(buffer_reserve(&state->counts, state->memory, state->group_count * sizeof(uint64_t), 0,
+                       error));
+    for (size_t group = 0; group < state->group_count; group++)
+        accumulator_counts(state)[group] = 1;
+    state->is_counting = true;
+    return LKS_OK;
+}
+
+/* `may_be_empty` says that a new group may get no value. */
+static lks_status add_groups(accumulator *state, size_t group_count, bool may_be_empty,
+                             lks_error *error)
+{
+    size_t had = state->group_count;
+    if (group_count == had)
+        return LKS_OK;
+    if (may_be_empty && !state->is_counting)
+        TRY(start_counting(state, error));
+    if (state->is_counting)
+        TRY(extend_with_zeros(&state->counts, state->memory, had * sizeof(uint64_t),
+                              group_count * sizeof(uint64_t), error));
+    if (state->kind)
+        TRY(extend_with_zeros(&state->states, state->memory, had * state->kind->state_size,
+                              group_count * state->kind->state_size, error));
+    state->group_count = group_count;
+    return LKS_OK;
+}
+
+static void count_values(uint64_t *restrict counts, const vector *input, const row_block *rows)
+{
+    const uint32_t *ids = rows->ids;
+    const uint8_t *validity = input && input->null_count ? input->validity.data : NULL;
+    const size_t first = rows->first, count = rows->count;
+    if (!ids) {
+        counts[0] += validity ? input->kernels->count_bits(validity, first, count) : count;
+    } else if (validity) {
+        for (size_t i = 0; i < count; i++)
+            counts[ids[i]] += bit_get(validity, first + i);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            counts[ids[i]]++;
+    }
+}
+
+lks_status accumulator_add(accumulator *state, const vector *input, const row_block *rows,
+                           lks_error *error)
+{
+    TRY(add_groups(state, rows->group_count, !input || input->null_count > 0, error));
+    if (input ? input->null_count == input->length : state->spec->function != AGGREGATE_COUNT_ROWS)
+        return LKS_OK;
+    if (state->is_counting)
+        count_values(accumulator_counts(state), input, rows);
+    return state->kind ? state->kind->add(state, input, rows, error) : LKS_OK;
+}
+
+lks_status accumulator_add_count(accumulator *state, uint64_t count, const row_block *rows,
+                                 lks_error *error)
+{
+    TRY(add_groups(state, rows->group_count, true, error));
+    accumulator_counts(state)[group_of(rows, 0)] += count;
+    return LKS_OK;
+}
+
+lks_status accumulator_merge(accumulator *state, const accumulator *from, const uint32_t *picks,
+                             const row_block *rows, lks_error *error)
+{
+    TRY(add_groups(state, rows->group_count, from->is_counting, error));
+    for (size_t i = 0; state->is_counting && i < rows->count; i++)
+        accumulator_counts(state)[group_of(rows, i)] +=
+            from->is_counting ? accumulator_counts(from)[picks[i]] : 1;
+    return state->kind ? state->kind->merge(state, from, picks, rows, error) : LKS_OK;
+}
+
+static lks_status append_result(const accumulator *state, size_t group, vector *results,
+                                lks_error *error)
+{
+    if (state->is_counting && accumulator_counts(state)[group] == 0)
+        return vector_append_nulls(results, 1, error);
+    value result;
+    TRY(state->kind->result(state, group, &result, error));
+    return vector_append_repeated(results, &result, 1, error);
+}
+
+/* Writes a run of groups that all have a value in place. */
+static lks_status write_results(const accumulator *state, size_t first, size_t count,
+                                vector *results, lks_error *error)
+{
+    size_t width = field_width(results->field);
+    TRY(vector_reserve(results, count, error));
+    for (size_t group = first; group < first + count; group++) {
+        value result;
+        TRY(state->kind->result(state, group, &result, error));
+        value_store(results->field, &result, results->values.data + group * width);
+    }
+    return vector_commit(results, count, NULL, 0, error);
+}
+
+lks_status accumulator_finish(accumulator *state, size_t group_count, vector *results,
+                              lks_error *error)
+{
+    TRY(add_groups(state, group_count, true, error));
+    TRY(vector_reserve(results, group_count, error));
+    if (group_count == 0)
+        return LKS_OK;
+    if (!state->kind) {
+        memcpy(results->values.data, state->counts.data, group_count * sizeof(uint64_t));
+        return vector_commit(results, group_count, NULL, 0, error);
+    }
+    bool is_fixed = field_width(results->field) > 0;
+    for (size_t group = 0; group < group_count; group = results->length) {
+        size_t end = group;
+        while (is_fixed && end < group_count &&
+               (!state->is_counting || accumulator_counts(state)[end] > 0))
+            end++;
+        TRY(end > group ? write_results(state, group, end - group, results, error)
+                        : append_result(state, group, results, error));
+    }
+    return LKS_OK;
+}

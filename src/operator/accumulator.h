@@ -1,0 +1,96 @@
+/* The running state of one aggregate, for every group. */
+#ifndef LKS_OPERATOR_ACCUMULATOR_H
+#define LKS_OPERATOR_ACCUMULATOR_H
+
+#include "operator/term.h"
+#include "operator/words.h"
+
+typedef enum {
+    AGGREGATE_NONE,
+    AGGREGATE_COUNT_ROWS,
+    AGGREGATE_COUNT,
+    AGGREGATE_COUNT_DISTINCT,
+    AGGREGATE_SUM,
+    AGGREGATE_AVG,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX
+} aggregate_function;
+
+typedef struct aggregate {
+    aggregate_function function;
+    term input; /* of all but AGGREGATE_COUNT_ROWS */
+    const field *result;
+} aggregate;
+
+/* Sets the type of `result`, or returns false when the function does not take that input. */
+bool aggregate_result_type(aggregate_function function, const field *input, field *result);
+
+/* Up to BLOCK_ROWS rows and their groups; or, without `ids`, any number of rows of group 0. */
+typedef struct row_block {
+    size_t first, count;
+    const uint32_t *ids;
+    size_t group_count; /* so far, those that these rows began included */
+} row_block;
+
+typedef struct accumulator {
+    const aggregate *spec;
+    const struct accumulator_kind *kind; /* NULL for a count */
+    memory_pool *memory;
+    size_t group_count;
+    buffer states; /* zeros at first */
+    buffer extra;  /* the kind's own */
+    size_t extra_size;
+    /* Each group's values other than null. Until some group may have none, and unless the result
+     * needs them, they are not counted; after that, those of earlier groups count as one. */
+    buffer counts;
+    bool is_counting;
+} accumulator;
+
+typedef struct accumulator_kind {
+    size_t state_size;
+    lks_status (*add)(accumulator *state, const vector *input, const row_block *rows,
+                      lks_error *error);
+    /* Adds group `picks[i]` of `from` to group `rows->ids[i]`. */
+    lks_status (*merge)(accumulator *state, const accumulator *from, const uint32_t *picks,
+                        const row_block *rows, lks_error *error);
+    /* The result of a group that has values. Bytes are borrowed. */
+    lks_status (*result)(const accumulator *state, size_t group, value *result, lks_error *error);
+} accumulator_kind;
+
+const accumulator_kind *sum_kind(type_id input);
+const accumulator_kind *extreme_kind(type_id input);
+
+void accumulator_init(accumulator *state, const aggregate *spec, memory_pool *memory);
+void accumulator_free(accumulator *state);
+
+/* `input` is not coded. It is NULL for AGGREGATE_COUNT_ROWS, and otherwise when these rows add
+ * nothing. A distinct count must be given each value once. */
+lks_status accumulator_add(accumulator *state, const vector *input, const row_block *rows,
+                           lks_error *error);
+
+/* Adds `count` to the count of the block's one row. */
+lks_status accumulator_add_count(accumulator *state, uint64_t count, const row_block *rows,
+                                 lks_error *error);
+
+lks_status accumulator_merge(accumulator *state, const accumulator *from, const uint32_t *picks,
+                             const row_block *rows, lks_error *error);
+
+/* Appends every group's result to an empty vector. */
+lks_status accumulator_finish(accumulator *state, size_t group_count, vector *results,
+                              lks_error *error);
+
+/* Grows an array of `had` bytes to `size`, with zeros. */
+lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, size_t size,
+                             lks_error *error);
+
+static inline uint64_t *accumulator_counts(const accumulator *state)
+{
+    return (uint64_t *)state->counts.data;
+}
+
+static inline size_t group_of(const row_block *rows, size_t index)
+{
+    return rows->ids ? rows->ids[index] : 0;
+}
+
+#endif

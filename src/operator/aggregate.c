@@ -1,0 +1,206 @@
+#include "operator/aggregate.h"
+
+#include "operator/batches.h"
+#include "operator/pieces.h"
+
+/* A distinct count is a grouping by the keys and the counted value, whose groups are then counted.
+ */
+typedef struct worker_state {
+    group_table *tables;    /* the result's, then one for each aggregate, used by distinct counts */
+    vector *scratch;        /* for each key and aggregate */
+    const vector **columns; /* the keys, and room for one more */
+    const vector **inputs;
+} worker_state;
+
+typedef struct aggregator {
+    batch_source source;
+    const aggregation *spec;
+    operator_setting setting;
+    const size_t *origins;
+    worker_state *workers;
+    size_t worker_count;
+    group_table **tables; /* one of each worker's */
+    batch *results;       /* for each worker */
+    size_t next_result;
+} aggregator;
+
+static bool counts_distinct(const aggregation *spec, size_t index)
+{
+    return spec->aggregates[index].function == AGGREGATE_COUNT_DISTINCT;
+}
+
+static lks_status init_worker(aggregator *state, worker_state *worker, lks_error *error)
+{
+    const aggregation *spec = state->spec;
+    arena *memory = state->setting.memory;
+    lks_context *context = state->setting.context;
+    worker->tables = ARENA_NEW(memory, group_table, 1 + spec->aggregate_count);
+    worker->scratch = ARENA_NEW(memory, vector, spec->key_count + spec->aggregate_count);
+    worker->columns = ARENA_NEW(memory, const vector *, spec->key_count + 1);
+    worker->inputs = ARENA_NEW(memory, const vector *, spec->aggregate_count);
+    if (!worker->tables || !worker->scratch || !worker->columns || !worker->inputs)
+        return FAIL_MEMORY(error);
+    state->worker_count++;
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (counts_distinct(spec, i))
+            TRY(group_table_init(&worker->tables[1 + i], spec->key_count + 1, NULL, 0, context,
+                                 error));
+    }
+    return group_table_init(worker->tables, spec->key_count, spec->aggregates,
+                            spec->aggregate_count, context, error);
+}
+
+static void aggregator_close(batch_source *self)
+{
+    aggregator *state = CONTAINER_OF(self, aggregator, source);
+    const aggregation *spec = state->spec;
+    for (size_t w = 0; w < state->worker_count; w++) {
+        for (size_t i = 0; i <= spec->aggregate_count; i++)
+            group_table_free(&state->workers[w].tables[i]);
+        for (size_t i = 0; i < spec->key_count + spec->aggregate_count; i++)
+            vector_free(&state->workers[w].scratch[i]);
+        batch_free(&state->results[w]);
+    }
+}
+
+static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error *error)
+{
+    const aggregator *state = argument;
+    const aggregation *spec = state->spec;
+    worker_state *worker = &state->workers[index];
+    lks_context *context = state->setting.context;
+    size_t file = state->origins ? state->origins[rows->file] : rows->file;
+    grouped_rows grouped = {worker->columns, worker->inputs, rows->row_count,
+                            row_position(file, rows->first_row)};
+    for (size_t k = 0; k < spec->key_count; k++)
+        TRY(term_evaluate(&spec->keys[k], rows, &worker->scratch[k], context, &worker->columns[k],
+                          error));
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (spec->aggregates[i].function == AGGREGATE_COUNT_ROWS)
+            continue;
+        bool is_distinct = counts_distinct(spec, i);
+        TRY(term_evaluate(
+            &spec->aggregates[i].input, rows, &worker->scratch[spec->key_count + i], context,
+            is_distinct ? &worker->columns[spec->key_count] : &worker->inputs[i], error));
+        if (is_distinct)
+            TRY(group_table_add(&worker->tables[1 + i], &grouped, error));
+    }
+    return group_table_add(worker->tables, &grouped, error);
+}
+
+static lks_status merge_tables(aggregator *state, size_t which, lks_error *error)
+{
+    for (size_t w = 0; w < state->worker_count; w++)
+        state->tables[w] = &state->workers[w].tables[which];
+    return group_tables_merge(state->tables, state->worker_count, state->setting.watch, error);
+}
+
+static lks_status count_distinct_values(void *argument, size_t index, size_t thread_index,
+                                        lks_error *error)
+{
+    (void)thread_index;
+    const aggregator *state = argument;
+    worker_state *worker = &state->workers[index];
+    for (size_t i = 0; i < state->spec->aggregate_count; i++) {
+        group_table *pairs = &worker->tables[1 + i];
+        if (pairs->group_count == 0)
+            continue;
+        const batch *keys = grouper_keys(pairs->groups);
+        grouper_seal(pairs->groups);
+        for (size_t k = 0; k < keys->column_count; k++)
+            worker->columns[k] = &keys->columns[k];
+        TRY(group_table_add_to_one(worker->tables, i, worker->columns, keys->row_count, error));
+        group_table_free(pairs);
+    }
+    return LKS_OK;
+}
+
+static lks_status finish_table(void *argument, size_t index, size_t thread_index, lks_error *error)
+{
+    (void)thread_index;
+    const aggregator *state = argument;
+    group_table *table = state->workers[index].tables;
+    if (state->spec->key_count ? table->group_count == 0 : index > 0)
+        return LKS_OK;
+    return group_table_finish(table, &state->results[index], error);
+}
+
+/* Uses other threads only for tables that are large. */
+static lks_status for_each_worker(aggregator *state, loop_body body, lks_error *error)
+{
+    enum { MANY_GROUPS = 1 << 14 };
+    size_t busy = 0;
+    for (size_t w = 0; w < state->worker_count; w++) {
+        size_t groups = 0;
+        for (size_t i = 0; i <= state->spec->aggregate_count; i++)
+            groups += state->workers[w].tables[i].group_count;
+        busy += groups > MANY_GROUPS;
+    }
+    lks_context *context = state->setting.context;
+    return parallel_for(context->threads, state->worker_count,
+                        MAX(1, MIN(busy, context->thread_count)), body, state, state->setting.watch,
+                        error);
+}
+
+static lks_status run_aggregator(aggregator *state, scan_request request, lks_error *error)
+{
+    const aggregation *spec = state->spec;
+    size_t width = scan_width(&request.source);
+    state->workers = ARENA_NEW(state->setting.memory, worker_state, width);
+    state->tables = ARENA_NEW(state->setting.memory, group_table *, width);
+    state->results = ARENA_NEW(state->setting.memory, batch, width);
+    if (!state->workers || !state->tables || !state->results)
+        return FAIL_MEMORY(error);
+    for (size_t w = 0; w < width; w++)
+        TRY(init_worker(state, &state->workers[w], error));
+    TRY(aggregate_metadata(state->workers->tables, spec, &request, &state->origins, &state->setting,
+                           error));
+    if (request.file_count > 0)
+        TRY(scan_each(&request, add_batch, state, error));
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (counts_distinct(spec, i))
+            TRY(merge_tables(state, 1 + i, error));
+    }
+    TRY(for_each_worker(state, count_distinct_values, error));
+    TRY(merge_tables(state, 0, error));
+    return for_each_worker(state, finish_table, error);
+}
+
+static lks_status aggregator_next(batch_source *self, batch *rows, lks_error *error)
+{
+    (void)error;
+    aggregator *state = CONTAINER_OF(self, aggregator, source);
+    while (rows->row_count == 0 && state->next_result < state->worker_count)
+        *rows = batch_take(&state->results[state->next_result++]);
+    return LKS_OK;
+}
+
+static bool holds_groups(const aggregation *spec)
+{
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (counts_distinct(spec, i))
+            return true;
+    }
+    return spec->key_count > 0;
+}
+
+lks_status aggregate_scan(batch_source **source, const aggregation *spec,
+                          const scan_request *request, const operator_setting *setting,
+                          lks_error *error)
+{
+    aggregator *state = ARENA_NEW(setting->memory, aggregator, 1);
+    TRY_ALLOC(state, error);
+    *state = (aggregator){
+        .source = {aggregator_next, aggregator_close, NULL}, .spec = spec, .setting = *setting};
+    lks_status status = run_aggregator(state, *request, error);
+    if (status == LKS_OK) {
+        *source = &state->source;
+        return LKS_OK;
+    }
+    aggregator_close(&state->source);
+    if (status != LKS_ERROR_BUDGET || !holds_groups(spec))
+        return status;
+    return error_prefix(error, status,
+                        "too many groups or distinct values; raise the memory limit, or filter "
+                        "the rows and run the query in parts");
+}

@@ -1,0 +1,28 @@
+/* Grouping and aggregating a scan, on its workers. */
+#ifndef LKS_OPERATOR_AGGREGATE_H
+#define LKS_OPERATOR_AGGREGATE_H
+
+#include "operator/group_table.h"
+#include "operator/source.h"
+
+/* Terms name the scan's outputs. Only those that are keys as they are may allow codes. */
+typedef struct aggregation {
+    term *keys;
+    size_t key_count;
+    aggregate *aggregates;
+    size_t aggregate_count;
+} aggregation;
+
+/* Runs the scan, which has no offset or limit. The source's columns are the keys, then the
+ * aggregates, and then, with keys, a uint64 that orders the groups by their first rows. */
+lks_status aggregate_scan(batch_source **source, const aggregation *spec,
+                          const scan_request *request, const operator_setting *setting,
+                          lks_error *error);
+
+/* Adds to `table` what metadata alone says, and narrows `request` to the rest. `*origins` gets each
+ * remaining file's former index, or stays NULL if those are unchanged. */
+lks_status aggregate_metadata(group_table *table, const aggregation *spec, scan_request *request,
+                              const size_t **origins, const operator_setting *setting,
+                              lks_error *error);
+
+#endif

@@ -1,0 +1,200 @@
+/* A file or row group needs no reading when all its rows match, each key has one value in it, and
+ * its bounds give every aggregate exactly. */
+#include "operator/aggregate.h"
+#include "operator/batches.h"
+#include "operator/pieces.h"
+
+typedef struct summariser {
+    group_table *table;
+    const aggregation *spec;
+    value *values; /* for each key and aggregate, as are the next two */
+    batch row;
+    const vector **columns;
+    uint64_t *counts;
+    lks_stats answered;
+} summariser;
+
+static bool is_extreme(const aggregate *spec)
+{
+    return spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX;
+}
+
+static bool metadata_may_help(const aggregation *spec)
+{
+    bool needs_a_column = spec->key_count > 0;
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        const aggregate *item = &spec->aggregates[i];
+        if (item->function == AGGREGATE_COUNT_ROWS)
+            continue;
+        if (item->function != AGGREGATE_COUNT && !is_extreme(item))
+            return false;
+        needs_a_column = true;
+    }
+    return needs_a_column; /* the scan itself counts rows from metadata */
+}
+
+static bool may_hold_nans(const term *column, const bounds *known)
+{
+    return type_is_float(column->field->type) && !known->no_nans;
+}
+
+static bool find_key(const term *key, const bounds *outputs, value *result)
+{
+    bounds known = term_bounds(key, &outputs[key->column]);
+    *result = known.all_nulls ? (value){.kind = VALUE_NULL} : known.min;
+    return known.all_nulls ||
+           (known.no_nulls && !may_hold_nans(key, &known) && known.min.kind != VALUE_NULL &&
+            known.max.kind != VALUE_NULL && value_compare(&known.min, &known.max) == 0);
+}
+
+static bool find_aggregate(const aggregate *spec, const bounds *outputs, uint64_t rows,
+                           value *result, uint64_t *count)
+{
+    *result = (value){.kind = VALUE_NULL};
+    *count = rows;
+    if (spec->function == AGGREGATE_COUNT_ROWS)
+        return true;
+    bounds known = term_bounds(&spec->input, &outputs[spec->input.column]);
+    if (known.all_nulls) {
+        *count = 0;
+        return true;
+    }
+    if (spec->function == AGGREGATE_COUNT) {
+        if (known.no_nulls)
+            return true;
+        *count = rows - (uint64_t)known.null_count;
+        return known.null_count >= 0 && (uint64_t)known.null_count <= rows;
+    }
+    *result = spec->function == AGGREGATE_MIN ? known.min : known.max;
+    if (result->kind == VALUE_NULL)
+        return false;
+    if (spec->function == AGGREGATE_MIN)
+        return known.min_is_exact;
+    return known.max_is_exact && !may_hold_nans(&spec->input, &known);
+}
+
+static bool find_summary(summariser *state, const bounds *outputs, uint64_t rows)
+{
+    const aggregation *spec = state->spec;
+    for (size_t k = 0; k < spec->key_count; k++) {
+        if (!find_key(&spec->keys[k], outputs, &state->values[k]))
+            return false;
+    }
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (!find_aggregate(&spec->aggregates[i], outputs, rows,
+                            &state->values[spec->key_count + i], &state->counts[i]))
+            return false;
+    }
+    return true;
+}
+
+static lks_status add_summary(summariser *state, uint64_t rows, uint64_t position, lks_error *error)
+{
+    if (rows == 0)
+        return LKS_OK;
+    batch_clear(&state->row);
+    for (size_t i = 0; i < state->row.column_count; i++) {
+        vector *column = &state->row.columns[i];
+        TRY(state->values[i].kind == VALUE_NULL
+                ? vector_append_nulls(column, 1, error)
+                : vector_append_repeated(column, &state->values[i], 1, error));
+    }
+    state->answered.rows_proved += rows;
+    state->answered.rows_matched += rows;
+    grouped_rows row = {state->columns, state->columns + state->spec->key_count, 1, position};
+    return group_table_add_summary(state->table, &row, state->counts, error);
+}
+
+/* Takes out the files that the table has counted, and whose partitions say the rest. */
+static lks_status summarise_files(summariser *state, scan_request *request, size_t *origins,
+                                  arena *memory, lks_error *error)
+{
+    scan_file *kept = ARENA_NEW(memory, scan_file, request->file_count);
+    bounds *by_slot = ARENA_NEW(memory, bounds, request->columns->count);
+    bounds *outputs = ARENA_NEW(memory, bounds, request->output_count);
+    if (!kept || !by_slot || !outputs)
+        return FAIL_MEMORY(error);
+    size_t kept_count = 0;
+    for (size_t index = 0; index < request->file_count; index++) {
+        const scan_file *file = &request->files[index];
+        uint64_t deleted = file->deleted ? file->deleted->count : 0;
+        if (file->row_count >= 0 && deleted <= (uint64_t)file->row_count && !file->only_rows) {
+            TRY(scan_file_bounds(&request->source, file, request->columns, memory, by_slot, error));
+            for (size_t i = 0; i < request->output_count; i++)
+                outputs[i] = by_slot[request->outputs[i].slot];
+            uint64_t rows = (uint64_t)file->row_count - deleted;
+            if ((file->all_match || !request->filter ||
+                 predicate_test_bounds(request->filter, by_slot) == MATCHES_ALL) &&
+                find_summary(state, outputs, rows)) {
+                state->answered.total.rows += rows;
+                TRY(add_summary(state, rows, row_position(index, 0), error));
+                continue;
+            }
+        }
+        origins[kept_count] = index;
+        kept[kept_count++] = *file;
+    }
+    request->files = kept;
+    request->file_count = kept_count;
+    return LKS_OK;
+}
+
+static lks_status summarise_groups(summariser *state, scan_request *request, size_t *origins,
+                                   arena *memory, lks_error *error)
+{
+    surveyed_group *groups;
+    size_t count, left = 0;
+    TRY(scan_survey(request, memory, &groups, &count, error));
+    piece *pieces = ARENA_NEW(memory, piece, count);
+    TRY_ALLOC(pieces, error);
+    for (const surveyed_group *group = groups; group < groups + count; group++) {
+        uint64_t rows = group->rows.end - group->rows.begin;
+        if (group->all_match && find_summary(state, group->outputs, rows))
+            TRY(add_summary(state, rows, row_position(origins[group->file], group->rows.begin),
+                            error));
+        else
+            pieces[left++] = (piece){group->file, group->rows};
+    }
+    const size_t *indexes;
+    TRY(request_keep_pieces(request, pieces, left, memory, &indexes, error));
+    for (size_t i = 0; i < request->file_count; i++)
+        origins[i] = origins[indexes[i]];
+    return LKS_OK;
+}
+
+static lks_status summarise(summariser *state, scan_request *request, size_t *origins,
+                            const operator_setting *setting, lks_error *error)
+{
+    const aggregation *spec = state->spec;
+    size_t count = spec->key_count + spec->aggregate_count;
+    state->values = ARENA_NEW(setting->memory, value, count);
+    state->columns = ARENA_NEW(setting->memory, const vector *, count);
+    state->counts = ARENA_NEW(setting->memory, uint64_t, count);
+    if (!state->values || !state->columns || !state->counts)
+        return FAIL_MEMORY(error);
+    TRY(batch_allocate(&state->row, count, error));
+    for (size_t i = 0; i < count; i++) {
+        const field *type = i < spec->key_count ? spec->keys[i].field
+                                                : spec->aggregates[i - spec->key_count].result;
+        TRY(vector_init(&state->row.columns[i], type, setting->context, error));
+        state->columns[i] = &state->row.columns[i];
+    }
+    TRY(summarise_files(state, request, origins, setting->memory, error));
+    return summarise_groups(state, request, origins, setting->memory, error);
+}
+
+lks_status aggregate_metadata(group_table *table, const aggregation *spec, scan_request *request,
+                              const size_t **origins, const operator_setting *setting,
+                              lks_error *error)
+{
+    if (!metadata_may_help(spec) || request->disabled_stages & STAGE_BIT(LKS_STAGE_STATISTICS))
+        return LKS_OK;
+    size_t *indexes = ARENA_NEW(setting->memory, size_t, request->file_count);
+    TRY_ALLOC(indexes, error);
+    *origins = indexes;
+    summariser state = {.table = table, .spec = spec};
+    lks_status status = summarise(&state, request, indexes, setting, error);
+    monitor_add(setting->watch, &state.answered);
+    batch_free(&state.row);
+    return status;
+}

@@ -1,0 +1,376 @@
+/* One string or wide key is hashed as bytes. Any other key is made of words, in which a string is
+ * its number in a grouper of its own. In front of both, rows of coded vectors are looked up by
+ * their codes, so that each combination of dictionary entries is hashed once. */
+#include "operator/grouper.h"
+
+#include "operator/batches.h"
+#include "operator/word_index.h"
+
+#include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { MAX_COMBINATIONS = 1 << 16, WORDS_PER_KEY = 3 };
+
+typedef struct key_state {
+    grouper *numbers; /* of a key that is not a word or a decimal128 */
+    /* Blocks of the index. The last two are added when a row first needs them. */
+    uint64_t *words, *high_words, *null_words;
+    uint64_t filler; /* stands in for nulls, so that they do not widen the range */
+    bool has_filler;
+    dictionary *dictionary; /* a reference to the one that `by_codes` is for */
+} key_state;
+
+struct grouper {
+    lks_context *context;
+    batch keys;
+    key_state *states;
+    uint64_t seed;
+    bool is_bytes;
+    id_table of_bytes;
+    word_index of_words;
+
+    buffer by_codes;
+    batch plain; /* scratch for decoded keys */
+    const vector **plain_keys;
+    block_groups inner, missed;
+};
+
+static bool is_made_of_words(type_id type)
+{
+    return type_fits_word(type) || type == TYPE_DECIMAL128;
+}
+
+static lks_status init_key(grouper *groups, size_t index, const vector *const *key,
+                           lks_error *error)
+{
+    const field *type = (*key)->field;
+    key_state *state = &groups->states[index];
+    TRY(vector_init(&groups->keys.columns[index], type, groups->context, error));
+    TRY(vector_init(&groups->plain.columns[index], type, groups->context, error));
+    groups->plain_keys[index] = &groups->plain.columns[index];
+    if (groups->is_bytes)
+        return LKS_OK;
+    if (!is_made_of_words(type->type))
+        TRY(grouper_new(&state->numbers, key, 1, groups->context, error));
+    return word_index_add_word(&groups->of_words, &state->words, error);
+}
+
+lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_count,
+                       lks_context *context, lks_error *error)
+{
+    grouper *groups = *result = calloc(1, sizeof *groups);
+    TRY_ALLOC(groups, error);
+    groups->context = context;
+    groups->seed = word_mix((uint64_t)os_monotonic_nanos());
+    groups->is_bytes = key_count == 1 && !is_made_of_words(keys[0]->field->type);
+    groups->states = calloc(key_count, sizeof *groups->states);
+    groups->plain_keys = (const vector **)calloc(key_count, sizeof(const vector *));
+    groups->of_words = (word_index){.memory = context->memory,
+                                    .seed = groups->seed,
+                                    .words = calloc(key_count, WORDS_PER_KEY * sizeof(key_word))};
+    if (!groups->states || !groups->plain_keys || !groups->of_words.words)
+        return FAIL_MEMORY(error);
+    TRY(batch_allocate(&groups->keys, key_count, error));
+    TRY(batch_allocate(&groups->plain, key_count, error));
+    for (size_t i = 0; i < key_count; i++)
+        TRY(init_key(groups, i, &keys[i], error));
+    return LKS_OK;
+}
+
+static void release_dictionary(key_state *state)
+{
+    if (state->dictionary)
+        shared_release(&state->dictionary->head);
+    state->dictionary = NULL;
+}
+
+void grouper_seal(grouper *groups)
+{
+    for (size_t i = 0; i < groups->plain.column_count; i++) {
+        grouper_free(groups->states[i].numbers);
+        release_dictionary(&groups->states[i]);
+    }
+    batch_free(&groups->plain);
+    id_table_free(&groups->of_bytes);
+    word_index_free(&groups->of_words);
+    buffer_free(&groups->by_codes);
+}
+
+void grouper_free(grouper *groups)
+{
+    if (!groups)
+        return;
+    grouper_seal(groups);
+    batch_free(&groups->keys);
+    free(groups->of_words.words);
+    free((void *)groups->plain_keys);
+    free(groups->states);
+    free(groups);
+}
+
+batch *grouper_keys(grouper *groups)
+{
+    return &groups->keys;
+}
+
+/* Only null hashes to 0. */
+static void hash_bytes(const vector *values, size_t first, size_t count, uint64_t seed,
+                       uint64_t *hashes)
+{
+    size_t width = field_width(values->field);
+    for (size_t i = 0; i < count; i++) {
+        lks_bytes bytes = stored_bytes_at(values, width, first + i);
+        hashes[i] = vector_is_valid(values, first + i)
+                        ? XXH3_64bits_withSeed(bytes.data, bytes.size, seed) | 1
+                        : 0;
+    }
+}
+
+void grouper_hash_keys(const batch *keys, size_t first, size_t count, uint64_t *hashes)
+{
+    uint64_t words[BLOCK_ROWS];
+    memset(hashes, 0, count * sizeof *hashes);
+    for (size_t k = 0; k < keys->column_count; k++) {
+        if (type_fits_word(keys->columns[k].field->type))
+            words_load(words, &keys->columns[k], first, count);
+        else
+            hash_bytes(&keys->columns[k], first, count, 0, words);
+        for (size_t i = 0; i < count; i++)
+            hashes[i] = word_mix(hashes[i] ^ words[i]);
+    }
+}
+
+typedef struct bytes_probe {
+    const vector *known, *values;
+    size_t first, width;
+    const block_groups *found;
+} bytes_probe;
+
+static inline bool same_bytes(const void *argument, size_t row, uint32_t id)
+{
+    const bytes_probe *probe = argument;
+    size_t known = probe->known->length;
+    lks_bytes a = stored_bytes_at(probe->values, probe->width, probe->first + row);
+    lks_bytes b = id < known ? stored_bytes_at(probe->known, probe->width, id)
+                             : stored_bytes_at(probe->values, probe->width,
+                                               probe->first + probe->found->fresh[id - known]);
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static lks_status assign_bytes(grouper *groups, const vector *values, size_t first, size_t count,
+                               block_groups *found, lks_error *error)
+{
+    uint64_t hashes[BLOCK_ROWS];
+    size_t known = groups->keys.row_count;
+    hash_bytes(values, first, count, groups->seed, hashes);
+    TRY(id_table_reserve(&groups->of_bytes, known + count, groups->context->memory, error));
+    bytes_probe probe = {groups->keys.columns, values, first, field_width(values->field), found};
+    id_table_assign(&groups->of_bytes, hashes, count, known, same_bytes, &probe, found);
+    return LKS_OK;
+}
+
+/* The high word is zero for every value that fits 64 bits. */
+static lks_status load_decimals(grouper *groups, key_state *state, const int64_t *halves,
+                                size_t count, lks_error *error)
+{
+    uint64_t any_high = 0, *restrict words = state->words;
+    for (size_t i = 0; i < count; i++) {
+        words[i] = (uint64_t)halves[2 * i] ^ SIGN_BIT;
+        any_high |= (uint64_t)halves[2 * i + 1] + ((uint64_t)halves[2 * i] >> 63);
+    }
+    if (any_high && !state->high_words)
+        TRY(word_index_add_word(&groups->of_words, &state->high_words, error));
+    for (size_t i = 0; state->high_words && i < count; i++)
+        state->high_words[i] = (uint64_t)halves[2 * i + 1] + ((uint64_t)halves[2 * i] >> 63);
+    return LKS_OK;
+}
+
+static lks_status load_nulls(grouper *groups, key_state *state, const vector *values, size_t first,
+                             size_t count, lks_error *error)
+{
+    if (!state->has_filler) {
+        size_t row = 0;
+        while (row + 1 < count && !vector_is_valid(values, first + row))
+            row++;
+        state->filler = state->words[row];
+        state->has_filler = true;
+    }
+    if (values->null_count && !state->null_words)
+        TRY(word_index_add_word(&groups->of_words, &state->null_words, error));
+    for (size_t i = 0; state->null_words && i < count; i++) {
+        bool is_null = !vector_is_valid(values, first + i);
+        state->null_words[i] = is_null;
+        state->words[i] = is_null ? state->filler : state->words[i];
+    }
+    return LKS_OK;
+}
+
+static lks_status load_key(grouper *groups, size_t index, const vector *values, size_t first,
+                           size_t count, lks_error *error)
+{
+    key_state *state = &groups->states[index];
+    if (state->numbers) {
+        TRY(grouper_assign(state->numbers, &values, first, count, &groups->inner, error));
+        for (size_t i = 0; i < count; i++)
+            state->words[i] = groups->inner.ids[i];
+        return LKS_OK;
+    }
+    if (values->dictionary) {
+        vector *plain = &groups->plain.columns[index];
+        vector_clear(plain);
+        TRY(vector_append_range(plain, values, first, count, error));
+        values = plain;
+        first = 0;
+    }
+    if (values->field->type == TYPE_DECIMAL128)
+        TRY(load_decimals(groups, state, (const int64_t *)values->values.data + 2 * first, count,
+                          error));
+    else
+        words_load(state->words, values, first, count);
+    return load_nulls(groups, state, values, first, count, error);
+}
+
+/* Whichever of -0.0 and 0.0 came first, the group's key is 0.0. */
+static void drop_sign_of_zeros(vector *values, size_t first)
+{
+    size_t width = field_width(values->field);
+    for (size_t row = first; row < values->length; row++) {
+        if (real_at(values->field->type, values->values.data, row) == 0)
+            memset(values->values.data + row * width, 0, width);
+    }
+}
+
+static lks_status keep_fresh_keys(grouper *groups, const vector *const *keys, size_t first,
+                                  const block_groups *found, lks_error *error)
+{
+    uint32_t *picks = groups->inner.ids;
+    for (size_t i = 0; i < found->fresh_count; i++)
+        picks[i] = (uint32_t)(first + found->fresh[i]);
+    for (size_t k = 0; k < groups->keys.column_count; k++) {
+        vector *known = &groups->keys.columns[k];
+        TRY(vector_append_picks(known, keys[k], picks, found->fresh_count, error));
+        if (type_is_float(known->field->type))
+            drop_sign_of_zeros(known, groups->keys.row_count);
+    }
+    groups->keys.row_count += found->fresh_count;
+    return LKS_OK;
+}
+
+static lks_status assign_values(grouper *groups, const vector *const *keys, size_t first,
+                                size_t count, block_groups *found, lks_error *error)
+{
+    if (groups->keys.row_count + count >= INT32_MAX)
+        return FAIL(error, LKS_ERROR_LIMIT, "there are more than two billion groups");
+    if (groups->is_bytes) {
+        TRY(assign_bytes(groups, keys[0], first, count, found, error));
+    } else {
+        for (size_t k = 0; k < groups->keys.column_count; k++)
+            TRY(load_key(groups, k, keys[k], first, count, error));
+        TRY(word_index_assign(&groups->of_words, count, found, error));
+    }
+    return found->fresh_count ? keep_fresh_keys(groups, keys, first, found, error) : LKS_OK;
+}
+
+/* The combinations of entries and null, or 0 unless the keys can be looked up by their codes. */
+static size_t count_combinations(const vector *const *keys, size_t key_count)
+{
+    size_t combinations = 1;
+    for (size_t k = 0; k < key_count; k++) {
+        if (!keys[k]->dictionary)
+            return 0;
+        combinations *= keys[k]->dictionary->entries.length + 1;
+        if (key_count > 1 && combinations > MAX_COMBINATIONS)
+            return 0;
+    }
+    return combinations;
+}
+
+static lks_status follow_dictionaries(grouper *groups, const vector *const *keys,
+                                      size_t combinations, lks_error *error)
+{
+    bool have_changed = false;
+    for (size_t k = 0; k < groups->keys.column_count; k++) {
+        key_state *state = &groups->states[k];
+        if (state->dictionary == keys[k]->dictionary)
+            continue;
+        release_dictionary(state);
+        state->dictionary = keys[k]->dictionary;
+        shared_retain(&state->dictionary->head);
+        have_changed = true;
+    }
+    if (have_changed) {
+        size_t size = combinations * sizeof(uint32_t);
+        TRY(buffer_reserve(&groups->by_codes, groups->context->memory, size, 0, error));
+        memset(groups->by_codes.data, 0xff, size);
+    }
+    return LKS_OK;
+}
+
+/* Returns each row's combination, which may be in `scratch`. */
+static const uint32_t *combine_codes(const vector *const *keys, size_t key_count, size_t first,
+                                     size_t count, uint32_t *scratch)
+{
+    const uint32_t *so_far = NULL;
+    for (size_t k = 0; k < key_count; k++) {
+        const uint32_t *codes = (const uint32_t *)keys[k]->values.data + first;
+        const uint32_t null_code = (uint32_t)keys[k]->dictionary->entries.length;
+        if (keys[k]->null_count) {
+            for (size_t i = 0; i < count; i++)
+                scratch[i] = (so_far ? so_far[i] * (null_code + 1) : 0) +
+                             (vector_is_valid(keys[k], first + i) ? codes[i] : null_code);
+        } else if (so_far) {
+            /* Several keys have at most 2^16 combinations, and 16-bit products are quick. */
+            for (size_t i = 0; i < count; i++)
+                scratch[i] = (uint16_t)(so_far[i] * (null_code + 1) + codes[i]);
+        }
+        so_far = so_far || keys[k]->null_count ? scratch : codes;
+    }
+    return so_far;
+}
+
+/* Looks up by value the first row of each combination that `by_codes` lacks. */
+static lks_status learn_combinations(grouper *groups, const vector *const *keys, size_t first,
+                                     size_t count, const uint32_t *combinations,
+                                     block_groups *found, lks_error *error)
+{
+    uint32_t *by_codes = (uint32_t *)groups->by_codes.data, *rows = found->ids;
+    size_t missed = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_missing = by_codes[combinations[i]] == NO_GROUP;
+        rows[missed] = (uint32_t)(first + i);
+        missed += is_missing;
+        by_codes[combinations[i]] -= is_missing;
+    }
+    batch_clear(&groups->plain);
+    for (size_t k = 0; k < groups->keys.column_count; k++)
+        TRY(vector_append_picks(&groups->plain.columns[k], keys[k], rows, missed, error));
+    TRY(assign_values(groups, groups->plain_keys, 0, missed, &groups->missed, error));
+    for (size_t i = 0; i < missed; i++)
+        by_codes[combinations[rows[i] - first]] = groups->missed.ids[i];
+    found->fresh_count = groups->missed.fresh_count;
+    for (size_t i = 0; i < found->fresh_count; i++)
+        found->fresh[i] = (uint32_t)(rows[groups->missed.fresh[i]] - first);
+    return LKS_OK;
+}
+
+lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t first, size_t count,
+                          block_groups *found, lks_error *error)
+{
+    size_t key_count = groups->keys.column_count;
+    size_t combination_count = count_combinations(keys, key_count);
+    if (combination_count == 0)
+        return assign_values(groups, keys, first, count, found, error);
+
+    TRY(follow_dictionaries(groups, keys, combination_count, error));
+    uint32_t scratch[BLOCK_ROWS + BUFFER_SLACK];
+    const uint32_t *combinations = combine_codes(keys, key_count, first, count, scratch);
+    const kernels *loops = keys[0]->kernels;
+    found->fresh_count = 0;
+    loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
+    if (loops->largest(found->ids, count) != NO_GROUP)
+        return LKS_OK;
+    TRY(learn_combinations(groups, keys, first, count, combinations, found, error));
+    loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
+    return LKS_OK;
+}

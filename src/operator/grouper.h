@@ -1,0 +1,29 @@
+/* Numbers the distinct rows of some columns from 0, in order of first appearance. Null equals null,
+ * NaN equals NaN and -0.0 equals 0.0. A grouper serves one thread at a time. */
+#ifndef LKS_OPERATOR_GROUPER_H
+#define LKS_OPERATOR_GROUPER_H
+
+#include "operator/id_table.h"
+
+typedef struct grouper grouper;
+
+/* For one or more columns with the fields of `keys`, none of them nested. Free it even when this
+ * fails. */
+lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_count,
+                       lks_context *context, lks_error *error);
+void grouper_free(grouper *groups); /* accepts NULL */
+
+/* Finds the groups of 1 to BLOCK_ROWS rows from `first`. The vectors may be coded. */
+lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t first, size_t count,
+                          block_groups *found, lks_error *error);
+
+/* A row for each group. Once its vectors are taken, the grouper can only be freed. */
+batch *grouper_keys(grouper *groups);
+
+/* Frees all but the keys. No more rows can be assigned. */
+void grouper_seal(grouper *groups);
+
+/* Hashes up to BLOCK_ROWS rows of keys from `first`, alike for every grouper. */
+void grouper_hash_keys(const batch *keys, size_t first, size_t count, uint64_t *hashes);
+
+#endif

@@ -1,0 +1,25 @@
+#include "operator/id_table.h"
+
+lks_status id_table_reserve(id_table *table, size_t count, memory_pool *memory, lks_error *error)
+{
+    if (2 * count <= table->capacity)
+        return LKS_OK;
+    unsigned bits = MAX(4, bits_needed(2 * count - 1));
+    id_table larger = {.capacity = (size_t)1 << bits, .shift = 64 - bits};
+    TRY(buffer_reserve(&larger.slots, memory, larger.capacity * sizeof(id_slot), 0, error));
+    memset(larger.slots.data, 0xff, larger.capacity * sizeof(id_slot));
+    const id_slot *slots = (const id_slot *)table->slots.data;
+    for (size_t at = 0; at < table->capacity; at++) {
+        if (slots[at].id != NO_GROUP)
+            id_table_insert(&larger, slots[at].hash, slots[at].id);
+    }
+    id_table_free(table);
+    *table = larger;
+    return LKS_OK;
+}
+
+void id_table_free(id_table *table)
+{
+    buffer_free(&table->slots);
+    *table = (id_table){0};
+}

@@ -1,0 +1,59 @@
+#include "operator/pieces.h"
+
+#include <stdlib.h>
+
+static int compare_pieces(const void *left, const void *right)
+{
+    const piece *a = left, *b = right;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->rows.begin > b->rows.begin) - (a->rows.begin < b->rows.begin);
+}
+
+void pieces_sort(piece *pieces, size_t count)
+{
+    qsort(pieces, count, sizeof *pieces, compare_pieces);
+}
+
+static lks_status append_allowed(row_ranges *rows, row_range wanted, const row_ranges *allowed,
+                                 arena *memory, lks_error *error)
+{
+    if (rows->count)
+        wanted.begin = MAX(wanted.begin, rows->items[rows->count - 1].end);
+    if (wanted.begin >= wanted.end)
+        return LKS_OK;
+    if (!allowed)
+        return row_ranges_append(rows, wanted.begin, wanted.end, memory, error);
+    for (size_t i = row_ranges_find(allowed, wanted.begin);
+         i < allowed->count && allowed->items[i].begin < wanted.end; i++)
+        TRY(row_ranges_append(rows, MAX(wanted.begin, allowed->items[i].begin),
+                              MIN(wanted.end, allowed->items[i].end), memory, error));
+    return LKS_OK;
+}
+
+lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
+                               arena *memory, const size_t **origins, lks_error *error)
+{
+    size_t room = MIN(count, request->file_count), kept = 0;
+    scan_file *files = ARENA_NEW(memory, scan_file, room);
+    row_ranges *rows = ARENA_NEW(memory, row_ranges, room);
+    size_t *indexes = ARENA_NEW(memory, size_t, room);
+    if (!files || !rows || !indexes)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < count;) {
+        size_t index = pieces[i].file;
+        const scan_file *file = &request->files[index];
+        for (; i < count && pieces[i].file == index; i++)
+            TRY(append_allowed(&rows[kept], pieces[i].rows, file->only_rows, memory, error));
+        files[kept] = *file;
+        files[kept].only_rows = &rows[kept];
+        indexes[kept] = index;
+        kept += rows[kept].count > 0;
+    }
+    request->files = files;
+    request->file_count = kept;
+    request->surveyed = true;
+    if (origins)
+        *origins = indexes;
+    return LKS_OK;
+}

@@ -1,0 +1,26 @@
+/* Scanning chosen parts of a request's files. */
+#ifndef LKS_OPERATOR_PIECES_H
+#define LKS_OPERATOR_PIECES_H
+
+#include "scan/scan.h"
+
+typedef struct piece {
+    size_t file;
+    row_range rows;
+} piece;
+
+/* Narrows `request`, which has been surveyed, to the rows that lie in `pieces`. These are in order,
+ * and may overlap. `*origins`, which is optional, gets each remaining file's former index. */
+lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
+                               arena *memory, const size_t **origins, lks_error *error);
+
+/* Puts pieces in the order of files and rows. */
+void pieces_sort(piece *pieces, size_t count);
+
+/* A number that orders a table's rows, for the first 2^24 files and 2^40 rows of each. */
+static inline uint64_t row_position(size_t file, uint64_t row)
+{
+    return ((uint64_t)file << 40) + row;
+}
+
+#endif

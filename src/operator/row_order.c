@@ -1,0 +1,110 @@
+#include "operator/row_order.h"
+
+/* A digit of bytes is seven of them, then how many remain, up to eight: eight means there is more.
+ */
+enum { DIGIT_BYTES = 7, HAS_MORE = 8, DECIMAL256_DIGITS = 4 };
+
+static inline uint64_t bytes_digit(lks_bytes bytes, size_t depth)
+{
+    size_t offset = (depth - 1) * DIGIT_BYTES;
+    if (offset >= bytes.size)
+        return 0;
+    size_t left = bytes.size - offset;
+    uint64_t word = load_u64(bytes.data + offset) & low_bits(8 * MIN(left, DIGIT_BYTES));
+    return __builtin_bswap64(word) | MIN(left, HAS_MORE);
+}
+
+/* The first digit is the number itself, held to an int64. Only at the limits do its halves follow.
+ */
+static inline uint64_t decimal_digit(const int64_t *halves, size_t depth)
+{
+    if (depth > 1)
+        return depth == 2 ? (uint64_t)halves[1] ^ SIGN_BIT : (uint64_t)halves[0];
+    if (halves[1] == halves[0] >> 63)
+        return (uint64_t)halves[0] ^ SIGN_BIT;
+    return halves[1] < 0 ? 0 : UINT64_MAX;
+}
+
+ALWAYS_INLINE uint64_t digit_at(type_id storage, const vector *values, size_t row, size_t depth)
+{
+    const void *data = values->values.data;
+    if (storage <= TYPE_FLOAT64)
+        return word_at(storage, data, row);
+    if (storage == TYPE_DECIMAL128)
+        return decimal_digit((const int64_t *)data + 2 * row, depth);
+    if (storage == TYPE_DECIMAL256)
+        return ((const uint64_t *)data)[(row + 1) * DECIMAL256_DIGITS - depth] ^
+               (depth == 1 ? SIGN_BIT : 0);
+    size_t width = type_is_variable(storage) ? 0 : field_width(values->field);
+    return bytes_digit(stored_bytes_at(values, width, row), depth);
+}
+
+static uint64_t flip_of(const sort_key *key)
+{
+    return key->descending ? UINT64_MAX : 0;
+}
+
+ALWAYS_INLINE void load_typed(type_id storage, const sort_key *key, size_t depth,
+                              const batch *batches, sort_entry *entries, size_t count)
+{
+    const size_t column = key->column;
+    const uint64_t flip = flip_of(key);
+    for (size_t i = 0; i < count; i++) {
+        const vector *values = &batches[entries[i].batch].columns[column];
+        entries[i].word = digit_at(storage, values, entries[i].row, depth) ^ flip;
+    }
+}
+
+void digits_load(const row_order *order, digit_place place, const batch *batches,
+                 sort_entry *entries, size_t count)
+{
+    const sort_key *key = &order->keys[place.key];
+    if (place.depth == 0) {
+        for (size_t i = 0; i < count; i++) {
+            const vector *values = &batches[entries[i].batch].columns[key->column];
+            entries[i].word = vector_is_valid(values, entries[i].row) == key->nulls_first;
+        }
+        return;
+    }
+    type_id storage = storage_type(batches[entries[0].batch].columns[key->column].field->type);
+    if (type_is_variable(storage))
+        load_typed(TYPE_STRING, key, place.depth, batches, entries, count);
+    else
+        SPECIALISE_BY_TYPE(storage, load_typed, key, place.depth, batches, entries, count);
+}
+
+static bool has_more(const sort_key *key, type_id type, size_t depth, uint64_t word)
+{
+    if (depth == 0)
+        return word == key->nulls_first;
+    word ^= flip_of(key);
+    if (type_fits_word(type))
+        return false;
+    if (type == TYPE_DECIMAL128)
+        return depth == 2 || (depth == 1 && (word == 0 || word == UINT64_MAX));
+    if (type == TYPE_DECIMAL256)
+        return depth < DECIMAL256_DIGITS;
+    return (uint8_t)word == HAS_MORE;
+}
+
+digit_place digit_after(const row_order *order, digit_place place, const batch *model,
+                        uint64_t word)
+{
+    const sort_key *key = &order->keys[place.key];
+    if (has_more(key, model->columns[key->column].field->type, place.depth, word))
+        return (digit_place){place.key, place.depth + 1};
+    return (digit_place){place.key + 1, 0};
+}
+
+int rows_compare(const row_order *order, const batch *a, size_t i, const batch *b, size_t j)
+{
+    for (digit_place place = {0}; place.key < order->key_count;) {
+        sort_entry left = {.row = (uint32_t)i}, right = {.row = (uint32_t)j};
+        digits_load(order, place, a, &left, 1);
+        digits_load(order, place, b, &right, 1);
+        if (left.word != right.word)
+            return left.word < right.word ? -1 : 1;
+        place = digit_after(order, place, a, left.word);
+    }
+    return 0;
+}

@@ -1,0 +1,316 @@
+#include "operator/source.h"
+
+#include "operator/batches.h"
+#include "operator/grouper.h"
+
+void source_close(batch_source *source)
+{
+    for (; source; source = source->input) {
+        if (source->close)
+            source->close(source);
+    }
+}
+
+static lks_status pull(batch_source *self, batch *rows, lks_error *error)
+{
+    batch_free(rows);
+    return self->input->next(self->input, rows, error);
+}
+
+static lks_status scan_source_next(batch_source *self, batch *rows, lks_error *error)
+{
+    scan_source *state = CONTAINER_OF(self, scan_source, source);
+    state->is_ready = true;
+    if (!state->on_ready)
+        return scan_next(state->running, rows, error);
+    return scan_try_next(state->running, rows, &state->is_ready, state->on_ready, state->argument,
+                         error);
+}
+
+static void scan_source_close(batch_source *self)
+{
+    scan_close(CONTAINER_OF(self, scan_source, source)->running);
+}
+
+lks_status scan_source_open(scan_source *result, const scan_request *request, lks_error *error)
+{
+    *result = (scan_source){.source = {.next = scan_source_next, .close = scan_source_close}};
+    return scan_open(&result->running, request, error);
+}
+
+typedef struct projection {
+    batch_source source;
+    lks_context *context;
+    const term *terms;
+    size_t count;
+    bool *is_last_use; /* of each term's column, which can then be moved */
+} projection;
+
+static lks_status project_term(const projection *state, size_t index, batch *from, vector *values,
+                               lks_error *error)
+{
+    const term *computed = &state->terms[index];
+    if (computed->column == NO_COLUMN) {
+        TRY(vector_init(values, computed->field, state->context, error));
+        return vector_append_nulls(values, from->row_count, error);
+    }
+    vector *column = &from->columns[computed->column];
+    if (computed->period != LKS_PERIOD_NONE) {
+        const vector *result;
+        return term_evaluate(computed, from, values, state->context, &result, error);
+    }
+    if (state->is_last_use[index]) {
+        *values = vector_take(column);
+        return LKS_OK;
+    }
+    TRY(vector_init(values, column->field, state->context, error));
+    return vector_append_range(values, column, 0, column->length, error);
+}
+
+static lks_status projection_next(batch_source *self, batch *rows, lks_error *error)
+{
+    const projection *state = CONTAINER_OF(self, projection, source);
+    TRY(pull(self, rows, error));
+    if (rows->row_count == 0)
+        return LKS_OK;
+    batch from = *rows;
+    rows->columns = NULL;
+    rows->column_count = 0;
+    lks_status status = batch_allocate(rows, state->count, error);
+    for (size_t i = 0; status == LKS_OK && i < state->count; i++)
+        status = project_term(state, i, &from, &rows->columns[i], error);
+    batch_free(&from);
+    return status;
+}
+
+lks_status source_project(batch_source **source, const term *terms, size_t count,
+                          const operator_setting *setting, lks_error *error)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < count; i++)
+        columns = terms[i].column == NO_COLUMN ? columns : MAX(columns, terms[i].column + 1);
+    projection *state = ARENA_NEW(setting->memory, projection, 1);
+    bool *is_last_use = ARENA_NEW(setting->memory, bool, count);
+    bool *is_used = ARENA_NEW(setting->memory, bool, columns);
+    if (!state || !is_last_use || !is_used)
+        return FAIL_MEMORY(error);
+    for (size_t i = count; i-- > 0;) {
+        if (terms[i].column == NO_COLUMN)
+            continue;
+        is_last_use[i] = !is_used[terms[i].column];
+        is_used[terms[i].column] = true;
+    }
+    *state =
+        (projection){{projection_next, NULL, *source}, setting->context, terms, count, is_last_use};
+    *source = &state->source;
+    return LKS_OK;
+}
+
+typedef struct row_filter {
+    batch_source source;
+    lks_context *context;
+    const predicate *filter;
+    const size_t *columns;
+    const vector **by_slot;
+    size_t slot_count;
+    evaluator *tests;
+    buffer matches, picks;
+} row_filter;
+
+static lks_status keep_matches(row_filter *state, batch *rows, lks_error *error)
+{
+    lks_context *context = state->context;
+    size_t count = rows->row_count;
+    for (size_t slot = 0; slot < state->slot_count; slot++)
+        state->by_slot[slot] = &rows->columns[state->columns[slot]];
+    TRY(buffer_reserve(&state->matches, context->memory, bitmap_size(count), 0, error));
+    TRY(buffer_reserve(&state->picks, context->memory, count * sizeof(uint32_t), 0, error));
+    TRY(predicate_test_rows(state->filter, state->by_slot, count, state->tests, state->matches.data,
+                            error));
+    uint32_t *picks = (uint32_t *)state->picks.data;
+    size_t kept = kernels_for(cpu_tier_choose(context->portable_kernels))
+                      ->positions(picks, state->matches.data, count, 0);
+    return batch_keep_picks(rows, picks, kept, context, error);
+}
+
+static lks_status filter_next(batch_source *self, batch *rows, lks_error *error)
+{
+    do {
+        TRY(pull(self, rows, error));
+        if (rows->row_count == 0)
+            break;
+        TRY(keep_matches(CONTAINER_OF(self, row_filter, source), rows, error));
+    } while (rows->row_count == 0);
+    return LKS_OK;
+}
+
+static void filter_close(batch_source *self)
+{
+    row_filter *state = CONTAINER_OF(self, row_filter, source);
+    evaluator_free(state->tests);
+    buffer_free(&state->matches);
+    buffer_free(&state->picks);
+}
+
+lks_status source_filter(batch_source **source, const predicate *filter, const size_t *columns,
+                         size_t slot_count, const operator_setting *setting, lks_error *error)
+{
+    row_filter *state = ARENA_NEW(setting->memory, row_filter, 1);
+    const vector **by_slot = ARENA_NEW(setting->memory, const vector *, slot_count);
+    if (!state || !by_slot)
+        return FAIL_MEMORY(error);
+    *state = (row_filter){.source = {filter_next, filter_close, *source},
+                          .context = setting->context,
+                          .filter = filter,
+                          .columns = columns,
+                          .by_slot = by_slot,
+                          .slot_count = slot_count};
+    TRY(evaluator_new(&state->tests, setting->context, error));
+    *source = &state->source;
+    return LKS_OK;
+}
+
+typedef struct distinct_rows {
+    batch_source source;
+    operator_setting setting;
+    grouper *seen;
+    const vector **columns;
+} distinct_rows;
+
+static lks_status keep_unseen(distinct_rows *state, batch *rows, lks_error *error)
+{
+    if (!state->columns)
+        state->columns = ARENA_NEW(state->setting.memory, const vector *, rows->column_count);
+    TRY_ALLOC(state->columns, error);
+    for (size_t i = 0; i < rows->column_count; i++)
+        state->columns[i] = &rows->columns[i];
+    if (!state->seen)
+        TRY(grouper_new(&state->seen, state->columns, rows->column_count, state->setting.context,
+                        error));
+    const batch *keys = grouper_keys(state->seen);
+    size_t known = keys->row_count;
+    block_groups found;
+    for (size_t first = 0; first < rows->row_count; first += BLOCK_ROWS)
+        TRY(grouper_assign(state->seen, state->columns, first,
+                           MIN(BLOCK_ROWS, rows->row_count - first), &found, error));
+    batch_clear(rows);
+    rows->row_count = keys->row_count - known;
+    for (size_t i = 0; i < rows->column_count; i++)
+        TRY(vector_append_range(&rows->columns[i], &keys->columns[i], known, rows->row_count,
+                                error));
+    return LKS_OK;
+}
+
+static lks_status distinct_next(batch_source *self, batch *rows, lks_error *error)
+{
+    do {
+        TRY(pull(self, rows, error));
+        if (rows->row_count == 0)
+            break;
+        TRY(keep_unseen(CONTAINER_OF(self, distinct_rows, source), rows, error));
+    } while (rows->row_count == 0);
+    return LKS_OK;
+}
+
+static void distinct_close(batch_source *self)
+{
+    grouper_free(CONTAINER_OF(self, distinct_rows, source)->seen);
+}
+
+lks_status source_distinct(batch_source **source, const operator_setting *setting, lks_error *error)
+{
+    distinct_rows *state = ARENA_NEW(setting->memory, distinct_rows, 1);
+    TRY_ALLOC(state, error);
+    *state =
+        (distinct_rows){.source = {distinct_next, distinct_close, *source}, .setting = *setting};
+    *source = &state->source;
+    return LKS_OK;
+}
+
+typedef struct slice {
+    batch_source source;
+    lks_context *context;
+    uint64_t to_skip, to_give;
+} slice;
+
+static lks_status slice_next(batch_source *self, batch *rows, lks_error *error)
+{
+    slice *state = CONTAINER_OF(self, slice, source);
+    if (state->to_give == 0)
+        return LKS_OK;
+    for (;;) {
+        TRY(pull(self, rows, error));
+        if (rows->row_count == 0)
+            return LKS_OK;
+        if (rows->row_count > state->to_skip)
+            break;
+        state->to_skip -= rows->row_count;
+    }
+    size_t first = state->to_skip, count = MIN(rows->row_count - first, state->to_give);
+    state->to_skip = 0;
+    state->to_give -= count;
+    return batch_keep_range(rows, first, count, state->context, error);
+}
+
+lks_status source_slice(batch_source **source, uint64_t offset, uint64_t limit,
+                        const operator_setting *setting, lks_error *error)
+{
+    if (offset == 0 && limit == NO_LIMIT)
+        return LKS_OK;
+    slice *state = ARENA_NEW(setting->memory, slice, 1);
+    TRY_ALLOC(state, error);
+    *state = (slice){{slice_next, NULL, *source}, setting->context, offset, limit};
+    *source = &state->source;
+    return LKS_OK;
+}
+
+typedef struct picker {
+    batch_source source;
+    lks_context *context;
+    lks_pick pick;
+    bool is_done;
+} picker;
+
+static lks_status keep_last_batch(batch_source *input, batch *last, uint64_t *total,
+                                  lks_error *error)
+{
+    for (;;) {
+        batch rows = {0};
+        lks_status status = input->next(input, &rows, error);
+        if (status != LKS_OK || rows.row_count == 0) {
+            batch_free(&rows);
+            return status;
+        }
+        *total += rows.row_count;
+        batch_free(last);
+        *last = rows;
+    }
+}
+
+static lks_status picker_next(batch_source *self, batch *rows, lks_error *error)
+{
+    picker *state = CONTAINER_OF(self, picker, source);
+    lks_pick pick = state->pick;
+    if (state->is_done)
+        return LKS_OK;
+    state->is_done = true;
+    uint64_t total = 0;
+    TRY(keep_last_batch(self->input, rows, &total, error));
+    if (total > 1 && (pick == LKS_PICK_SINGLE || pick == LKS_PICK_SINGLE_OR_NONE))
+        return FAIL(error, LKS_ERROR_QUERY, "the query has more than one row");
+    if (total > 0)
+        return batch_keep_range(rows, rows->row_count - 1, 1, state->context, error);
+    if (pick == LKS_PICK_FIRST || pick == LKS_PICK_LAST || pick == LKS_PICK_SINGLE)
+        return FAIL(error, LKS_ERROR_NOT_FOUND, "the query has no row");
+    return LKS_OK;
+}
+
+lks_status source_pick(batch_source **source, lks_pick pick, const operator_setting *setting,
+                       lks_error *error)
+{
+    picker *state = ARENA_NEW(setting->memory, picker, 1);
+    TRY_ALLOC(state, error);
+    *state = (picker){{picker_next, NULL, *source}, setting->context, pick, false};
+    *source = &state->source;
+    return LKS_OK;
+}

@@ -1,0 +1,129 @@
+#include "operator/sort.h"
+#include "operator/top.h"
+#include "query/plan.h"
+
+static bool picks_last(const query_run *run)
+{
+    return run->pick == LKS_PICK_LAST || run->pick == LKS_PICK_LAST_OR_NONE;
+}
+
+/* The rows up to the limit, those that the offset skips included. */
+static uint64_t rows_needed(const query_spec *spec)
+{
+    uint64_t rows;
+    return ADD_OVERFLOWS(spec->limit, spec->offset, &rows) ? NO_LIMIT : rows;
+}
+
+/* Whether the scan itself can apply the offset and limit. */
+static bool scan_slices(const query_shape *shape)
+{
+    return !shape->is_grouped && !shape->order_count && !shape->drops_repeats;
+}
+
+bool query_run_is_plain(const query_run *run)
+{
+    return scan_slices(&run->shape) && !run->pick;
+}
+
+/* Under a filter, metadata cannot give a lone minimum or maximum, but it is a top row. */
+static lks_status narrow_to_extreme(query_run *run, lks_error *error)
+{
+    const aggregation *grouping = &run->shape.grouping;
+    if (grouping->key_count || grouping->aggregate_count != 1 || !run->request.filter ||
+        grouping->aggregates->function < AGGREGATE_MIN)
+        return LKS_OK;
+    sort_key key = {.descending = grouping->aggregates->function == AGGREGATE_MAX};
+    top_spec top = {{&key, 1}, &grouping->aggregates->input, 1, false};
+    return narrow_to_top(&run->request, &top, &run->setting, error);
+}
+
+static lks_status start_groups(query_run *run, lks_error *error)
+{
+    const query_shape *shape = &run->shape;
+    TRY(narrow_to_extreme(run, error));
+    TRY(aggregate_scan(&run->source, &shape->grouping, &run->request, &run->setting, error));
+    if (!shape->having)
+        return LKS_OK;
+    return source_filter(&run->source, shape->having, shape->having_columns,
+                         shape->having_column_count, &run->setting, error);
+}
+
+static lks_status start_rows(query_run *run, lks_error *error)
+{
+    const query_shape *shape = &run->shape;
+    top_spec top = {
+        {shape->order, shape->order_count}, shape->terms, rows_needed(&run->spec), false};
+    if (picks_last(run) && top.count == NO_LIMIT && run->spec.offset == 0) {
+        top.count = 1;
+        top.from_end = true;
+    }
+    if (!shape->drops_repeats && (shape->order_count || top.from_end))
+        TRY(narrow_to_top(&run->request, &top, &run->setting, error));
+    if (scan_slices(shape)) {
+        run->request.offset = run->spec.offset;
+        run->request.limit = run->spec.limit;
+    }
+    TRY(scan_source_open(&run->scanned, &run->request, error));
+    run->source = &run->scanned.source;
+    return LKS_OK;
+}
+
+static bool terms_are_outputs(const query_shape *shape)
+{
+    for (size_t i = 0; i < shape->term_count; i++) {
+        if (shape->terms[i].column != i || shape->terms[i].period != LKS_PERIOD_NONE)
+            return false;
+    }
+    return !shape->is_grouped && shape->term_count == shape->output_count;
+}
+
+static lks_status drop_sort_keys(query_run *run, lks_error *error)
+{
+    const query_shape *shape = &run->shape;
+    if (shape->shown_count == shape->term_count)
+        return LKS_OK;
+    term *shown = ARENA_NEW(&run->memory, term, shape->shown_count);
+    TRY_ALLOC(shown, error);
+    for (size_t i = 0; i < shape->shown_count; i++)
+        shown[i] = term_of_column(i, shape->terms[i].field);
+    return source_project(&run->source, shown, shape->shown_count, &run->setting, error);
+}
+
+static lks_status nothing_next(batch_source *self, batch *rows, lks_error *error)
+{
+    (void)self;
+    (void)rows;
+    (void)error;
+    return LKS_OK;
+}
+
+static lks_status start_result(query_run *run, lks_error *error)
+{
+    const query_shape *shape = &run->shape;
+    const operator_setting *setting = &run->setting;
+    if (run->spec.limit == 0) {
+        run->scanned.source.next = nothing_next;
+        run->source = &run->scanned.source;
+        return LKS_OK;
+    }
+    TRY(shape->is_grouped ? start_groups(run, error) : start_rows(run, error));
+    if (!terms_are_outputs(shape))
+        TRY(source_project(&run->source, shape->terms, shape->term_count, setting, error));
+    if (shape->order_count)
+        TRY(source_sort(&run->source, (row_order){shape->order, shape->order_count},
+                        shape->drops_repeats ? NO_LIMIT : rows_needed(&run->spec), setting, error));
+    TRY(drop_sort_keys(run, error));
+    if (shape->drops_repeats)
+        TRY(source_distinct(&run->source, setting, error));
+    if (!scan_slices(shape))
+        TRY(source_slice(&run->source, run->spec.offset, run->spec.limit, setting, error));
+    if (shape->picks)
+        TRY(source_project(&run->source, shape->picks, shape->result.child_count, setting, error));
+    return LKS_OK;
+}
+
+lks_status pipeline_start(query_run *run, lks_error *error)
+{
+    TRY(start_result(run, error));
+    return run->pick ? source_pick(&run->source, run->pick, &run->setting, error) : LKS_OK;
+}

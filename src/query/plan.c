@@ -1,0 +1,173 @@
+#include "query/plan.h"
+
+#include "expr/filter.h"
+#include "operator/pieces.h"
+
+static const wanted_column *find_wanted(const run_options *options, const char *name)
+{
+    const wanted_column *match = NULL;
+    for (size_t i = 0; i < options->column_count; i++) {
+        if (strcmp(options->columns[i].name, name) == 0)
+            return &options->columns[i];
+        if (!match && names_match_any_case(options->columns[i].name, name))
+            match = &options->columns[i];
+    }
+    return match;
+}
+
+static lks_status collation_of(const lks_operand *column, const run_options *options, arena *memory,
+                               const lks_collation **collation, lks_error *error)
+{
+    const char *name = column->depth ? column->path[0] : column->name;
+    for (size_t i = 1; name && i < column->depth; i++)
+        TRY_ALLOC(name = arena_format(memory, "%s.%s", name, column->path[i]), error);
+    const wanted_column *wanted = name ? find_wanted(options, name) : NULL;
+    if (wanted && !*collation)
+        *collation = wanted->collation;
+    return LKS_OK;
+}
+
+/* The collations go into the filter itself, so that the table's own pruning follows them too. */
+static lks_status add_collations(const lks_filter **filter, const run_options *options,
+                                 arena *memory, lks_error *error)
+{
+    lks_filter *copy = arena_copy(memory, *filter, sizeof *copy);
+    const lks_filter **children = ARENA_NEW(memory, const lks_filter *, (*filter)->child_count);
+    if (!copy || !children)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < copy->child_count; i++) {
+        children[i] = copy->children[i];
+        TRY(add_collations(&children[i], options, memory, error));
+    }
+    copy->children = children;
+    if (!copy->ignore_case && copy->kind != LKS_FILTER_IS_NULL) {
+        TRY(collation_of(&copy->column, options, memory, &copy->collation, error));
+        TRY(collation_of(&copy->other, options, memory, &copy->collation, error));
+    }
+    *filter = copy;
+    return LKS_OK;
+}
+
+static lks_status apply_wanted(query_run *run, const run_options *options, field *declared,
+                               lks_error *error)
+{
+    bool has_collation = false;
+    for (size_t i = 0; i < options->column_count; i++) {
+        const wanted_column *wanted = &options->columns[i];
+        has_collation |= wanted->collation != NULL;
+        if (!wanted->partition_type)
+            continue;
+        field key = *wanted->partition_type;
+        key.name = wanted->name;
+        key.origin = ORIGIN_PARTITION;
+        TRY_PUSH(&run->memory, declared->children, declared->child_count, (field){0}, error);
+        TRY(field_copy(&declared->children[declared->child_count - 1], &key, &run->memory, error));
+    }
+    if (!has_collation || !run->spec.filter)
+        return LKS_OK;
+    return add_collations(&run->spec.filter, options, &run->memory, error);
+}
+
+static lks_status bind_to_files(query_run *run, const run_options *options, schema_scope scope,
+                                lks_error *error)
+{
+    const field *schema;
+    TRY(table_files_schema(&run->chosen, scope, run->setting.watch, &run->memory, &schema, error));
+    TRY(schema_with_file_path(schema, &run->memory, &run->table_schema, error));
+    return shape_bind(&run->shape, &run->spec, options, run->table_schema,
+                      run->query->table->options.ignore_case, &run->memory, error);
+}
+
+/* A name that the chosen files lack may be a column of the others. */
+static lks_status bind_query(query_run *run, const run_options *options, lks_error *error)
+{
+    lks_status status = bind_to_files(run, options, SCHEMA_OF_CHOSEN, error);
+    if (status != LKS_ERROR_QUERY || !run->spec.filter || run->chosen.state->schema_is_complete)
+        return status;
+    return bind_to_files(run, options, SCHEMA_OF_ALL, error);
+}
+
+static lks_status make_request(query_run *run, lks_error *error)
+{
+    query_shape *shape = &run->shape;
+    if (run->counts_only && !shape->is_grouped && !shape->drops_repeats) {
+        *shape = (query_shape){.columns = {shape->columns.items, shape->filter_column_count},
+                               .filter = shape->filter,
+                               .result = {.name = "", .type = TYPE_STRUCT}};
+    } else if (run->counts_only) {
+        shape->order_count = 0;
+    }
+    for (size_t i = 0; i < shape->output_count; i++)
+        TRY(field_check_readable(column_ref_field(&shape->columns.items[shape->outputs[i].slot]),
+                                 error));
+    run->request =
+        (scan_request){.source = run->chosen.state->source,
+                       .files = run->chosen.files.items,
+                       .file_count = run->chosen.files.count,
+                       .columns = &shape->columns,
+                       .filter = shape->filter->kind == PREDICATE_TRUE ? NULL : shape->filter,
+                       .outputs = shape->outputs,
+                       .output_count = shape->output_count,
+                       .limit = NO_LIMIT,
+                       .disabled_stages = run->spec.disabled_stages,
+                       .watch = run->setting.watch};
+    return LKS_OK;
+}
+
+static lks_status keep_row_group(query_run *run, size_t wanted, lks_error *error)
+{
+    scan_request probe = run->request;
+    probe.filter = NULL;
+    probe.watch = NULL;
+    probe.file_count = 1;
+    size_t passed = 0;
+    for (size_t file = 0; file < run->request.file_count; file++) {
+        surveyed_group *groups;
+        size_t count;
+        probe.files = &run->request.files[file];
+        TRY(scan_survey(&probe, &run->memory, &groups, &count, error));
+        size_t in_file = count ? groups[count - 1].row_group + 1 : 0, at = 0;
+        if (wanted - passed >= in_file) {
+            passed += in_file;
+            continue;
+        }
+        while (at < count && groups[at].row_group != wanted - passed)
+            at++;
+        piece part = {file, at < count ? groups[at].rows : (row_range){0}};
+        return request_keep_pieces(&run->request, &part, 1, &run->memory, NULL, error);
+    }
+    return FAIL(error, LKS_ERROR_NOT_FOUND, "%s: there is no row group %zu: it has %zu",
+                run->query->table->uri, wanted, passed);
+}
+
+static lks_status plan(query_run *run, const run_options *options, lks_error *error)
+{
+    query_spec *spec = &run->spec;
+    if (run->pick && run->pick <= LKS_PICK_FIRST_OR_NONE)
+        spec->limit = MIN(spec->limit, 1);
+    if (run->pick >= LKS_PICK_SINGLE)
+        spec->limit = MIN(spec->limit, 2);
+    field declared = {.name = "", .type = TYPE_STRUCT};
+    TRY(monitor_check(run->setting.watch, error));
+    TRY(apply_wanted(run, options, &declared, error));
+    row_use use = spec_row_use(spec, run->counts_only, &run->memory);
+    table_request request = {.filter = options->one_row_group ? NULL : spec->filter,
+                             .declared = declared.child_count ? &declared : NULL,
+                             .disabled_stages = spec->disabled_stages,
+                             .wants_row_counts = use != USES_ROWS,
+                             .watch = run->setting.watch};
+    TRY(table_choose_files(run->query->table, &request, &run->memory, &run->chosen, error));
+    TRY(bind_query(run, options, error));
+    TRY(make_request(run, error));
+    return options->one_row_group ? keep_row_group(run, options->row_group, error) : LKS_OK;
+}
+
+lks_status query_run_plan(query_run *run, const run_options *options, lks_error *error)
+{
+    static const run_options defaults = {0};
+    if (!run->is_planned && run->failure.status == LKS_OK) {
+        run->failure.status = plan(run, options ? options : &defaults, &run->failure);
+        run->is_planned = run->failure.status == LKS_OK;
+    }
+    return run->is_planned ? LKS_OK : error_copy(error, &run->failure);
+}

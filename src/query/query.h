@@ -1,0 +1,52 @@
+/* A query as its builders leave it. */
+#ifndef LKS_QUERY_QUERY_H
+#define LKS_QUERY_QUERY_H
+
+#include "lakesift/query.h"
+#include "table/table.h"
+
+typedef struct text_list {
+    const char **items;
+    size_t count;
+} text_list;
+
+/* Builders only ever add to what this points to, so a copy stays as it was. */
+typedef struct query_spec {
+    const lks_filter *filter; /* NULL is all rows */
+    text_list select, group_by, having, order_by;
+    text_list keep; /* if any, only these of the result's columns */
+    bool distinct;
+    uint64_t limit, offset;
+    unsigned disabled_stages;
+    lks_string_layout strings;
+} query_spec;
+
+/* A run's figures, which the query keeps after the run. */
+typedef struct run_record {
+    shared head;
+    monitor watch;
+} run_record;
+
+struct lks_query {
+    shared head; /* the caller, and each run */
+    lks_table *table;
+    arena memory;
+    query_spec spec;
+    uint64_t timeout_ms;
+    bool has_timeout;
+    lks_progress_callback on_progress;
+    void *progress_argument;
+    lks_error failure; /* the first builder's that failed */
+
+    atomic_bool cancelled;
+    mutex lock; /* guards `latest` */
+    run_record *latest;
+};
+
+/* Fails as the query's builders did, or else starts the record of its latest run. */
+lks_status query_begin_record(lks_query *query, run_record **record, lks_error *error);
+
+/* A builder: adds a copy of `text`, which the call named `what` was given. */
+void query_add_text(lks_query *query, text_list *list, const char *text, const char *what);
+
+#endif

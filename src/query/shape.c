@@ -1,0 +1,367 @@
+#include "query/binder.h"
+
+static lks_status add_all_columns(binder *state, item_list *list, lks_error *error)
+{
+    const field *schema = state->schema;
+    const field **paths = ARENA_NEW(state->memory, const field *, schema->child_count);
+    TRY_ALLOC(paths, error);
+    for (size_t i = 0; i < schema->child_count; i++) {
+        paths[i] = &schema->children[i];
+        item entry = {.column = {&paths[i], 1}, .name = paths[i]->name};
+        if (paths[i]->origin != ORIGIN_FILE_PATH)
+            TRY_PUSH(state->memory, list->items, list->count, entry, error);
+    }
+    return LKS_OK;
+}
+
+static lks_status read_select_list(binder *state, lks_error *error)
+{
+    item_list written, *select = &state->select;
+    TRY(items_parse(&state->spec->select, CLAUSE_SELECT, state->schema, state->memory, &written,
+                    error));
+    for (item *entry = written.items; entry != written.items + written.count; entry++) {
+        if (entry->is_star) {
+            TRY(add_all_columns(state, select, error));
+        } else {
+            TRY(item_resolve(entry, state->schema, state->memory, error));
+            TRY_PUSH(state->memory, select->items, select->count, *entry, error);
+        }
+    }
+    return LKS_OK;
+}
+
+/* A schema whose children have the names of the items, and nothing else. */
+static lks_status names_of(const item_list *list, arena *memory, field *names, lks_error *error)
+{
+    *names = (field){.type = TYPE_STRUCT, .child_count = list->count};
+    names->children = ARENA_NEW(memory, field, list->count);
+    TRY_ALLOC(names->children, error);
+    for (size_t i = 0; i < list->count; i++)
+        names->children[i].name = list->items[i].name;
+    return LKS_OK;
+}
+
+/* The select item that a number or a bare name stands for, if any. As in SQL, ordering prefers an
+ * alias to a column of the same name, and grouping the column. */
+static lks_status find_selected(const binder *state, const item *entry, clause kind,
+                                const field *names, const item **selected, lks_error *error)
+{
+    *selected = NULL;
+    if (entry->ordinal > state->select.count)
+        return FAIL(error, LKS_ERROR_QUERY, "there is no column number %zu: the result has %zu",
+                    entry->ordinal, state->select.count);
+    if (entry->ordinal)
+        *selected = &state->select.items[entry->ordinal - 1];
+    if (entry->ordinal || entry->function || entry->operand.truncate || entry->operand.depth != 1)
+        return LKS_OK;
+    const field *column = NULL, *named;
+    TRY(field_find_child(names, entry->operand.path[0], &named, error));
+    const item *match = named ? &state->select.items[named - names->children] : NULL;
+    if (match && (kind == CLAUSE_GROUP_BY || !match->alias))
+        TRY(field_find_child(state->schema, entry->operand.path[0], &column, error));
+    *selected = column ? NULL : match;
+    return LKS_OK;
+}
+
+static lks_status read_keys(binder *state, const text_list *texts, clause kind, item_list *list,
+                            lks_error *error)
+{
+    if (texts->count == 0)
+        return LKS_OK;
+    field names;
+    TRY(names_of(&state->select, state->memory, &names, error));
+    TRY(items_parse(texts, kind, state->schema, state->memory, list, error));
+    for (size_t i = 0; i < list->count; i++) {
+        item *entry = &list->items[i], written = *entry;
+        const item *selected;
+        TRY(find_selected(state, entry, kind, &names, &selected, error));
+        if (!selected) {
+            TRY(item_resolve(entry, state->schema, state->memory, error));
+            continue;
+        }
+        *entry = *selected;
+        entry->descending = written.descending;
+        entry->nulls_first = written.nulls_first;
+    }
+    return LKS_OK;
+}
+
+/* The columns of the result: each is one of the select items, or NO_COLUMN when it is missing. */
+typedef struct choice {
+    const wanted_column *wanted; /* NULL when the result is the select list as it is */
+    size_t *items;
+    size_t count;
+} choice;
+
+static lks_status start_choice(binder *state, const run_options *options, choice *chosen,
+                               lks_error *error)
+{
+    const text_list *keep = &state->spec->keep;
+    *chosen = (choice){.wanted = options->columns, .count = options->column_count};
+    if (chosen->count == 0 && keep->count > 0) {
+        wanted_column *kept = ARENA_NEW(state->memory, wanted_column, keep->count);
+        TRY_ALLOC(kept, error);
+        for (size_t i = 0; i < keep->count; i++)
+            kept[i].name = keep->items[i];
+        *chosen = (choice){.wanted = kept, .count = keep->count};
+    }
+    if (chosen->count == 0)
+        chosen->wanted = NULL;
+    chosen->items = ARENA_NEW(state->memory, size_t, chosen->count);
+    TRY_ALLOC(chosen->items, error);
+    return LKS_OK;
+}
+
+static lks_status select_wanted(binder *state, choice *chosen, lks_error *error)
+{
+    for (size_t i = 0; i < chosen->count; i++) {
+        const wanted_column *wanted = &chosen->wanted[i];
+        item entry = {.operand = {.name = wanted->name}, .shape = wanted->shape};
+        TRY(operand_resolve(&entry.operand, state->schema, wanted->allow_missing, state->memory,
+                            &entry.column, error));
+        chosen->items[i] = entry.column.depth ? state->select.count : NO_COLUMN;
+        if (entry.column.depth == 0)
+            continue;
+        TRY(item_resolve(&entry, state->schema, state->memory, error));
+        TRY_PUSH(state->memory, state->select.items, state->select.count, entry, error);
+    }
+    return LKS_OK;
+}
+
+static lks_status find_wanted(binder *state, choice *chosen, lks_error *error)
+{
+    field names;
+    TRY(names_of(&state->select, state->memory, &names, error));
+    for (size_t i = 0; i < chosen->count; i++) {
+        const field *named;
+        TRY(field_find_child(&names, chosen->wanted[i].name, &named, error));
+        if (!named && !chosen->wanted[i].allow_missing)
+            return fail_unknown_column(&names, chosen->wanted[i].name, error);
+        chosen->items[i] = named ? (size_t)(named - names.children) : NO_COLUMN;
+    }
+    return LKS_OK;
+}
+
+static lks_status read_lists(binder *state, choice *chosen, lks_error *error)
+{
+    const query_spec *spec = state->spec;
+    bool has_list = spec->select.count > 0 || spec->group_by.count > 0;
+    if (has_list)
+        TRY(read_select_list(state, error));
+    else
+        TRY(chosen->wanted ? select_wanted(state, chosen, error)
+                           : add_all_columns(state, &state->select, error));
+    TRY(read_keys(state, &spec->group_by, CLAUSE_GROUP_BY, &state->group_by, error));
+    if (has_list && spec->select.count == 0)
+        state->select = state->group_by;
+    if (has_list && chosen->wanted)
+        TRY(find_wanted(state, chosen, error));
+    return read_keys(state, &spec->order_by, CLAUSE_ORDER_BY, &state->order_by, error);
+}
+
+static bool has_aggregate(const item_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].function)
+            return true;
+    }
+    return false;
+}
+
+/* A distinct is a grouping, on all threads, unless a limit may end it early. */
+static lks_status choose_grouping(binder *state, lks_error *error)
+{
+    const query_spec *spec = state->spec;
+    query_shape *shape = state->shape;
+    shape->is_grouped = spec->group_by.count || spec->having.count ||
+                        has_aggregate(&state->select) || has_aggregate(&state->order_by);
+    shape->drops_repeats = spec->distinct;
+    if (!spec->distinct || shape->is_grouped)
+        return bind_group_keys(state, error);
+    if (state->select.count == 0)
+        return FAIL(error, LKS_ERROR_QUERY, "distinct needs a column");
+    state->group_by = state->select;
+    shape->is_grouped = spec->limit == NO_LIMIT || state->order_by.count > 0;
+    shape->drops_repeats = !shape->is_grouped;
+    return bind_group_keys(state, error);
+}
+
+static field result_field(const item *entry, const term *bound)
+{
+    field result = *bound->field;
+    result.name = entry->name;
+    result.stored_name = NULL;
+    if (entry->function || entry->operand.truncate)
+        result.origin = ORIGIN_DATA;
+    if (entry->function) {
+        result.in_some_files = false;
+        return result;
+    }
+    result.nullable = false;
+    for (size_t i = 0; i < entry->column.depth; i++) {
+        result.nullable |= entry->column.path[i]->nullable;
+        result.in_some_files |= entry->column.path[i]->in_some_files;
+    }
+    return result;
+}
+
+static lks_status add_term(binder *state, term bound, lks_error *error)
+{
+    TRY_PUSH(state->memory, state->shape->terms, state->shape->term_count, bound, error);
+    return LKS_OK;
+}
+
+static lks_status show_item(binder *state, const item *entry, lks_error *error)
+{
+    term bound;
+    TRY(bind_item(state, entry, &bound, error));
+    state->shape->shown_count++;
+    return add_term(state, bound, error);
+}
+
+/* Only the chosen items are shown, unless distinct has to compare them all. */
+static lks_status bind_result(binder *state, const choice *chosen, lks_error *error)
+{
+    query_shape *shape = state->shape;
+    bool shows_all = !chosen->wanted || shape->drops_repeats, needs_picks = false;
+    size_t count = chosen->wanted ? chosen->count : state->select.count;
+    field *fields = ARENA_NEW(state->memory, field, count);
+    term *picks = ARENA_NEW(state->memory, term, count);
+    if (!fields || !picks)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; shows_all && i < state->select.count; i++)
+        TRY(show_item(state, &state->select.items[i], error));
+    for (size_t i = 0; i < count; i++) {
+        size_t index = chosen->wanted ? chosen->items[i] : i, shown = index;
+        if (index == NO_COLUMN) {
+            fields[i] = (field){.name = arena_string(state->memory, chosen->wanted[i].name),
+                                .nullable = true,
+                                .in_some_files = true};
+            TRY_ALLOC(fields[i].name, error);
+        } else {
+            shown = shows_all ? index : shape->shown_count;
+            if (!shows_all)
+                TRY(show_item(state, &state->select.items[index], error));
+            fields[i] = result_field(&state->select.items[index], &shape->terms[shown]);
+        }
+        picks[i] = term_of_column(shown, &fields[i]);
+        needs_picks |= shown != i;
+    }
+    shape->picks = needs_picks || count != shape->shown_count ? picks : NULL;
+    shape->result =
+        (field){.name = "", .type = TYPE_STRUCT, .children = fields, .child_count = count};
+    return LKS_OK;
+}
+
+static lks_status add_sort_key(binder *state, term bound, const item *entry, lks_error *error)
+{
+    query_shape *shape = state->shape;
+    sort_key key = {0, entry && entry->descending, entry && entry->nulls_first};
+    while (key.column < shape->term_count && !term_equals(&shape->terms[key.column], &bound))
+        key.column++;
+    if (key.column == shape->term_count) {
+        if (entry && shape->drops_repeats)
+            return FAIL(error, LKS_ERROR_QUERY,
+                        "with distinct, \"%s\" must be selected to order by it", entry->name);
+        TRY(add_term(state, bound, error));
+    }
+    TRY_PUSH(state->memory, shape->order, shape->order_count, key, error);
+    return LKS_OK;
+}
+
+/* Groups that tie come in the order of their first rows. */
+static lks_status bind_order(binder *state, lks_error *error)
+{
+    static const field position = {.name = "position", .type = TYPE_UINT64};
+    for (size_t i = 0; i < state->order_by.count; i++) {
+        const item *entry = &state->order_by.items[i];
+        term bound;
+        TRY(bind_item(state, entry, &bound, error));
+        if (type_is_nested(bound.field->type) || bound.field->type == TYPE_INTERVAL)
+            return FAIL(error, LKS_ERROR_QUERY, "cannot order by \"%s\", which is %s", entry->name,
+                        field_type_name(bound.field).text);
+        TRY(add_sort_key(state, bound, entry, error));
+    }
+    const aggregation *grouping = &state->shape->grouping;
+    if (!state->shape->is_grouped || grouping->key_count == 0)
+        return LKS_OK;
+    return add_sort_key(state,
+                        term_of_column(grouping->key_count + grouping->aggregate_count, &position),
+                        NULL, error);
+}
+
+static void forbid_codes_if_truncated(query_shape *shape, const term *terms, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (terms[i].period != LKS_PERIOD_NONE)
+            shape->outputs[terms[i].column].allow_codes = false;
+    }
+}
+
+static void choose_codes(query_shape *shape, const query_spec *spec, const run_options *options)
+{
+    bool is_passed_on = !shape->is_grouped && !shape->order_count && !shape->drops_repeats;
+    for (size_t i = 0; i < shape->output_count; i++) {
+        type_id type = column_ref_field(&shape->columns.items[shape->outputs[i].slot])->type;
+        bool is_wanted =
+            options->allow_codes || (spec->strings != LKS_STRINGS_PLAIN && type_is_variable(type));
+        shape->outputs[i].allow_codes =
+            !type_is_nested(type) && (shape->is_grouped || (is_passed_on && is_wanted));
+    }
+    if (!shape->is_grouped) {
+        forbid_codes_if_truncated(shape, shape->terms, shape->term_count);
+        return;
+    }
+    forbid_codes_if_truncated(shape, shape->grouping.keys, shape->grouping.key_count);
+    for (size_t i = 0; i < shape->grouping.aggregate_count; i++) {
+        const aggregate *entry = &shape->grouping.aggregates[i];
+        forbid_codes_if_truncated(shape, &entry->input, 1);
+        if (entry->function > AGGREGATE_COUNT_DISTINCT)
+            shape->outputs[entry->input.column].allow_codes = false;
+    }
+}
+
+lks_status shape_bind(query_shape *shape, const query_spec *spec, const run_options *options,
+                      const field *schema, bool partitions_ignore_case, arena *memory,
+                      lks_error *error)
+{
+    *shape = (query_shape){0};
+    const bind_options binding = {.schema = schema,
+                                  .partitions_ignore_case = partitions_ignore_case};
+    TRY(predicate_bind(spec->filter, &binding, &shape->columns, memory, &shape->filter, error));
+    shape->filter_column_count = shape->columns.count;
+
+    binder state = {.spec = spec, .schema = schema, .memory = memory, .shape = shape};
+    state.output_of_column = ARENA_NEW(memory, size_t, schema->child_count);
+    TRY_ALLOC(state.output_of_column, error);
+    choice chosen;
+    TRY(start_choice(&state, options, &chosen, error));
+    TRY(read_lists(&state, &chosen, error));
+    TRY(choose_grouping(&state, error));
+    TRY(bind_result(&state, &chosen, error));
+    TRY(bind_having(&state, error));
+    TRY(bind_order(&state, error));
+    choose_codes(shape, spec, options);
+    return LKS_OK;
+}
+
+row_use spec_row_use(const query_spec *spec, bool counts_result, arena *memory)
+{
+    item_list select;
+    if (spec->select.count == 0 ||
+        items_parse(&spec->select, CLAUSE_SELECT, NULL, memory, &select, NULL) != LKS_OK)
+        select = (item_list){0};
+    size_t counts = 0;
+    for (size_t i = 0; i < select.count; i++) {
+        counts += select.items[i].function == AGGREGATE_COUNT_ROWS;
+        if (select.items[i].function > AGGREGATE_COUNT_ROWS)
+            return USES_ROWS;
+    }
+    if (counts == 0 && !counts_result)
+        return USES_ROWS;
+    bool is_bare = !spec->group_by.count && !spec->having.count && !spec->order_by.count &&
+                   !spec->keep.count && !spec->distinct;
+    return is_bare && (spec->select.count == 0 || (counts > 0 && counts == select.count))
+               ? USES_ONE_COUNT
+               : USES_ROW_COUNTS;
+}

@@ -1,0 +1,15 @@
+/* Arrow export with top-level strings and binary as views or dictionaries. */
+#ifndef LKS_QUERY_STRING_LAYOUT_H
+#define LKS_QUERY_STRING_LAYOUT_H
+
+#include "column/vector.h"
+#include "lakesift/query.h"
+
+lks_status export_schema_in_layout(const field *schema, lks_string_layout layout,
+                                   struct ArrowSchema *result, lks_error *error);
+
+/* As arrow_export_batch, but after a failure `rows` may be left to free. */
+lks_status export_batch_in_layout(batch *rows, lks_string_layout layout, lks_context *context,
+                                  struct ArrowArray *result, lks_error *error);
+
+#endif
