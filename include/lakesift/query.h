@@ -67,11 +67,11 @@ LKS_API lks_status lks_query_arrow(lks_query *query, struct ArrowArrayStream *st
 LKS_API lks_status lks_query_start(lks_query *query, struct ArrowArrayStream *stream,
                                    lks_error *error);
 
-/* `get_next` without blocking, for event loops. When `*ready` comes back true, `batch` is the next
- * one, or is marked released at the end. Otherwise `on_ready` is called once, on another thread, as
- * soon as it is worth trying again. It should only wake the loop, and must not use the stream.
+/* `get_next` without blocking, for event loops. When `*ready` comes back true, `array` is the next
+ * batch, or is marked released at the end. Otherwise `on_ready` is called once, on another thread,
+ * as soon as it is worth trying again. It should only wake the loop, and must not use the stream.
  * It is never called after the stream's release has returned. */
-LKS_API lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArray *batch,
+LKS_API lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArray *array,
                                        bool *ready, void (*on_ready)(void *argument),
                                        void *argument, lks_error *error);
 
@@ -84,13 +84,12 @@ LKS_API lks_status lks_query_count(lks_query *query, uint64_t *count, lks_error 
 /* Whether the stream would have a row. It stops at the first. */
 LKS_API lks_status lks_query_any(lks_query *query, bool *answer, lks_error *error);
 
-/* Whether `condition` is true, rather than false or null, of every row that passes the query's
+/* Whether `test` is true, rather than false or null, of every row that passes the query's
  * filters. It stops at the first that fails. The query must not group, limit or offset its rows. */
-LKS_API lks_status lks_query_all(lks_query *query, const lks_filter *condition, bool *answer,
+LKS_API lks_status lks_query_all(lks_query *query, const lks_filter *test, bool *answer,
                                  lks_error *error);
-LKS_API lks_status lks_query_all_text(lks_query *query, const char *condition,
-                                      const lks_value *params, size_t param_count, bool *answer,
-                                      lks_error *error);
+LKS_API lks_status lks_query_all_text(lks_query *query, const char *test, const lks_value *params,
+                                      size_t param_count, bool *answer, lks_error *error);
 
 /* With no row, the plain forms fail with LKS_ERROR_NOT_FOUND, and the others succeed. A second row
  * fails both forms of SINGLE with LKS_ERROR_QUERY. */

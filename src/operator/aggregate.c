@@ -13,7 +13,7 @@ typedef struct worker_state {
 } worker_state;
 
 typedef struct aggregator {
-    batch_source source;
+    row_source source;
     const aggregation *spec;
     operator_setting setting;
     const size_t *origins;
@@ -50,7 +50,7 @@ static lks_status init_worker(aggregator *state, worker_state *worker, lks_error
                             spec->aggregate_count, context, error);
 }
 
-static void aggregator_close(batch_source *self)
+static void aggregator_close(row_source *self)
 {
     aggregator *state = CONTAINER_OF(self, aggregator, source);
     const aggregation *spec = state->spec;
@@ -166,7 +166,7 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
     return for_each_worker(state, finish_table, error);
 }
 
-static lks_status aggregator_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status aggregator_next(row_source *self, batch *rows, lks_error *error)
 {
     (void)error;
     aggregator *state = CONTAINER_OF(self, aggregator, source);
@@ -184,9 +184,8 @@ static bool holds_groups(const aggregation *spec)
     return spec->key_count > 0;
 }
 
-lks_status aggregate_scan(batch_source **source, const aggregation *spec,
-                          const scan_request *request, const operator_setting *setting,
-                          lks_error *error)
+lks_status aggregate_scan(row_source **source, const aggregation *spec, const scan_request *request,
+                          const operator_setting *setting, lks_error *error)
 {
     aggregator *state = ARENA_NEW(setting->memory, aggregator, 1);
     TRY_ALLOC(state, error);

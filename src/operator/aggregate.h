@@ -15,9 +15,8 @@ typedef struct aggregation {
 
 /* Runs the scan, which has no offset or limit. The source's columns are the keys, then the
  * aggregates, and then, with keys, a uint64 that orders the groups by their first rows. */
-lks_status aggregate_scan(batch_source **source, const aggregation *spec,
-                          const scan_request *request, const operator_setting *setting,
-                          lks_error *error);
+lks_status aggregate_scan(row_source **source, const aggregation *spec, const scan_request *request,
+                          const operator_setting *setting, lks_error *error);
 
 /* Adds to `table` what metadata alone says, and narrows `request` to the rest. `*origins` gets each
  * remaining file's former index, or stays NULL if those are unchanged. */

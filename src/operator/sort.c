@@ -6,7 +6,7 @@
 enum { MAX_HELD_ROWS = 1 << 30, BATCH_BYTES = 8 << 20, BLOCK_BYTES = 2 << 20, FEW_ROWS = 1024 };
 
 struct sorter {
-    batch_source source;
+    row_source source;
     row_order order;
     uint64_t limit;
     operator_setting setting;
@@ -209,7 +209,7 @@ static lks_status add_batch(sorter *state, batch *rows, lks_error *error)
     return is_short_of_memory(state) ? spill_held(state, error) : LKS_OK;
 }
 
-lks_status sorter_add(sorter *state, batch_source *source, lks_error *error)
+lks_status sorter_add(sorter *state, row_source *source, lks_error *error)
 {
     for (;;) {
         batch rows = {0};
@@ -255,7 +255,7 @@ lks_status sorter_next(sorter *state, batch *rows, lks_error *error)
     return next_in_order(state, rows, error);
 }
 
-static lks_status sort_source_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status sort_source_next(row_source *self, batch *rows, lks_error *error)
 {
     sorter *state = CONTAINER_OF(self, sorter, source);
     if (self->input) {
@@ -266,17 +266,17 @@ static lks_status sort_source_next(batch_source *self, batch *rows, lks_error *e
     return sorter_next(state, rows, error);
 }
 
-static void sort_source_close(batch_source *self)
+static void sort_source_close(row_source *self)
 {
     sorter_free(CONTAINER_OF(self, sorter, source));
 }
 
-lks_status source_sort(batch_source **source, row_order order, uint64_t limit,
+lks_status source_sort(row_source **source, row_order order, uint64_t limit,
                        const operator_setting *setting, lks_error *error)
 {
     sorter *state;
     TRY(sorter_new(&state, order, limit, setting, error));
-    state->source = (batch_source){sort_source_next, sort_source_close, *source};
+    state->source = (row_source){sort_source_next, sort_source_close, *source};
     *source = &state->source;
     return LKS_OK;
 }

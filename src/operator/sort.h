@@ -13,7 +13,7 @@ lks_status sorter_new(sorter **result, row_order order, uint64_t limit,
 void sorter_free(sorter *state); /* accepts NULL */
 
 /* Adds all that the source gives. Its vectors are not coded. */
-lks_status sorter_add(sorter *state, batch_source *source, lks_error *error);
+lks_status sorter_add(sorter *state, row_source *source, lks_error *error);
 
 /* Points to the last row within the limit so far. `*rows` is NULL while that is not known. */
 lks_status sorter_cutoff(sorter *state, const batch **rows, size_t *row, lks_error *error);
@@ -21,7 +21,7 @@ lks_status sorter_cutoff(sorter *state, const batch **rows, size_t *row, lks_err
 /* As a batch source's `next`; after it, no more can be added. It may give more than the limit. */
 lks_status sorter_next(sorter *state, batch *rows, lks_error *error);
 
-lks_status source_sort(batch_source **source, row_order order, uint64_t limit,
+lks_status source_sort(row_source **source, row_order order, uint64_t limit,
                        const operator_setting *setting, lks_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include "operator/batches.h"
 #include "operator/grouper.h"
 
-void source_close(batch_source *source)
+void source_close(row_source *source)
 {
     for (; source; source = source->input) {
         if (source->close)
@@ -11,13 +11,13 @@ void source_close(batch_source *source)
     }
 }
 
-static lks_status pull(batch_source *self, batch *rows, lks_error *error)
+static lks_status pull(row_source *self, batch *rows, lks_error *error)
 {
     batch_free(rows);
     return self->input->next(self->input, rows, error);
 }
 
-static lks_status scan_source_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status scan_source_next(row_source *self, batch *rows, lks_error *error)
 {
     scan_source *state = CONTAINER_OF(self, scan_source, source);
     state->is_ready = true;
@@ -27,7 +27,7 @@ static lks_status scan_source_next(batch_source *self, batch *rows, lks_error *e
                          error);
 }
 
-static void scan_source_close(batch_source *self)
+static void scan_source_close(row_source *self)
 {
     scan_close(CONTAINER_OF(self, scan_source, source)->running);
 }
@@ -39,7 +39,7 @@ lks_status scan_source_open(scan_source *result, const scan_request *request, lk
 }
 
 typedef struct projection {
-    batch_source source;
+    row_source source;
     lks_context *context;
     const term *terms;
     size_t count;
@@ -67,7 +67,7 @@ static lks_status project_term(const projection *state, size_t index, batch *fro
     return vector_append_range(values, column, 0, column->length, error);
 }
 
-static lks_status projection_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status projection_next(row_source *self, batch *rows, lks_error *error)
 {
     const projection *state = CONTAINER_OF(self, projection, source);
     TRY(pull(self, rows, error));
@@ -83,7 +83,7 @@ static lks_status projection_next(batch_source *self, batch *rows, lks_error *er
     return status;
 }
 
-lks_status source_project(batch_source **source, const term *terms, size_t count,
+lks_status source_project(row_source **source, const term *terms, size_t count,
                           const operator_setting *setting, lks_error *error)
 {
     size_t columns = 0;
@@ -107,7 +107,7 @@ lks_status source_project(batch_source **source, const term *terms, size_t count
 }
 
 typedef struct row_filter {
-    batch_source source;
+    row_source source;
     lks_context *context;
     const predicate *filter;
     const size_t *columns;
@@ -133,7 +133,7 @@ static lks_status keep_matches(row_filter *state, batch *rows, lks_error *error)
     return batch_keep_picks(rows, picks, kept, context, error);
 }
 
-static lks_status filter_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status filter_next(row_source *self, batch *rows, lks_error *error)
 {
     do {
         TRY(pull(self, rows, error));
@@ -144,7 +144,7 @@ static lks_status filter_next(batch_source *self, batch *rows, lks_error *error)
     return LKS_OK;
 }
 
-static void filter_close(batch_source *self)
+static void filter_close(row_source *self)
 {
     row_filter *state = CONTAINER_OF(self, row_filter, source);
     evaluator_free(state->tests);
@@ -152,7 +152,7 @@ static void filter_close(batch_source *self)
     buffer_free(&state->picks);
 }
 
-lks_status source_filter(batch_source **source, const predicate *filter, const size_t *columns,
+lks_status source_filter(row_source **source, const predicate *filter, const size_t *columns,
                          size_t slot_count, const operator_setting *setting, lks_error *error)
 {
     row_filter *state = ARENA_NEW(setting->memory, row_filter, 1);
@@ -171,7 +171,7 @@ lks_status source_filter(batch_source **source, const predicate *filter, const s
 }
 
 typedef struct distinct_rows {
-    batch_source source;
+    row_source source;
     operator_setting setting;
     grouper *seen;
     const vector **columns;
@@ -201,7 +201,7 @@ static lks_status keep_unseen(distinct_rows *state, batch *rows, lks_error *erro
     return LKS_OK;
 }
 
-static lks_status distinct_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status distinct_next(row_source *self, batch *rows, lks_error *error)
 {
     do {
         TRY(pull(self, rows, error));
@@ -212,12 +212,12 @@ static lks_status distinct_next(batch_source *self, batch *rows, lks_error *erro
     return LKS_OK;
 }
 
-static void distinct_close(batch_source *self)
+static void distinct_close(row_source *self)
 {
     grouper_free(CONTAINER_OF(self, distinct_rows, source)->seen);
 }
 
-lks_status source_distinct(batch_source **source, const operator_setting *setting, lks_error *error)
+lks_status source_distinct(row_source **source, const operator_setting *setting, lks_error *error)
 {
     distinct_rows *state = ARENA_NEW(setting->memory, distinct_rows, 1);
     TRY_ALLOC(state, error);
@@ -228,12 +228,12 @@ lks_status source_distinct(batch_source **source, const operator_setting *settin
 }
 
 typedef struct slice {
-    batch_source source;
+    row_source source;
     lks_context *context;
     uint64_t to_skip, to_give;
 } slice;
 
-static lks_status slice_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status slice_next(row_source *self, batch *rows, lks_error *error)
 {
     slice *state = CONTAINER_OF(self, slice, source);
     if (state->to_give == 0)
@@ -252,7 +252,7 @@ static lks_status slice_next(batch_source *self, batch *rows, lks_error *error)
     return batch_keep_range(rows, first, count, state->context, error);
 }
 
-lks_status source_slice(batch_source **source, uint64_t offset, uint64_t limit,
+lks_status source_slice(row_source **source, uint64_t offset, uint64_t limit,
                         const operator_setting *setting, lks_error *error)
 {
     if (offset == 0 && limit == NO_LIMIT)
@@ -265,14 +265,13 @@ lks_status source_slice(batch_source **source, uint64_t offset, uint64_t limit,
 }
 
 typedef struct picker {
-    batch_source source;
+    row_source source;
     lks_context *context;
     lks_pick pick;
     bool is_done;
 } picker;
 
-static lks_status keep_last_batch(batch_source *input, batch *last, uint64_t *total,
-                                  lks_error *error)
+static lks_status keep_last_batch(row_source *input, batch *last, uint64_t *total, lks_error *error)
 {
     for (;;) {
         batch rows = {0};
@@ -287,7 +286,7 @@ static lks_status keep_last_batch(batch_source *input, batch *last, uint64_t *to
     }
 }
 
-static lks_status picker_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status picker_next(row_source *self, batch *rows, lks_error *error)
 {
     picker *state = CONTAINER_OF(self, picker, source);
     lks_pick pick = state->pick;
@@ -305,7 +304,7 @@ static lks_status picker_next(batch_source *self, batch *rows, lks_error *error)
     return LKS_OK;
 }
 
-lks_status source_pick(batch_source **source, lks_pick pick, const operator_setting *setting,
+lks_status source_pick(row_source **source, lks_pick pick, const operator_setting *setting,
                        lks_error *error)
 {
     picker *state = ARENA_NEW(setting->memory, picker, 1);

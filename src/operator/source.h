@@ -13,18 +13,18 @@ typedef struct operator_setting {
     arena *memory; /* for the thread that pulls batches */
 } operator_setting;
 
-typedef struct batch_source {
+typedef struct row_source {
     /* Fills `rows`, which is zeroed. No rows is the end. The caller frees it even on failure. */
-    lks_status (*next)(struct batch_source *self, batch *rows, lks_error *error);
-    void (*close)(struct batch_source *self); /* optional; frees what the arena does not hold */
-    struct batch_source *input;
-} batch_source;
+    lks_status (*next)(struct row_source *self, batch *rows, lks_error *error);
+    void (*close)(struct row_source *self); /* optional; frees what the arena does not hold */
+    struct row_source *input;
+} row_source;
 
 /* Closes it and its inputs. Accepts NULL. */
-void source_close(batch_source *source);
+void source_close(row_source *source);
 
 typedef struct scan_source {
-    batch_source source;
+    row_source source;
     scan *running;
 
     /* With `on_ready` set it does not block, and `is_ready` tells "not yet" from the end. */
@@ -36,22 +36,21 @@ typedef struct scan_source {
 lks_status scan_source_open(scan_source *result, const scan_request *request, lks_error *error);
 
 /* Gives one column for each term. */
-lks_status source_project(batch_source **source, const term *terms, size_t count,
+lks_status source_project(row_source **source, const term *terms, size_t count,
                           const operator_setting *setting, lks_error *error);
 
 /* Keeps the rows that pass. The filter's slot `i` is the batches' column `columns[i]`. */
-lks_status source_filter(batch_source **source, const predicate *filter, const size_t *columns,
+lks_status source_filter(row_source **source, const predicate *filter, const size_t *columns,
                          size_t slot_count, const operator_setting *setting, lks_error *error);
 
 /* Keeps the first of each set of equal rows. */
-lks_status source_distinct(batch_source **source, const operator_setting *setting,
-                           lks_error *error);
+lks_status source_distinct(row_source **source, const operator_setting *setting, lks_error *error);
 
-lks_status source_slice(batch_source **source, uint64_t offset, uint64_t limit,
+lks_status source_slice(row_source **source, uint64_t offset, uint64_t limit,
                         const operator_setting *setting, lks_error *error);
 
 /* Keeps one row. For FIRST and SINGLE, the source should already be limited to one row or two. */
-lks_status source_pick(batch_source **source, lks_pick pick, const operator_setting *setting,
+lks_status source_pick(row_source **source, lks_pick pick, const operator_setting *setting,
                        lks_error *error);
 
 #endif

@@ -200,11 +200,11 @@ static lks_status choose_pieces(search *state, piece **pieces, size_t *count, lk
 
 /* Turns the last column's row numbers into positions. */
 typedef struct positioner {
-    batch_source source;
+    row_source source;
     const size_t *origins;
 } positioner;
 
-static lks_status positioner_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status positioner_next(row_source *self, batch *rows, lks_error *error)
 {
     TRY(self->input->next(self->input, rows, error));
     if (rows->row_count == 0)
@@ -237,7 +237,7 @@ static lks_status read_pieces(search *state, piece *pieces, size_t count, lks_er
                             error));
     TRY(add_threshold(state, &request, error));
     TRY(scan_source_open(&scanned, &request, error));
-    batch_source *source = &positioned.source;
+    row_source *source = &positioned.source;
     lks_status status =
         source_project(&source, state->terms, state->key_count + 1, state->setting, error);
     if (status == LKS_OK)

@@ -44,21 +44,22 @@ static lks_status keep_filters_only(query_run *run, const char *what, lks_error 
         spec->limit != NO_LIMIT)
         return FAIL(error, LKS_ERROR_QUERY,
                     "%s takes a query without group by, having, distinct, limit or offset", what);
-    spec->select = spec->order_by = spec->keep = (text_list){0};
+    spec->select = spec->order_by = (text_list){0};
+    spec->keeps_some = false;
     return LKS_OK;
 }
 
-/* `prepared` says whether `condition` could be made. Closes the run. */
-static lks_status holds_for_all(query_run *run, lks_status prepared, const lks_filter *condition,
+/* `prepared` says whether `test` could be made. Closes the run. */
+static lks_status holds_for_all(query_run *run, lks_status prepared, const lks_filter *test,
                                 bool *answer, lks_error *error)
 {
     lks_status status = prepared;
     if (status == LKS_OK)
         status = keep_filters_only(run, "all", error);
     if (status == LKS_OK)
-        status = filter_not_true(condition, &run->memory, &condition, error);
+        status = filter_not_true(test, &run->memory, &test, error);
     if (status == LKS_OK)
-        status = filter_and(run->spec.filter, condition, &run->memory, &run->spec.filter, error);
+        status = filter_and(run->spec.filter, test, &run->memory, &run->spec.filter, error);
     if (status != LKS_OK) {
         query_run_close(run);
         return status;
@@ -69,28 +70,27 @@ static lks_status holds_for_all(query_run *run, lks_status prepared, const lks_f
     return LKS_OK;
 }
 
-lks_status lks_query_all(lks_query *query, const lks_filter *condition, bool *answer,
-                         lks_error *error)
+lks_status lks_query_all(lks_query *query, const lks_filter *test, bool *answer, lks_error *error)
 {
     query_run *run;
     const lks_filter *copy = NULL;
     *answer = false;
     TRY(query_run_new(&run, query, error));
-    lks_status status = filter_copy(condition, &run->memory, &copy, error);
+    lks_status status = filter_copy(test, &run->memory, &copy, error);
     return holds_for_all(run, status, copy, answer, error);
 }
 
-lks_status lks_query_all_text(lks_query *query, const char *condition, const lks_value *params,
+lks_status lks_query_all_text(lks_query *query, const char *test, const lks_value *params,
                               size_t param_count, bool *answer, lks_error *error)
 {
     query_run *run;
     const lks_filter *filter = NULL;
     *answer = false;
-    if (!condition)
+    if (!test)
         return FAIL(error, LKS_ERROR_ARGUMENT, "all was given NULL");
     TRY(query_run_new(&run, query, error));
     const parse_options options = {.params = params, .param_count = param_count};
-    lks_status status = filter_parse(condition, &options, &run->memory, &filter, error);
+    lks_status status = filter_parse(test, &options, &run->memory, &filter, error);
     return holds_for_all(run, status, filter, answer, error);
 }
 

@@ -89,7 +89,7 @@ static lks_status drop_sort_keys(query_run *run, lks_error *error)
     return source_project(&run->source, shown, shape->shown_count, &run->setting, error);
 }
 
-static lks_status nothing_next(batch_source *self, batch *rows, lks_error *error)
+static lks_status nothing_next(row_source *self, batch *rows, lks_error *error)
 {
     (void)self;
     (void)rows;

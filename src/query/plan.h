@@ -23,7 +23,7 @@ struct query_run {
 
     enum { RUN_WAITING, RUN_STARTED, RUN_ENDED } phase;
     scan_source scanned;
-    batch_source *source;
+    row_source *source;
     size_t latest_file; /* in `request.files` */
     text_builder file_name;
     lks_error failure; /* final */

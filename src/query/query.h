@@ -14,7 +14,8 @@ typedef struct text_list {
 typedef struct query_spec {
     const lks_filter *filter; /* NULL is all rows */
     text_list select, group_by, having, order_by;
-    text_list keep; /* if any, only these of the result's columns */
+    bool keeps_some; /* of the result's columns, only those in `keep`, which may be none */
+    text_list keep;
     bool distinct;
     uint64_t limit, offset;
     unsigned disabled_stages;

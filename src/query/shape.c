@@ -98,15 +98,15 @@ static lks_status start_choice(binder *state, const run_options *options, choice
 {
     const text_list *keep = &state->spec->keep;
     *chosen = (choice){.wanted = options->columns, .count = options->column_count};
-    if (chosen->count == 0 && keep->count > 0) {
+    if (chosen->count == 0)
+        chosen->wanted = NULL;
+    if (!chosen->wanted && state->spec->keeps_some) {
         wanted_column *kept = ARENA_NEW(state->memory, wanted_column, keep->count);
         TRY_ALLOC(kept, error);
         for (size_t i = 0; i < keep->count; i++)
             kept[i].name = keep->items[i];
         *chosen = (choice){.wanted = kept, .count = keep->count};
     }
-    if (chosen->count == 0)
-        chosen->wanted = NULL;
     chosen->items = ARENA_NEW(state->memory, size_t, chosen->count);
     TRY_ALLOC(chosen->items, error);
     return LKS_OK;
@@ -360,7 +360,7 @@ row_use spec_row_use(const query_spec *spec, bool counts_result, arena *memory)
     if (counts == 0 && !counts_result)
         return USES_ROWS;
     bool is_bare = !spec->group_by.count && !spec->having.count && !spec->order_by.count &&
-                   !spec->keep.count && !spec->distinct;
+                   !spec->keeps_some && !spec->distinct;
     return is_bare && (spec->select.count == 0 || (counts > 0 && counts == select.count))
                ? USES_ONE_COUNT
                : USES_ROW_COUNTS;

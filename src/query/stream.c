@@ -1,10 +1,9 @@
 /* A run as an Arrow stream. Without blocking, a plain scan is polled; planning, and operators that
  * hold rows back, run as a job that fetches one batch. */
-#include "column/arrow_export.h"
+#include "column/arrow_stream.h"
 #include "query/plan.h"
 #include "query/string_layout.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 typedef struct stream_state {
@@ -70,24 +69,6 @@ static lks_status hand_over(stream_state *state, lks_status status, struct Arrow
     return state->failure.status = status;
 }
 
-static int errno_of(lks_status status)
-{
-    switch (status) {
-    case LKS_OK:
-        return 0;
-    case LKS_ERROR_MEMORY:
-    case LKS_ERROR_BUDGET:
-        return ENOMEM;
-    case LKS_ERROR_ARGUMENT:
-    case LKS_ERROR_QUERY:
-    case LKS_ERROR_SCHEMA:
-    case LKS_ERROR_OVERFLOW:
-        return EINVAL;
-    default:
-        return EIO;
-    }
-}
-
 static int stream_get_next(struct ArrowArrayStream *stream, struct ArrowArray *array)
 {
     stream_state *state = stream->private_data;
@@ -95,7 +76,7 @@ static int stream_get_next(struct ArrowArrayStream *stream, struct ArrowArray *a
     lks_status status = state->failure.status;
     if (status == LKS_OK && !state->has_rows)
         status = query_run_next(state->run, &state->rows, &state->failure);
-    return errno_of(hand_over(state, status, array));
+    return arrow_error_code(hand_over(state, status, array));
 }
 
 static lks_status export_schema(query_run *run, struct ArrowSchema *schema, lks_error *error)
@@ -118,7 +99,7 @@ static int stream_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema
     lks_status status = export_schema(state->run, schema, &failure);
     if (status != LKS_OK)
         state->failure = failure;
-    return errno_of(status);
+    return arrow_error_code(status);
 }
 
 static const char *stream_get_last_error(struct ArrowArrayStream *stream)
@@ -201,6 +182,9 @@ static lks_status state_of(struct ArrowArrayStream *stream, stream_state **state
 
 lks_status lks_stream_error(struct ArrowArrayStream *stream, lks_error *error)
 {
+    const batch_source *other = stream ? arrow_stream_source(stream) : NULL;
+    if (other)
+        return other->failure.status == LKS_OK ? LKS_OK : error_copy(error, &other->failure);
     stream_state *state;
     return state_of(stream, &state, error);
 }
@@ -213,7 +197,7 @@ static bool needs_job(const stream_state *state)
     return !run->is_planned || !query_run_is_plain(run);
 }
 
-lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArray *batch,
+lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArray *array,
                                bool *ready, void (*on_ready)(void *argument), void *argument,
                                lks_error *error)
 {
@@ -240,7 +224,7 @@ lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArra
         status = query_run_try_next(state->run, &state->rows, ready, on_ready, argument,
                                     &state->failure);
     }
-    if (*ready && hand_over(state, status, batch) != LKS_OK)
+    if (*ready && hand_over(state, status, array) != LKS_OK)
         return error_copy(error, &state->failure);
     return LKS_OK;
 }
