@@ -7,11 +7,19 @@
 
 enum { LEAST_KEYS_PER_FOLDER = 4, MAX_RUNNING_PARTS = 64 };
 
+/* The keys of a page that was delivered before its part was split, sorted. */
+typedef struct delivered_page {
+    const struct delivered_page *earlier;
+    const char **keys;
+    size_t count;
+} delivered_page;
+
 typedef struct part {
     struct part *next;
     pager pages;
     bool is_first_page;
     bool skips_direct_keys; /* those with no `/` after the prefix have been delivered */
+    const delivered_page *delivered;
 
     /* While its folders are being collected, to be listed in groups. */
     size_t folders_per_group;
@@ -56,7 +64,8 @@ static void free_part(part *item)
     free(item);
 }
 
-static lks_status add_part(listing *self, const char *prefix, size_t length, lks_error *error)
+static lks_status add_part(listing *self, const char *prefix, size_t length,
+                           const delivered_page *delivered, lks_error *error)
 {
     const char *copy = arena_copy(&self->memory, prefix, length);
     part *item = copy ? calloc(1, sizeof *item) : NULL;
@@ -64,6 +73,7 @@ static lks_status add_part(listing *self, const char *prefix, size_t length, lks
     item->pages.query =
         (list_query){copy, self->start_after, .by_folder = !self->request->recursive};
     item->is_first_page = true;
+    item->delivered = delivered;
     item->skips_direct_keys = length > 0 && prefix[length - 1] != '/';
     enqueue(&self->waiting, item);
     return LKS_OK;
@@ -80,13 +90,13 @@ static lks_status add_groups(listing *self, const part *parent, const char *cons
                              size_t count, lks_error *error)
 {
     if (count == 1)
-        return add_part(self, folders[0], strlen(folders[0]), error);
+        return add_part(self, folders[0], strlen(folders[0]), parent->delivered, error);
     size_t common = 0;
     while (folders[0][common] == folders[count - 1][common])
         common++;
     if (count <= parent->folders_per_group && common > strlen(parent->pages.query.prefix) &&
         !is_utf8_continuation(folders[0][common]))
-        return add_part(self, folders[0], common, error);
+        return add_part(self, folders[0], common, parent->delivered, error);
 
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && folders[end][common] == folders[first][common])
@@ -130,6 +140,36 @@ static size_t count_dense_folders(const pager *pages)
     return children * LEAST_KEYS_PER_FOLDER <= pages->entry_count ? children : 0;
 }
 
+static bool was_delivered(const part *item, const char *key)
+{
+    for (const delivered_page *page = item->delivered; page; page = page->earlier) {
+        if (bsearch((const void *)&key, (const void *)page->keys, page->count, sizeof key,
+                    compare_names))
+            return true;
+    }
+    return item->skips_direct_keys && !strchr(key + strlen(item->pages.query.prefix), '/');
+}
+
+/* Starts the part again, by folder. */
+static lks_status split(listing *self, part *item, size_t folders_per_page, lks_error *error)
+{
+    pager *pages = &item->pages;
+    delivered_page *page = ARENA_NEW(&self->memory, delivered_page, 1);
+    const char **keys = ARENA_NEW(&self->memory, const char *, pages->entry_count);
+    if (!page || !keys)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < pages->entry_count; i++) {
+        keys[i] = arena_string(&self->memory, pages->entries[i].key);
+        TRY_ALLOC(keys[i], error);
+    }
+    qsort((void *)keys, pages->entry_count, sizeof(const char *), compare_names);
+    *page = (delivered_page){item->delivered, keys, pages->entry_count};
+    item->delivered = page;
+    item->folders_per_group = MAX(folders_per_page - 1, 1);
+    pages->query = (list_query){pages->query.prefix, .by_folder = true};
+    return LKS_OK;
+}
+
 static lks_status deliver(listing *self, part *item, page_entry *entry, lks_error *error)
 {
     const lks_list_request *request = self->request;
@@ -146,7 +186,7 @@ static lks_status deliver(listing *self, part *item, page_entry *entry, lks_erro
     }
     if (entry->is_prefix)
         name[strlen(name) - 1] = '\0';
-    else if (entry->info.is_folder || (item->skips_direct_keys && !slash))
+    else if (entry->info.is_folder || was_delivered(item, entry->key))
         return LKS_OK;
     return *name ? request->on_entry(request->argument, name, &entry->info, error) : LKS_OK;
 }
@@ -160,14 +200,11 @@ static lks_status advance(listing *self, part *item, bool *goes_on, lks_error *e
     bool may_split = item->is_first_page && pages->has_more && !pages->query.by_folder;
     item->is_first_page &= pages->entry_count == 0;
 
-    size_t folders = may_split ? count_dense_folders(pages) : 0;
-    if (folders > 0) {
-        item->folders_per_group = MAX(folders - 1, 1);
-        pages->query = (list_query){pages->query.prefix, .by_folder = true};
-        return LKS_OK;
-    }
     for (size_t i = 0; i < pages->entry_count; i++)
         TRY(deliver(self, item, &pages->entries[i], error));
+    size_t folders = may_split ? count_dense_folders(pages) : 0;
+    if (folders > 0)
+        return split(self, item, folders, error);
     return pages->has_more ? LKS_OK : list_collected_folders(self, item, error);
 }
 
@@ -202,7 +239,7 @@ static lks_status list_all(listing *self, lks_error *error)
         self->start_after = arena_format(&self->memory, "%s%s", prefix, after);
         TRY_ALLOC(self->start_after, error);
     }
-    TRY(add_part(self, prefix, self->folder_length, error));
+    TRY(add_part(self, prefix, self->folder_length, NULL, error));
     return run_parts(self, error);
 }
 
