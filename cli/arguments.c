@@ -181,7 +181,7 @@ lks_status option_number(const invocation *call, const char *name, uint64_t *num
     return LKS_OK;
 }
 
-lks_status option_size(const invocation *call, const char *name, uint64_t *bytes, lks_error *error)
+lks_status option_bytes(const invocation *call, const char *name, uint64_t *bytes, lks_error *error)
 {
     const char *text = option_text(call, name);
     lks_error cause;

@@ -17,6 +17,11 @@ typedef struct option {
 /* Every command takes `common_options`. A command that takes `query_options` needs the other. */
 extern const option common_options[], filter_options[], query_options[];
 
+/* The --where of a command that works on whole files. */
+/* clang-format off */
+#define FILE_FILTER {"where", "EXPR", "only the files that pruning leaves for this filter", false}
+/* clang-format on */
+
 typedef struct setting {
     const option *key;
     const char *value;
@@ -69,7 +74,8 @@ const char *option_next(const invocation *call, const char *name, size_t *positi
 /* These leave the result as it is when the option was not given. */
 lks_status option_number(const invocation *call, const char *name, uint64_t *number,
                          lks_error *error);
-lks_status option_size(const invocation *call, const char *name, uint64_t *bytes, lks_error *error);
+lks_status option_bytes(const invocation *call, const char *name, uint64_t *bytes,
+                        lks_error *error);
 
 /* The value's place among `choices`, which end with NULL. Letter case does not matter. */
 lks_status parse_choice(const char *name, const char *value, const char *const *choices,

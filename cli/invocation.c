@@ -57,7 +57,7 @@ static lks_status open_context(invocation *call, lks_error *error)
     lks_context_options options = {0};
     uint64_t threads = 0;
     TRY(option_number(call, "threads", &threads, error));
-    TRY(option_size(call, "memory-limit", &options.memory_limit, error));
+    TRY(option_bytes(call, "memory-limit", &options.memory_limit, error));
     options.threads = threads;
     return lks_context_open(&call->table_options.context, &options, error);
 }

@@ -1,12 +1,29 @@
 /* The commands that run a query and print its answer. */
 #include "command.h"
 
+static lks_status start_rows(invocation *call, struct ArrowArrayStream *rows, lks_error *error)
+{
+    static const char *const picks[] = {"first",  "first-or-none",  "last", "last-or-none",
+                                        "single", "single-or-none", NULL};
+    const char *pick = option_text(call, "pick");
+    if (!pick)
+        return lks_query_arrow(call->query, rows, error);
+    size_t chosen;
+    TRY(parse_choice("pick", pick, picks, &chosen, error));
+    return lks_query_pick(call->query, (lks_pick)(LKS_PICK_FIRST + chosen), rows, error);
+}
+
 static lks_status run_query(invocation *call, lks_error *error)
 {
     struct ArrowArrayStream rows;
-    TRY(lks_query_arrow(call->query, &rows, error));
+    TRY(start_rows(call, &rows, error));
     return print_result(call, &rows, error);
 }
+
+static const option pick_options[] = {
+    {"pick", "WHICH", "only the first, last or single row; add -or-none", false},
+    {0},
+};
 
 const command query_command = {
     .name = "query",
@@ -16,7 +33,7 @@ const command query_command = {
         "  lakesift query sales/ --where \"product = ?\" --param \"$name\" --select id,total\n"
         "  lakesift query logs/ --group-by \"date(ts)\" --select \"date(ts), count(*)\"\n"
         "  lakesift query sales/ --order-by \"total DESC\" --limit 100 --format excel > top.csv\n",
-    .options = {filter_options, query_options},
+    .options = {filter_options, query_options, pick_options},
     .run = run_query,
 };
 
@@ -34,6 +51,44 @@ const command count_command = {
                 "  lakesift count sales/ --select customer_id --distinct\n",
     .options = {filter_options, query_options},
     .run = run_count,
+};
+
+static lks_status run_any(invocation *call, lks_error *error)
+{
+    bool answer;
+    TRY(lks_query_any(call->query, &answer, error));
+    return output_text(answer ? "true\n" : "false\n", error);
+}
+
+const command any_command = {
+    .name = "any",
+    .summary = "print whether any row matches",
+    .examples = "  lakesift any sales/ --where \"total < 0\"\n",
+    .options = {filter_options, query_options},
+    .run = run_any,
+};
+
+static lks_status run_all(invocation *call, lks_error *error)
+{
+    const char *condition = option_text(call, "condition");
+    if (!condition)
+        return FAIL_USAGE(error, "all needs a --condition to test the rows with");
+    bool answer;
+    TRY(lks_query_all_text(call->query, condition, NULL, 0, &answer, error));
+    return output_text(answer ? "true\n" : "false\n", error);
+}
+
+static const option all_options[] = {
+    {"condition", "EXPR", "what must be true, and not false or null, of each row", false},
+    {0},
+};
+
+const command all_command = {
+    .name = "all",
+    .summary = "print whether a condition holds for every row that matches",
+    .examples = "  lakesift all sales/ --where \"year = 2024\" --condition \"total >= 0\"\n",
+    .options = {all_options, filter_options},
+    .run = run_all,
 };
 
 static lks_status run_explain(invocation *call, lks_error *error)

@@ -6,29 +6,52 @@
 #include <strings.h>
 #include <utf8proc.h>
 
-static inline bool is_special_in_json(uint8_t byte)
+/* Sixteen bytes, which the compiler tests at once on any target. */
+typedef uint8_t block __attribute__((vector_size(16)));
+typedef block (*byte_test)(block bytes);
+
+static inline block is_special_in_json(block bytes)
 {
-    return (byte < 0x20) | (byte == '"') | (byte == '\\');
+    return (block)((bytes < 0x20) | (bytes == '"') | (bytes == '\\'));
 }
 
-static inline bool is_special_in_csv(uint8_t byte)
+static inline block is_special_in_csv(block bytes)
 {
-    return (byte == ',') | (byte == '"') | (byte == '\n') | (byte == '\r');
+    return (block)((bytes == ',') | (bytes == '"') | (bytes == '\n') | (bytes == '\r'));
 }
 
 /* Only NaN and Infinity have capitals. */
-static inline bool is_special_in_number(uint8_t byte)
+static inline block is_special_in_number(block bytes)
 {
-    return (byte == 'N') | (byte == 'I');
+    return (block)((bytes == 'N') | (bytes == 'I'));
 }
 
-/* It never stops early, which lets the compiler test many bytes at once. */
-static inline bool has_any(const char *text, size_t size, bool (*is_special)(uint8_t))
+static inline block load_block(const char *text)
 {
-    uint8_t found = 0;
-    for (size_t index = 0; index < size; index++)
-        found |= (uint8_t)is_special((uint8_t)text[index]);
-    return found;
+    block bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes;
+}
+
+static inline bool is_empty(block found)
+{
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return (halves[0] | halves[1]) == 0;
+}
+
+static inline bool has_any(const char *text, size_t size, byte_test is_special)
+{
+    if (size < sizeof(block)) {
+        char padded[sizeof(block)];
+        memset(padded, ' ', sizeof padded);
+        return !is_empty(is_special(load_block(memcpy(padded, text, size))));
+    }
+    for (size_t index = 0; index + sizeof(block) < size; index += sizeof(block)) {
+        if (!is_empty(is_special(load_block(text + index))))
+            return true;
+    }
+    return !is_empty(is_special(load_block(text + size - sizeof(block))));
 }
 
 char *dress_json_string(char *out, const char *text, size_t size)
@@ -57,9 +80,15 @@ static char *dress_json_float(char *out, const char *text, size_t size)
 
 static char *put_doubling_quotes(char *out, const char *text, size_t size)
 {
-    for (size_t index = 0; index < size; index++) {
-        out[0] = out[1] = text[index];
-        out += 1 + (text[index] == '"');
+    size_t index = 0;
+    for (; index + sizeof(block) <= size && is_empty((block)(load_block(text + index) == '"'));
+         index += sizeof(block))
+        out = put_bytes(out, text + index, sizeof(block));
+    for (; index < size; index++) {
+        char next = text[index];
+        out[0] = next;
+        out[1] = '"';
+        out += 1 + (next == '"');
     }
     return out;
 }
@@ -163,7 +192,7 @@ static char *dress_excel_word(char *out, const char *text, size_t size)
     return put_marked(out, text[0] == '-' || text[0] == '+', text, size);
 }
 
-static inline bool run_has_any(const cells *run, bool (*is_special)(uint8_t))
+static inline bool run_has_any(const cells *run, byte_test is_special)
 {
     return has_any(run->text + run->offsets[0], run->offsets[run->count] - run->offsets[0],
                    is_special);

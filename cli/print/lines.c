@@ -2,7 +2,7 @@
  * of a ring. Whoever completes the oldest slot writes it out, and any that follow it. */
 #include "output.h"
 #include "print/dress.h"
-#include "print/source.h"
+#include "print/pieces.h"
 
 #include <pthread.h>
 
@@ -26,7 +26,7 @@ typedef struct pipeline {
     slot slots[MAX_THREADS * SLOTS_PER_THREAD];
 
     pthread_mutex_t reading; /* guards the next three, and is taken before `lock` */
-    source *input;
+    piece_stream *input;
     size_t taken;
     bool input_ended;
 
@@ -56,7 +56,7 @@ static slot *take_piece(pipeline *work, piece *part)
     if (!work->input_ended && wait_for_slot(work)) {
         place = &work->slots[work->taken++ % work->slot_count];
         place->size = 0;
-        place->failure.status = source_next(work->input, part, &place->failure);
+        place->failure.status = pieces_next(work->input, part, &place->failure);
         work->input_ended = part->rows.count == 0;
     }
     pthread_mutex_unlock(&work->reading);
@@ -159,7 +159,7 @@ static lks_status print_header(const column *root, lks_error *error)
     return status;
 }
 
-lks_status print_lines(source *input, const print_options *options, lks_error *error)
+lks_status print_lines(piece_stream *input, const print_options *options, lks_error *error)
 {
     if (options->format != FORMAT_JSONL)
         TRY(print_header(&input->shape, error));

@@ -12,6 +12,10 @@ typedef struct print_options {
     /* Optional: tells this stream from others in the same output. It heads a table, is the member
      * "view" of each JSON line, and needs no escaping. */
     const char *view;
+    bool follows_another;    /* a table starts with an empty line */
+    bool is_silent_if_empty; /* a table with no rows has no heading either */
+    bool keeps_all;          /* a table cuts no value to fit the terminal */
+    uint64_t *row_count;     /* optional: the rows taken from the stream are added to it */
 } print_options;
 
 /* Releases the stream. A failure comes after the rows that precede it. */

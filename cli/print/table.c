@@ -1,7 +1,7 @@
 /* Aligned tables. Rows are gathered in blocks, from which the columns get their widths. On a
  * terminal, long text is cut to fit, and if that is not enough each row is shown as a list. */
 #include "output.h"
-#include "print/source.h"
+#include "print/pieces.h"
 #include "print/visible.h"
 #include "terminal.h"
 
@@ -23,6 +23,7 @@ typedef struct table_column {
 } table_column;
 
 typedef struct table {
+    const print_options *options;
     size_t screen_width; /* 0 is unlimited */
     table_column *columns;
     size_t column_count;
@@ -175,6 +176,11 @@ static lks_status print_block(table *view, lks_error *error)
 {
     size_t rows = block_rows(view);
     view->lines_size = 0;
+    if (rows == 0 && view->options->is_silent_if_empty)
+        return LKS_OK;
+    if (!view->has_layout && view->options->view)
+        TRY(output_format_text(error, "%s%s:\n", view->options->follows_another ? "\n" : "",
+                               view->options->view));
     if (measure(view) || !view->has_layout) {
         view->has_layout = true;
         lay_out(view);
@@ -207,19 +213,19 @@ static lks_status add_names(table *view, const column *root, lks_error *error)
     for (size_t index = 0; index < root->child_count; index++) {
         const column *each = &root->children[index];
         view->columns[index].is_number = each->kind == KIND_EXACT || each->kind == KIND_FLOAT;
-        view->columns[index].can_cut = each->kind >= KIND_STRING;
+        view->columns[index].can_cut = each->kind >= KIND_STRING && !view->options->keeps_all;
         TRY(add_cell(view, each->name, strlen(each->name), error));
     }
     view->names_size = view->text_size;
     return LKS_OK;
 }
 
-static lks_status print_rows(table *view, source *input, lks_error *error)
+static lks_status print_rows(table *view, piece_stream *input, lks_error *error)
 {
     TRY(add_names(view, &input->shape, error));
     for (;;) {
         piece part;
-        lks_status status = source_next(input, &part, error);
+        lks_status status = pieces_next(input, &part, error);
         if (status != LKS_OK && block_rows(view) > 0)
             (void)print_block(view, &(lks_error){0});
         if (part.rows.count == 0)
@@ -230,14 +236,13 @@ static lks_status print_rows(table *view, source *input, lks_error *error)
     }
 }
 
-lks_status print_table(source *input, const print_options *options, lks_error *error)
+lks_status print_table(piece_stream *input, const print_options *options, lks_error *error)
 {
-    if (options->view)
-        TRY(output_format_text(error, "%s:\n", options->view));
     if (input->shape.child_count == 0)
         return LKS_OK;
 
-    table view = {.screen_width = terminal_width(STANDARD_OUTPUT),
+    table view = {.options = options,
+                  .screen_width = terminal_width(STANDARD_OUTPUT),
                   .column_count = input->shape.child_count};
     view.columns = calloc(view.column_count, sizeof *view.columns);
     lks_status status = view.columns ? print_rows(&view, input, error) : FAIL_MEMORY(error);

@@ -16,6 +16,7 @@ set_target_properties(lakesift_cli PROPERTIES OUTPUT_NAME lakesift CXX_STANDARD 
 target_include_directories(lakesift_cli PRIVATE cli)
 target_include_directories(lakesift_cli SYSTEM PRIVATE ${DRAGONBOX_INCLUDE_DIR})
 target_compile_definitions(lakesift_cli PRIVATE _GNU_SOURCE)
+target_compile_options(lakesift_cli PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions>)
 target_link_libraries(lakesift_cli PRIVATE lakesift_static)
 if(MINGW)
   target_link_options(lakesift_cli PRIVATE -municode)

@@ -25,9 +25,10 @@ from lakesift._errors import (
     UnavailableError,
     UnsupportedError,
 )
-from lakesift._query import STAGES, Query
+from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
-from lakesift._table import Table, open
+from lakesift._split import Split
+from lakesift._table import Table, open, open_catalog
 
 __version__: str = _native.version()
 
@@ -48,11 +49,14 @@ __all__ = [
     "Query",
     "QueryError",
     "ResultOverflowError",
+    "Rows",
     "Schema",
     "SchemaError",
+    "Split",
     "StorageError",
     "Table",
     "UnavailableError",
     "UnsupportedError",
     "open",
+    "open_catalog",
 ]

@@ -11,6 +11,7 @@ from lakesift._errors import ArgumentError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
+    from typing import Any
 
 _shared: list[_native.Context] = []
 
@@ -21,11 +22,9 @@ def context(threads: int | None = None, memory_limit: int | str | None = None) -
         if not _shared:
             _shared.append(_native.context_open(0, 0))
         return _shared[0]
-    if isinstance(memory_limit, str):
-        memory_limit = _native.parse_size(memory_limit)
     return _native.context_open(
         0 if threads is None else whole_number("threads", threads, least=1),
-        0 if memory_limit is None else whole_number("memory_limit", memory_limit, least=1),
+        size("memory_limit", memory_limit),
     )
 
 
@@ -35,6 +34,13 @@ def whole_number(name: str, number: int, least: int = 0) -> int:
     if not least <= number < 1 << 63:
         raise ArgumentError(f"{name} must be from {least} to 2**63 - 1, not {number}")
     return number
+
+
+def size(name: str, amount: int | str | None) -> int:
+    """Bytes, or 0 for None."""
+    if isinstance(amount, str):
+        return _native.parse_size(amount)
+    return 0 if amount is None else whole_number(name, amount, least=1)
 
 
 def milliseconds(name: str, seconds: float) -> int:
@@ -61,3 +67,17 @@ def pairs(options: Mapping[str, object] | None) -> tuple[str, ...]:
         if value is not None:
             flat += key, str(value).lower() if isinstance(value, bool) else str(value)
     return tuple(flat)
+
+
+def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
+    if value not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
+    return choices.index(value)
+
+
+def params(values: Iterable[Any] | None) -> list[Any]:
+    if values is None:
+        return []
+    from lakesift._values import encode_params
+
+    return encode_params(values)

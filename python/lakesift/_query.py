@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from lakesift import _native
+from lakesift import _native, _options
 from lakesift._errors import Error
-from lakesift._schema import Schema
+from lakesift._schema import Schema, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
 
     import pandas
     import polars
     import pyarrow
+
+    from lakesift._split import Split
 
     Result = TypeVar("Result")
 
@@ -29,12 +31,21 @@ STAGES = (
 )
 """The skipping stages, in the order in which they run."""
 
+# The numbers of lks_pick.
+_FIRST, _FIRST_OR_NONE, _LAST, _LAST_OR_NONE, _SINGLE, _SINGLE_OR_NONE = range(1, 7)
+
 
 class Rows:
     """Rows that can be read any number of times as an Arrow stream."""
 
+    __module__ = "lakesift"
+
+    def __init__(self, start: Callable[[], object]) -> None:
+        self._start = start
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        raise NotImplementedError
+        """Starts a fresh, lazy stream of the rows."""
+        return self._start()
 
     def to_arrow(self) -> pyarrow.Table:
         """All the rows as a pyarrow table, without copying. Needs pyarrow."""
@@ -51,6 +62,11 @@ class Rows:
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All the rows as a pandas DataFrame. Needs pyarrow, whose ``to_pandas`` gets `options`."""
         return self.to_arrow().to_pandas(**options)
+
+    def to_pylist(self) -> list[dict[str, Any]]:
+        """All the rows as dictionaries. Needs pyarrow."""
+        rows: list[dict[str, Any]] = self.to_arrow().to_pylist()
+        return rows
 
     def _read(self, consumer: Callable[[Rows], Result]) -> Result:
         try:
@@ -71,11 +87,11 @@ class Query(Rows):
     __module__ = "lakesift"
 
     def __init__(self, handle: _native.Query) -> None:
+        super().__init__(lambda: _native.query_stream(handle))
         self._handle = handle
 
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Starts a fresh, lazy stream of the rows."""
-        return _native.query_stream(self._handle)
+    def __repr__(self) -> str:
+        return describe("lakesift.Query", lambda: self.schema)
 
     @property
     def schema(self) -> Schema:
@@ -86,9 +102,56 @@ class Query(Rows):
         """The number of rows in the result, from metadata where that proves it."""
         return _native.query_count(self._handle)
 
+    def any(self) -> bool:
+        """Whether the result has a row. It stops at the first."""
+        return _native.query_any(self._handle)
+
+    def all(self, condition: str, params: Sequence[Any] | None = None) -> bool:
+        """Whether `condition` is true, and not false or null, of every row that matches."""
+        return _native.query_all(self._handle, condition, _options.params(params))
+
+    def first(self) -> dict[str, Any]:
+        """The first row. With none, it raises `NotFoundError`. Needs pyarrow, as all six do."""
+        return self._pick(_FIRST)[0]
+
+    def last(self) -> dict[str, Any]:
+        """The last row, read from the end. With none, it raises `NotFoundError`."""
+        return self._pick(_LAST)[0]
+
+    def single(self) -> dict[str, Any]:
+        """The only row. None raises `NotFoundError`, and a second one `QueryError`."""
+        return self._pick(_SINGLE)[0]
+
+    def first_or_none(self) -> dict[str, Any] | None:
+        """The first row, or None."""
+        return next(iter(self._pick(_FIRST_OR_NONE)), None)
+
+    def last_or_none(self) -> dict[str, Any] | None:
+        """The last row, or None."""
+        return next(iter(self._pick(_LAST_OR_NONE)), None)
+
+    def single_or_none(self) -> dict[str, Any] | None:
+        """The only row, or None. A second one raises `QueryError`."""
+        return next(iter(self._pick(_SINGLE_OR_NONE)), None)
+
+    def _pick(self, which: int) -> list[dict[str, Any]]:
+        return Rows(lambda: _native.query_pick(self._handle, which)).to_pylist()
+
     def explain(self) -> str:
         """Runs the query, drops its rows, and draws what each stage kept and why."""
         return _native.query_explain(self._handle)
+
+    def splits(self, n: int | None = None, *, size: int | str | None = None) -> list[Split]:
+        """Plans the query, and divides it into parts whose rows, in turn, are the query's.
+
+        There are at most `n`, or else each has about `size` stored bytes, by default 128 MiB. A
+        query that groups, orders or limits its rows cannot be split.
+        """
+        from lakesift._split import Split
+
+        count = 0 if n is None else _options.whole_number("n", n, least=1)
+        parts = _native.query_split(self._handle, count, _options.size("size", size))
+        return [Split(*part) for part in parts]
 
     def stats(self) -> _native.Stats:
         """What the latest run has read and skipped so far. ``["skipped"]`` is by stage."""

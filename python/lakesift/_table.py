@@ -6,8 +6,8 @@ import os
 
 from lakesift import _native, _options
 from lakesift._errors import ArgumentError
-from lakesift._query import Query
-from lakesift._schema import Schema
+from lakesift._query import Query, Rows
+from lakesift._schema import Schema, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     Path = str | os.PathLike[str]
     Source = Path | list[Any] | tuple[Path, ...] | bytes | bytearray | memoryview
+
+_LAYOUTS = ("plain", "view", "dictionary")
+_VIEWS = ("columns", "partitions", "files", "row_groups", "chunks", "pages", "metadata")
 
 
 class Table:
@@ -40,6 +43,7 @@ class Table:
         offset: int = 0,
         *,
         distinct: bool = False,
+        strings: str = "plain",
         timeout: float | None = None,
         disable_stages: str | Iterable[str] | None = None,
     ) -> Query:
@@ -55,12 +59,13 @@ class Table:
             limit: The most rows to return.
             offset: Rows to leave out first.
             distinct: Return each different row once.
+            strings: The Arrow layout of strings and binary: "plain", "view" or "dictionary".
             timeout: Seconds after which a run raises `DeadlineError`.
             disable_stages: Some of `lakesift.STAGES` to do without. The answer stays the same.
         """
         query = _native.query_new(self._handle)
         if where is not None:
-            _native.query_where(query, where, [] if params is None else _encode(params))
+            _native.query_where(query, where, _options.params(params))
         elif params is not None and len(params) > 0:
             raise ArgumentError("there are params, but no `where` with a ? for them")
         if select is not None:
@@ -78,6 +83,8 @@ class Table:
             _native.query_offset(query, _options.whole_number("offset", offset))
         if distinct:
             _native.query_distinct(query)
+        if strings != "plain":
+            _native.query_string_layout(query, _options.choice("strings", strings, _LAYOUTS))
         if timeout is not None:
             _native.query_timeout(query, _options.milliseconds("timeout", timeout))
         for stage in _options.names(disable_stages):
@@ -89,6 +96,34 @@ class Table:
         """The union of every file's columns, followed by the partition columns."""
         return Schema(lambda: _native.table_schema(self._handle))
 
+    @property
+    def version(self) -> int | None:
+        """The version of a Delta table's snapshot, or None for any other table."""
+        return _native.table_version(self._handle)
+
+    def history(self, limit: int | None = None) -> Rows:
+        """A Delta table's commits, from the snapshot's version backwards."""
+        count = 0 if limit is None else _options.whole_number("limit", limit, least=1)
+        return Rows(lambda: _native.table_history(self._handle, count))
+
+    def files(self, where: str | None = None) -> Rows:
+        """The files that pruning leaves for a filter, with their partition values and bounds."""
+        return Rows(lambda: _native.table_files(self._handle, where))
+
+    def inspect(self, view: str = "files", where: str | None = None) -> Rows:
+        """How the table is stored.
+
+        Args:
+            view: "columns", "partitions", "files", "row_groups", "chunks", "pages" or "metadata".
+            where: Look only at the files that pruning leaves for this filter.
+        """
+        _options.choice("view", view, _VIEWS)
+        return Rows(lambda: _native.table_inspect(self._handle, view, where))
+
+    def verify(self, where: str | None = None) -> Rows:
+        """Reads every file in full, and has a row for each bad one: file, status and problem."""
+        return Rows(lambda: _native.table_inspect(self._handle, "problems", where))
+
     def refresh(self) -> None:
         """Moves to the table's current files. Streams in flight keep the ones they began with."""
         _native.table_refresh(self._handle)
@@ -97,11 +132,8 @@ class Table:
         """Starts a fresh, lazy stream of all the rows."""
         return self.query().__arrow_c_stream__(requested_schema)
 
-
-def _encode(params: Sequence[Any]) -> list[Any]:
-    from lakesift._values import encode_params
-
-    return encode_params(params)
+    def __repr__(self) -> str:
+        return describe(f"lakesift.Table {self._label}", lambda: self.schema)
 
 
 def _refuse_empty_select() -> tuple[str, ...]:
@@ -121,6 +153,8 @@ def open(
     *,
     index_folder: Path | None = None,
     max_age: float | None = None,
+    schema: Any = None,
+    files: Any = None,
 ) -> Table:
     """Opens a table.
 
@@ -138,11 +172,16 @@ def open(
         storage_options: Credentials, endpoints and the like for an object store.
         index_folder: Where stored indexes are, instead of ``_lakesift/`` under the table.
         max_age: A query first refreshes a snapshot that is older than this many seconds.
+        schema: An Arrow schema of the files' columns, which saves reading footers ahead.
+        files: Arrow rows, as `Table.files` gives them, from a catalog that keeps the table's list
+            of files. They are trusted, and relative paths start at `source`.
     """
     uris: tuple[bytes, ...] = ()
-    data = None
+    data = None if files is None else files.__arrow_c_stream__()
+    if files is not None and not isinstance(source, str | os.PathLike):
+        raise ArgumentError("with files, the source must be the folder that their paths start at")
     if isinstance(source, str | os.PathLike):
-        uris, label = (_options.path(source),), repr(os.fspath(source))
+        uris, label = (_options.path(source),), repr(_without_secrets(os.fsdecode(source)))
     elif isinstance(source, list | tuple):
         uris, label = tuple(map(_options.path, source)), f"of {len(source)} files"
     else:
@@ -163,8 +202,20 @@ def open(
         ignore_case,
         _options.pairs(storage_options),
         0 if max_age is None else _options.milliseconds("max_age", max_age),
+        None if schema is None else schema.__arrow_c_schema__(),
     )
     return Table(handle, label)
+
+
+def _without_secrets(uri: str) -> str:
+    """A password may come before a remote host, and a signature after a `?`."""
+    scheme, separator, rest = uri.partition("://")
+    if not separator:
+        return uri
+    host, slash, path = rest.partition("?")[0].partition("/")
+    user, _, server = host.rpartition("@")
+    names_container = scheme.startswith("abfs") and ":" not in user
+    return f"{scheme}://{host if names_container else server}{slash}{path}"
 
 
 def _as_buffer(source: Any) -> memoryview:
@@ -173,3 +224,8 @@ def _as_buffer(source: Any) -> memoryview:
     except TypeError:
         kind = type(source).__name__
         raise TypeError(f"a table is a path, a list of paths or bytes, not {kind}") from None
+
+
+def open_catalog(uri: Path, files: Any, schema: Any = None, **options: Any) -> Table:
+    """Opens the table whose `files` another catalog lists. The arguments are those of `open`."""
+    return open(uri, files=files, schema=schema, **options)

@@ -76,6 +76,9 @@ def _encode(value: Any) -> Any:
         return _UUID, value.bytes
     if isinstance(value, datetime.date | datetime.time):
         return _encode_calendar(value)
+    if isinstance(value, datetime.timedelta):
+        micros = value.days * 86_400_000_000 + value.seconds * 1_000_000 + value.microseconds
+        return f"{micros * 1000 + getattr(value, 'nanoseconds', 0)} ns"
     if hasattr(value, "as_py"):
         return _encode_arrow_scalar(value)
     if hasattr(value, "dtype") and hasattr(value, "item"):
@@ -116,6 +119,8 @@ def _encode_arrow_scalar(scalar: Any) -> Any:
         return _timestamp(scalar.value * _NANOS_PER[scalar.type.unit])
     if scalar.is_valid and kind.startswith("time"):
         return _TIME, struct.pack("<q", scalar.value * _NANOS_PER[scalar.type.unit])
+    if scalar.is_valid and kind.startswith("duration"):
+        return f"{scalar.value} {scalar.type.unit}"
     if scalar.is_valid and kind.startswith("date32"):
         return _DATE, _int32(scalar.value)
     return _encode(scalar.as_py())

@@ -30,6 +30,30 @@ PyObject *schema_to_python(struct ArrowSchema *schema)
     return capsule;
 }
 
+static PyObject *describe_column(const struct ArrowSchema *column)
+{
+    char *type;
+    CALL_OR_RAISE(lks_arrow_type_name(column, &type, &error));
+    return Py_BuildValue("NN", text_to_python(column->name), take_text(type));
+}
+
+static PyObject *schema_columns(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const struct ArrowSchema *schema = PyCapsule_GetPointer(capsule, "arrow_schema");
+    PyObject *columns = schema ? PyList_New((Py_ssize_t)schema->n_children) : NULL;
+    for (Py_ssize_t index = 0; columns && index < schema->n_children; index++) {
+        PyObject *column = describe_column(schema->children[index]);
+        if (!column || PyList_SetItem(columns, index, column) < 0)
+            Py_CLEAR(columns);
+    }
+    return columns;
+}
+
+PyMethodDef arrow_functions[] = {
+    {"schema_columns", schema_columns, METH_O, NULL},
+    {0},
+};
+
 /* A consumer turns a stream's failure into an exception of its own and keeps only the message. This
  * stream puts the class's name into the message, where lakesift.Error.find looks for it. */
 typedef struct labelled_stream {
@@ -54,7 +78,7 @@ static const char *get_last_error(struct ArrowArrayStream *stream)
     labelled_stream *self = stream->private_data;
     lks_error error;
     lks_status status = lks_stream_error(&self->inner, &error);
-    if (status == LKS_OK)
+    if (status == LKS_OK || status == LKS_ERROR_ARGUMENT)
         return self->inner.get_last_error(&self->inner);
     (void)snprintf(self->message, sizeof self->message, "lakesift.%s: %s", error_class_name(status),
                    error.message);

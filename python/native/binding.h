@@ -70,10 +70,13 @@ static inline const lks_key_value *key_values(const string_list *list, size_t *c
 bool values_from_python(PyObject *list, lks_value_list *values);
 void values_free(lks_value_list *values);
 
+/* Takes over the query, also on failure, and lets Ctrl-C stop it. NULL is out of memory. */
+PyObject *query_to_python(lks_query *query);
+
 /* Capsules of the Arrow PyCapsule interface. Each takes over its argument, also on failure. */
 PyObject *schema_to_python(struct ArrowSchema *schema);
 PyObject *stream_to_python(struct ArrowArrayStream *stream);
 
-extern PyMethodDef table_functions[], query_functions[];
+extern PyMethodDef arrow_functions[], table_functions[], query_functions[], split_functions[];
 
 #endif

@@ -14,12 +14,8 @@ static void destroy_query(PyObject *capsule)
     WITHOUT_GIL(lks_query_free(query));
 }
 
-static PyObject *query_new(PyObject *Py_UNUSED(module), PyObject *table_capsule)
+PyObject *query_to_python(lks_query *query)
 {
-    lks_table *table;
-    if (!table_argument(table_capsule, (void *)&table))
-        return NULL;
-    lks_query *query = lks_query_new(table);
     if (!query)
         return PyErr_NoMemory();
     lks_query_on_progress(query, check_signals, this_thread());
@@ -27,6 +23,12 @@ static PyObject *query_new(PyObject *Py_UNUSED(module), PyObject *table_capsule)
     if (!capsule)
         lks_query_free(query);
     return capsule;
+}
+
+static PyObject *query_new(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_table *table;
+    return table_argument(capsule, (void *)&table) ? query_to_python(lks_query_new(table)) : NULL;
 }
 
 static PyObject *query_where(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -89,6 +91,16 @@ FORWARD(timeout, set_number)
 FORWARD(distinct, apply)
 FORWARD(cancel, apply)
 
+static PyObject *query_string_layout(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_query *query;
+    int layout;
+    if (!PyArg_ParseTuple(arguments, "O&i", query_argument, &query, &layout))
+        return NULL;
+    lks_query_string_layout(query, (lks_string_layout)layout);
+    Py_RETURN_NONE;
+}
+
 static PyObject *query_disable_stage(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_query *query;
@@ -129,6 +141,49 @@ static PyObject *query_count(PyObject *Py_UNUSED(module), PyObject *capsule)
         return NULL;
     CALL_OR_RAISE(lks_query_count(query, &count, &error));
     return PyLong_FromUnsignedLongLong(count);
+}
+
+static PyObject *query_any(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_query *query;
+    bool answer;
+    if (!query_argument(capsule, (void *)&query))
+        return NULL;
+    CALL_OR_RAISE(lks_query_any(query, &answer, &error));
+    return PyBool_FromLong(answer);
+}
+
+static PyObject *test_all(lks_query *query, const char *condition, lks_value_list params)
+{
+    bool answer;
+    CALL_OR_RAISE(
+        lks_query_all_text(query, condition, params.items, params.count, &answer, &error));
+    return PyBool_FromLong(answer);
+}
+
+static PyObject *query_all(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_query *query;
+    const char *condition;
+    PyObject *list;
+    lks_value_list params;
+    if (!PyArg_ParseTuple(arguments, "O&sO", query_argument, &query, &condition, &list) ||
+        !values_from_python(list, &params))
+        return NULL;
+    PyObject *answer = test_all(query, condition, params);
+    values_free(&params);
+    return answer;
+}
+
+static PyObject *query_pick(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_query *query;
+    int pick;
+    struct ArrowArrayStream stream;
+    if (!PyArg_ParseTuple(arguments, "O&i", query_argument, &query, &pick))
+        return NULL;
+    CALL_OR_RAISE(lks_query_pick(query, (lks_pick)pick, &stream, &error));
+    return stream_to_python(&stream);
 }
 
 static PyObject *query_explain(PyObject *Py_UNUSED(module), PyObject *capsule)
@@ -202,6 +257,10 @@ PyMethodDef query_functions[] = {
     {"query_stream", query_stream, METH_O, NULL},
     {"query_schema", query_schema, METH_O, NULL},
     {"query_count", query_count, METH_O, NULL},
+    {"query_string_layout", query_string_layout, METH_VARARGS, NULL},
+    {"query_any", query_any, METH_O, NULL},
+    {"query_all", query_all, METH_VARARGS, NULL},
+    {"query_pick", query_pick, METH_VARARGS, NULL},
     {"query_explain", query_explain, METH_O, NULL},
     {"query_stats", query_stats, METH_O, NULL},
     {"query_warning", query_warning, METH_VARARGS, NULL},

@@ -106,7 +106,25 @@ static PyObject *open_uris(const string_list *uris, bool is_list, const lks_tabl
     return wrap_table(table);
 }
 
-/* The source is `data` unless that is None. */
+static PyObject *open_catalog(const string_list *uris, PyObject *capsule,
+                              const lks_table_options *options)
+{
+    struct ArrowArrayStream *files = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    if (!files)
+        return NULL;
+    lks_table *table;
+    CALL_OR_RAISE(lks_table_open_catalog(&table, uris->items[0], files, options, &error));
+    return wrap_table(table);
+}
+
+static int schema_argument(PyObject *capsule, void *schema)
+{
+    const struct ArrowSchema **result = (const struct ArrowSchema **)schema;
+    *result = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, "arrow_schema");
+    return capsule == Py_None || *result != NULL;
+}
+
+/* `data` is None, a file's bytes, or the stream of a catalog's files. */
 static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table_options options = {0};
@@ -114,11 +132,11 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *data, *table = NULL;
     int is_list, has_version, ignore_case;
     long long version, max_age_ms;
-    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzpO&L", context_argument, &options.context,
+    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzpO&LO&", context_argument, &options.context,
                          strings_argument, &uris, &is_list, &data, &has_version, &version,
                          &options.as_of, strings_argument, &index, &options.index_folder,
                          &options.partition_types, &ignore_case, strings_argument, &storage,
-                         &max_age_ms)) {
+                         &max_age_ms, schema_argument, &options.schema)) {
         options.has_version = has_version;
         options.version = version;
         options.index_columns = index.items;
@@ -126,7 +144,9 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
         options.ignore_case = ignore_case;
         options.storage_options = key_values(&storage, &options.storage_option_count);
         options.max_age_ms = (uint64_t)max_age_ms;
-        table = data == Py_None ? open_uris(&uris, is_list, &options) : open_bytes(data, &options);
+        table = data == Py_None   ? open_uris(&uris, is_list, &options)
+                : uris.count == 0 ? open_bytes(data, &options)
+                                  : open_catalog(&uris, data, &options);
     }
     string_list_free(&uris);
     string_list_free(&storage);
@@ -153,7 +173,58 @@ static PyObject *table_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
     return schema_to_python(&schema);
 }
 
+static PyObject *table_inspect(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_table *table;
+    const char *name;
+    lks_inspect_options options = {.on_progress = check_signals,
+                                   .progress_argument = this_thread()};
+    if (!PyArg_ParseTuple(arguments, "O&sz", table_argument, &table, &name, &options.where))
+        return NULL;
+    lks_view view = 0;
+    while (lks_view_name(view) && strcmp(lks_view_name(view), name) != 0)
+        view++;
+    struct ArrowArrayStream stream;
+    CALL_OR_RAISE(lks_table_inspect(table, view, &options, &stream, &error));
+    return stream_to_python(&stream);
+}
+
+static PyObject *table_files(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_table *table;
+    const char *where;
+    struct ArrowArrayStream stream;
+    if (!PyArg_ParseTuple(arguments, "O&z", table_argument, &table, &where))
+        return NULL;
+    CALL_OR_RAISE(lks_table_files(table, where, &stream, &error));
+    return stream_to_python(&stream);
+}
+
+static PyObject *table_history(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    lks_table *table;
+    long long limit;
+    struct ArrowArrayStream stream;
+    if (!PyArg_ParseTuple(arguments, "O&L", table_argument, &table, &limit))
+        return NULL;
+    CALL_OR_RAISE(lks_table_history(table, (uint64_t)limit, &stream, &error));
+    return stream_to_python(&stream);
+}
+
+static PyObject *table_version(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_table *table;
+    if (!table_argument(capsule, (void *)&table))
+        return NULL;
+    int64_t version = lks_table_version(table);
+    return version < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(version);
+}
+
 PyMethodDef table_functions[] = {
+    {"table_files", table_files, METH_VARARGS, NULL},
+    {"table_history", table_history, METH_VARARGS, NULL},
+    {"table_version", table_version, METH_O, NULL},
+    {"table_inspect", table_inspect, METH_VARARGS, NULL},
     {"context_open", context_open, METH_VARARGS, NULL},
     {"table_open", table_open, METH_VARARGS, NULL},
     {"table_refresh", table_refresh, METH_O, NULL},

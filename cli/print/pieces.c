@@ -1,4 +1,4 @@
-#include "print/source.h"
+#include "print/pieces.h"
 
 #include <stdatomic.h>
 
@@ -20,21 +20,23 @@ static void batch_release(shared_batch *batch)
 
 static lks_status stream_failure(struct ArrowArrayStream *stream, int code, lks_error *error)
 {
+    if (lks_stream_error(stream, error) != LKS_OK && error->status != LKS_ERROR_ARGUMENT)
+        return error->status;
     const char *message = stream->get_last_error(stream);
     return FAIL(error, LKS_ERROR_IO, "%s", message ? message : strerror(code));
 }
 
-lks_status source_open(source *input, struct ArrowArrayStream *stream, const print_options *options,
-                       lks_error *error)
+lks_status pieces_open(piece_stream *input, struct ArrowArrayStream *stream,
+                       const print_options *options, lks_error *error)
 {
-    *input = (source){.stream = stream};
+    *input = (piece_stream){.stream = stream};
     int code = stream->get_schema(stream, &input->schema);
     if (code != 0)
         return stream_failure(stream, code, error);
     return column_open(&input->shape, &input->schema, options, error);
 }
 
-void source_close(source *input)
+void pieces_close(piece_stream *input)
 {
     batch_release(input->batch);
     column_free(&input->shape);
@@ -44,7 +46,7 @@ void source_close(source *input)
 }
 
 /* Leaves no batch at the end of the stream. */
-static lks_status next_batch(source *input, lks_error *error)
+static lks_status next_batch(piece_stream *input, lks_error *error)
 {
     batch_release(input->batch);
     input->batch = NULL;
@@ -78,7 +80,7 @@ static array_slice leading_rows(const column *shape, array_slice rows)
     return rows;
 }
 
-lks_status source_next(source *input, piece *result, lks_error *error)
+lks_status pieces_next(piece_stream *input, piece *result, lks_error *error)
 {
     *result = (piece){0};
     while (!input->batch || input->next_row == (size_t)input->batch->array.length) {
@@ -92,6 +94,7 @@ lks_status source_next(source *input, piece *result, lks_error *error)
     *result = (piece){input->batch, leading_rows(&input->shape, rest)};
     atomic_fetch_add(&input->batch->users, 1);
     input->next_row += result->rows.count;
+    input->rows_taken += result->rows.count;
     return LKS_OK;
 }
 
@@ -104,11 +107,13 @@ void piece_release(piece *part)
 lks_status print_stream(struct ArrowArrayStream *stream, const print_options *options,
                         lks_error *error)
 {
-    source input;
-    lks_status status = source_open(&input, stream, options, error);
+    piece_stream input;
+    lks_status status = pieces_open(&input, stream, options, error);
     if (status == LKS_OK)
         status = options->format == FORMAT_TABLE ? print_table(&input, options, error)
                                                  : print_lines(&input, options, error);
-    source_close(&input);
+    if (options->row_count)
+        *options->row_count += input.rows_taken;
+    pieces_close(&input);
     return status;
 }

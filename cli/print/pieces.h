@@ -1,17 +1,18 @@
 /* A stream, cut into pieces whose text fits in the processor's cache. */
-#ifndef LKS_CLI_PRINT_SOURCE_H
-#define LKS_CLI_PRINT_SOURCE_H
+#ifndef LKS_CLI_PRINT_PIECES_H
+#define LKS_CLI_PRINT_PIECES_H
 
 #include "print/column.h"
 
 /* It serves one thread at a time, but any thread may release a piece. */
-typedef struct source {
+typedef struct piece_stream {
     struct ArrowArrayStream *stream;
     struct ArrowSchema schema;
     column shape; /* for estimates and names */
     struct shared_batch *batch;
     size_t next_row;
-} source;
+    uint64_t rows_taken;
+} piece_stream;
 
 typedef struct piece {
     struct shared_batch *batch;
@@ -19,15 +20,15 @@ typedef struct piece {
 } piece;
 
 /* Close it even when this fails. That releases the stream. */
-lks_status source_open(source *input, struct ArrowArrayStream *stream, const print_options *options,
-                       lks_error *error);
-void source_close(source *input);
+lks_status pieces_open(piece_stream *input, struct ArrowArrayStream *stream,
+                       const print_options *options, lks_error *error);
+void pieces_close(piece_stream *input);
 
-lks_status source_next(source *input, piece *result, lks_error *error);
+lks_status pieces_next(piece_stream *input, piece *result, lks_error *error);
 void piece_release(piece *part);
 
 /* The printers: jsonl, csv and excel; and aligned tables. */
-lks_status print_lines(source *input, const print_options *options, lks_error *error);
-lks_status print_table(source *input, const print_options *options, lks_error *error);
+lks_status print_lines(piece_stream *input, const print_options *options, lks_error *error);
+lks_status print_table(piece_stream *input, const print_options *options, lks_error *error);
 
 #endif

@@ -1,0 +1,47 @@
+/* The commands that read a table's log and list of files. */
+#include "command.h"
+
+static lks_status run_history(invocation *call, lks_error *error)
+{
+    uint64_t limit = 0;
+    TRY(option_number(call, "limit", &limit, error));
+    if (limit == 0 && option_text(call, "limit"))
+        return FAIL_USAGE(error, "--limit must be at least 1");
+    if (lks_table_version(call->table) < 0)
+        return FAIL(error, LKS_ERROR_UNSUPPORTED,
+                    "only a Delta table has a history, and this one has no _delta_log");
+    struct ArrowArrayStream commits;
+    TRY(lks_table_history(call->table, limit, &commits, error));
+    return print_result(call, &commits, error);
+}
+
+static const option history_options[] = {
+    {"limit", "N", "list at most this many commits", false},
+    {0},
+};
+
+const command history_command = {
+    .name = "history",
+    .summary = "list a Delta table's commits, the newest first",
+    .examples = "  lakesift history orders/ --limit 10\n"
+                "  lakesift history orders/ --as-of \"2024-06-01 12:00\"\n",
+    .options = {history_options},
+    .run = run_history,
+};
+
+static lks_status run_files(invocation *call, lks_error *error)
+{
+    struct ArrowArrayStream files;
+    TRY(lks_table_files(call->table, option_text(call, "where"), &files, error));
+    return print_result(call, &files, error);
+}
+
+static const option files_options[] = {FILE_FILTER, {0}};
+
+const command files_command = {
+    .name = "files",
+    .summary = "list the files, with what the table knows of each",
+    .examples = "  lakesift files orders/ --where \"day = 17\" --format jsonl\n",
+    .options = {files_options},
+    .run = run_files,
+};

@@ -1,0 +1,83 @@
+"""Tables as Dask DataFrames. Needs dask[dataframe] and pyarrow."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+
+import lakesift
+from lakesift import _options
+
+__all__ = ["read"]
+
+
+def read(
+    uri: Any,
+    where: str | None = None,
+    select: str | Iterable[str] | None = None,
+    params: Sequence[Any] | None = None,
+    *,
+    npartitions: int | None = None,
+    partition_size: int | str = "64MiB",
+    storage_options: Mapping[str, object] | None = None,
+    **open_options: Any,
+) -> dd.DataFrame:
+    """A Dask DataFrame of the rows that match, with a partition for each split of the query.
+
+    The table is listed and pruned here, once, so all workers read the same snapshot. Columns that
+    are chosen later, as in ``frame[["a", "b"]]``, are the only ones read. Columns have
+    ``pandas.ArrowDtype`` types, which hold nulls, 64-bit integers and decimals exactly.
+
+    Args:
+        uri: As for `lakesift.open`. Every worker must be able to reach it.
+        where: An SQL filter.
+        select: Column names, or fields such as ``who.city``.
+        params: A value for each ``?`` in `where`.
+        npartitions: At most this many partitions, instead of going by `partition_size`.
+        partition_size: About this many stored bytes in each partition.
+        storage_options: They are sent to the workers. Without them, each uses its own environment.
+        **open_options: Further arguments of `lakesift.open`, such as ``version``.
+    """
+    table = lakesift.open(_absolute(uri), storage_options=storage_options, **open_options)
+    query = table.query(where=where, params=params, select=select)
+    splits = query.splits(npartitions, size=partition_size)
+    # The first split has the schema of the snapshot that was planned, whatever has changed since.
+    schema = pa.schema(splits[0].query(storage_options=storage_options).schema)
+    return dd.from_map(
+        _read_split,
+        splits,
+        meta=_to_frame(pa.Table.from_batches([], schema)),
+        label="lakesift-read",
+        enforce_metadata=False,
+        storage_options=storage_options,
+    )
+
+
+def _absolute(uri: Any) -> Any:
+    """A worker has a working directory of its own."""
+    if isinstance(uri, list | tuple):
+        return [_absolute(each) for each in uri]
+    path = os.fspath(uri)
+    if not isinstance(path, str):
+        raise TypeError("workers cannot read bytes in memory; give a path or a URI")
+    return (
+        path
+        if "://" in path or path.startswith("file:")
+        else os.path.join(os.getcwd(), os.path.expanduser(path))
+    )
+
+
+def _read_split(
+    split: lakesift.Split, columns: list[str], storage_options: Mapping[str, object] | None
+) -> pd.DataFrame:
+    if len(columns) == 0:
+        rows = split.query(storage_options=storage_options).count()
+        return pd.DataFrame(index=pd.RangeIndex(rows), columns=pd.Index([], dtype="str"))
+    return _to_frame(split.query(_options.names(columns), storage_options).to_arrow())
+
+
+def _to_frame(rows: pa.Table) -> pd.DataFrame:
+    return rows.to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
