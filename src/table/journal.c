@@ -76,8 +76,7 @@ lks_status journal_load(journal *result, const lks_context *context, lks_store *
 {
     *result = (journal){0};
     loader self = {result, memory};
-    bool needs_slash = *root && root[strlen(root) - 1] != '/';
-    const char *folder = arena_format(memory, "%s%s" LAKESIFT_FOLDER, root, needs_slash ? "/" : "");
+    const char *folder = path_join(root, LAKESIFT_FOLDER, memory);
     TRY_ALLOC(folder, error);
     lks_list_request request = {.folder = folder, .on_entry = note_entry, .argument = &self};
     lks_status status = store_list(store, &request, watch, error);
@@ -86,9 +85,8 @@ lks_status journal_load(journal *result, const lks_context *context, lks_store *
     for (size_t i = 0; i < result->entry_count; i++) {
         const char *id = after(result->entries[i], JOURNAL_REPLACED);
         if (id && !is_pending(result, id, '\0'))
-            TRY(read_replaced(&self, context, store,
-                              arena_format(memory, "%s/%s", folder, result->entries[i]), watch,
-                              error));
+            TRY(read_replaced(&self, context, store, path_join(folder, result->entries[i], memory),
+                              watch, error));
     }
     if (result->hidden_count > 0)
         qsort((void *)result->hidden_paths, result->hidden_count, sizeof(char *), compare_paths);

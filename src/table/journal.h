@@ -1,8 +1,8 @@
-/* What makes a write of many files take effect at once. It is kept in a table's `_lakesift/`:
+/* What makes a write of many files take effect at once. It is kept in a table's `_lakesift/`.
  *
- *   pending-ID    The files called `part-ID-*` are not part of the table yet. Removing this
- * commits. replaced-ID   Once pending-ID is gone, the files listed here are part of the table no
- * more. It holds JOURNAL_HEADER, then paths from the table's folder, each ended by a NUL. */
+ * While `pending-ID` is there, files called `part-ID-*` are not part of the table. Removing it
+ * commits. From then on, the files that `replaced-ID` lists are part of the table no more. That
+ * file holds JOURNAL_HEADER, then paths from the table's folder, each ended by a NUL. */
 #ifndef LKS_TABLE_JOURNAL_H
 #define LKS_TABLE_JOURNAL_H
 

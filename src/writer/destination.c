@@ -9,17 +9,11 @@
 
 enum { REMOVING_THREADS = 16 };
 
-char *path_under(const char *folder, const char *name, arena *memory)
-{
-    bool needs_slash = *folder && *name && folder[strlen(folder) - 1] != '/';
-    return arena_format(memory, "%s%s%s", folder, needs_slash ? "/" : "", name);
-}
-
 static char *journal_path(destination *place, const char *kind)
 {
     const char *name =
         arena_format(&place->commit_memory, LAKESIFT_FOLDER "/%s%s", kind, place->id);
-    return name ? path_under(place->path, name, &place->commit_memory) : NULL;
+    return name ? path_join(place->path, name, &place->commit_memory) : NULL;
 }
 
 static lks_status remove_object(const destination *place, const char *path, lks_error *error)
@@ -27,6 +21,21 @@ static lks_status remove_object(const destination *place, const char *path, lks_
     TRY_ALLOC(path, error);
     const lks_store *store = place->store;
     return store_blame(store, path, store->operations.remove(store->self, path, error), error);
+}
+
+static lks_status remove_if_there(const destination *place, const char *path, lks_error *error)
+{
+    lks_status status = remove_object(place, path, error);
+    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+}
+
+/* Only an empty one goes. Remote stores have none. */
+static bool remove_folder(const destination *place, const char *path)
+{
+    lks_object_info info;
+    return path && !place->store->operations.is_remote &&
+           store_stat(place->store, path, &info, NULL, NULL) == LKS_OK && info.is_folder &&
+           remove_object(place, path, NULL) == LKS_OK;
 }
 
 static lks_status put_object(const lks_store *store, const char *path, const char *data,
@@ -98,7 +107,7 @@ lks_status destination_add_file(destination *place, const char *folder, const ch
     const char *name = arena_format(memory, "%s%s" JOURNAL_FILE_PREFIX "%s-%07zu.parquet", folder,
                                     *folder ? "/" : "", place->id, place->files.count);
     TRY_ALLOC(name, error);
-    TRY_ALLOC(*path = path_under(place->path, name, memory), error);
+    TRY_ALLOC(*path = path_join(place->path, name, memory), error);
     TRY_PUSH(memory, place->files.items, place->files.count, name, error);
     return LKS_OK;
 }
@@ -115,20 +124,16 @@ static lks_status remove_file(void *argument, size_t index, size_t worker, lks_e
     const removal *all = argument;
     const destination *place = all->place;
     arena memory = {0};
-    char *path = path_under(place->path, all->paths.items[index], &memory);
-    lks_status status = remove_object(place, path, error);
-    if (path && !place->store->operations.is_remote) {
-        char *name = path + strlen(path) - strlen(all->paths.items[index]);
-        for (char *slash; (slash = strrchr(name, '/'));) {
-            *slash = '\0';
-            lks_object_info info;
-            if (store_stat(place->store, path, &info, NULL, NULL) != LKS_OK || !info.is_folder ||
-                remove_object(place, path, NULL) != LKS_OK)
-                break;
-        }
+    char *path = path_join(place->path, all->paths.items[index], &memory);
+    lks_status status = remove_if_there(place, path, error);
+    char *name = path ? path + strlen(path) - strlen(all->paths.items[index]) : NULL;
+    for (char *slash; name && (slash = strrchr(name, '/'));) {
+        *slash = '\0';
+        if (!remove_folder(place, path))
+            break;
     }
     arena_free(&memory);
-    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+    return status;
 }
 
 static lks_status remove_files(const destination *place, path_list paths, lks_error *error)
@@ -167,7 +172,8 @@ static lks_status take_effect(destination *place, lks_error *error)
 static lks_status remove_old(destination *place, lks_error *error)
 {
     TRY(remove_files(place, place->old_files, error));
-    TRY(remove_files(place, place->old_journal, error));
+    for (size_t i = 0; i < place->old_journal.count; i++)
+        TRY(remove_if_there(place, place->old_journal.items[i], error));
     return place->has_listed_replaced
                ? remove_object(place, journal_path(place, JOURNAL_REPLACED), error)
                : LKS_OK;
@@ -189,22 +195,21 @@ lks_status destination_commit(destination *place, lks_error *error)
 /* Stops at a failure: for as long as the pending mark stays, readers pass over what is left. */
 static lks_status undo(destination *place)
 {
-    if (place->has_listed_replaced) {
-        lks_status status = remove_object(place, journal_path(place, JOURNAL_REPLACED), NULL);
-        TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
-    }
+    if (place->has_listed_replaced)
+        TRY(remove_if_there(place, journal_path(place, JOURNAL_REPLACED), NULL));
     const field *record = place->old_record;
     if (place->has_changed_record)
         (void)partition_record_write(place->context, place->store, place->path,
                                      record ? record->children : NULL,
                                      record ? record->child_count : 0, true, NULL);
     TRY(remove_files(place, place->files, NULL));
-    if (!place->is_pending)
-        return LKS_OK;
-    const char *mark =
-        arena_format(&place->commit_memory, LAKESIFT_FOLDER "/" JOURNAL_PENDING "%s", place->id);
-    TRY_ALLOC(mark, NULL);
-    return remove_files(place, (path_list){&mark, 1}, NULL);
+    if (place->is_pending)
+        TRY(remove_if_there(place, journal_path(place, JOURNAL_PENDING), NULL));
+    if (place->was_absent && !place->has_data) {
+        remove_folder(place, path_join(place->path, LAKESIFT_FOLDER, &place->commit_memory));
+        remove_folder(place, place->path);
+    }
+    return LKS_OK;
 }
 
 void destination_roll_back(destination *place)

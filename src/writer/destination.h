@@ -20,9 +20,10 @@ typedef struct destination {
     size_t key_count;
     arena memory;
 
-    /* What was there before the first commit. Paths start below the folder. */
-    bool has_data;
-    path_list old_files, old_journal; /* to be removed by an overwrite */
+    /* What was there before the first commit. */
+    bool was_absent, has_data;
+    path_list old_files;   /* that an overwrite removes; they start below the folder */
+    path_list old_journal; /* likewise, but in full */
     const field *old_record;
     bool needs_record; /* the record of partition types is still to be written */
 
@@ -50,8 +51,5 @@ lks_status destination_commit(destination *place, lks_error *error);
  */
 void destination_roll_back(destination *place);
 void destination_free(destination *place);
-
-/* `name` under `folder`, either of which may be empty. NULL when out of memory. */
-char *path_under(const char *folder, const char *name, arena *memory);
 
 #endif

@@ -39,6 +39,8 @@ struct pipeline {
     thread_pool *threads;
     compressor_pool compressors;
     job encoding, writing;
+    monitor watch; /* lets a remote store give up an upload that has stalled */
+    atomic_bool is_abandoned;
     size_t files_added; /* since the last drain */
     output_file *files; /* the caller's thread alone uses this list */
     _Atomic uint64_t bytes_written, files_written, groups_written;
@@ -46,7 +48,7 @@ struct pipeline {
     mutex lock; /* guards the rest, and the submissions' progress */
     condition progressed;
     submission *oldest, **end;
-    size_t size_in_flight, tasks_waiting;
+    size_t size_in_flight, tasks_waiting, busy_writers;
     bool uses_threads, has_stopped;
     lks_error failure;
 };
@@ -134,13 +136,10 @@ static bool is_ready_to_write(const submission *item)
 static void invite_writers(pipeline *self)
 {
     size_t ready = 0;
-    size_t busy = 0;
-    for (const submission *item = self->oldest; item; item = item->next) {
+    for (const submission *item = self->oldest; item; item = item->next)
         ready += is_ready_to_write(item);
-        busy += item->step == STEP_WRITING;
-    }
-    if (self->uses_threads && busy < IO_THREADS)
-        job_invite(self->threads, &self->writing, MIN(ready, IO_THREADS - busy));
+    if (self->uses_threads && self->busy_writers < IO_THREADS)
+        job_invite(self->threads, &self->writing, MIN(ready, IO_THREADS - self->busy_writers));
 }
 
 static bool encode_one(pipeline *self)
@@ -179,15 +178,19 @@ static bool write_one(pipeline *self)
     if (self->has_stopped || !item)
         return false;
     item->step = STEP_WRITING;
+    self->busy_writers++;
 
     mutex_unlock(&self->lock);
     lks_error error = {0};
+    store_lend_watch(self->settings.store, &self->watch);
     lks_status status = write_submission(self, item, &error);
+    store_lend_watch(self->settings.store, NULL);
     store_blame(self->settings.store, item->file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
     item->step = STEP_WRITTEN;
+    self->busy_writers--;
     item->file->written++;
     return true;
 }
@@ -249,7 +252,7 @@ static void work_or_wait(pipeline *self)
     bool was_woken = condition_wait_for(&self->progressed, &self->lock, WAIT_MILLIS);
     thread_pool_reclaim_core(self->threads);
     /* The system may have refused to start a thread. */
-    if (!was_woken)
+    if (!was_woken && self->busy_writers == 0)
         write_one(self);
 }
 
@@ -313,6 +316,9 @@ lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lk
     self->encoding = (job){.run = run_encoding};
     self->writing = (job){.run = run_writing, .waits_on_io = true};
     self->end = &self->oldest;
+    self->uses_threads = settings->store->operations.is_remote;
+    monitor_init(&self->watch);
+    self->watch.cancelled = &self->is_abandoned;
     compressor_pool_init(&self->compressors, settings->plan);
     mutex_init(&self->lock);
     condition_init(&self->progressed);
@@ -326,6 +332,7 @@ void pipeline_free(pipeline *self)
     mutex_lock(&self->lock);
     self->has_stopped = true;
     mutex_unlock(&self->lock);
+    self->is_abandoned = true;
     job_finish(self->threads, &self->encoding);
     job_finish(self->threads, &self->writing);
     for (submission *item = self->oldest, *next; item; item = next) {
@@ -337,6 +344,7 @@ void pipeline_free(pipeline *self)
         free_file(file);
     }
     compressor_pool_destroy(&self->compressors);
+    monitor_destroy(&self->watch);
     condition_destroy(&self->progressed);
     mutex_destroy(&self->lock);
     free(self);

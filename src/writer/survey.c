@@ -5,11 +5,9 @@
 #include "column/merge.h"
 #include "column/names.h"
 #include "store/local.h"
+#include "table/folder_tree.h"
 #include "table/journal.h"
-#include "table/partition.h"
 #include "table/table.h"
-
-#define DELTA_LOG "_delta_log"
 
 enum { MOST_LEVELS_UP = 64, MOST_LEVELS_DOWN = 256 };
 
@@ -21,9 +19,9 @@ static lks_status fail_delta(const destination *place, const char *folder, lks_e
                 place->store->label, *folder ? folder : ".");
 }
 
-static bool name_is_hidden(const char *name)
+static bool name_is_hidden(const char *name, bool is_folder)
 {
-    return (name[0] == '_' || name[0] == '.') && !strchr(name, '=');
+    return (name[0] == '_' || name[0] == '.') && !(is_folder && strchr(name, '='));
 }
 
 static bool is_dots(const char *name)
@@ -38,7 +36,7 @@ static const char *folder_above(destination *place, const char *path)
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     if (store_is_local(place->store) && (!*path || is_dots(name))) {
-        const char *above = path_under(path, "..", &place->memory);
+        const char *above = path_join(path, "..", &place->memory);
         lks_object_info here;
         lks_object_info there;
         bool goes_up = above && store_stat(place->store, path, &here, NULL, NULL) == LKS_OK &&
@@ -46,7 +44,7 @@ static const char *folder_above(destination *place, const char *path)
                        strcmp(here.version, there.version) != 0;
         return goes_up ? above : NULL;
     }
-    if (!*name || name_is_hidden(name))
+    if (!*name || ((place->is_folder || path != place->path) && name_is_hidden(name, true)))
         return NULL;
     return arena_copy(&place->memory, path, slash ? (size_t)(slash - path) + (slash == path) : 0);
 }
@@ -55,7 +53,7 @@ static lks_status refuse_delta_above(destination *place, lks_error *error)
 {
     const char *folder = place->is_folder ? place->path : folder_above(place, place->path);
     for (int level = 0; folder && level < MOST_LEVELS_UP; level++) {
-        const char *log = path_under(folder, DELTA_LOG, &place->memory);
+        const char *log = path_join(folder, DELTA_LOG_FOLDER, &place->memory);
         TRY_ALLOC(log, error);
         lks_object_info info;
         lks_status status = store_stat(place->store, log, &info, NULL, error);
@@ -67,6 +65,11 @@ static lks_status refuse_delta_above(destination *place, lks_error *error)
         folder = folder_above(place, folder);
     }
     return LKS_OK;
+}
+
+static const char *full_path(destination *place, const char *name)
+{
+    return *name ? path_join(place->path, name, &place->memory) : place->path;
 }
 
 typedef struct folder_walk {
@@ -87,34 +90,28 @@ static lks_status note_data_file(folder_walk *walk, const char *path, lks_error 
     return LKS_OK;
 }
 
-static bool has_parquet_extension(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && (names_match_any_case(dot, ".parquet") || names_match_any_case(dot, ".parq") ||
-                   names_match_any_case(dot, ".pq"));
-}
-
 static lks_status note_entry(void *argument, const char *name, const lks_object_info *info,
                              lks_error *error)
 {
     folder_walk *walk = argument;
     arena *memory = &walk->place->memory;
-    if (strcmp(name, DELTA_LOG) == 0) {
-        const char *folder = path_under(walk->place->path, walk->folder, memory);
+    if (strcmp(name, DELTA_LOG_FOLDER) == 0) {
+        const char *folder = full_path(walk->place, walk->folder);
         return folder ? fail_delta(walk->place, folder, error) : FAIL_MEMORY(error);
     }
-    if (name_is_hidden(name) || (walk->first_data && walk->place->mode != LKS_WRITE_OVERWRITE))
+    if (name_is_hidden(name, info->is_folder) ||
+        (walk->first_data && walk->place->mode != LKS_WRITE_OVERWRITE))
         return LKS_OK;
-    const char *path = path_under(walk->folder, name, memory);
+    const char *path = path_join(walk->folder, name, memory);
     TRY_ALLOC(path, error);
     if (info->is_folder) {
         TRY_PUSH(memory, walk->folders.items, walk->folders.count, path, error);
         return LKS_OK;
     }
     walk->first_other = walk->first_other ? walk->first_other : path;
-    if (info->size > 0 && has_parquet_extension(name))
+    if (info->size > 0 && file_kind_of(name) == FILE_PARQUET)
         return note_data_file(walk, path, error);
-    if (info->size >= 4 && !strchr(name, '.'))
+    if (info->size >= 4 && file_kind_of(name) == FILE_UNSURE)
         TRY_PUSH(memory, walk->unnamed.items, walk->unnamed.count, path, error);
     return LKS_OK;
 }
@@ -123,7 +120,7 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
 static lks_status note_unnamed_file(folder_walk *walk, const char *name, lks_error *error)
 {
     destination *place = walk->place;
-    const char *path = path_under(place->path, name, &place->memory);
+    const char *path = full_path(place, name);
     TRY_ALLOC(path, error);
     store_object object;
     char magic[4];
@@ -132,7 +129,8 @@ static lks_status note_unnamed_file(folder_walk *walk, const char *name, lks_err
         store_object_read(&object, &(lks_range){0, sizeof magic, magic}, 1, NULL, error);
     store_object_close(&object);
     TRY(store_blame(place->store, path, status, error));
-    return memcmp(magic, "PAR1", sizeof magic) == 0 ? note_data_file(walk, name, error) : LKS_OK;
+    bool is_data = memcmp(magic, "PAR1", 4) == 0 || memcmp(magic, "PARE", 4) == 0;
+    return is_data ? note_data_file(walk, name, error) : LKS_OK;
 }
 
 /* Only an overwrite needs more than the first data file. */
@@ -144,9 +142,8 @@ static lks_status walk_folder(folder_walk *walk, const char *folder, size_t leve
                     MOST_LEVELS_DOWN);
     walk->folder = folder;
     walk->folders = walk->unnamed = (path_list){0};
-    lks_list_request request = {.folder = path_under(place->path, folder, &place->memory),
-                                .on_entry = note_entry,
-                                .argument = walk};
+    lks_list_request request = {
+        .folder = full_path(place, folder), .on_entry = note_entry, .argument = walk};
     TRY_ALLOC(request.folder, error);
     lks_status status = store_list(place->store, &request, NULL, error);
     TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
@@ -186,7 +183,7 @@ static bool read_file_schema(destination *place, const char *path, field *schema
 static lks_status check_columns(destination *place, const char *name, const file_plan *plan,
                                 lks_error *error)
 {
-    const char *path = path_under(place->path, name, &place->memory);
+    const char *path = full_path(place, name);
     TRY_ALLOC(path, error);
     field existing;
     if (!read_file_schema(place, path, &existing))
@@ -289,7 +286,8 @@ static lks_status check_append(destination *place, const char *first_data, const
 static lks_status plan_overwrite(destination *place, const journal *writes, lks_error *error)
 {
     for (size_t i = 0; i < writes->entry_count; i++) {
-        const char *path = path_under(LAKESIFT_FOLDER, writes->entries[i], &place->memory);
+        const char *name = path_join(LAKESIFT_FOLDER, writes->entries[i], &place->memory);
+        const char *path = name ? full_path(place, name) : NULL;
         TRY_ALLOC(path, error);
         TRY_PUSH(&place->memory, place->old_journal.items, place->old_journal.count, path, error);
     }
@@ -345,6 +343,7 @@ lks_status destination_survey(destination *place, const file_plan *plan, lks_err
     lks_status status = store_stat(place->store, place->path, &info, NULL, error);
     bool exists = status == LKS_OK;
     TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
+    place->was_absent = !exists;
     place->is_folder |= exists && info.is_folder;
     TRY(refuse_delta_above(place, error));
     if (exists && !info.is_folder)
