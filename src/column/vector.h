@@ -61,6 +61,9 @@ lks_status vector_append_range(vector *values, const vector *from, size_t first,
                                lks_error *error);
 lks_status vector_append_picks(vector *values, const vector *from, const uint32_t *picks,
                                size_t count, lks_error *error);
+/* Like vector_append_picks, but `values` may be coded, and is so afterwards if both allow. */
+lks_status vector_append_keeping_codes(vector *values, const vector *from, const uint32_t *picks,
+                                       size_t count, lks_error *error);
 lks_status vector_append_nulls(vector *values, size_t count, lks_error *error);
 lks_status vector_append_repeated(vector *values, const value *scalar, size_t count,
                                   lks_error *error);

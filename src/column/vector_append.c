@@ -202,6 +202,19 @@ static lks_status write_list_picks(vector *values, const vector *from, const uin
     return vector_append_picks(items, from->children, item_picks, pending, error);
 }
 
+static lks_status commit_picks(vector *values, const vector *from, const uint32_t *picks,
+                               size_t count, lks_error *error)
+{
+    if (from->null_count == 0 || values->field->type == TYPE_NULL)
+        return vector_commit(values, count, NULL, 0, error);
+    TRY(vector_reserve_validity(values, count, error));
+    uint8_t *validity = values->validity.data;
+    bitmap_gather(validity, values->length, from->validity.data, 0, picks, count);
+    values->null_count += count - values->kernels->count_bits(validity, values->length, count);
+    values->length += count;
+    return LKS_OK;
+}
+
 lks_status vector_append_picks(vector *values, const vector *from, const uint32_t *picks,
                                size_t count, lks_error *error)
 {
@@ -219,14 +232,24 @@ lks_status vector_append_picks(vector *values, const vector *from, const uint32_
     } else {
         TRY(vector_write_picks(values, from, picks, count, error));
     }
-    if (from->null_count == 0 || type == TYPE_NULL)
-        return vector_commit(values, count, NULL, 0, error);
-    TRY(vector_reserve_validity(values, count, error));
-    uint8_t *validity = values->validity.data;
-    bitmap_gather(validity, values->length, from->validity.data, 0, picks, count);
-    values->null_count += count - values->kernels->count_bits(validity, values->length, count);
-    values->length += count;
-    return LKS_OK;
+    return commit_picks(values, from, picks, count, error);
+}
+
+lks_status vector_append_keeping_codes(vector *values, const vector *from, const uint32_t *picks,
+                                       size_t count, lks_error *error)
+{
+    if (from->dictionary && !values->dictionary && values->length == 0) {
+        shared_retain(&from->dictionary->head);
+        values->dictionary = from->dictionary;
+    }
+    if (!from->dictionary || from->dictionary != values->dictionary) {
+        TRY(vector_flatten(values, error));
+        return vector_append_picks(values, from, picks, count, error);
+    }
+    TRY(vector_reserve(values, count, error));
+    values->kernels->gather(vector_codes(values) + values->length, vector_codes(from),
+                            sizeof(uint32_t), picks, count);
+    return commit_picks(values, from, picks, count, error);
 }
 
 lks_status vector_append_nulls(vector *values, size_t count, lks_error *error)

@@ -208,6 +208,31 @@ static lks_status check_entry(const chunk_entry *entry, uint64_t data_end, lks_e
     return LKS_OK;
 }
 
+static thrift entry_of(const parquet_footer *footer, size_t group, size_t leaf)
+{
+    thrift in = thrift_over(footer->bytes);
+    in.at += ((const uint32_t *)
+                  footer->chunk_offsets.data)[footer->row_groups[group].first_chunk + leaf];
+    return in;
+}
+
+static bool find_member(thrift *in, int id, thrift_type type)
+{
+    for (thrift_field member = {0}; thrift_next_field(in, &member); thrift_skip(in, member.type)) {
+        if (member.id == id)
+            return member.type == type;
+    }
+    return false;
+}
+
+uint64_t parquet_footer_chunk_size(const parquet_footer *footer, size_t group, size_t leaf)
+{
+    thrift in = entry_of(footer, group, leaf);
+    bool is_found = find_member(&in, 3, THRIFT_STRUCT) && find_member(&in, 7, THRIFT_I64);
+    uint64_t size = is_found ? read_size(&in, THRIFT_I64) : 0;
+    return MIN(size, footer->data_end);
+}
+
 lks_status parquet_footer_chunk(const parquet_footer *footer, size_t group, size_t leaf,
                                 column_chunk *chunk, lks_error *error)
 {
@@ -219,9 +244,7 @@ lks_status parquet_footer_chunk(const parquet_footer *footer, size_t group, size
                                            .nan_count = COUNT_UNKNOWN,
                                            .min_is_exact = -1,
                                            .max_is_exact = -1}};
-    thrift in = thrift_over(footer->bytes);
-    in.at += ((const uint32_t *)
-                  footer->chunk_offsets.data)[footer->row_groups[group].first_chunk + leaf];
+    thrift in = entry_of(footer, group, leaf);
     chunk_entry entry = {.chunk = chunk, .physical = -1};
     read_entry(&in, &entry);
     if (in.failed)

@@ -74,4 +74,7 @@ typedef struct column_chunk {
 lks_status parquet_footer_chunk(const parquet_footer *footer, size_t group, size_t leaf,
                                 column_chunk *chunk, lks_error *error);
 
+/* The `pages.size` of that chunk, for much less than parsing its entry. */
+uint64_t parquet_footer_chunk_size(const parquet_footer *footer, size_t group, size_t leaf);
+
 #endif

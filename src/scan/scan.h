@@ -70,6 +70,7 @@ typedef struct scan_request {
     file_source source;
     const scan_file *files; /* in the order of the result; a file may appear more than once */
     size_t file_count;
+    const field *schema; /* optional: that of `columns`, to tell apart names that differ by case */
     const column_set *columns;
     const predicate *filter;    /* NULL is all rows */
     const scan_output *outputs; /* none counts rows, from metadata where it can */

@@ -1,6 +1,7 @@
 #include "parquet/read/page_cursor.h"
 
 #define READ_AHEAD (256 * KIB)
+#define DICTIONARY_AND_PAGE (2 * MIB)
 #define SMALL_CHUNK (32 * KIB)
 
 void page_cursor_init(page_cursor *cursor, const prefetch *file, const column_chunk *chunk,
@@ -215,18 +216,35 @@ lks_status page_cursor_advance(page_cursor *cursor, uint64_t row, const row_requ
     return advance_by_headers(cursor, row, scratch, error);
 }
 
-lks_status chunk_want_rows(prefetch *file, const column_chunk *chunk, const page_table *table,
-                           const row_request *request, lks_error *error)
+/* The start of a chunk that is likely to hold the rows before `end_row`. */
+static extent likely_start(const column_chunk *chunk, uint64_t end_row)
 {
-    if (table->count == 0)
-        return prefetch_want(file, chunk->pages, error);
+    uint64_t share = (uint64_t)((uint128)chunk->pages.size * end_row / chunk->row_count);
+    uint64_t size = share + DICTIONARY_AND_PAGE;
+    return (extent){chunk->pages.offset, 2 * size < chunk->pages.size ? size : chunk->pages.size};
+}
+
+lks_status page_cursor_want(const page_cursor *cursor, prefetch *file, const row_request *request,
+                            lks_error *error)
+{
+    const column_chunk *chunk = cursor->source.chunk;
+    const page_table *table = cursor->table;
+    uint64_t end_row = request->first_row + request->rows.span;
+    if (table->count == 0 && cursor->next_offset > chunk->pages.offset)
+        return LKS_OK;
+    if (table->count == 0) /* a local file's reader skips pages more cheaply than it fetches them */
+        return prefetch_want(
+            file,
+            file->object->store->operations.is_remote ? likely_start(chunk, end_row) : chunk->pages,
+            error);
     size_t first = page_table_find(table, request->first_row + selected(&request->rows, 0));
     extent before_data = {chunk->pages.offset, table->pages[0].bytes.offset - chunk->pages.offset};
-    if (first < chunk->dictionary_pages) /* those that use the dictionary come first */
+    if (!cursor->dictionary && first < chunk->dictionary_pages) /* its pages come first */
         TRY(prefetch_want(file, before_data, error));
-    uint64_t end_row = request->first_row + request->rows.span;
-    for (size_t i = first; i < table->count && table->pages[i].first_row < end_row; i++) {
-        if (wants_page(request, &table->pages[i]))
+    for (size_t i = MAX(first, cursor->next_page);
+         i < table->count && table->pages[i].first_row < end_row; i++) {
+        if (wants_page(request, &table->pages[i]) &&
+            !page_source_holds(&cursor->source, table->pages[i].bytes))
             TRY(prefetch_want(file, table->pages[i].bytes, error));
     }
     return LKS_OK;

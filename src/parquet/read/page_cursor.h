@@ -11,6 +11,15 @@ typedef struct row_request {
     selection rows;
 } row_request;
 
+/* `count` of the rows, from the `first` on. */
+static inline row_request row_request_part(const row_request *whole, size_t first, size_t count)
+{
+    if (!whole->rows.picks)
+        return (row_request){whole->first_row + first, select_all(count)};
+    const uint32_t *picks = whole->rows.picks + first;
+    return (row_request){whole->first_row, select_picks(picks[count - 1] + 1, picks, count)};
+}
+
 typedef struct page_cursor {
     page_source source;
     const page_table *table;
@@ -45,8 +54,9 @@ lks_status page_cursor_advance(page_cursor *cursor, uint64_t row, const row_requ
 /* Loads the dictionary before any data page has. It stays NULL if the chunk has none. */
 lks_status page_cursor_load_dictionary(page_cursor *cursor, workspace *scratch, lks_error *error);
 
-/* Asks `file` for the pages that `request` needs, or without a table for the whole chunk. */
-lks_status chunk_want_rows(prefetch *file, const column_chunk *chunk, const page_table *table,
-                           const row_request *request, lks_error *error);
+/* Asks `file`, which is the cursor's own, for the pages that `request` needs and that the cursor
+ * has not reached. Without a table that is a guess, and made only before the first page. */
+lks_status page_cursor_want(const page_cursor *cursor, prefetch *file, const row_request *request,
+                            lks_error *error);
 
 #endif

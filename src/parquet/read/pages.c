@@ -7,6 +7,7 @@
 
 #define USUAL_HEADER_SIZE ((size_t)256)
 #define MAX_HEADER_SIZE (16 * MIB)
+#define REMOTE_READ (4 * MIB)
 #define SMALL_PAGE (8 * KIB)
 #define SMALL_PAGES_READ (64 * KIB)
 
@@ -40,6 +41,8 @@ static lks_status fetch(page_source *source, uint64_t offset, size_t size, size_
         return LKS_OK;
     const prefetch *file = source->file;
     uint64_t chunk_end = source->chunk->pages.offset + source->chunk->pages.size;
+    if (file->object->store->operations.is_remote)
+        more = MAX(more, MIN(REMOTE_READ, memory_budget(file->pool) / 256));
     size += offset + size < chunk_end ? MIN(more, chunk_end - offset - size) : 0;
 
     bool is_in_window =

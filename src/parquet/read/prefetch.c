@@ -40,11 +40,15 @@ lks_status prefetch_want(prefetch *file, extent part, lks_error *error)
 {
     if (prefetch_find(file, part.offset).size >= part.size)
         return LKS_OK;
+    extent *last = file->wanted_count > 0 ? &file->wanted[file->wanted_count - 1] : NULL;
+    if (last && last->offset <= part.offset && part.offset <= end_of(*last)) {
+        uint64_t more = end_of(part) - MIN(end_of(part), end_of(*last));
+        last->size += more;
+        file->wanted_size += more;
+        return LKS_OK;
+    }
     file->wanted_size += part.size;
-    if (file->wanted_count > 0 && end_of(file->wanted[file->wanted_count - 1]) == part.offset)
-        file->wanted[file->wanted_count - 1].size += part.size;
-    else
-        TRY_PUSH(&file->memory, file->wanted, file->wanted_count, part, error);
+    TRY_PUSH(&file->memory, file->wanted, file->wanted_count, part, error);
     return LKS_OK;
 }
 

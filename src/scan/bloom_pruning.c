@@ -1,0 +1,106 @@
+#include "scan/group_plan.h"
+
+#include "column/cast.h"
+#include "parquet/bloom.h"
+#include "parquet/stored_value.h"
+
+#include <xxhash.h>
+
+enum { HEADER_ROOM = 64, PROBES_BY_BLOCK = 16 };
+#define SMALL_REMOTE_FILTER (256 * KIB)
+
+typedef struct bloom_probe {
+    prefetch *fetched;
+    const column_chunk *chunk;
+    const leaf_projection *leaf;
+    bool has_header;
+    extent blocks;      /* empty when the filter is not usable */
+    size_t probes_left; /* before it is fetched whole */
+    lks_status *status;
+    lks_error *error;
+} bloom_probe;
+
+static lks_status read_header(bloom_probe *probe)
+{
+    extent whole = probe->chunk->bloom_filter;
+    bool is_remote = probe->fetched->object->store->operations.is_remote;
+    extent first = {whole.offset, MIN(whole.size, (uint64_t)HEADER_ROOM)};
+    lks_bytes bytes;
+    TRY(prefetch_get(probe->fetched, is_remote && whole.size <= SMALL_REMOTE_FILTER ? whole : first,
+                     &bytes, probe->error));
+    size_t header_size;
+    size_t block_count;
+    if (bloom_header_parse(bytes, &header_size, &block_count) &&
+        header_size + block_count * BLOOM_BLOCK_SIZE <= whole.size)
+        probe->blocks = (extent){whole.offset + header_size, block_count * BLOOM_BLOCK_SIZE};
+    probe->has_header = true;
+    probe->probes_left = is_remote ? 1 : PROBES_BY_BLOCK;
+    return LKS_OK;
+}
+
+/* A few probes read only their own blocks, which is far less than the filter. */
+static lks_status test_hash(bloom_probe *probe, uint64_t hash, bool *may_contain)
+{
+    if (!probe->has_header)
+        TRY(read_header(probe));
+    if (probe->blocks.size == 0)
+        return LKS_OK;
+    if (probe->probes_left-- == 0)
+        TRY(prefetch_want(probe->fetched, probe->blocks, probe->error));
+    size_t index = bloom_block_index(hash, probe->blocks.size / BLOOM_BLOCK_SIZE);
+    lks_bytes block;
+    TRY(prefetch_get(probe->fetched,
+                     (extent){probe->blocks.offset + index * BLOOM_BLOCK_SIZE, BLOOM_BLOCK_SIZE},
+                     &block, probe->error));
+    *may_contain = bloom_block_contains(block.data, hash);
+    return LKS_OK;
+}
+
+static bool may_contain(void *argument, const value *candidate)
+{
+    bloom_probe *probe = argument;
+    const parquet_leaf *stored = probe->chunk->leaf;
+    value as_stored = *candidate;
+    uint8_t room[STORED_SCALAR_SIZE];
+    lks_bytes plain;
+    bool result = true;
+    if (*probe->status == LKS_OK &&
+        (!probe->leaf->needs_cast ||
+         value_cast(candidate, probe->leaf->target, stored->field, &as_stored)) &&
+        stored_value_write(stored, &as_stored, room, &plain))
+        *probe->status = test_hash(probe, XXH64(plain.data, plain.size, 0), &result);
+    return result;
+}
+
+lks_status prune_by_bloom_filters(group_plan *plan, prefetch *fetched, bounds *by_slot,
+                                  lks_error *error)
+{
+    const predicate *filter = plan->filter;
+    lks_status status = LKS_OK;
+    bloom_probe *probes = ARENA_NEW(&plan->memory, bloom_probe, filter->slot_count);
+    TRY_ALLOC(probes, error);
+    size_t count = 0;
+    for (size_t i = 0; i < filter->slot_count; i++) {
+        size_t slot = filter->slots[i];
+        const leaf_projection *leaf = file_plan_flat_leaf(plan->file, slot);
+        const column_chunk *chunk = &plan->chunks[plan->file->layout->first_part[slot]];
+        if (!leaf || chunk->bloom_filter.size == 0)
+            continue;
+        /* With the bounds, values outside them are not probed. */
+        if (stage_is_on(plan->file->setup, LKS_STAGE_STATISTICS))
+            TRY(file_plan_bounds(plan->file, plan->group->index, slot, &by_slot[slot], error));
+        probes[count] = (bloom_probe){
+            .fetched = fetched, .chunk = chunk, .leaf = leaf, .status = &status, .error = error};
+        by_slot[slot].may_contain = may_contain;
+        by_slot[slot].argument = &probes[count++];
+    }
+    if (count == 0) {
+        monitor_remark(fetched->watch, LKS_STAGE_BLOOM_FILTERS,
+                       "the filter's columns have no bloom filters");
+        return LKS_OK;
+    }
+    TRY(predicate_simplify(filter, by_slot, &plan->memory, &plan->filter, error));
+    for (size_t i = 0; i < filter->slot_count; i++)
+        by_slot[filter->slots[i]].may_contain = NULL;
+    return status;
+}
