@@ -226,14 +226,14 @@ static lks_status try_dictionary(row_filter *filter, conjunct *test, workspace *
 {
     enum { ROWS_PER_ENTRY = 4 }; /* with fewer, testing the rows themselves costs little more */
     const group_plan *plan = filter->columns->plan;
-    const predicate *condition = test->test;
+    const predicate *check = test->test;
     test->tried_dictionary = true;
     const leaf_projection *leaf =
-        condition->slot_count == 1 ? file_plan_flat_leaf(plan->file, condition->slots[0]) : NULL;
-    if (!leaf || leaf->needs_cast || !condition->is_pure ||
+        check->slot_count == 1 ? file_plan_flat_leaf(plan->file, check->slots[0]) : NULL;
+    if (!leaf || leaf->needs_cast || !check->is_pure ||
         !stage_is_on(filter->setup, LKS_STAGE_DICTIONARIES))
         return LKS_OK;
-    size_t part = plan->file->layout->first_part[condition->slots[0]];
+    size_t part = plan->file->layout->first_part[check->slots[0]];
     const column_chunk *chunk = &plan->chunks[part];
     page_cursor *pages = &filter->columns->leaves[part].pages;
     if (!chunk->only_dictionary) {
@@ -244,13 +244,13 @@ static lks_status try_dictionary(row_filter *filter, conjunct *test, workspace *
     TRY(error_prefix(error, page_cursor_load_dictionary(pages, scratch, error), "column \"%s\"",
                      chunk->leaf->path));
     if (!pages->dictionary || pages->dictionary->entries.length == 0 ||
-        (!condition->tests_equality &&
+        (!check->tests_equality &&
          pages->dictionary->entries.length * ROWS_PER_ENTRY > chunk->row_count))
         return LKS_OK;
     bool matches;
-    TRY(any_entry_matches(filter, condition, &pages->dictionary->entries, &matches, error));
+    TRY(any_entry_matches(filter, check, &pages->dictionary->entries, &matches, error));
     if (!matches)
-        TRY(matches_null(condition, &matches, error));
+        TRY(matches_null(check, &matches, error));
     *is_hopeless = !matches;
     return LKS_OK;
 }
