@@ -104,6 +104,7 @@ static lks_status make_request(query_run *run, lks_error *error)
         (scan_request){.source = run->chosen.state->source,
                        .files = run->chosen.files.items,
                        .file_count = run->chosen.files.count,
+                       .schema = run->table_schema,
                        .columns = &shape->columns,
                        .filter = shape->filter->kind == PREDICATE_TRUE ? NULL : shape->filter,
                        .outputs = shape->outputs,
