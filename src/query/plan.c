@@ -135,6 +135,7 @@ static lks_status keep_row_group(query_run *run, size_t wanted, lks_error *error
         while (at < count && groups[at].row_group != wanted - passed)
             at++;
         piece part = {file, at < count ? groups[at].rows : (row_range){0}};
+        run->chosen.files.items[file].all_match = false; /* it was chosen without the filter */
         return request_keep_pieces(&run->request, &part, 1, &run->memory, NULL, error);
     }
     return FAIL(error, LKS_ERROR_NOT_FOUND, "%s: there is no row group %zu: it has %zu",
