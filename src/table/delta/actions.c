@@ -52,6 +52,17 @@ static lks_status read_partition(action_reader *reader, const json *values, lks_
                 error);
 }
 
+static void link_action(log_actions *actions, file_action *action)
+{
+    if (actions->is_newest_first && actions->first) {
+        action->next = actions->first;
+        actions->first = action;
+    } else {
+        *(actions->last ? &actions->last->next : &actions->first) = action;
+        actions->last = action;
+    }
+}
+
 static lks_status add_file_action(action_reader *reader, const json *given, bool is_add,
                                   log_actions *actions, lks_error *error)
 {
@@ -70,8 +81,7 @@ static lks_status add_file_action(action_reader *reader, const json *given, bool
         TRY(deletion_vector_parse(descriptor, reader->table, memory, &file->deleted, error));
     if (is_add)
         TRY(read_partition(reader, json_get(given, "partitionValues"), &action->partition, error));
-    *(actions->last ? &actions->last->next : &actions->first) = action;
-    actions->last = action;
+    link_action(actions, action);
     return LKS_OK;
 }
 
@@ -129,9 +139,9 @@ lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
         return add_file_action(reader, action, str_is(kind, "add"), actions, error);
     if (str_is(kind, "commitInfo"))
         return add_commit_info(&reader->passing, action, actions, error);
-    if (str_is(kind, "metaData"))
+    if (str_is(kind, "metaData") && !(actions->is_newest_first && actions->metadata))
         return json_copy(action, &reader->passing, &actions->metadata, error);
-    if (str_is(kind, "protocol"))
+    if (str_is(kind, "protocol") && !(actions->is_newest_first && actions->protocol))
         return json_copy(action, &reader->passing, &actions->protocol, error);
     if (str_is(kind, "sidecar"))
         return add_sidecar(reader, action, actions, error);
@@ -160,6 +170,9 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
     size_t size = 0;
     TRY(store_read_all(source->store, file->path, &file->info, source->context->memory,
                        &reader->bytes, &size, NULL, error));
+    /* Order means nothing in a reconciled compaction, but some are just their commits' lines,
+     * newest first, which is how delta-kernel reads them. */
+    actions->is_newest_first = file->last_version > file->version;
     lks_str text = {(const char *)reader->bytes.data, size};
     lks_status status =
         json_parse_each(&reader->json, text, add_line, &(line_reader){reader, actions}, error);

@@ -17,6 +17,7 @@ typedef struct file_action {
 typedef struct log_actions {
     file_action *first, *last;
     const json *protocol, *metadata;
+    bool is_newest_first; /* of the file; the list is oldest first */
     scan_file *sidecars;
     size_t sidecar_count;
 

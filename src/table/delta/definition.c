@@ -154,10 +154,10 @@ static lks_status make_variant(const schema_reader *reader, field *column)
     return LKS_OK;
 }
 
-/* The digits of the narrowest decimal that the protocol lets an integer become. */
+/* The protocol asks for wider decimals than these, but its preview did not. */
 static int integer_digits(type_id type)
 {
-    return type == TYPE_INT64 ? 20 : 10;
+    return type == TYPE_INT8 ? 3 : type == TYPE_INT16 ? 5 : type == TYPE_INT32 ? 10 : 19;
 }
 
 static bool is_widening(const field *from, const field *to)
