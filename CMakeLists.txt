@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(lakesift VERSION 0.1.0 LANGUAGES C
+file(STRINGS include/lakesift/status.h version REGEX "define LKS_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(lakesift VERSION ${version} LANGUAGES C
         DESCRIPTION "Typed queries over Parquet files, Hive folders and Delta tables")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -25,11 +27,18 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
                   libzstd snappy liblz4 libdeflate libbrotlidec libbrotlienc libxxhash libutf8proc)
 
+# The library with all of its symbols, for this project's own programs and tests. The libraries that
+# others link to are made from the same objects, in cmake/libraries.cmake.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(lakesift_static STATIC ${library_sources})
+set_target_properties(lakesift_static PROPERTIES OUTPUT_NAME lakesift_internal)
 target_include_directories(lakesift_static PUBLIC include PRIVATE src)
 target_compile_definitions(lakesift_static PRIVATE _GNU_SOURCE)
 target_link_libraries(lakesift_static PUBLIC PkgConfig::CORE Threads::Threads m)
+
+if(WIN32)
+  target_link_libraries(lakesift_static PUBLIC bcrypt)
+endif()
 
 if(LAKESIFT_TESTS)
   enable_testing()
@@ -51,6 +60,7 @@ if(LAKESIFT_TESTS)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:test_helpers> test_support)
     add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
   endforeach()
 endif()
 
@@ -59,3 +69,10 @@ file(GLOB features CONFIGURE_DEPENDS cmake/features/*.cmake)
 foreach(feature ${features})
   include(${feature})
 endforeach()
+
+if(NOT SKBUILD AND NOT LAKESIFT_SANITIZE)
+  include(cmake/libraries.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/install.cmake)
+  endif()
+endif()

@@ -53,7 +53,7 @@ static bool widen_integers(field *a, const field *b)
     if (type_is_signed(low) == type_is_signed(high))
         a->type = high;
     else if (high == TYPE_UINT64)
-        return widen_to_decimal(a, b);
+        a->type = TYPE_INT64; /* values are checked as they are read */
     else
         a->type = MAX(low, (type_id)(high - TYPE_UINT8 + TYPE_INT16));
     return true;

@@ -1,0 +1,38 @@
+# What `cmake --install` and `cpack` deliver. The installed tree can be moved.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS lakesift_shared lakesift_archive EXPORT lakesift)
+install(DIRECTORY include/lakesift TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lakesift)
+install(EXPORT lakesift NAMESPACE lakesift:: FILE lakesift-config.cmake DESTINATION ${config_folder})
+if(PROJECT_VERSION_MAJOR EQUAL 0)
+  set(compatibility SameMinorVersion)
+else()
+  set(compatibility SameMajorVersion)
+endif()
+write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY ${compatibility})
+install(FILES ${PROJECT_BINARY_DIR}/lakesift-config-version.cmake DESTINATION ${config_folder})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+           OUTPUT_VARIABLE pkgconfig_to_prefix)
+cmake_path(APPEND pkgconfig_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
+cmake_path(APPEND pkgconfig_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
+list(JOIN LAKESIFT_LINK_FLAGS " " pkgconfig_private_flags)
+configure_file(cmake/lakesift.pc.in lakesift.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lakesift.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_VENDOR "The lakesift project")
+set(CPACK_PACKAGE_CONTACT "The lakesift project")
+set(CPACK_PACKAGE_DESCRIPTION "The lakesift program, and the C library with its headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+if(LAKESIFT_CLOUD STREQUAL "lazy")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libssl3, libexpat1, ca-certificates")
+endif()
+include(CPack)
