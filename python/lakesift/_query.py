@@ -144,8 +144,8 @@ class Query(Rows):
     def splits(self, n: int | None = None, *, size: int | str | None = None) -> list[Split]:
         """Plans the query, and divides it into parts whose rows, in turn, are the query's.
 
-        There are at most `n`, or else each has about `size` stored bytes, by default 128 MiB. A
-        query that groups, orders or limits its rows cannot be split.
+        There are at most `n`, and each has about `size` stored bytes: without either, 128 MiB.
+        A query that groups, orders or limits its rows cannot be split.
         """
         from lakesift._split import Split
 

@@ -43,7 +43,7 @@ def read(
     """
     table = lakesift.open(_absolute(uri), storage_options=storage_options, **open_options)
     query = table.query(where=where, params=params, select=select)
-    splits = query.splits(npartitions, size=partition_size)
+    splits = query.splits(npartitions, size=partition_size if npartitions is None else None)
     # The first split has the schema of the snapshot that was planned, whatever has changed since.
     schema = pa.schema(splits[0].query(storage_options=storage_options).schema)
     return dd.from_map(

@@ -2,10 +2,8 @@
 #include "query/inspect.h"
 
 #include "column/value_text.h"
-#include "parquet/page_header.h"
+#include "parquet/read/pages.h"
 #include "parquet/statistics.h"
-
-#include <inttypes.h>
 
 typedef struct open_file {
     const file_source *source;
@@ -13,8 +11,6 @@ typedef struct open_file {
     monitor *watch;
     store_object object;
     parquet_footer *footer;
-    buffer window; /* the bytes around the latest page header */
-    extent in_window;
 } open_file;
 
 typedef lks_status (*file_describer)(open_file *input, report *out, lks_error *error);
@@ -31,7 +27,6 @@ static lks_status with_footer(inspection *look, const scan_file *file, file_desc
         status = describe(&input, out, error);
         shared_release(&input.footer->head);
     }
-    buffer_free(&input.window);
     store_object_close(&input.object);
     return store_blame(source->store, file->path, status, error);
 }
@@ -179,46 +174,20 @@ FOOTER_VIEW(chunks, NUMBER_COLUMN("row_group"), TEXT_COLUMN("column"), TEXT_COLU
             TEXT_COLUMN("min"), TEXT_COLUMN("max"), FLAG_COLUMN("page_index"),
             FLAG_COLUMN("bloom_filter"));
 
-static bool parse_in_window(const open_file *input, uint64_t offset, page_header *header)
-{
-    uint64_t skipped = offset - input->in_window.offset;
-    return offset >= input->in_window.offset && skipped < input->in_window.size &&
-           page_header_parse(
-               (lks_bytes){input->window.data + skipped, input->in_window.size - skipped}, header);
-}
-
-/* A header does not say how long it is, so the window grows until one fits. */
-static lks_status read_page_header(open_file *input, uint64_t offset, page_header *header,
-                                   lks_error *error)
-{
-    const size_t largest = 16 * MIB;
-    size_t wanted = input->source->store->operations.is_remote ? MIB : KIB;
-    for (; !parse_in_window(input, offset, header); wanted *= 16) {
-        if (wanted > 4 * largest || offset >= input->footer->data_end)
-            return FAIL(error, LKS_ERROR_CORRUPT, "the page header at byte %" PRIu64 " is damaged",
-                        offset);
-        size_t size = MIN(wanted, input->footer->data_end - offset);
-        TRY(buffer_reserve(&input->window, input->source->context->memory, size, 0, error));
-        TRY(store_object_read(&input->object, &(lks_range){offset, size, input->window.data}, 1,
-                              input->watch, error));
-        input->in_window = (extent){offset, size};
-    }
-    return LKS_OK;
-}
-
 static const char *page_kind(page_type type)
 {
     static const char *const names[] = {"data", "index", "dictionary", "data_v2"};
     return (size_t)type < COUNT_OF(names) ? names[type] : "unknown";
 }
 
-static lks_status describe_chunk_pages(open_file *input, size_t group, const column_chunk *chunk,
-                                       report *out, lks_error *error)
+static lks_status walk_pages(open_file *input, size_t group, page_source *pages, report *out,
+                             lks_error *error)
 {
+    const column_chunk *chunk = pages->chunk;
     uint64_t offset = chunk->pages.offset, values = 0;
     for (size_t page = 0; values < chunk->value_count; page++) {
         page_header header;
-        TRY(read_page_header(input, offset, &header, error));
+        TRY(page_read_header(pages, offset, 0, &header, error));
         report_place(out, input, group, chunk);
         report_number(out, page);
         report_text(out, page_kind(header.type));
@@ -233,6 +202,19 @@ static lks_status describe_chunk_pages(open_file *input, size_t group, const col
         values += page_holds_data(&header) ? header.value_count : 0;
     }
     return LKS_OK;
+}
+
+static lks_status describe_chunk_pages(open_file *input, size_t group, const column_chunk *chunk,
+                                       report *out, lks_error *error)
+{
+    prefetch file = {.object = &input->object,
+                     .footer = input->footer,
+                     .pool = input->source->context->memory,
+                     .watch = input->watch};
+    page_source pages = {.file = &file, .chunk = chunk};
+    lks_status status = walk_pages(input, group, &pages, out, error);
+    page_source_free(&pages);
+    return status;
 }
 
 static lks_status describe_pages(open_file *input, report *out, lks_error *error)

@@ -95,7 +95,7 @@ def test_a_disabled_stage_skips_nothing_and_changes_no_answer(cli, sales):
         )
         assert done.stdout == "5\n"
         assert "by partitions" not in done.stderr
-        assert "by statistics" not in done.stderr
+        assert "; 25 filtered" not in done.stderr
 
 
 def test_parameters_stay_values(cli, sales):

@@ -25,7 +25,7 @@ def sales(tmp_path):
             {
                 "id": range(year * 1000, year * 1000 + 1000),
                 "big": [None, 2**62 + 1] * 500,
-                "price": [Decimal("0.10")] * 1000,
+                "price": pa.array([Decimal("0.10")] * 1000, pa.decimal128(10, 2)),
                 "note": [f"note {i}" for i in range(1000)],
             }
         )
@@ -58,6 +58,13 @@ def test_a_frame_keeps_nulls_large_integers_and_decimals(sales):
     assert rows["id"].tolist() == list(range(2024000, 2025000))
     assert rows["big"].tolist()[:2] == [pd.NA, 2**62 + 1]
     assert frame["price"].sum().compute(scheduler="sync") == Decimal("100.00")
+
+
+def test_a_relative_path_is_read_from_any_folder(sales, monkeypatch):
+    monkeypatch.chdir(sales)
+    frame = lakesift.dask.read("year=2024")
+    monkeypatch.chdir("/")
+    assert len(frame.compute(scheduler="sync")) == 1000
 
 
 def test_no_match_is_an_empty_frame(sales):

@@ -27,6 +27,7 @@ def one_file(tmp_path):
         use_dictionary=["who.city"],
         data_page_size=1000,
         write_batch_size=250,
+        data_page_version="1.0",
         write_page_index=True,
         write_page_checksum=True,
     )
