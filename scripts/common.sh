@@ -80,3 +80,29 @@ run_c_tests() {
     ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error |
         sed -E '/^ +Start +[0-9]+:/d'
 }
+
+# private_apt FOLDER ARGUMENTS: apt-get with lists and downloads of its own, so that the system's
+# packages stay as they are.
+private_apt() {
+    local state=$1
+    shift
+    mkdir -p "$state"/{lists,archives}/partial
+    touch "$state/status"
+    apt-get -qq -o Dir::State="$state" -o Dir::State::status="$state/status" \
+        -o Dir::Cache="$state" -o APT::Sandbox::User="$(id -un)" "$@"
+}
+
+# check_queries TABLE COPY PROGRAM...: a build for another system must give the known answer for the
+# demo table, and again for a copy of it that it wrote.
+check_queries() {
+    local table=$1 copy=$2 answer expected
+    shift 2
+    expected=$(printf '%s\n' 'n,total' '')
+    "$@" copy "$table" "$copy" --partition-by region,year
+    for table in "$table" "$copy"; do
+        answer=$("$@" query "$table" --format csv --select 'count(*) AS n, sum(total_amount) AS total' \
+            --where "year = 2024 AND region = 'eu-west' AND total_amount > 1000")
+        printf '%s\n%s\n' "$table" "$answer"
+        [ "$answer" = "$expected" ] || { say "Expected $expected"; exit 1; }
+    done
+}

@@ -4,12 +4,27 @@
 
 #include "base/error.h"
 
-#include <pthread.h>
 #include <stdio.h>
+
+#ifdef _WIN32
+/* The shapes of SRWLOCK and CONDITION_VARIABLE, without all of <windows.h>. */
+typedef struct mutex {
+    void *state;
+} mutex;
+typedef struct condition {
+    void *state;
+} condition;
+typedef struct thread {
+    void *handle;
+    unsigned id;
+} thread;
+#else
+#include <pthread.h>
 
 typedef pthread_mutex_t mutex;
 typedef pthread_cond_t condition;
 typedef pthread_t thread;
+#endif
 
 void mutex_init(mutex *lock);
 void mutex_destroy(mutex *lock);

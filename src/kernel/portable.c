@@ -1,5 +1,9 @@
 #include "kernel/bodies.h"
 
+#ifdef __aarch64__
+#include "kernel/arm/neon.h"
+#endif
+
 static void unpack(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
 {
     unpack_body(out, packed, width, count);
@@ -129,11 +133,32 @@ static const kernels portable_kernels = {
     .is_utf8 = is_utf8,
 };
 
+#ifdef __aarch64__
+static const kernels neon_kernels = {
+    .tier = TIER_NEON,
+    .unpack = neon_unpack,
+    .largest = largest,
+    .gather = portable_gather,
+    .look_up = portable_look_up,
+    .spread = neon_spread,
+    .count_bits = neon_count_bits,
+    .positions = positions,
+    .ranks = ranks,
+    .levels_between = neon_levels_between,
+    .interleave = interleave,
+    .is_ascii = is_ascii,
+    .is_utf8 = is_utf8,
+};
+#endif
+
 cpu_tier cpu_tier_choose(bool portable)
 {
 #ifdef __x86_64__
     if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
         return TIER_AVX2;
+#elif defined(__aarch64__)
+    if (!portable)
+        return TIER_NEON;
 #endif
     (void)portable;
     return TIER_PORTABLE;
@@ -144,6 +169,9 @@ const kernels *kernels_for(cpu_tier tier)
 #ifdef __x86_64__
     if (tier == TIER_AVX2)
         return &avx2_kernels;
+#elif defined(__aarch64__)
+    if (tier == TIER_NEON)
+        return &neon_kernels;
 #endif
     (void)tier;
     return &portable_kernels;

@@ -1,5 +1,6 @@
 #include "store/local.h"
 
+#include "base/text.h"
 #include "store/local_system.h"
 
 #include <stdlib.h>
@@ -55,10 +56,45 @@ static lks_status local_stat(void *self, const char *path, lks_object_info *info
     return LKS_OK;
 }
 
+static bool lies_within(const char *path, const char *real_folder)
+{
+    char *real = NULL;
+    size_t size = strlen(real_folder);
+    bool is_within = path_resolve_links(path, &real, NULL) == LKS_OK &&
+                     strncmp(real, real_folder, size) == 0 &&
+                     (real_folder[size - 1] == '/' || real[size] == '\0' || real[size] == '/');
+    free(real);
+    return is_within;
+}
+
+/* Whether the link `name` in `folder` leads to a folder that holds any of those on the way here. */
+static lks_status check_for_loop(const char *folder, const char *name, bool *is_loop,
+                                 lks_error *error)
+{
+    text_builder text = {0};
+    char *path;
+    text_format(&text, "%s/%s", *folder ? folder : ".", name);
+    TRY(text_finish(&text, &path, error));
+    char *target = NULL;
+    lks_status status = path_resolve_links(path, &target, error);
+    for (char *slash; status == LKS_OK && !*is_loop && (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        *is_loop = lies_within(path, target);
+    }
+    free(target);
+    free(path);
+    return status;
+}
+
 static lks_status report_entry(const void *argument, const char *name, const file_state *state,
                                lks_error *error)
 {
     const lks_list_request *request = argument;
+    bool is_loop = false;
+    if (state->kind == ENTRY_FOLDER && state->may_be_link)
+        TRY(check_for_loop(request->folder, name, &is_loop, error));
+    if (is_loop)
+        return LKS_OK;
     lks_object_info info = {0};
     fill_info(state, &info);
     return request->on_entry(request->argument, name, &info, error);

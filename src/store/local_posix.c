@@ -1,7 +1,6 @@
-#ifndef _WIN32
 #include "store/local_system.h"
 
-#include "base/text.h"
+#ifndef _WIN32
 #include "base/util.h"
 
 #include <dirent.h>
@@ -108,39 +107,14 @@ lks_status path_rename(const char *from, const char *to, bool replace, lks_error
     return LKS_OK;
 }
 
-static bool lies_within(const char *path, const char *real_folder)
+lks_status path_resolve_links(const char *path, char **real, lks_error *error)
 {
-    char *real = realpath(path, NULL);
-    size_t size = strlen(real_folder);
-    bool is_within = real && strncmp(real, real_folder, size) == 0 &&
-                     (size == 1 || real[size] == '\0' || real[size] == '/');
-    free(real);
-    return is_within;
-}
-
-/* Whether the link `name` in `folder` leads to a folder that holds any of those on the way here. */
-static lks_status check_for_loop(const char *folder, const char *name, bool *is_loop,
-                                 lks_error *error)
-{
-    text_builder text = {0};
-    char *path;
-    text_format(&text, "%s/%s", folder, name);
-    TRY(text_finish(&text, &path, error));
-    char *target = realpath(path, NULL);
-    lks_status status = target ? LKS_OK : fail_call(error);
-    *is_loop = false;
-    for (char *slash; target && !*is_loop && (slash = strrchr(path, '/'));) {
-        *slash = '\0';
-        *is_loop = lies_within(path, target);
-    }
-    free(target);
-    free(path);
-    return status;
+    *real = realpath(path, NULL);
+    return *real ? LKS_OK : fail_call(error);
 }
 
 typedef struct open_folder {
     int descriptor;
-    const char *path;
     entry_visitor visit;
     const void *argument;
 } open_folder;
@@ -157,10 +131,8 @@ static lks_status visit_entry(const open_folder *folder, const struct dirent64 *
         fstatat(folder->descriptor, name, &found, AT_SYMLINK_NOFOLLOW) != 0)
         return errno == ENOENT ? LKS_OK : fail_call(error);
     file_state state = state_of(&found);
-    bool is_loop = false;
-    if (state.kind == ENTRY_FOLDER)
-        TRY(check_for_loop(folder->path, name, &is_loop, error));
-    return is_loop ? LKS_OK : folder->visit(folder->argument, name, &state, error);
+    state.may_be_link = true;
+    return folder->visit(folder->argument, name, &state, error);
 }
 
 /* readdir would add a system call and an allocation to each folder. */
@@ -194,7 +166,7 @@ static int open_retrying(const char *path, int flags)
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error)
 {
-    open_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY), path, visit, argument};
+    open_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY), visit, argument};
     TRY(check_call(folder.descriptor, error));
     lks_status status = visit_entries(&folder, start_after, error);
     close(folder.descriptor);

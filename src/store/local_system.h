@@ -10,24 +10,28 @@ typedef enum { ENTRY_FILE, ENTRY_FOLDER, ENTRY_SPECIAL } entry_kind;
 
 typedef struct file_state {
     entry_kind kind;
+    bool may_be_link; /* in a listing */
     uint64_t device, number, size, links;
     int64_t modified_nanos, changed_nanos; /* of the content, and of anything about the file */
 } file_state;
 
 lks_status path_describe(const char *path, file_state *state, lks_error *error);
 
+/* The absolute path, with `/` between its parts and no link among them. Free it with `free`. */
+lks_status path_resolve_links(const char *path, char **real, lks_error *error);
+
 /* Removes a file or an empty folder. */
 lks_status path_remove(const char *path, lks_error *error);
 
-/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS; with it, its permissions stay. */
+/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS; with it, its Unix mode stays. */
 lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error);
 
 /* Of a folder, `state` may hold only the kind. */
 typedef lks_status (*entry_visitor)(const void *argument, const char *name, const file_state *state,
                                     lks_error *error);
 
-/* Visits the entries whose names come after `start_after`. Links are followed, but one that leads
- * back to a folder on the way here is left out, and a broken one is a file that will not open. */
+/* Visits the entries whose names come after `start_after`. Links are followed, and a broken one is
+ * a file that will not open. */
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error);
 

@@ -1,5 +1,6 @@
 #include "base/os.h"
 
+#ifndef _WIN32
 #include "base/util.h"
 
 #include <errno.h>
@@ -228,3 +229,4 @@ void os_discard(void *pages, size_t size)
 {
     madvise(pages, size, MADV_DONTNEED);
 }
+#endif

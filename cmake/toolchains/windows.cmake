@@ -1,0 +1,13 @@
+# 64-bit Windows from Linux, with mingw-w64. scripts/test-windows fills the folder of libraries.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+
+# The compiler's own libraries go into each program.
+set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+set(CMAKE_SHARED_LINKER_FLAGS_INIT -static)
+
+get_filename_component(prefix ${CMAKE_CURRENT_LIST_DIR}/../../build-windows/prefix ABSOLUTE)
+set(ENV{PKG_CONFIG_LIBDIR} ${prefix}/lib/pkgconfig)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)
