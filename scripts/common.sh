@@ -97,7 +97,7 @@ private_apt() {
 check_queries() {
     local table=$1 copy=$2 answer expected
     shift 2
-    expected=$(printf '%s\n' 'n,total' '')
+    expected=$(printf '%s\n' 'n,total' '33,41302.96')
     "$@" copy "$table" "$copy" --partition-by region,year
     for table in "$table" "$copy"; do
         answer=$("$@" query "$table" --format csv --select 'count(*) AS n, sum(total_amount) AS total' \
