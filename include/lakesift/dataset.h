@@ -21,9 +21,10 @@ LKS_API void lks_dataset_free(lks_dataset *dataset); /* accepts NULL */
 LKS_API size_t lks_dataset_row_count(const lks_dataset *dataset);
 LKS_API size_t lks_dataset_column_count(const lks_dataset *dataset);
 
-/* The rows of the table that it was loaded from, whatever the query kept; 0 if it was not loaded.
- */
-LKS_API uint64_t lks_dataset_source_row_count(const lks_dataset *dataset);
+/* The rows of the table that it was loaded from, whatever the query kept; 0 if it was not loaded. A
+ * folder's rows are counted by the first call, until which the DataSet keeps the table open. */
+LKS_API lks_status lks_dataset_source_row_count(lks_dataset *dataset, uint64_t *count,
+                                                lks_error *error);
 
 /* One field for each column. They live as long as the DataSet. */
 LKS_API const lks_field *lks_dataset_fields(const lks_dataset *dataset);

@@ -20,7 +20,7 @@ typedef struct lks_read_options {
     void *reserved[4];
 } lks_read_options;
 
-/* A cursor. It serves one thread at a time, and may outlive its query and table. The strings, bytes
+/* A cursor. It serves one thread at a time, and may outlive its query and table, but not its type. The strings, bytes
  * and lists in the rows that it gives are valid until the next call on it. */
 typedef struct lks_rows lks_rows;
 
@@ -35,7 +35,7 @@ LKS_API lks_status lks_query_rows_with(lks_query *query, lks_rows **rows, const 
 LKS_API lks_status lks_query_column(lks_query *query, lks_rows **rows, const char *column,
                                     const lks_c_type *type, lks_error *error);
 
-/* The type of the rows. It lives as long as the cursor, and the type that the cursor was given. */
+/* The type of the rows. If the registry chose it, it lives as long as the cursor. */
 LKS_API const lks_c_type *lks_rows_type(const lks_rows *rows);
 
 /* Fills the mapped members of up to `capacity` rows, and leaves the others alone. `*count` is less

@@ -116,8 +116,7 @@ typedef struct lks_member {
     void *reserved[2];
 } lks_member;
 
-/* Describes a C type. It is plain data, which the macros fill in, or a program at run time. A call
- * that is given one copies what it needs. */
+/* Describes a C type. It is plain data, which the macros fill in, or a program at run time. */
 struct lks_c_type {
     const char *name; /* identifies the type, together with its size */
     lks_c_kind kind;

@@ -1,0 +1,193 @@
+#include "record/array.h"
+
+#include "record/source.h"
+
+#include <stdlib.h>
+
+/* The rows that one thread converts at a time. */
+enum { SLICE_ROWS = 8192 };
+
+/* Lies just before the rows. */
+typedef struct array_header {
+    _Alignas(16) size_t size; /* of the whole block */
+    const lks_c_type *type;
+    arena types;
+    region contents;
+} array_header;
+
+static uint8_t *rows_of(array_header *header)
+{
+    return (uint8_t *)(header + 1);
+}
+
+lks_status array_reserve(array_builder *array, size_t rows, lks_error *error)
+{
+    if (rows <= array->capacity)
+        return LKS_OK;
+    size_t size;
+    if (MUL_OVERFLOWS(rows, array->root->size, &size) ||
+        ADD_OVERFLOWS(size, sizeof(array_header), &size))
+        return FAIL_MEMORY(error);
+    array_header *header = block_allocate(size);
+    TRY_ALLOC(header, error);
+    header->size = size;
+    if (array->header) {
+        memcpy(rows_of(header), rows_of(array->header), array->count * array->root->size);
+        block_free(array->header, array->header->size);
+    }
+    array->header = header;
+    array->capacity = rows;
+    return LKS_OK;
+}
+
+/* Pages that are never touched cost nothing, so it tries for much more than is needed. */
+static lks_status make_room(array_builder *array, size_t rows, lks_error *error)
+{
+    if (rows <= array->capacity)
+        return LKS_OK;
+    for (size_t factor = 8; factor > 1; factor /= 2) {
+        if (array_reserve(array, MAX(rows, factor * array->capacity), NULL) == LKS_OK)
+            return LKS_OK;
+    }
+    return array_reserve(array, rows + rows / 4, error);
+}
+
+/* Rows share one copy of a dictionary of strings, if they outnumber its entries. */
+static lks_status keep_dictionaries(const batch *rows, region *memory, const uint8_t **kept,
+                                    lks_error *error)
+{
+    for (size_t i = 0; i < rows->column_count; i++) {
+        const dictionary *codes = rows->columns[i].dictionary;
+        if (!codes || !type_is_variable(rows->columns[i].field->type) ||
+            codes->entries.length > rows->row_count)
+            continue;
+        size_t size = (size_t)vector_offsets(&codes->entries)[codes->entries.length];
+        uint8_t *copy = region_take(memory, 1, size);
+        TRY_ALLOC(copy, error);
+        kept[i] = size > 0 ? memcpy(copy, codes->entries.bytes.data, size) : copy;
+    }
+    return LKS_OK;
+}
+
+typedef struct slicing {
+    array_builder *array;
+    const batch *rows;
+    const uint8_t *const *kept_entries;
+} slicing;
+
+static lks_status convert_slice(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    const slicing *work = argument;
+    array_builder *array = work->array;
+    struct_reader *reader = &array->readers[worker];
+    reader->copies = true;
+    reader->kept_entries = work->kept_entries;
+    size_t first = index * SLICE_ROWS;
+    return structs_read(reader, array->root, work->rows, first,
+                        MIN(work->rows->row_count - first, (size_t)SLICE_ROWS),
+                        rows_of(array->header) + (array->count + first) * array->root->size, error);
+}
+
+lks_status array_append(array_builder *array, const batch *rows, lks_error *error)
+{
+    size_t width = array->context->thread_count;
+    if (!array->readers)
+        TRY_ALLOC(array->readers = calloc(width, sizeof *array->readers), error);
+    TRY(make_room(array, array->count + rows->row_count, error));
+    const uint8_t **kept = (const uint8_t **)calloc(rows->column_count, sizeof *kept);
+    TRY_ALLOC(kept, error);
+    lks_status status = keep_dictionaries(rows, &array->readers->memory, kept, error);
+    if (status == LKS_OK)
+        status = parallel_for(array->context->threads, divide_up(rows->row_count, SLICE_ROWS), width,
+                              convert_slice, &(slicing){array, rows, kept}, NULL, error);
+    free((void *)kept);
+    array->count += rows->row_count;
+    return status;
+}
+
+void *array_finish(array_builder *array, const lks_c_type *type, arena *memory)
+{
+    if (array->count == 0)
+        return NULL;
+    array_header *header = array->header;
+    array->header = NULL;
+    header->type = type;
+    arena_absorb(&header->types, memory);
+    for (size_t i = 0; i < array->context->thread_count; i++)
+        region_absorb(&header->contents, &array->readers[i].memory);
+    return rows_of(header);
+}
+
+void array_builder_free(array_builder *array)
+{
+    for (size_t i = 0; array->readers && i < array->context->thread_count; i++)
+        struct_reader_free(&array->readers[i]);
+    free(array->readers);
+    if (array->header)
+        block_free(array->header, array->header->size);
+}
+
+void lks_array_free(void *array)
+{
+    if (!array)
+        return;
+    array_header *header = (array_header *)array - 1;
+    arena_free(&header->types);
+    region_free(&header->contents);
+    block_free(header, header->size);
+}
+
+const lks_c_type *lks_array_type(const void *array)
+{
+    return ((const array_header *)array - 1)->type;
+}
+
+static lks_status append_all(row_source *source, array_builder *array, lks_error *error)
+{
+    batch rows = {0};
+    lks_status status = row_source_next(source, &rows, error);
+    while (status == LKS_OK && rows.row_count > 0) {
+        status = row_source_blame(source, array_append(array, &rows, error), error);
+        if (status == LKS_OK)
+            status = row_source_next(source, &rows, error);
+    }
+    batch_free(&rows);
+    return status;
+}
+
+static lks_status collect(lks_query *query, lks_pick pick, void **result, const lks_c_type *type,
+                          size_t *count, const lks_read_options *options, lks_error *error)
+{
+    row_source source;
+    lks_status status = row_source_open(&source, query, type, options, pick, error);
+    array_builder array = {.root = &source.root, .context = source.context};
+    if (status == LKS_OK)
+        status = append_all(&source, &array, error);
+    *result = status == LKS_OK ? array_finish(&array, source.type, &source.memory) : NULL;
+    *count = *result ? array.count : 0;
+    array_builder_free(&array);
+    row_source_close(&source);
+    return status;
+}
+
+lks_status lks_query_array_with(lks_query *query, void **array, const lks_c_type *type,
+                                size_t *count, const lks_read_options *options, lks_error *error)
+{
+    return collect(query, 0, array, type, count, options, error);
+}
+
+lks_status lks_query_array(lks_query *query, void **array, const lks_c_type *type, size_t *count,
+                           lks_error *error)
+{
+    return collect(query, 0, array, type, count, NULL, error);
+}
+
+lks_status lks_query_pick_row(lks_query *query, lks_pick pick, void **row, const lks_c_type *type,
+                              const lks_read_options *options, lks_error *error)
+{
+    size_t count;
+    *row = NULL;
+    if (pick < LKS_PICK_FIRST || pick > LKS_PICK_SINGLE_OR_NONE)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "%d is not an lks_pick", (int)pick);
+    return collect(query, pick, row, type, &count, options, error);
+}

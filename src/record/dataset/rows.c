@@ -1,0 +1,166 @@
+/* A DataSet's rows as dynamic values. */
+#include "record/dataset/dataset.h"
+
+#include "column/value_public.h"
+
+static lks_status append_value(vector *values, const lks_value *given, lks_error *error);
+
+static lks_status append_struct(vector *values, lks_value_list parts, lks_error *error)
+{
+    if (parts.count != values->child_count)
+        return FAIL(error, LKS_ERROR_SCHEMA, "%s takes %zu values, not %zu",
+                    field_type_name(values->field).text, values->child_count, parts.count);
+    for (size_t i = 0; i < parts.count; i++)
+        TRY(error_prefix(error, append_value(&values->children[i], &parts.items[i], error),
+                         "field \"%s\"", values->field->children[i].name));
+    return vector_commit(values, 1, NULL, 0, error);
+}
+
+static lks_status append_list(vector *values, lks_value_list items, lks_error *error)
+{
+    for (size_t i = 0; i < items.count; i++)
+        TRY(error_prefix(error, append_value(values->children, &items.items[i], error), "item %zu", i));
+    TRY(vector_reserve(values, 1, error));
+    vector_offsets(values)[values->length + 1] = (int32_t)values->children->length;
+    return vector_commit(values, 1, NULL, 0, error);
+}
+
+static lks_status append_value(vector *values, const lks_value *given, lks_error *error)
+{
+    const field *column = values->field;
+    if (given->kind == LKS_VALUE_NULL && !column->nullable)
+        return FAIL(error, LKS_ERROR_SCHEMA, "it is not nullable");
+    if (given->kind == LKS_VALUE_NULL)
+        return vector_append_nulls(values, 1, error);
+    if ((given->kind == LKS_VALUE_LIST) != type_is_nested(column->type) || column->type == TYPE_NULL)
+        return FAIL(error, LKS_ERROR_SCHEMA, "%s does not fit %s", public_kind_name(given->kind),
+                    field_type_name(column).text);
+    if (column->type == TYPE_STRUCT)
+        return append_struct(values, given->as.list, error);
+    if (type_is_nested(column->type))
+        return append_list(values, given->as.list, error);
+    uint8_t scratch[16];
+    value scalar;
+    TRY(value_from_public(column, given, scratch, &scalar, error));
+    return vector_append_repeated(values, &scalar, 1, error);
+}
+
+static lks_status append_row(batch *rows, const lks_value *values, size_t count, lks_error *error)
+{
+    if (count != rows->column_count)
+        return FAIL(error, LKS_ERROR_SCHEMA, "the row has %zu values, but there are %zu columns",
+                    count, rows->column_count);
+    for (size_t i = 0; i < count; i++) {
+        lks_status status = append_value(&rows->columns[i], &values[i], error);
+        if (status != LKS_OK)
+            return error_prefix(error, status, "column \"%s\"", rows->columns[i].field->name);
+    }
+    rows->row_count++;
+    return LKS_OK;
+}
+
+lks_status lks_dataset_add(lks_dataset *dataset, const lks_value *values, size_t count,
+                           lks_error *error)
+{
+    size_t row_count = lks_dataset_row_count(dataset);
+    batch *tail;
+    TRY(dataset_tail(dataset, &tail, error));
+    return dataset_undo_on_failure(dataset, row_count, append_row(tail, values, count, error));
+}
+
+static lks_status check_row(const lks_dataset *self, size_t row, lks_error *error)
+{
+    size_t count = lks_dataset_row_count(self);
+    if (row >= count)
+        return FAIL(error, LKS_ERROR_NOT_FOUND, "there is no row %zu: the DataSet has %zu", row, count);
+    return LKS_OK;
+}
+
+static lks_status put_row(lks_dataset *self, size_t row, size_t removed, const lks_value *values,
+                          size_t count, lks_error *error)
+{
+    TRY(check_row(self, row, error));
+    batch added;
+    lks_status status = dataset_new_batch(self, &added, error);
+    if (status == LKS_OK)
+        status = append_row(&added, values, count, error);
+    if (status == LKS_OK)
+        status = dataset_splice(self, row, removed, &added, error);
+    batch_free(&added);
+    return status;
+}
+
+lks_status lks_dataset_insert(lks_dataset *dataset, size_t row, const lks_value *values, size_t count,
+                              lks_error *error)
+{
+    if (row == lks_dataset_row_count(dataset))
+        return lks_dataset_add(dataset, values, count, error);
+    return put_row(dataset, row, 0, values, count, error);
+}
+
+lks_status lks_dataset_replace(lks_dataset *dataset, size_t row, const lks_value *values,
+                               size_t count, lks_error *error)
+{
+    return put_row(dataset, row, 1, values, count, error);
+}
+
+lks_status lks_dataset_remove(lks_dataset *dataset, size_t row, lks_error *error)
+{
+    TRY(check_row(dataset, row, error));
+    return dataset_splice(dataset, row, 1, NULL, error);
+}
+
+static lks_status spell_out(const field *column, const value *scalar, arena *memory,
+                            lks_value *result, lks_error *error)
+{
+    text_builder text = {0};
+    value_add_text(&text, column, scalar);
+    const char *copy = text.failed ? NULL : arena_string(memory, text_view(&text));
+    text_free(&text);
+    TRY_ALLOC(copy, error);
+    *result = lks_value_cstr(copy);
+    return LKS_OK;
+}
+
+/* Bytes are copied, so that the values may be added to the very vector that they came from. */
+static lks_status get_value(const vector *values, size_t row, arena *memory, lks_value *result,
+                            lks_error *error)
+{
+    const field *column = values->field;
+    *result = lks_value_null();
+    if (!vector_is_valid(values, row))
+        return LKS_OK;
+    if (!type_is_nested(column->type)) {
+        value scalar = vector_get(values, row);
+        TRY(value_keep(&scalar, memory, error));
+        return value_to_public(column, &scalar, result)
+                   ? LKS_OK
+                   : spell_out(column, &scalar, memory, result, error);
+    }
+    bool is_struct = column->type == TYPE_STRUCT;
+    size_t first = is_struct ? row : (size_t)vector_offsets(values)[row];
+    size_t count = is_struct ? values->child_count : (size_t)vector_offsets(values)[row + 1] - first;
+    lks_value *items = ARENA_NEW(memory, lks_value, count);
+    TRY_ALLOC(items, error);
+    for (size_t i = 0; i < count; i++)
+        TRY(get_value(&values->children[is_struct ? i : 0], is_struct ? row : first + i, memory,
+                      &items[i], error));
+    *result = lks_value_items(items, count);
+    return LKS_OK;
+}
+
+lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **values,
+                           lks_error *error)
+{
+    *values = NULL;
+    TRY(check_row(dataset, row, error));
+    arena_reset(&dataset->lent);
+    const chunk *holder = &dataset->chunks[dataset_find_chunk(dataset, row)];
+    lks_value *lent = ARENA_NEW(&dataset->lent, lks_value, holder->rows.column_count);
+    TRY_ALLOC(lent, error);
+    for (size_t i = 0; i < holder->rows.column_count; i++)
+        TRY(get_value(&holder->rows.columns[i], row - holder->first_row, &dataset->lent, &lent[i],
+                      error));
+    *values = lent;
+    return LKS_OK;
+}

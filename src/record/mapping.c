@@ -1,0 +1,111 @@
+/* Working with mappings at run time: renaming columns, and filters on members. */
+#include "record/c_type.h"
+
+#include "lakesift/typed_filter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static lks_status find_member(const lks_mapping *mapping, lks_key_value renaming, size_t *index,
+                              lks_error *error)
+{
+    if (!renaming.key || !renaming.value)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "renaming needs a member's name and a column's");
+    for (*index = 0; *index < mapping->member_count; ++*index) {
+        if (strcmp(mapping->members[*index].name, renaming.key) == 0)
+            return LKS_OK;
+    }
+    return FAIL(error, LKS_ERROR_ARGUMENT, "the mapping of %s has no member \"%s\"", mapping->name,
+                renaming.key);
+}
+
+lks_status lks_mapping_rename(lks_mapping **result, const lks_mapping *mapping,
+                              const lks_key_value *columns, size_t count, lks_error *error)
+{
+    *result = NULL;
+    TRY(mapping_check(mapping, error));
+    size_t members_size = mapping->member_count * sizeof(lks_member), names_size = 0, index;
+    for (size_t i = 0; i < count; i++) {
+        TRY(find_member(mapping, columns[i], &index, error));
+        names_size += strlen(columns[i].value) + 1;
+    }
+    lks_mapping *copy = malloc(sizeof *copy + members_size + names_size);
+    TRY_ALLOC(copy, error);
+    lks_member *members = memcpy(copy + 1, mapping->members, members_size);
+    char *names = (char *)members + members_size;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(columns[i].value) + 1;
+        (void)find_member(mapping, columns[i], &index, NULL);
+        members[index].column = memcpy(names, columns[i].value, size);
+        names += size;
+    }
+    *copy = *mapping;
+    copy->members = members;
+    *result = copy;
+    return LKS_OK;
+}
+
+/* The mapped member that holds those bytes, or NULL. */
+static const lks_member *member_around(const lks_c_type *type, size_t offset, size_t size)
+{
+    for (size_t i = 0; i < type->member_count; i++) {
+        const lks_member *member = &type->members[i];
+        const lks_c_type *held = lks_type_ref_get(member->type);
+        if (held && offset >= member->offset && offset + size <= member->offset + held->size)
+            return member;
+    }
+    return NULL;
+}
+
+/* Follows a place in a struct down to its member, and notes the path and the flags on the way. A
+ * struct with one member has that member's place: only IS NULL means the struct. */
+static const lks_member *follow_place(lks_member_test *test, const lks_c_type *type, size_t offset,
+                                      size_t size)
+{
+    lks_operand *column = &test->filter.column;
+    while (type && type->kind == LKS_C_STRUCT && column->depth < LKS_MAX_MEMBER_DEPTH) {
+        const lks_member *member = member_around(type, offset, size);
+        if (!member)
+            return NULL;
+        test->path[column->depth++] = member_column(member);
+        column->allow_missing |= member->allow_missing;
+        offset -= member->offset;
+        type = lks_type_ref_get(member->type);
+        if (type->size == size && test->filter.kind == LKS_FILTER_IS_NULL)
+            return member;
+        bool is_whole = type->size == size;
+        while (type && type->kind == LKS_C_OPTIONAL)
+            type = lks_type_ref_get(type->inner);
+        if (type && type->kind != LKS_C_STRUCT)
+            return is_whole || (offset == 0 && type->size == size) ? member : NULL;
+        if (type && type->size == size && test->filter.kind == LKS_FILTER_IS_NULL)
+            return member;
+    }
+    return NULL;
+}
+
+lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping, size_t offset,
+                              size_t size, lks_filter_kind kind, const lks_value *values,
+                              size_t count)
+{
+    lks_filter *filter = &test->filter;
+    *filter = (lks_filter){.kind = kind, .values = values, .value_count = count};
+    const lks_member *member = follow_place(test, mapping, offset, size);
+    if (!member) {
+        (void)snprintf(test->problem, sizeof test->problem,
+                       "a filter is on a member of %.40s, at byte %zu, that its mapping lacks",
+                       mapping && mapping->name ? mapping->name : "a struct", offset);
+        *filter = (lks_filter){.kind = kind, .problem = test->problem};
+        return filter;
+    }
+    if (filter->column.depth == 1)
+        filter->column = (lks_operand){.name = test->path[0], .allow_missing = member->allow_missing};
+    else
+        filter->column.path = test->path;
+    filter->column.indexed = member->indexed;
+    if (kind != LKS_FILTER_IS_NULL) {
+        filter->collation = member->collation;
+        filter->ignore_case = member->ignore_case && !member->collation;
+    }
+    return filter;
+}

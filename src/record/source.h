@@ -1,0 +1,37 @@
+/* A run of a query whose columns are those of a C type, and bound to it. */
+#ifndef LKS_RECORD_SOURCE_H
+#define LKS_RECORD_SOURCE_H
+
+#include "lakesift/record.h"
+#include "query/run.h"
+#include "record/read.h"
+
+typedef struct row_source {
+    query_run *run;
+    lks_context *context;   /* the run's */
+    const lks_c_type *type; /* the caller's, or one in `memory` */
+    field schema;           /* the run's, with partition columns as their members declare them */
+    binding root;
+    arena memory;
+} row_source;
+
+/* `type` and `options` may be NULL, and `pick` 0. Close the source even when this fails. */
+lks_status row_source_open(row_source *source, lks_query *query, const lks_c_type *type,
+                           const lks_read_options *options, lks_pick pick, lks_error *error);
+void row_source_close(row_source *source);
+
+/* Replaces `rows` by the next batch, which is outside the budget. One with no rows is the end. */
+lks_status row_source_next(row_source *source, batch *rows, lks_error *error);
+
+/* Puts the latest batch's file before the message of a failure. */
+lks_status row_source_blame(row_source *source, lks_status status, lks_error *error);
+
+/* Binds `*type` for reading the one column of that name, or with none all of `schema`. If `*type`
+ * is NULL, sets it to the registry's choice. */
+lks_status bind_for_reading(bind_request request, const char *column, const field *schema,
+                            const lks_c_type **type, binding *root);
+
+/* Takes a vector out of the budget, apart from its dictionary. */
+void vector_leave_budget(vector *values);
+
+#endif

@@ -1,0 +1,246 @@
+/* The loops that take a block of one member's values out of structs. A member may be unaligned. */
+#include "record/write.h"
+
+#include "column/calendar.h"
+#include "column/value_public.h"
+#include "column/wide.h"
+
+static lks_status fail_misfit(const binding *bound, lks_value given, const char *advice,
+                              lks_error *error)
+{
+    text_builder text = {0};
+    public_value_add_text(&text, &given);
+    lks_status status = FAIL_AT(bound, error, "%s does not fit %s%s", text_view(&text),
+                                field_type_name(bound->column).text, advice);
+    text_free(&text);
+    return status;
+}
+
+static void take_bools(write_block block)
+{
+    uint8_t *bits = block.values->values.data;
+    size_t first = block.values->length;
+    for (size_t i = 0; i < block.count; i++)
+        bit_set(bits, first + i, (!block.live || block.live[i]) && block.from[i * block.stride]);
+}
+
+static void take_plain(const write_block *block, size_t size, uint8_t *to)
+{
+    copy_strided(to, size, block->from, block->stride, size, block->count);
+    for (size_t i = 0; block->live && i < block->count; i++) {
+        if (size == 8)
+            store_u64(to + i * 8, load_u64(to + i * 8) * block->live[i]);
+        else if (size == 4)
+            store_u32(to + i * 4, load_u32(to + i * 4) * block->live[i]);
+        else if (!block->live[i])
+            memset(to + i * size, 0, size);
+    }
+}
+
+static bool is_known_scale(int32_t scale)
+{
+    return scale >= -MAX_DECIMAL256_DIGITS && scale <= MAX_DECIMAL256_DIGITS;
+}
+
+static bool rescale(int128 *number, int32_t from_scale, int32_t to_scale)
+{
+    int256 moved;
+    return is_known_scale(from_scale) &&
+           wide_rescale(wide_from(*number), from_scale, to_scale, &moved) &&
+           wide_narrow(moved, number);
+}
+
+static lks_status fail_decimal(const binding *bound, const uint8_t *from, lks_error *error)
+{
+    lks_value given = {.kind = LKS_VALUE_DECIMAL};
+    memcpy(&given.as.decimal, from, sizeof given.as.decimal);
+    if (!is_known_scale(given.as.decimal.scale))
+        return FAIL_AT(bound, error, "a decimal cannot have the scale %d", given.as.decimal.scale);
+    return fail_misfit(bound, given, "", error);
+}
+
+static lks_status take_decimals(const binding *bound, write_block block, uint8_t *to)
+{
+    int32_t scale = bound->natural.scale;
+    uint128 largest = (uint128)power_of_ten(bound->natural.precision) - 1;
+    for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
+        int128 number = 0;
+        if (!block.live || block.live[i]) {
+            memcpy(&number, block.from, sizeof number);
+            int32_t given = (int32_t)load_u32(block.from + offsetof(lks_decimal, scale));
+            if (UNLIKELY(given != scale)) {
+                int128 moved = number;
+                if (!rescale(&moved, given, scale))
+                    return fail_decimal(bound, block.from, block.error);
+                number = moved;
+            }
+            if (UNLIKELY((uint128)number + largest > 2 * largest))
+                return fail_decimal(bound, block.from, block.error);
+        }
+        memcpy(to + i * sizeof number, &number, sizeof number);
+    }
+    return LKS_OK;
+}
+
+static const char *advice_on_unit(bool is_too_fine)
+{
+    return is_too_fine ? "; round it, or give the column a finer unit" : "";
+}
+
+static lks_status take_times(const binding *bound, write_block block, uint8_t *to)
+{
+    int64_t tick = NANOS_PER_SECOND / units_per_second(bound->natural.unit);
+    for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
+        int64_t nanos = !block.live || block.live[i] ? (int64_t)load_u64(block.from) : 0;
+        if (nanos < 0 || nanos > (int64_t)SECONDS_PER_DAY * NANOS_PER_SECOND)
+            return FAIL_AT(bound, block.error, "%lld ns after midnight is not a time of day",
+                           (long long)nanos);
+        if (nanos % tick != 0)
+            return fail_misfit(bound, (lks_value){LKS_VALUE_TIME, .as.time = {nanos}},
+                               advice_on_unit(true), block.error);
+        store_u64(to + i * 8, (uint64_t)(nanos / tick));
+    }
+    return LKS_OK;
+}
+
+static lks_status fail_seconds(const binding *bound, int64_t seconds, uint32_t nanos,
+                               bool is_too_fine, lks_error *error)
+{
+    if (nanos >= NANOS_PER_SECOND)
+        return FAIL_AT(bound, error, "nanos must be from 0 to 999,999,999, not %d", (int32_t)nanos);
+    if (bound->kind == LKS_C_DURATION)
+        return FAIL_AT(bound, error, "%lld s and %u ns do not fit %s%s", (long long)seconds, nanos,
+                       field_type_name(bound->column).text, advice_on_unit(is_too_fine));
+    lks_value given = {LKS_VALUE_TIMESTAMP, .as.timestamp = {seconds, (int32_t)nanos}};
+    return fail_misfit(bound, given, advice_on_unit(is_too_fine), error);
+}
+
+/* Serves lks_timestamp and lks_duration, which are laid out alike. */
+ALWAYS_INLINE lks_status join_seconds(const binding *bound, write_block block, uint8_t *to,
+                                      uint32_t per_second)
+{
+    uint32_t tick = NANOS_PER_SECOND / per_second;
+    for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
+        bool is_live = !block.live || block.live[i];
+        int64_t seconds = is_live ? (int64_t)load_u64(block.from) : 0;
+        uint32_t nanos = is_live ? load_u32(block.from + offsetof(lks_timestamp, nanos)) : 0;
+        int128 ticks = (int128)seconds * per_second + nanos / tick;
+        if (UNLIKELY(nanos >= NANOS_PER_SECOND || nanos % tick != 0 || ticks != (int64_t)ticks))
+            return fail_seconds(bound, seconds, nanos, nanos % tick != 0, block.error);
+        store_u64(to + i * 8, (uint64_t)ticks);
+    }
+    return LKS_OK;
+}
+
+static lks_status take_seconds(const binding *bound, const write_block *block, uint8_t *to)
+{
+    switch (bound->natural.unit) {
+    case UNIT_MICRO:
+        return join_seconds(bound, *block, to, 1000000);
+    case UNIT_NANO:
+        return join_seconds(bound, *block, to, NANOS_PER_SECOND);
+    case UNIT_MILLI:
+        return join_seconds(bound, *block, to, 1000);
+    default:
+        return join_seconds(bound, *block, to, 1);
+    }
+}
+
+static lks_status take_natural(const binding *bound, const write_block *block, uint8_t *to)
+{
+    switch (bound->kind) {
+    case LKS_C_DECIMAL:
+        return take_decimals(bound, *block, to);
+    case LKS_C_TIME:
+        return take_times(bound, *block, to);
+    case LKS_C_TIMESTAMP:
+    case LKS_C_DURATION:
+        return take_seconds(bound, block, to);
+    default:
+        take_plain(block, bound->size, to);
+        return LKS_OK;
+    }
+}
+
+lks_status write_fixed(const binding *bound, const write_block *block)
+{
+    vector *values = block->values;
+    TRY(vector_reserve(values, block->count, block->error));
+    if (bound->kind == LKS_C_BOOL) {
+        take_bools(*block);
+        return LKS_OK;
+    }
+    uint8_t *to = values->values.data + values->length * field_width(bound->column);
+    if (!bound->needs_cast)
+        return take_natural(bound, block, to);
+    value_block natural;
+    TRY(take_natural(bound, block, natural.bytes));
+    return binding_cast(bound, values->kernels, &bound->natural, natural.bytes, bound->column, to,
+                        block->count, block->error);
+}
+
+static lks_bytes view_at(const write_block *block, size_t row)
+{
+    lks_bytes view;
+    memcpy(&view, block->from + row * block->stride, sizeof view);
+    view.size = !block->live || block->live[row] ? view.size : 0;
+    return view;
+}
+
+static lks_status write_fixed_text(const binding *bound, const write_block *block)
+{
+    size_t width = field_width(bound->column);
+    uint8_t *to = block->values->values.data + block->values->length * width;
+    for (size_t i = 0; i < block->count; i++, to += width) {
+        lks_bytes view = view_at(block, i);
+        if (block->live && !block->live[i])
+            memset(to, 0, width);
+        else if (view.size == width)
+            memcpy(to, view.data, width);
+        else
+            return FAIL_AT(bound, block->error, "%zu bytes do not fit %s, which takes %zu",
+                           view.size, field_type_name(bound->column).text, width);
+    }
+    return LKS_OK;
+}
+
+/* The whole is valid, and no value starts within a character. */
+static bool are_utf8(const vector *values, const int32_t *offsets, size_t count)
+{
+    const uint8_t *bytes = values->bytes.data;
+    size_t size = (size_t)(offsets[count] - offsets[0]);
+    if (values->kernels->is_ascii(bytes + offsets[0], size))
+        return true;
+    for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++) {
+        if ((bytes[offsets[i]] & 0xc0) == 0x80)
+            return false;
+    }
+    return values->kernels->is_utf8(bytes + offsets[0], size);
+}
+
+lks_status write_text(const binding *bound, const write_block *given)
+{
+    const write_block block = *given;
+    vector *values = block.values;
+    TRY(vector_reserve(values, block.count, block.error));
+    if (!type_is_variable(bound->column->type))
+        return write_fixed_text(bound, given);
+    size_t total = 0;
+    for (size_t i = 0; i < block.count; i++)
+        total += MIN(view_at(&block, i).size, VECTOR_MAX_SIZE + 1);
+    TRY(vector_reserve_bytes(values, total, block.error));
+
+    int32_t *offsets = vector_offsets(values) + values->length;
+    uint8_t *bytes = values->bytes.data;
+    size_t end = (size_t)offsets[0];
+    for (size_t i = 0; i < block.count; i++) {
+        lks_bytes view = view_at(&block, i);
+        if (view.size > 0)
+            memcpy(bytes + end, view.data, view.size);
+        end += view.size;
+        offsets[i + 1] = (int32_t)end;
+    }
+    if (bound->column->type == TYPE_STRING && !are_utf8(values, offsets, block.count))
+        return FAIL_AT(bound, block.error, "a string is not UTF-8");
+    return LKS_OK;
+}
