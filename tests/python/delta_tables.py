@@ -33,8 +33,12 @@ FILE = {
     "deletionVector": DESCRIPTOR,
 }
 CHECKPOINT = {
-    "remove": pa.struct({"path": pa.string(), "deletionVector": DESCRIPTOR}),
-    "sidecar": pa.struct({"path": pa.string(), "sizeInBytes": pa.int64()}),
+    "remove": pa.struct(
+        {"path": pa.string(), "dataChange": pa.bool_(), "deletionVector": DESCRIPTOR}
+    ),
+    "sidecar": pa.struct(
+        {"path": pa.string(), "sizeInBytes": pa.int64(), "modificationTime": pa.int64()}
+    ),
     "protocol": pa.struct(
         {
             "minReaderVersion": pa.int32(),
@@ -200,7 +204,13 @@ class Log:
         path = self.folder / "_sidecars" / f"{next(self.names)}.parquet"
         path.parent.mkdir(exist_ok=True)
         write_actions(path, actions)
-        return {"sidecar": {"path": path.name, "sizeInBytes": path.stat().st_size}}
+        return {
+            "sidecar": {
+                "path": path.name,
+                "sizeInBytes": path.stat().st_size,
+                "modificationTime": 0,
+            }
+        }
 
     def clean(self, before):
         """Deletes old commits, as writers do once there is a checkpoint."""

@@ -194,7 +194,7 @@ lks_status file_set_statistics(file_set *files, const statistics_request *reques
 {
     text_builder name = {0};
     describe(&name, files, request);
-    cache_key key = {files->source.cache_owner, CACHE_DELETIONS, name.data, name.size};
+    cache_key key = {files->source.cache_owner, CACHE_FILE_STATISTICS, name.data, name.size};
     lks_status status =
         name.failed ? FAIL_MEMORY(error) : find_or_read(files, *request, key, result, error);
     text_free(&name);
