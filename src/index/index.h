@@ -1,4 +1,4 @@
-/* What value indexes offer the planner. Both calls are quick when a table has none. */
+/* What value indexes offer the planner. */
 #ifndef LKS_INDEX_INDEX_H
 #define LKS_INDEX_INDEX_H
 
@@ -8,19 +8,23 @@ typedef struct index_request {
     table_files *chosen;
     const lks_filter *filter; /* NULL is all rows */
     unsigned disabled_stages;
+    bool wants_one_count; /* all that the query asks is how many rows pass */
     monitor *watch;
     arena *memory; /* of the query's run */
 } index_request;
 
-/* Counts the rows of the chosen files that pass the filter, if indexes alone can. It needs no
- * schema and opens no file, so it goes before table_files_schema. */
-lks_status index_try_count(const index_request *request, bool *answered, uint64_t *count,
-                           lks_error *error);
+typedef struct index_result {
+    /* What table_files_schema would give for the chosen files, or NULL when no index applies. */
+    const field *schema;
+    /* In place of the chosen ones, for the filter as it binds to that schema and no other. Files
+     * with no match are gone, and others may have `only_rows` and `all_match`. For one count, the
+     * `row_count` of a file with `all_match` may be just that of its matches. */
+    file_list files;
+    size_t dropped_count;
+} index_result;
 
-/* Drops the chosen files that hold no match, and gives others `only_rows` and `all_match`. `bound`
- * is the request's filter as the scan will run it. A file that has `only_rows` keeps within them.
- */
-lks_status index_narrow(const index_request *request, const predicate *bound,
-                        const column_set *columns, lks_error *error);
+/* Call it in place of table_files_schema: indexes know their files' schemas, and spare it most of
+ * the footers. It is quick when the table has no index. */
+lks_status index_apply(const index_request *request, index_result *result, lks_error *error);
 
 #endif

@@ -75,6 +75,9 @@ const compare_kernels *compare_kernels_for(cpu_tier tier)
 #ifdef __x86_64__
     if (tier == TIER_AVX2)
         return &compare_avx2;
+#elif defined(__aarch64__)
+    if (tier == TIER_NEON)
+        return &compare_neon;
 #endif
     (void)tier;
     return &compare_portable;

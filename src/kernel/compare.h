@@ -20,7 +20,7 @@ typedef struct compare_kernels {
 
 const compare_kernels *compare_kernels_for(cpu_tier tier);
 
-extern const compare_kernels compare_portable, compare_avx2;
+extern const compare_kernels compare_portable, compare_avx2, compare_neon;
 
 /* Fills a bitmap from `test`, an expression in the row number `i`. */
 #define FILL_BITS(out, count, test)                                              \

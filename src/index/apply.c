@@ -1,0 +1,254 @@
+/* Narrowing a query's files by the indexes that its filter can use. */
+#include "index/index.h"
+#include "index/probe.h"
+
+/* A smaller remote table is scanned in less time than it takes to look for a stored index. */
+enum { REMOTE_FILES = 16, REMOTE_BYTES = 32 * MIB };
+
+typedef struct planner {
+    const index_request *request;
+    index_scope scope;
+    lks_operand *mentions; /* the filter's distinct columns, other than partition keys */
+    size_t mention_count;
+    segment_list segments;
+
+    /* Of one attempt. */
+    known_files files;
+    column_set columns;
+    probe_set probes;
+    size_t *to_read, to_read_count;
+    size_t dropped_count;
+} planner;
+
+static bool same_path(const lks_operand *a, const lks_operand *b)
+{
+    bool same = a->depth == b->depth;
+    for (size_t i = 0; same && i < a->depth; i++)
+        same = strcmp(a->path[i], b->path[i]) == 0;
+    return same;
+}
+
+static lks_status note_mention(void *argument, const lks_operand *column, lks_error *error)
+{
+    planner *plan = argument;
+    const field *keys = plan->scope.state->schema, *key = NULL;
+    lks_operand mention;
+    TRY(operand_split(column, keys, plan->scope.memory, &mention, error));
+    TRY(field_find_child(keys, mention.path[0], &key, error));
+    if (key && key->origin != ORIGIN_DATA)
+        return LKS_OK;
+    for (size_t i = 0; i < plan->mention_count; i++) {
+        if (same_path(&plan->mentions[i], &mention)) {
+            plan->mentions[i].indexed |= mention.indexed;
+            return LKS_OK;
+        }
+    }
+    TRY_PUSH(plan->scope.memory, plan->mentions, plan->mention_count, mention, error);
+    return LKS_OK;
+}
+
+static bool is_worth_looking(const planner *plan)
+{
+    file_list files = plan->request->chosen->files;
+    if (!plan->scope.state->source.store->operations.is_remote ||
+        plan->scope.table->options.index_folder || files.count >= REMOTE_FILES)
+        return true;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < files.count; i++)
+        bytes += files.items[i].size;
+    return bytes >= REMOTE_BYTES;
+}
+
+static lks_status find_segments(planner *plan, lks_error *error)
+{
+    if (!is_worth_looking(plan))
+        return LKS_OK;
+    TRY(index_folder_get(&plan->scope, false, &plan->segments.folder, error));
+    for (size_t i = 0; plan->segments.folder->count > 0 && i < plan->mention_count; i++) {
+        segment_prefix prefix = segment_prefix_of(plan->mentions[i].path, plan->mentions[i].depth);
+        TRY(segment_list_add(&plan->segments, &plan->scope, &prefix, error));
+    }
+    return LKS_OK;
+}
+
+static bool has_any_index(const planner *plan)
+{
+    bool any = plan->segments.count > 0 || plan->scope.indexes->declared;
+    for (size_t i = 0; i < plan->mention_count; i++)
+        any |= plan->mentions[i].indexed;
+    return any;
+}
+
+static lks_status mark_declared(planner *plan, const field *schema, const lks_operand *column,
+                                bool *by_slot, lks_error *error)
+{
+    column_ref found;
+    lks_error cause;
+    lks_status status =
+        operand_resolve(column, schema, column->allow_missing, plan->scope.memory, &found, &cause);
+    if (ends_query(status))
+        return error_copy(error, &cause);
+    if (status != LKS_OK)
+        monitor_remark(plan->scope.watch, TOPIC_WARNING, "an index is of no use: %s",
+                       cause.message);
+    for (size_t slot = 0; status == LKS_OK && found.depth > 0 && slot < plan->columns.count; slot++)
+        by_slot[slot] |= column_ref_field(&plan->columns.items[slot]) == column_ref_field(&found);
+    return LKS_OK;
+}
+
+static lks_status prepare_probes(planner *plan, lks_error *error)
+{
+    const index_scope *scope = &plan->scope;
+    bind_options options = {.partitions_ignore_case = scope->table->options.ignore_case};
+    const predicate *filter;
+    TRY(schema_with_file_path(scope->schema, scope->memory, &options.schema, error));
+    plan->columns = (column_set){0};
+    TRY(predicate_bind(plan->request->filter, &options, &plan->columns, scope->memory, &filter,
+                       error));
+
+    bool *is_declared = ARENA_NEW(scope->memory, bool, plan->columns.count);
+    TRY_ALLOC(is_declared, error);
+    for (const declared_column *each = scope->indexes->declared; each; each = each->next)
+        TRY(mark_declared(plan, options.schema, &(lks_operand){.name = each->name}, is_declared,
+                          error));
+    for (size_t i = 0; i < plan->mention_count; i++) {
+        if (plan->mentions[i].indexed)
+            TRY(mark_declared(plan, options.schema, &plan->mentions[i], is_declared, error));
+    }
+    plan->probes = (probe_set){scope,
+                               &plan->files,
+                               &plan->segments,
+                               filter,
+                               &plan->columns,
+                               is_declared,
+                               .wants_one_count = plan->request->wants_one_count};
+    return probe_set_prepare(&plan->probes, error);
+}
+
+static lks_status list_ranges(const file_answer *answer, arena *memory, const row_ranges **result,
+                              lks_error *error)
+{
+    row_ranges *ranges = ARENA_NEW(memory, row_ranges, 1);
+    TRY_ALLOC(ranges, error);
+    for (size_t i = 0; i < answer->count; i++)
+        TRY(row_ranges_append(ranges, answer->rows[i], answer->rows[i] + 1, memory, error));
+    *result = ranges;
+    return LKS_OK;
+}
+
+/* `by_slot` is NULL when the filter tests nothing that a whole file shares. */
+static lks_status narrow_file(planner *plan, size_t number, bounds *by_slot, file_list *kept,
+                              lks_error *error)
+{
+    arena *memory = plan->scope.memory;
+    scan_file file = plan->files.items[number];
+    const predicate *filter = plan->probes.filter;
+    if (by_slot) {
+        TRY(scan_file_bounds(&plan->scope.state->source, &file, &plan->columns, memory, by_slot,
+                             error));
+        TRY(predicate_simplify(filter, by_slot, memory, &filter, error));
+    }
+    bool may_count = plan->request->wants_one_count && !file.deleted;
+    file_answer answer = {0};
+    if (!file.only_rows && !file.all_match)
+        TRY(probe_set_answer(&plan->probes, filter, number, may_count, &answer, error));
+    if (answer.is_known && answer.count == 0) {
+        plan->dropped_count++;
+        return LKS_OK;
+    }
+    file.all_match |= answer.is_known && answer.is_exact;
+    if (answer.is_known && answer.is_exact && may_count) {
+        file.row_count = (int64_t)answer.count;
+    } else {
+        if (answer.is_known)
+            TRY(list_ranges(&answer, memory, &file.only_rows, error));
+        plan->to_read[plan->to_read_count++] = number;
+    }
+    kept->items[kept->count++] = file;
+    return LKS_OK;
+}
+
+static lks_status narrow_files(planner *plan, file_list *kept, lks_error *error)
+{
+    arena *memory = plan->scope.memory;
+    bool tests_whole_files = false;
+    for (size_t slot = 0; slot < plan->columns.count; slot++)
+        tests_whole_files |= plan->columns.items[slot].path[0]->origin != ORIGIN_DATA;
+    bounds *by_slot = ARENA_NEW(memory, bounds, plan->columns.count);
+    *kept = (file_list){ARENA_NEW(memory, scan_file, plan->files.count), 0};
+    plan->to_read = ARENA_NEW(memory, size_t, plan->files.count);
+    plan->to_read_count = plan->dropped_count = 0;
+    if (!by_slot || !kept->items || !plan->to_read)
+        return FAIL_MEMORY(error);
+    for (size_t number = 0; number < plan->files.count; number++)
+        TRY(narrow_file(plan, number, tests_whole_files ? by_slot : NULL, kept, error));
+    return LKS_OK;
+}
+
+/* Stops as soon as a file that it looks at is not the one that it remembered. */
+static lks_status attempt(planner *plan, bool anew, index_result *result, bool *changed,
+                          lks_error *error)
+{
+    table_files *chosen = plan->request->chosen;
+    TRY(identify_files(&plan->scope, chosen->files, &plan->segments, anew, &plan->files, error));
+    TRY(known_files_schema(&plan->scope, &plan->files, chosen, &result->schema, changed, error));
+    if (*changed)
+        return LKS_OK;
+    plan->scope.schema = result->schema;
+    lks_status status = prepare_probes(plan, error);
+    if (status == LKS_OK && plan->probes.count == 0)
+        monitor_remark(plan->scope.watch, LKS_STAGE_VALUE_INDEX,
+                       "the filter has no test that an index serves");
+    if (status == LKS_OK)
+        status = narrow_files(plan, &result->files, error);
+    probe_set_release(&plan->probes);
+    TRY(status);
+    return check_files(&plan->scope, &plan->files, plan->to_read, plan->to_read_count, changed,
+                       error);
+}
+
+static lks_status make_plan(planner *plan, index_result *result, lks_error *error)
+{
+    const index_request *request = plan->request;
+    TRY(index_scope_init(&plan->scope, request->chosen, request->watch, request->memory, error));
+    TRY(filter_visit_columns(request->filter, note_mention, plan, error));
+    if (plan->mention_count == 0)
+        return LKS_OK;
+    TRY(find_segments(plan, error));
+    if (!has_any_index(plan)) {
+        monitor_remark(request->watch, LKS_STAGE_VALUE_INDEX,
+                       plan->segments.folder
+                           ? "no column of the filter has an index"
+                           : "scanning so little is quicker than finding an index");
+        return LKS_OK;
+    }
+    bool changed = false;
+    index_result found;
+    TRY(attempt(plan, false, &found, &changed, error));
+    if (changed)
+        TRY(attempt(plan, true, &found, &changed, error));
+    if (changed)
+        return LKS_OK;
+    *result = found;
+    result->dropped_count = plan->dropped_count;
+    return LKS_OK;
+}
+
+lks_status index_apply(const index_request *request, index_result *result, lks_error *error)
+{
+    *result = (index_result){0};
+    if (!request->filter || request->chosen->files.count == 0 ||
+        (request->disabled_stages & STAGE_BIT(LKS_STAGE_VALUE_INDEX)))
+        return LKS_OK;
+    planner plan = {.request = request};
+    lks_error cause;
+    lks_status status = make_plan(&plan, result, &cause);
+    segment_list_release(&plan.segments);
+    if (ends_query(status))
+        return error_copy(error, &cause);
+    /* If the fault is the query's or the table's, the query will meet it again. */
+    if (status != LKS_OK && status != LKS_ERROR_QUERY)
+        monitor_remark(request->watch, LKS_STAGE_VALUE_INDEX, "indexes are ignored: %s",
+                       cause.message);
+    return LKS_OK;
+}

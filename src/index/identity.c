@@ -1,0 +1,232 @@
+#include "index/identity.h"
+
+#include "store/local.h"
+
+#include <stdlib.h>
+
+/* What was found by looking at a file. It holds for as long as the snapshot says the same. */
+typedef struct file_facts {
+    shared head;
+    digest listing, content;
+    uint64_t schema, size;
+    char version[LKS_TOKEN_SIZE];
+    memory_pool *memory;
+} file_facts;
+
+static void destroy_facts(shared *head)
+{
+    file_facts *facts = CONTAINER_OF(head, file_facts, head);
+    memory_refund(facts->memory, sizeof *facts);
+    free(facts);
+}
+
+/* The same however the table was named when it was opened. */
+static const char *path_within_table(const index_scope *scope, const char *path)
+{
+    const char *root = scope->state->root;
+    size_t size = root ? strlen(root) : 0;
+    if (size > 0 && strncmp(path, root, size) == 0 && path[size] == '/')
+        return path + size + 1;
+    /* A local file's version names it on its disk, so its folder need not. */
+    const char *slash =
+        root || !store_is_local(scope->state->source.store) ? NULL : strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static digest content_of(const index_scope *scope, const scan_file *file)
+{
+    digest name = digest_add_text((digest){file->size, 0}, path_within_table(scope, file->path));
+    return digest_add_text(name, file->version);
+}
+
+/* A Delta log never names two contents alike, and asking a remote store about each costs more than
+ * an index saves. */
+static bool needs_version(const index_scope *scope, const scan_file *file)
+{
+    return !file->version &&
+           !(scope->state->version >= 0 && scope->state->source.store->operations.is_remote);
+}
+
+static lks_status take_version(scan_file *file, uint64_t size, const char *version, arena *memory,
+                               lks_error *error)
+{
+    file->size = size;
+    if (*version && (!file->version || strcmp(file->version, version) != 0))
+        TRY_ALLOC(file->version = arena_string(memory, version), error);
+    return LKS_OK;
+}
+
+static bool schema_from_segments(const segment_list *stored, file_identity *identity)
+{
+    for (size_t i = 0; stored && i < stored->count; i++) {
+        const segment_file *entry = segment_find_file(stored->items[i], identity->content);
+        if (entry && entry->schema) {
+            identity->schema = entry->schema;
+            return true;
+        }
+    }
+    return false;
+}
+
+static lks_status recall(const index_scope *scope, const segment_list *stored, scan_file *file,
+                         file_identity *identity, bool *is_known, lks_error *error)
+{
+    shared *cached = index_item_get(scope, ITEM_FILE_FACTS, identity->place);
+    const file_facts *facts = cached ? CONTAINER_OF(cached, file_facts, head) : NULL;
+    lks_status status = LKS_OK;
+    *is_known = facts && digests_equal(facts->listing, identity->listing);
+    if (*is_known) {
+        identity->content = facts->content;
+        identity->schema = facts->schema;
+        status = take_version(file, facts->size, facts->version, scope->memory, error);
+    } else if (!needs_version(scope, file)) {
+        identity->content = content_of(scope, file);
+        *is_known = scope->state->schema_is_complete || schema_from_segments(stored, identity);
+    }
+    shared_release(cached);
+    return status;
+}
+
+static lks_status remember(const index_scope *scope, const scan_file *file,
+                           const file_identity *identity, lks_error *error)
+{
+    memory_pool *memory = scope->table->source.context->memory;
+    file_facts *facts = calloc(1, sizeof *facts);
+    TRY_ALLOC(facts, error);
+    if (memory_charge(memory, sizeof *facts, NULL) != LKS_OK) {
+        free(facts);
+        return LKS_OK;
+    }
+    *facts = (file_facts){.listing = identity->listing,
+                          .content = identity->content,
+                          .schema = identity->schema,
+                          .size = file->size,
+                          .memory = memory};
+    shared_init(&facts->head, destroy_facts);
+    if (file->version)
+        memcpy(facts->version, file->version, strnlen(file->version, LKS_TOKEN_SIZE - 1));
+    index_item_put(scope, ITEM_FILE_FACTS, identity->place, &facts->head, sizeof *facts);
+    shared_release(&facts->head);
+    return LKS_OK;
+}
+
+typedef struct file_survey {
+    const index_scope *scope;
+    const known_files *files;
+    const size_t *numbers;
+    arena *texts; /* one for each worker */
+    atomic_bool changed;
+} file_survey;
+
+static lks_status look_at_file(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    file_survey *survey = argument;
+    const index_scope *scope = survey->scope;
+    const file_source *source = &scope->state->source;
+    scan_file *file = &survey->files->items[survey->numbers[index]];
+    file_identity *identity = &survey->files->identities[survey->numbers[index]];
+    file_schema own = {.info.size = file->size};
+    if (!scope->state->schema_is_complete) {
+        TRY(scan_file_schema(source, file, scope->watch, &own, error));
+        identity->schema = digest_add_field((digest){0}, own.root).low | 1;
+        shared_release(own.holder);
+    } else if (needs_version(scope, file) || !source->store->operations.is_remote) {
+        TRY(store_stat(source->store, file->path, &own.info, scope->watch, error));
+    }
+    /* A log's own word on a file's size stands, so that the scan can report a difference. */
+    uint64_t size = scope->state->version >= 0 && file->size ? file->size : own.info.size;
+    TRY(take_version(file, size, own.info.version, &survey->texts[worker], error));
+    identity->content = content_of(scope, file);
+    identity->is_fresh = true;
+    return remember(scope, file, identity, error);
+}
+
+static lks_status run_survey(file_survey *survey, size_t count, loop_body body, lks_error *error)
+{
+    const file_source *source = &survey->scope->state->source;
+    size_t width = store_parallelism(source->store, source->context);
+    survey->texts = ARENA_NEW(survey->scope->memory, arena, width);
+    TRY_ALLOC(survey->texts, error);
+    lks_status status = parallel_for(source->context->threads, count, width, body, survey,
+                                     survey->scope->watch, error);
+    for (size_t i = 0; i < width; i++)
+        arena_absorb(survey->scope->memory, &survey->texts[i]);
+    return status;
+}
+
+lks_status identify_files(const index_scope *scope, file_list files, const segment_list *stored,
+                          bool anew, known_files *result, lks_error *error)
+{
+    *result = (known_files){arena_copy(scope->memory, files.items, files.count * sizeof(scan_file)),
+                            ARENA_NEW(scope->memory, file_identity, files.count), files.count};
+    size_t *unknown = ARENA_NEW(scope->memory, size_t, files.count), unknown_count = 0;
+    if (!result->items || !result->identities || !unknown)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < files.count; i++) {
+        scan_file *file = &result->items[i];
+        file_identity *identity = &result->identities[i];
+        identity->place = digest_add_text((digest){0}, file->path);
+        identity->listing = file->version ? digest_add_text((digest){0}, file->version)
+                                          : (digest){(uint64_t)scope->epoch, file->size};
+        bool is_known = false;
+        if (!anew)
+            TRY(recall(scope, stored, file, identity, &is_known, error));
+        if (!is_known)
+            unknown[unknown_count++] = i;
+    }
+    return run_survey(&(file_survey){scope, result, .numbers = unknown}, unknown_count,
+                      look_at_file, error);
+}
+
+static lks_status check_file(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    (void)worker;
+    file_survey *survey = argument;
+    const scan_file *file = &survey->files->items[survey->numbers[index]];
+    if (survey->files->identities[survey->numbers[index]].is_fresh || !file->version)
+        return LKS_OK;
+    lks_object_info now;
+    TRY(store_stat(survey->scope->state->source.store, file->path, &now, NULL, error));
+    if (strcmp(now.version, file->version) != 0)
+        survey->changed = true;
+    return LKS_OK;
+}
+
+lks_status check_files(const index_scope *scope, const known_files *files, const size_t *numbers,
+                       size_t count, bool *changed, lks_error *error)
+{
+    file_survey survey = {scope, files, .numbers = numbers};
+    if (!scope->state->source.store->operations.is_remote)
+        TRY(run_survey(&survey, count, check_file, error));
+    *changed = survey.changed;
+    return LKS_OK;
+}
+
+lks_status known_files_schema(const index_scope *scope, const known_files *files,
+                              table_files *chosen, const field **schema, bool *changed,
+                              lks_error *error)
+{
+    enum { RECENT_SCHEMAS = 8 };
+    uint64_t recent[RECENT_SCHEMAS] = {0};
+    table_files samples = *chosen;
+    samples.files = (file_list){0};
+    for (size_t i = 0; i < files->count; i++) {
+        size_t at = 0;
+        while (at < RECENT_SCHEMAS && recent[at] != files->identities[i].schema)
+            at++;
+        if (at < RECENT_SCHEMAS)
+            continue;
+        recent[samples.files.count % RECENT_SCHEMAS] = files->identities[i].schema;
+        TRY_PUSH(scope->memory, samples.files.items, samples.files.count, files->items[i], error);
+    }
+    const scan_file *before =
+        arena_copy(scope->memory, samples.files.items, samples.files.count * sizeof *before);
+    TRY_ALLOC(before, error);
+    lks_status status =
+        table_files_schema(&samples, SCHEMA_OF_CHOSEN, scope->watch, scope->memory, schema, error);
+    chosen->schema_holder = samples.schema_holder;
+    *changed = false;
+    for (size_t i = 0; i < samples.files.count; i++)
+        *changed |= samples.files.items[i].version != before[i].version;
+    return status;
+}

@@ -1,0 +1,36 @@
+/* Which version of each file a query is about, and what its schema is, known where possible without
+ * touching the file. */
+#ifndef LKS_INDEX_IDENTITY_H
+#define LKS_INDEX_IDENTITY_H
+
+#include "index/segment.h"
+
+typedef struct file_identity {
+    digest place;    /* of its path within the table */
+    digest content;  /* of that, its size and its version */
+    uint64_t schema; /* equal for files with identical schemas; 0 when the table's is declared */
+    digest listing;  /* what the snapshot said of the file */
+    bool is_fresh;   /* it was looked at during this call */
+} file_identity;
+
+typedef struct known_files {
+    scan_file *items; /* with the size and version that their identities have */
+    file_identity *identities;
+    size_t count;
+} known_files;
+
+/* With `anew`, every file is looked at, whatever is remembered. */
+lks_status identify_files(const index_scope *scope, file_list files, const segment_list *stored,
+                          bool anew, known_files *result, lks_error *error);
+
+/* Looks at the files with these numbers, unless the store is remote, and says whether any has
+ * changed since it was identified. */
+lks_status check_files(const index_scope *scope, const known_files *files, const size_t *numbers,
+                       size_t count, bool *changed, lks_error *error);
+
+/* table_files_schema, from one file of each schema. Says whether one of those has changed. */
+lks_status known_files_schema(const index_scope *scope, const known_files *files,
+                              table_files *chosen, const field **schema, bool *changed,
+                              lks_error *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* Finding rows in a stored index: an ordinary scan of its values, under the query's own leaf. */
+#ifndef LKS_INDEX_SEGMENT_SEARCH_H
+#define LKS_INDEX_SEGMENT_SEARCH_H
+
+#include "expr/column_test.h"
+#include "index/segment.h"
+
+/* The rows of one file that pass. */
+typedef struct found_rows {
+    uint64_t count;
+    uint64_t *rows; /* in no order; NULL if they were only counted */
+} found_rows;
+
+/* Gives one item for each of the segment's files, by number. With `most` 0 it only counts, and
+ * otherwise it gives NULL if more rows than that pass. */
+lks_status segment_search(const index_scope *scope, lks_store *store, const segment *part,
+                          const column_test *test, uint64_t most, found_rows **by_number,
+                          lks_error *error);
+
+#endif
