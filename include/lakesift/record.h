@@ -20,8 +20,8 @@ typedef struct lks_read_options {
     void *reserved[4];
 } lks_read_options;
 
-/* A cursor. It serves one thread at a time, and may outlive its query and table, but not its type. The strings, bytes
- * and lists in the rows that it gives are valid until the next call on it. */
+/* A cursor. It serves one thread at a time, and may outlive its query and table, but not its type.
+ * The strings, bytes and lists in the rows that it gives are valid until the next call on it. */
 typedef struct lks_rows lks_rows;
 
 LKS_API lks_status lks_query_rows(lks_query *query, lks_rows **rows, const lks_mapping *mapping,

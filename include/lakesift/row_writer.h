@@ -6,8 +6,8 @@
 #include "lakesift/registry.h"
 #include "lakesift/write.h"
 
-/* Serves one thread at a time. It copies the values that it is given. Its mappings must stay as they
- * are, and where they are, until it is closed. */
+/* Serves one thread at a time. It copies the values that it is given. Its mappings must stay as
+ * they are, and where they are, until it is closed. */
 typedef struct lks_row_writer lks_row_writer;
 
 /* Writes a whole file or folder: lks_write_rows(uri, LKS_ROWS(sale, sales), count, NULL, &error).

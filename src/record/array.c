@@ -98,8 +98,8 @@ lks_status array_append(array_builder *array, const batch *rows, lks_error *erro
     TRY_ALLOC(kept, error);
     lks_status status = keep_dictionaries(rows, &array->readers->memory, kept, error);
     if (status == LKS_OK)
-        status = parallel_for(array->context->threads, divide_up(rows->row_count, SLICE_ROWS), width,
-                              convert_slice, &(slicing){array, rows, kept}, NULL, error);
+        status = parallel_for(array->context->threads, divide_up(rows->row_count, SLICE_ROWS),
+                              width, convert_slice, &(slicing){array, rows, kept}, NULL, error);
     free((void *)kept);
     array->count += rows->row_count;
     return status;

@@ -149,8 +149,8 @@ static const char *file_lacking(const bind_request *request, const position *at)
     return request->find_file_lacking(request->argument, path + start, COUNT_OF(path) - start);
 }
 
-static lks_status fail_missing(const bind_request *request, const field *parent, const field *column,
-                               const position *at)
+static lks_status fail_missing(const bind_request *request, const field *parent,
+                               const field *column, const position *at)
 {
     lks_error unknown = {.message = "the column is missing; a nullable member with "
                                     "LKS_ALLOW_MISSING would take null"};
@@ -259,11 +259,12 @@ static lks_status bind_type(const bind_request *request, const lks_c_type *type,
     return bind_type(request, inner, type, column, at, bound->children);
 }
 
-lks_status bind_mapping(const bind_request *request, const lks_mapping *mapping, const field *schema,
-                        binding *result)
+lks_status bind_mapping(const bind_request *request, const lks_mapping *mapping,
+                        const field *schema, binding *result)
 {
     TRY(mapping_check(mapping, request->maker.error));
-    position root = {.label = arena_format(request->maker.memory, "the mapping of %s", mapping->name)};
+    position root = {.label =
+                         arena_format(request->maker.memory, "the mapping of %s", mapping->name)};
     TRY_ALLOC(root.label, request->maker.error);
     *result = (binding){
         .kind = LKS_C_STRUCT, .size = mapping->size, .column = schema, .label = root.label};

@@ -1,5 +1,6 @@
 /* A C type bound to a column. Binding settles every question of names and types once, so that the
- * loops which move values ask none. A binding does not change, and may be used from many threads. */
+ * loops which move values ask none. A binding does not change, and may be used from many threads.
+ */
 #ifndef LKS_RECORD_BINDING_H
 #define LKS_RECORD_BINDING_H
 
@@ -38,8 +39,8 @@ typedef struct binding {
 typedef struct bind_request {
     schema_maker maker;
     bool for_writing;
-    bool by_position;     /* the schema has one column for each member, in order */
-    bool is_one_column;   /* the mapping is from mapping_of_one */
+    bool by_position;   /* the schema has one column for each member, in order */
+    bool is_one_column; /* the mapping is from mapping_of_one */
     /* Optional. Names a file that lacks the last of `path`, or returns NULL. */
     const char *(*find_file_lacking)(void *argument, const char *const *path, size_t depth);
     void *argument;
@@ -48,12 +49,13 @@ typedef struct bind_request {
 } bind_request;
 
 /* The result lives in the request's arena, and points into `schema` but not into `mapping`. */
-lks_status bind_mapping(const bind_request *request, const lks_mapping *mapping, const field *schema,
-                        binding *result);
+lks_status bind_mapping(const bind_request *request, const lks_mapping *mapping,
+                        const field *schema, binding *result);
 
 /* Fails with LKS_ERROR_SCHEMA and "<label>: <message>". */
-#define FAIL_AT(bound, error, ...) \
-    (error_format((error), LKS_ERROR_SCHEMA, __VA_ARGS__), binding_blame((bound), (error)), LKS_ERROR_SCHEMA)
+#define FAIL_AT(bound, error, ...)                                                          \
+    (error_format((error), LKS_ERROR_SCHEMA, __VA_ARGS__), binding_blame((bound), (error)), \
+     LKS_ERROR_SCHEMA)
 void binding_blame(const binding *bound, lks_error *error);
 
 /* Room for a block of the widest fixed-width values, and a buffer's slack. */

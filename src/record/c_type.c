@@ -67,52 +67,51 @@ static lks_status write_hms(const void *from, void *to, size_t count, lks_conver
 }
 
 #define LAYOUT(type) .size = sizeof(type), .alignment = _Alignof(type)
-#define FORMS(type, short_name, traits)                                                      \
-    {.name = "lks_opt_" #short_name,                                                         \
-     .kind = LKS_C_OPTIONAL,                                                                 \
-     LAYOUT(lks_opt_##short_name),                                                           \
-     .inner.get = lks_type_of_##type},                                                       \
-        {.name = "lks_list_" #short_name,                                                    \
-         .kind = LKS_C_LIST,                                                                 \
-         LAYOUT(lks_list_##short_name),                                                      \
+#define FORMS(type, short_name, traits)   \
+    {.name = "lks_opt_" #short_name,      \
+     .kind = LKS_C_OPTIONAL,              \
+     LAYOUT(lks_opt_##short_name),        \
+     .inner.get = lks_type_of_##type},    \
+        {.name = "lks_list_" #short_name, \
+         .kind = LKS_C_LIST,              \
+         LAYOUT(lks_list_##short_name),   \
          .inner.get = lks_type_of_##type},
 #define SCALAR(type, c_kind) [c_kind - LKS_C_BOOL] = {.name = #type, .kind = c_kind, LAYOUT(type)}
 
 /* The scalars come first, in the order of their kinds. */
-static const lks_c_type builtins[] = {
-    SCALAR(bool, LKS_C_BOOL),
-    SCALAR(int8_t, LKS_C_INT8),
-    SCALAR(int16_t, LKS_C_INT16),
-    SCALAR(int32_t, LKS_C_INT32),
-    SCALAR(int64_t, LKS_C_INT64),
-    SCALAR(uint8_t, LKS_C_UINT8),
-    SCALAR(uint16_t, LKS_C_UINT16),
-    SCALAR(uint32_t, LKS_C_UINT32),
-    SCALAR(uint64_t, LKS_C_UINT64),
-    SCALAR(float, LKS_C_FLOAT),
-    SCALAR(double, LKS_C_DOUBLE),
-    SCALAR(lks_decimal, LKS_C_DECIMAL),
-    SCALAR(lks_date, LKS_C_DATE),
-    SCALAR(lks_time, LKS_C_TIME),
-    SCALAR(lks_timestamp, LKS_C_TIMESTAMP),
-    SCALAR(lks_duration, LKS_C_DURATION),
-    SCALAR(lks_uuid, LKS_C_UUID),
-    SCALAR(lks_str, LKS_C_STR),
-    SCALAR(lks_cstr, LKS_C_CSTR),
-    SCALAR(lks_bytes, LKS_C_BYTES),
-    {.name = "lks_ymd",
-     .kind = LKS_C_CUSTOM,
-     LAYOUT(lks_ymd),
-     .inner.get = lks_type_of_lks_date,
-     .read = read_ymd,
-     .write = write_ymd},
-    {.name = "lks_hms",
-     .kind = LKS_C_CUSTOM,
-     LAYOUT(lks_hms),
-     .inner.get = lks_type_of_lks_time,
-     .read = read_hms,
-     .write = write_hms},
-    LKS_FUNDAMENTAL_TYPES_(FORMS) LKS_LIBRARY_TYPES_(FORMS)};
+static const lks_c_type builtins[] = {SCALAR(bool, LKS_C_BOOL),
+                                      SCALAR(int8_t, LKS_C_INT8),
+                                      SCALAR(int16_t, LKS_C_INT16),
+                                      SCALAR(int32_t, LKS_C_INT32),
+                                      SCALAR(int64_t, LKS_C_INT64),
+                                      SCALAR(uint8_t, LKS_C_UINT8),
+                                      SCALAR(uint16_t, LKS_C_UINT16),
+                                      SCALAR(uint32_t, LKS_C_UINT32),
+                                      SCALAR(uint64_t, LKS_C_UINT64),
+                                      SCALAR(float, LKS_C_FLOAT),
+                                      SCALAR(double, LKS_C_DOUBLE),
+                                      SCALAR(lks_decimal, LKS_C_DECIMAL),
+                                      SCALAR(lks_date, LKS_C_DATE),
+                                      SCALAR(lks_time, LKS_C_TIME),
+                                      SCALAR(lks_timestamp, LKS_C_TIMESTAMP),
+                                      SCALAR(lks_duration, LKS_C_DURATION),
+                                      SCALAR(lks_uuid, LKS_C_UUID),
+                                      SCALAR(lks_str, LKS_C_STR),
+                                      SCALAR(lks_cstr, LKS_C_CSTR),
+                                      SCALAR(lks_bytes, LKS_C_BYTES),
+                                      {.name = "lks_ymd",
+                                       .kind = LKS_C_CUSTOM,
+                                       LAYOUT(lks_ymd),
+                                       .inner.get = lks_type_of_lks_date,
+                                       .read = read_ymd,
+                                       .write = write_ymd},
+                                      {.name = "lks_hms",
+                                       .kind = LKS_C_CUSTOM,
+                                       LAYOUT(lks_hms),
+                                       .inner.get = lks_type_of_lks_time,
+                                       .read = read_hms,
+                                       .write = write_hms},
+                                      LKS_FUNDAMENTAL_TYPES_(FORMS) LKS_LIBRARY_TYPES_(FORMS)};
 
 const lks_c_type *lks_builtin_type(const char *name)
 {
@@ -185,7 +184,8 @@ lks_status c_type_check(const lks_c_type *type, size_t depth, lks_error *error)
     if (!type || !type->name)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a C type is missing, or has no name");
     if (depth > MAX_TYPE_DEPTH)
-        return FAIL(error, LKS_ERROR_LIMIT, "%s is nested too deeply, or within itself", type->name);
+        return FAIL(error, LKS_ERROR_LIMIT, "%s is nested too deeply, or within itself",
+                    type->name);
     if (type->kind == LKS_C_STRUCT)
         return check_members(type, error);
     if (!size_suits_kind(type))

@@ -31,9 +31,11 @@ static void add_type_flag(text_builder *text, lks_column_type stored, lks_c_kind
                                         [LKS_SECONDS] = "LKS_SECONDS",
                                         [LKS_MILLIS] = "LKS_MILLIS",
                                         [LKS_NANOS] = "LKS_NANOS"};
-    static const char *const others[LKS_TYPE_MAP + 1] = {
-        [LKS_TYPE_NULL] = "NULL", [LKS_TYPE_FLOAT16] = "FLOAT16", [LKS_TYPE_INTERVAL] = "INTERVAL",
-        [LKS_TYPE_JSON] = "JSON", [LKS_TYPE_MAP] = "MAP"};
+    static const char *const others[LKS_TYPE_MAP + 1] = {[LKS_TYPE_NULL] = "NULL",
+                                                         [LKS_TYPE_FLOAT16] = "FLOAT16",
+                                                         [LKS_TYPE_INTERVAL] = "INTERVAL",
+                                                         [LKS_TYPE_JSON] = "JSON",
+                                                         [LKS_TYPE_MAP] = "MAP"};
     if (others[stored.id])
         text_format(text, ", LKS_STORED_AS(LKS_TYPE_%s)", others[stored.id]);
     else if (stored.id == LKS_TYPE_FIXED_BINARY)
@@ -103,7 +105,9 @@ static lks_status define_type(generator *self, const lks_c_type *type, const cha
     *name = type->name;
     if (is_builtin(type))
         return LKS_OK;
-    const char *form = type->kind == LKS_C_OPTIONAL ? "opt_" : type->kind == LKS_C_LIST ? "list_" : "";
+    const char *form = type->kind == LKS_C_OPTIONAL ? "opt_"
+                       : type->kind == LKS_C_LIST   ? "list_"
+                                                    : "";
     const char *usual = arena_format(&self->memory, "%s%s", form, hint);
     const char *own = usual ? scope_take(&self->types, usual, &self->memory) : NULL;
     TRY_ALLOC(own, self->error);
@@ -113,8 +117,8 @@ static lks_status define_type(generator *self, const lks_c_type *type, const cha
         return define_struct(self, type, *name);
     const char *inner;
     TRY(define_type(self, lks_type_ref_get(type->inner), hint, &inner));
-    text_format(&self->text, "\nLKS_%s_TYPE(%s, %s);\n", type->kind == LKS_C_LIST ? "LIST" : "OPTIONAL",
-                *name, inner);
+    text_format(&self->text, "\nLKS_%s_TYPE(%s, %s);\n",
+                type->kind == LKS_C_LIST ? "LIST" : "OPTIONAL", *name, inner);
     return LKS_OK;
 }
 
@@ -138,10 +142,11 @@ lks_status lks_table_generate_header(lks_table *table, const char *name, char **
 {
     *text = NULL;
     if (!name || !identifier_is_free(name))
-        return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "\"%s\" cannot name a struct: use letters, digits and underscores, start with a "
-                    "letter, and avoid keywords",
-                    name ? name : "");
+        return FAIL(
+            error, LKS_ERROR_ARGUMENT,
+            "\"%s\" cannot name a struct: use letters, digits and underscores, start with a "
+            "letter, and avoid keywords",
+            name ? name : "");
     generator self = {.name = name, .error = error};
     lks_query *query = lks_query_new(table);
     query_run *run = NULL;

@@ -131,7 +131,8 @@ void add_string_literal(text_builder *text, const char *bytes)
 {
     text_add_string(text, "\"");
     for (const unsigned char *at = (const unsigned char *)bytes; *at; at++) {
-        if (*at == '"' || *at == '\\' || (*at == '?' && at > (const unsigned char *)bytes && at[-1] == '?'))
+        if (*at == '"' || *at == '\\' ||
+            (*at == '?' && at > (const unsigned char *)bytes && at[-1] == '?'))
             text_format(text, "\\%c", *at); /* two question marks could start a trigraph */
         else if (*at < ' ' || *at > '~')
             text_format(text, "\\%03o", *at);

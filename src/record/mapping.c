@@ -99,7 +99,8 @@ lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping,
         return filter;
     }
     if (filter->column.depth == 1)
-        filter->column = (lks_operand){.name = test->path[0], .allow_missing = member->allow_missing};
+        filter->column =
+            (lks_operand){.name = test->path[0], .allow_missing = member->allow_missing};
     else
         filter->column.path = test->path;
     filter->column.indexed = member->indexed;

@@ -101,8 +101,8 @@ static bool is_laid_out(const binding *bound, const vector *values)
 }
 
 /* Gives the array of a vector's items from `first` on, of which there are some. */
-static lks_status read_items(const binding *item, const read_block *list, size_t first, size_t count,
-                             const uint8_t **result)
+static lks_status read_items(const binding *item, const read_block *list, size_t first,
+                             size_t count, const uint8_t **result)
 {
     read_block block = {.reader = list->reader,
                         .values = list->values->children,
@@ -174,8 +174,8 @@ static lks_status read_custom(const binding *bound, const read_block *block)
     if (!c_kind_is_scalar(bound->children->kind))
         memset(stored.to, 0, block->count * stored.stride);
     TRY(read_value(bound->children, &stored));
-    size_t count =
-        block->live ? drop_dead_rows(stored.to, stored.stride, block->live, block->count) : block->count;
+    size_t count = block->live ? drop_dead_rows(stored.to, stored.stride, block->live, block->count)
+                               : block->count;
     TRY(binding_convert(bound, stored.to, converted, count, &reader->memory, block->error));
     if (block->live)
         place_live_rows(block, converted, bound->size);

@@ -9,7 +9,8 @@ typedef struct struct_reader {
     region memory; /* what the structs point to, besides the batch */
     region scratch;
     bool copies; /* the structs must not point into the batch */
-    /* Optional, by column: a lasting copy of a dictionary's bytes, which saves copying each row's. */
+    /* Optional, by column: a lasting copy of a dictionary's bytes, which saves copying each row's.
+     */
     const uint8_t *const *kept_entries;
 } struct_reader;
 

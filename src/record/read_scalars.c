@@ -56,8 +56,9 @@ ALWAYS_INLINE void split_seconds(read_block block, const uint8_t *from, int64_t 
         int64_t ticks = (int64_t)load_u64(from + i * 8);
         int64_t seconds = ticks / per_second, rest = ticks % per_second;
         store_u64(block.to, (uint64_t)(seconds - (rest < 0)));
-        store_u32(block.to + offsetof(lks_timestamp, nanos),
-                  (uint32_t)((rest + (rest < 0 ? per_second : 0)) * (NANOS_PER_SECOND / per_second)));
+        store_u32(
+            block.to + offsetof(lks_timestamp, nanos),
+            (uint32_t)((rest + (rest < 0 ? per_second : 0)) * (NANOS_PER_SECOND / per_second)));
     }
 }
 

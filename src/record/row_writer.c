@@ -71,8 +71,9 @@ static lks_status apply_flags(const lks_mapping *mapping, arena *memory, lks_wri
     return LKS_OK;
 }
 
-static lks_status open_for_mapping(lks_row_writer *self, const char *uri, const lks_mapping *mapping,
-                                   const lks_write_options *options, lks_error *error)
+static lks_status open_for_mapping(lks_row_writer *self, const char *uri,
+                                   const lks_mapping *mapping, const lks_write_options *options,
+                                   lks_error *error)
 {
     lks_write_options chosen = options ? *options : (lks_write_options){0};
     TRY(schema_from_mapping(&(schema_maker){self->registry, &self->memory, error}, mapping,
@@ -102,8 +103,8 @@ lks_status lks_row_writer_open(lks_row_writer **writer, const char *uri, const l
 
 lks_status lks_row_writer_open_fields(lks_row_writer **writer, const char *uri,
                                       const lks_field *fields, size_t count,
-                                      const lks_registry *registry, const lks_write_options *options,
-                                      lks_error *error)
+                                      const lks_registry *registry,
+                                      const lks_write_options *options, lks_error *error)
 {
     lks_row_writer *self = *writer = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
@@ -129,11 +130,11 @@ static lks_status check_even(const lks_row_writer *self, lks_error *error)
     const vector *first = self->pending.columns;
     for (size_t i = 1; self->is_uneven && i < self->pending.column_count; i++) {
         if (first[i].length != first->length)
-            return FAIL(error, LKS_ERROR_ARGUMENT,
-                        "column \"%s\" has %llu values, but column \"%s\" has %llu",
-                        first->field->name, (unsigned long long)(self->flushed_rows + first->length),
-                        first[i].field->name,
-                        (unsigned long long)(self->flushed_rows + first[i].length));
+            return FAIL(
+                error, LKS_ERROR_ARGUMENT,
+                "column \"%s\" has %llu values, but column \"%s\" has %llu", first->field->name,
+                (unsigned long long)(self->flushed_rows + first->length), first[i].field->name,
+                (unsigned long long)(self->flushed_rows + first[i].length));
     }
     return LKS_OK;
 }
@@ -176,8 +177,8 @@ static lks_status append_one_by_one(lks_row_writer *self, const uint8_t *rows, s
                                     size_t count, lks_error *error)
 {
     for (size_t row = first; row < first + count; row++) {
-        TRY(error_prefix(error, append_rows(self, rows + row * self->root.size, 1, error), "row %zu",
-                         row));
+        TRY(error_prefix(error, append_rows(self, rows + row * self->root.size, 1, error),
+                         "row %zu", row));
         TRY(flush_if_full(self, error));
     }
     return LKS_OK;
@@ -202,9 +203,8 @@ static lks_status append_column(lks_row_writer *self, const field *column, const
 {
     self->mapping = NULL;
     arena_reset(&self->binding_memory);
-    bind_request request = {{self->registry, &self->binding_memory, error},
-                            .for_writing = true,
-                            .is_one_column = true};
+    bind_request request = {
+        {self->registry, &self->binding_memory, error}, .for_writing = true, .is_one_column = true};
     lks_member member = {.name = column->name, .type.type = type};
     lks_mapping mapping = mapping_of_one(&member);
     field schema = {.name = "", .type = TYPE_STRUCT, .children = (field *)column, .child_count = 1};
@@ -279,8 +279,8 @@ void lks_row_writer_close(lks_row_writer *writer)
     free(writer);
 }
 
-lks_status lks_write_rows(const char *uri, const void *rows, const lks_mapping *mapping, size_t count,
-                          const lks_write_options *options, lks_error *error)
+lks_status lks_write_rows(const char *uri, const void *rows, const lks_mapping *mapping,
+                          size_t count, const lks_write_options *options, lks_error *error)
 {
     lks_row_writer *writer;
     TRY(lks_row_writer_open(&writer, uri, mapping, NULL, options, error));

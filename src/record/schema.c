@@ -5,34 +5,20 @@
 
 /* Where several public types share an internal one, the first is the usual. */
 static const type_id internal_types[] = {
-    [LKS_TYPE_DEFAULT] = TYPE_CONFLICT,
-    [LKS_TYPE_NULL] = TYPE_NULL,
-    [LKS_TYPE_BOOL] = TYPE_BOOL,
-    [LKS_TYPE_INT8] = TYPE_INT8,
-    [LKS_TYPE_INT16] = TYPE_INT16,
-    [LKS_TYPE_INT32] = TYPE_INT32,
-    [LKS_TYPE_INT64] = TYPE_INT64,
-    [LKS_TYPE_UINT8] = TYPE_UINT8,
-    [LKS_TYPE_UINT16] = TYPE_UINT16,
-    [LKS_TYPE_UINT32] = TYPE_UINT32,
-    [LKS_TYPE_UINT64] = TYPE_UINT64,
-    [LKS_TYPE_FLOAT16] = TYPE_FLOAT16,
-    [LKS_TYPE_FLOAT] = TYPE_FLOAT32,
-    [LKS_TYPE_DOUBLE] = TYPE_FLOAT64,
-    [LKS_TYPE_DECIMAL] = TYPE_DECIMAL128,
-    [LKS_TYPE_DATE] = TYPE_DATE,
-    [LKS_TYPE_TIME] = TYPE_TIME64,
-    [LKS_TYPE_TIMESTAMP] = TYPE_TIMESTAMP,
-    [LKS_TYPE_DURATION] = TYPE_DURATION,
-    [LKS_TYPE_INTERVAL] = TYPE_INTERVAL,
-    [LKS_TYPE_STRING] = TYPE_STRING,
-    [LKS_TYPE_JSON] = TYPE_STRING,
-    [LKS_TYPE_BINARY] = TYPE_BINARY,
-    [LKS_TYPE_FIXED_BINARY] = TYPE_FIXED_BINARY,
-    [LKS_TYPE_UUID] = TYPE_UUID,
-    [LKS_TYPE_STRUCT] = TYPE_STRUCT,
-    [LKS_TYPE_LIST] = TYPE_LIST,
-    [LKS_TYPE_MAP] = TYPE_MAP,
+    [LKS_TYPE_DEFAULT] = TYPE_CONFLICT,   [LKS_TYPE_NULL] = TYPE_NULL,
+    [LKS_TYPE_BOOL] = TYPE_BOOL,          [LKS_TYPE_INT8] = TYPE_INT8,
+    [LKS_TYPE_INT16] = TYPE_INT16,        [LKS_TYPE_INT32] = TYPE_INT32,
+    [LKS_TYPE_INT64] = TYPE_INT64,        [LKS_TYPE_UINT8] = TYPE_UINT8,
+    [LKS_TYPE_UINT16] = TYPE_UINT16,      [LKS_TYPE_UINT32] = TYPE_UINT32,
+    [LKS_TYPE_UINT64] = TYPE_UINT64,      [LKS_TYPE_FLOAT16] = TYPE_FLOAT16,
+    [LKS_TYPE_FLOAT] = TYPE_FLOAT32,      [LKS_TYPE_DOUBLE] = TYPE_FLOAT64,
+    [LKS_TYPE_DECIMAL] = TYPE_DECIMAL128, [LKS_TYPE_DATE] = TYPE_DATE,
+    [LKS_TYPE_TIME] = TYPE_TIME64,        [LKS_TYPE_TIMESTAMP] = TYPE_TIMESTAMP,
+    [LKS_TYPE_DURATION] = TYPE_DURATION,  [LKS_TYPE_INTERVAL] = TYPE_INTERVAL,
+    [LKS_TYPE_STRING] = TYPE_STRING,      [LKS_TYPE_JSON] = TYPE_STRING,
+    [LKS_TYPE_BINARY] = TYPE_BINARY,      [LKS_TYPE_FIXED_BINARY] = TYPE_FIXED_BINARY,
+    [LKS_TYPE_UUID] = TYPE_UUID,          [LKS_TYPE_STRUCT] = TYPE_STRUCT,
+    [LKS_TYPE_LIST] = TYPE_LIST,          [LKS_TYPE_MAP] = TYPE_MAP,
 };
 
 static const time_unit internal_units[] = {[LKS_SECONDS] = UNIT_SECOND,
@@ -171,8 +157,8 @@ static lks_status check_children(const field *column, lks_error *error)
         return FAIL(error, LKS_ERROR_ARGUMENT, "there must be at least one field");
     if (column->type == TYPE_LIST && count != 1)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a list has one child");
-    if (column->type == TYPE_MAP && (count != 1 || first->child_count != 2 || first->nullable ||
-                                     first->children[0].nullable))
+    if (column->type == TYPE_MAP &&
+        (count != 1 || first->child_count != 2 || first->nullable || first->children[0].nullable))
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "a map is a list of structs of a key and a value, of which only the value may "
                     "be nullable");
@@ -206,8 +192,8 @@ static lks_status set_struct(const schema_maker *maker, const lks_c_type *type, 
     return check_children(column, maker->error);
 }
 
-static lks_status set_list(const schema_maker *maker, const lks_c_type *item, lks_column_type stored,
-                           size_t depth, field *column)
+static lks_status set_list(const schema_maker *maker, const lks_c_type *item,
+                           lks_column_type stored, size_t depth, field *column)
 {
     TRY(add_children(maker, 1, column));
     TRY(set_c_type(maker, item, NULL, stored, depth + 1, column->children));

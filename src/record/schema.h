@@ -18,7 +18,8 @@ lks_status schema_from_fields(const schema_maker *maker, const lks_field *fields
                               field *result);
 
 /* The columns that a mapping, or one of its members, is written as. */
-lks_status schema_from_mapping(const schema_maker *maker, const lks_mapping *mapping, field *result);
+lks_status schema_from_mapping(const schema_maker *maker, const lks_mapping *mapping,
+                               field *result);
 lks_status field_from_member(const schema_maker *maker, const lks_member *member, field *result);
 
 /* The column type that holds a scalar kind as C does, or is its default where C has no unit. */

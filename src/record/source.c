@@ -54,8 +54,8 @@ static lks_status want_member(const schema_maker *maker, const lks_member *membe
     return LKS_OK;
 }
 
-static lks_status want_columns(const schema_maker *maker, const lks_c_type *type, const char *column,
-                               wanted_column **wanted, size_t *count)
+static lks_status want_columns(const schema_maker *maker, const lks_c_type *type,
+                               const char *column, wanted_column **wanted, size_t *count)
 {
     if (type && !column)
         TRY(mapping_check(type, maker->error));

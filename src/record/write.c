@@ -102,8 +102,8 @@ static lks_status write_items(const binding *item, const write_block *lists, siz
     size_t capacity = MIN(total, (size_t)BLOCK_ROWS), size = item->size;
     uint8_t *gathered = region_take(lists->scratch, capacity, size);
     TRY_ALLOC(gathered, lists->error);
-    write_block block = {lists->values->children, gathered, size, 0, NULL, lists->scratch,
-                         lists->error};
+    write_block block = {lists->values->children, gathered,    size, 0, NULL,
+                         lists->scratch,          lists->error};
     for (size_t row = 0; row < lists->count; row++) {
         lks_list_uint8 list = list_at(lists, row);
         for (size_t done = 0; done < list.count;) {
@@ -137,7 +137,8 @@ static lks_status write_lists(const binding *bound, const write_block *block)
 }
 
 /* Moves packed values to the live rows. */
-static void spread_to_live_rows(const write_block *block, uint8_t *values, size_t size, size_t count)
+static void spread_to_live_rows(const write_block *block, uint8_t *values, size_t size,
+                                size_t count)
 {
     for (size_t row = block->count; row > count; row--) {
         if (block->live[row - 1])

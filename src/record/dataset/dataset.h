@@ -1,5 +1,5 @@
-/* A DataSet's rows lie in chunks, each a batch of plain vectors. A change in the middle rebuilds one
- * small chunk, so it takes about as long in a large DataSet as in a small one. */
+/* A DataSet's rows lie in chunks, each a batch of plain vectors. A change in the middle rebuilds
+ * one small chunk, so it takes about as long in a large DataSet as in a small one. */
 #ifndef LKS_RECORD_DATASET_DATASET_H
 #define LKS_RECORD_DATASET_DATASET_H
 
@@ -53,7 +53,8 @@ lks_status dataset_undo_on_failure(lks_dataset *self, size_t row_count, lks_stat
 /* The index of the chunk that holds `row`. */
 size_t dataset_find_chunk(const lks_dataset *self, size_t row);
 
-/* Replaces `removed` rows, 0 or 1, at `row`, which exists, by those of `added`, which may be NULL. */
+/* Replaces `removed` rows, 0 or 1, at `row`, which exists, by those of `added`, which may be NULL.
+ */
 lks_status dataset_splice(lks_dataset *self, size_t row, size_t removed, const batch *added,
                           lks_error *error);
 

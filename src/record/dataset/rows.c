@@ -19,7 +19,8 @@ static lks_status append_struct(vector *values, lks_value_list parts, lks_error 
 static lks_status append_list(vector *values, lks_value_list items, lks_error *error)
 {
     for (size_t i = 0; i < items.count; i++)
-        TRY(error_prefix(error, append_value(values->children, &items.items[i], error), "item %zu", i));
+        TRY(error_prefix(error, append_value(values->children, &items.items[i], error), "item %zu",
+                         i));
     TRY(vector_reserve(values, 1, error));
     vector_offsets(values)[values->length + 1] = (int32_t)values->children->length;
     return vector_commit(values, 1, NULL, 0, error);
@@ -32,7 +33,8 @@ static lks_status append_value(vector *values, const lks_value *given, lks_error
         return FAIL(error, LKS_ERROR_SCHEMA, "it is not nullable");
     if (given->kind == LKS_VALUE_NULL)
         return vector_append_nulls(values, 1, error);
-    if ((given->kind == LKS_VALUE_LIST) != type_is_nested(column->type) || column->type == TYPE_NULL)
+    if ((given->kind == LKS_VALUE_LIST) != type_is_nested(column->type) ||
+        column->type == TYPE_NULL)
         return FAIL(error, LKS_ERROR_SCHEMA, "%s does not fit %s", public_kind_name(given->kind),
                     field_type_name(column).text);
     if (column->type == TYPE_STRUCT)
@@ -72,7 +74,8 @@ static lks_status check_row(const lks_dataset *self, size_t row, lks_error *erro
 {
     size_t count = lks_dataset_row_count(self);
     if (row >= count)
-        return FAIL(error, LKS_ERROR_NOT_FOUND, "there is no row %zu: the DataSet has %zu", row, count);
+        return FAIL(error, LKS_ERROR_NOT_FOUND, "there is no row %zu: the DataSet has %zu", row,
+                    count);
     return LKS_OK;
 }
 
@@ -90,8 +93,8 @@ static lks_status put_row(lks_dataset *self, size_t row, size_t removed, const l
     return status;
 }
 
-lks_status lks_dataset_insert(lks_dataset *dataset, size_t row, const lks_value *values, size_t count,
-                              lks_error *error)
+lks_status lks_dataset_insert(lks_dataset *dataset, size_t row, const lks_value *values,
+                              size_t count, lks_error *error)
 {
     if (row == lks_dataset_row_count(dataset))
         return lks_dataset_add(dataset, values, count, error);
@@ -139,7 +142,8 @@ static lks_status get_value(const vector *values, size_t row, arena *memory, lks
     }
     bool is_struct = column->type == TYPE_STRUCT;
     size_t first = is_struct ? row : (size_t)vector_offsets(values)[row];
-    size_t count = is_struct ? values->child_count : (size_t)vector_offsets(values)[row + 1] - first;
+    size_t count =
+        is_struct ? values->child_count : (size_t)vector_offsets(values)[row + 1] - first;
     lks_value *items = ARENA_NEW(memory, lks_value, count);
     TRY_ALLOC(items, error);
     for (size_t i = 0; i < count; i++)

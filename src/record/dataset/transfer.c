@@ -2,8 +2,8 @@
 #include "record/dataset/dataset.h"
 
 #include "column/arrow_export.h"
-#include "parquet/metadata.h"
 #include "record/source.h"
+#include "scan/footers.h"
 #include "table/table.h"
 #include "writer/writer.h"
 
@@ -41,12 +41,10 @@ static lks_status load_metadata(lks_dataset *self, const query_run *run, lks_err
     if (count == 0)
         return LKS_OK;
     parquet_footer *footer;
-    store_object object;
-    monitor *watch = query_run_monitor(run);
-    TRY(store_object_open(&object, place->store, first->path, NULL, watch, error));
-    lks_status status = parquet_footer_read(&object, place->context, 0, watch, &footer, error);
+    store_object object = {0};
+    lks_status status = footer_find(place, first, query_run_monitor(run), &object, &footer, error);
     store_object_close(&object);
-    TRY(store_blame(place->store, first->path, status, error));
+    TRY(status);
     status = copy_metadata(self, footer, error);
     shared_release(&footer->head);
     return status;
@@ -79,8 +77,8 @@ static lks_status load_rows(lks_dataset *self, query_run *run, lks_error *error)
     }
 }
 
-/* Counting a folder's rows may take the footers of files that the query ruled out, so it waits until
- * the count is wanted. A lone file may be overwritten by then, or its memory freed. */
+/* Counting a folder's rows may take the footers of files that the query ruled out, so it waits
+ * until the count is wanted. A lone file may be overwritten by then, or its memory freed. */
 static lks_status note_source(lks_dataset *self, lks_table *table, lks_error *error)
 {
     snapshot *state;
@@ -144,7 +142,8 @@ static lks_status write_all(const lks_dataset *self, lks_writer *writer,
 {
     for (size_t i = 0; i < self->metadata_count; i++) {
         if (!has_key(options, self->metadata[i].key))
-            TRY(lks_writer_set_metadata(writer, self->metadata[i].key, self->metadata[i].value, error));
+            TRY(lks_writer_set_metadata(writer, self->metadata[i].key, self->metadata[i].value,
+                                        error));
     }
     for (size_t i = 0; i < self->chunk_count; i++)
         TRY(writer_write_batch(writer, &self->chunks[i].rows, error));
@@ -188,11 +187,13 @@ lks_status lks_dataset_save_memory(const lks_dataset *dataset, void **data, size
 }
 
 /* A stream gives away the chunks of a copy of the DataSet. */
-typedef struct export {
+typedef struct export
+{
     lks_dataset *copy;
     size_t next;
     lks_error failure;
-} export;
+}
+export;
 
 static int export_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
 {

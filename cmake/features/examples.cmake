@@ -1,0 +1,26 @@
+# The examples, which are tests too, and our side of the benchmark of structs.
+if(NOT LAKESIFT_TESTS)
+  return()
+endif()
+
+# `output` is a regular expression for all that the example prints.
+function(add_example name output)
+  add_executable(example_${name} examples/${name}.c)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} C_EXTENSIONS OFF
+                                                   RUNTIME_OUTPUT_DIRECTORY examples)
+  target_compile_options(example_${name} PRIVATE -pedantic)
+  target_link_libraries(example_${name} PRIVATE lakesift_static)
+  add_test(NAME example_${name} COMMAND example_${name}
+           WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${output}\r?\n$")
+endfunction()
+
+add_example(write_rows "wrote 12 sales")
+add_example(query_structs "5: cocoa in 2024.*11: cocoa in 2024.*4 sales for 801600 cents")
+add_example(custom_type "Station: 3 stars for 79.50")
+add_example(dataset "1 of 2 capitals: Brasilia")
+set_tests_properties(example_write_rows PROPERTIES FIXTURES_SETUP example_sales)
+set_tests_properties(example_query_structs PROPERTIES FIXTURES_REQUIRED example_sales)
+
+add_executable(bench_structs EXCLUDE_FROM_ALL bench/structs/ours.c)
+target_link_libraries(bench_structs PRIVATE lakesift_static)
