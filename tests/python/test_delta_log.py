@@ -82,6 +82,17 @@ def test_every_version_of_a_random_history_matches_a_plain_model(tmp_path, seed)
             assert read(table, where).sort_by("id").to_pylist() == list(filter(passes, rows))
 
 
+def test_a_checkpoint_that_deltalake_wrote_needs_no_commits(tmp_path):
+    for n in range(3):
+        write_deltalake(tmp_path, pa.table({"id": [n], "p": [n]}), mode="append", partition_by="p")
+    DeltaTable(tmp_path).delete("id = 1")
+    DeltaTable(tmp_path).create_checkpoint()
+    for commit in tmp_path.glob("_delta_log/*.json"):
+        commit.unlink()
+    assert read(tmp_path).to_pydict() == {"id": [0, 2], "p": [0, 2]}
+    assert pa.table(lakesift.open(tmp_path).files("id > 0"))["min"].to_pylist() == [{"id": 2}]
+
+
 def test_the_newest_action_on_a_path_wins(log):
     one, two = append(log, 1, 2)
     log.add({"id": [99]})

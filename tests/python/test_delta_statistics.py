@@ -202,6 +202,17 @@ def test_a_callers_list_prunes_and_counts_like_a_log(tmp_path):
     assert catalog.query(where="p = 1").count() == 30
 
 
+def test_a_null_struct_in_a_callers_list_is_null_even_if_its_fields_cannot_be(tmp_path):
+    pq.write_table(pa.table({"id": [5]}), tmp_path / "a")
+
+    def absent(name):
+        return pa.array([None], pa.struct([pa.field(name, pa.int64(), nullable=False)]))
+
+    files = pa.table({"path": ["a"], "max": absent("id"), "partition": absent("p")})
+    table = lakesift.open_catalog(tmp_path, files, schema=pa.schema({"id": pa.int64()}))
+    assert read(table, "id = 5").to_pylist() == [{"id": 5, "p": None}]
+
+
 def test_a_callers_list_needs_only_paths(tmp_path):
     pq.write_table(pa.table({"id": [1]}), tmp_path / "a%20.bin")
     pq.write_table(pa.table({"id": [2], "more": ["x"]}), tmp_path / "b")

@@ -46,12 +46,29 @@ static int64_t count_at(const vector *values, size_t row)
                                                              : COUNT_UNKNOWN;
 }
 
-static const vector *find_bounds(const vector *list, const char *group, const column_ref *column)
+/* The vectors from a group, such as `min`, down to a column's own. */
+typedef struct nested_column {
+    const vector *levels[MAX_SCHEMA_DEPTH + 1];
+    size_t depth;
+} nested_column;
+
+static void find_bounds(const vector *list, const char *group, const column_ref *column,
+                        nested_column *found)
 {
-    const vector *values = child_named(list, group);
+    found->levels[0] = child_named(list, group);
     for (size_t level = 0; level < column->depth; level++)
-        values = child_named(values, column->path[level]->name);
-    return values;
+        found->levels[level + 1] = child_named(found->levels[level], column->path[level]->name);
+    found->depth = column->depth;
+}
+
+/* The column's own vector, or NULL if it or a struct above it is absent from this row. */
+static const vector *leaf_at(const nested_column *column, size_t row)
+{
+    for (size_t level = 0; level <= column->depth; level++) {
+        if (!column->levels[level] || !vector_is_valid(column->levels[level], row))
+            return NULL;
+    }
+    return column->levels[column->depth];
 }
 
 static lks_status read_column(const file_set *files, statistics_work *work, size_t index,
@@ -59,15 +76,18 @@ static lks_status read_column(const file_set *files, statistics_work *work, size
 {
     const column_ref *column = &work->request.columns[index];
     const field *type = column_ref_field(column);
-    const vector *min = find_bounds(&files->rows, "min", column);
-    const vector *max = find_bounds(&files->rows, "max", column);
-    const vector *nulls = find_bounds(&files->rows, "null_count", column);
+    nested_column min, max, nulls;
+    find_bounds(&files->rows, "min", column, &min);
+    find_bounds(&files->rows, "max", column, &max);
+    find_bounds(&files->rows, "null_count", column, &nulls);
     for (size_t place = 0; place < work->request.file_count; place++) {
         size_t row = statistics_file_index(&work->request, place);
         file_bounds *cell = statistics_cell(work->result, place, index);
-        TRY(file_bounds_set(cell, false, value_as(min, row, type), &work->workers->texts, error));
-        TRY(file_bounds_set(cell, true, value_as(max, row, type), &work->workers->texts, error));
-        cell->null_count = count_at(nulls, row);
+        TRY(file_bounds_set(cell, false, value_as(leaf_at(&min, row), row, type),
+                            &work->workers->texts, error));
+        TRY(file_bounds_set(cell, true, value_as(leaf_at(&max, row), row, type),
+                            &work->workers->texts, error));
+        cell->null_count = count_at(leaf_at(&nulls, row), row);
         cell->has_null_count = cell->null_count != COUNT_UNKNOWN;
     }
     return LKS_OK;
@@ -208,13 +228,20 @@ typedef struct list_reader {
     size_t value_count;
 } list_reader;
 
+static value partition_value(const list_reader *self, size_t column, size_t row)
+{
+    if (!vector_is_valid(self->partitions, row))
+        return (value){0};
+    return vector_get(&self->partitions->children[column], row);
+}
+
 static lks_status add_with_partition(list_reader *self, listed_file file, size_t row,
                                      lks_error *error)
 {
     size_t width = self->table->partition_count, known = self->files->partitions.count;
     self->key.size = 0;
     for (size_t i = 0; i < width; i++) {
-        value scalar = vector_get(&self->partitions->children[i], row);
+        value scalar = partition_value(self, i, row);
         add_to_key(&self->key, &scalar);
     }
     if (self->key.failed)
@@ -222,7 +249,7 @@ static lks_status add_with_partition(list_reader *self, listed_file file, size_t
     TRY(file_set_add(self->files, file, (lks_str){self->key.data, self->key.size}, error));
     for (size_t i = 0; i < width && self->files->partitions.count > known; i++)
         TRY_PUSH(&self->table->memory, self->values, self->value_count,
-                 vector_get(&self->partitions->children[i], row), error);
+                 partition_value(self, i, row), error);
     return LKS_OK;
 }
 

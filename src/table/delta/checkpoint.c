@@ -85,13 +85,17 @@ static lks_status add_file(checkpoint_reader *self, const vector *add, size_t ro
     return file_set_add(self->files, file, (lks_str){partition->data, partition->size}, error);
 }
 
-/* Some writers fill an absent struct with nulls, so an action is known by its first member. */
+/* Some writers fill an absent struct with nulls, so its first member must be there too. */
+static bool has_action(const vector *column, size_t row)
+{
+    return vector_is_valid(column, row) && vector_is_valid(column->children, row);
+}
+
 static lks_status add_rare_actions(checkpoint_reader *self, const vector *column, lks_error *error)
 {
-    const vector *first = column->children;
     lks_str kind = {column->field->name, strlen(column->field->name)};
-    for (size_t row = 0; row < first->length && first->null_count < first->length; row++) {
-        if (!vector_is_valid(first, row))
+    for (size_t row = 0; row < column->length && column->null_count < column->length; row++) {
+        if (!has_action(column, row))
             continue;
         const json *action = NULL;
         arena_reset(&self->scratch);
@@ -103,10 +107,11 @@ static lks_status add_rare_actions(checkpoint_reader *self, const vector *column
 
 static lks_status add_batch(checkpoint_reader *self, const batch *rows, lks_error *error)
 {
-    const vector *add = rows->columns[COLUMN_ADD].children;
+    const vector *add = &rows->columns[COLUMN_ADD];
     for (size_t row = 0; row < rows->row_count; row++) {
-        if (vector_is_valid(&add[ADD_PATH], row) || vector_is_valid(&add[ADD_SIZE], row))
-            TRY(add_file(self, add, row, error));
+        if (has_action(add, row) ||
+            (vector_is_valid(add, row) && vector_is_valid(&add->children[ADD_SIZE], row)))
+            TRY(add_file(self, add->children, row, error));
     }
     for (size_t i = FIRST_RARE_COLUMN; i < rows->column_count; i++)
         TRY(add_rare_actions(self, &rows->columns[i], error));
