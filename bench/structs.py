@@ -2,9 +2,9 @@
 """Times C structs beside lakesift's own Arrow path, and beside DuckDB's C API.
 
 `stream` reads a table through a small array of structs, `collect` reads it into one array, and
-`write` writes such an array to a snappy file. A time is a median, in ms. `cost` is the structs' time
-over Arrow's, and `ratio` is DuckDB's time over the structs', so above 1 lakesift is ahead. Every
-value that is read or written is checked against DuckDB's reading of the table.
+`write` writes such an array to a snappy file. A time is a median, in ms. `cost` is the structs'
+time over Arrow's, and `ratio` is DuckDB's time over the structs', so above 1 lakesift is ahead.
+Every value that is read or written is checked against DuckDB's reading of the table.
 
 It needs a build of lakesift. Without --duckdb, micromamba installs libduckdb from conda-forge.
 """

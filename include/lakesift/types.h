@@ -299,7 +299,7 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
 LKS_FUNDAMENTAL_TYPES_(LKS_DECLARE_BUILTIN_)
 LKS_LIBRARY_TYPES_(LKS_DECLARE_BUILTIN_)
 LKS_ALIAS_(lks_cstr, "lks_cstr", LKS_TEXT_TRAITS_ | LKS_IS_NULLABLE_)
-LKS_ALIAS_(_Bool, "bool", lks_traits_bool)
+LKS_ALIAS_(_Bool, "bool", LKS_TAKES_BOOL_ | LKS_TAKES_INTEGER_)
 LKS_ALIAS_(char, (char)-1 < 0 ? "int8_t" : "uint8_t", LKS_TAKES_INTEGER_)
 LKS_ALIAS_(int, "int32_t", LKS_TAKES_INTEGER_)
 LKS_ALIAS_(long, sizeof(long) == 8 ? "int64_t" : "int32_t", LKS_TAKES_INTEGER_)

@@ -8,8 +8,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import BUILD, ROOT
 from deltalake import write_deltalake
+
+from conftest import BUILD, ROOT
 
 COPIER = """
 #include <complex.h>

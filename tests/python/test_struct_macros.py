@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from conftest import ROOT
 
 PRELUDE = """
@@ -93,7 +94,7 @@ def check_syntax(compiler, language, source, *flags):
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
     command = [compiler, "-fsyntax-only", f"-I{ROOT}/include", *flags, "-x", language, "-"]
-    return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    return subprocess.run(command, input=source + "\n", capture_output=True, text=True, check=False)
 
 
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror"]
