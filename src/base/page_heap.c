@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #define CHUNK_SIZE (64 * MIB)
-enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE };
+enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE, LONG_RUN = 1024 };
 
 typedef enum { HUGE_ABSENT, HUGE_IDLE, HUGE_RECENT } huge_state;
 
@@ -117,13 +117,28 @@ bool page_heap_extend(page_heap *heap, const uint8_t *end, size_t size)
     return true;
 }
 
+/* It looks back no further than LONG_RUN pages. */
+static size_t start_of_free_run(const heap_chunk *chunk, size_t page)
+{
+    size_t start = page;
+    while (start > 0 && page - start < LONG_RUN) {
+        uint64_t before = chunk->taken[(start - 1) / 64] << (63 - (start - 1) % 64);
+        if (before)
+            return start - (size_t)__builtin_clzll(before);
+        start = (start - 1) / 64 * 64;
+    }
+    return start;
+}
+
 void page_heap_give(page_heap *heap, const uint8_t *pages, size_t size)
 {
     heap_chunk *chunk = chunk_holding(heap, pages);
     size_t first = (size_t)(pages - chunk->base) / HEAP_PAGE;
     flip_pages(heap, chunk, first, size / HEAP_PAGE);
     chunk->first_free = MIN(chunk->first_free, first);
-    chunk->too_long = SIZE_MAX;
+    size_t end = find_page(chunk, first, MIN(chunk->page_count, first + LONG_RUN), true);
+    size_t length = end - start_of_free_run(chunk, first);
+    chunk->too_long = length >= LONG_RUN ? SIZE_MAX : MAX(chunk->too_long, length + 1);
 }
 
 /* Returns whether anything of the chunk is still resident. */

@@ -113,10 +113,12 @@ static lks_status read_leaf(void *argument, size_t index, size_t worker, lks_err
         TRY(scan_setup_borrow(setup, &scratch, error));
     lks_status status =
         leaf_read(leaf, call->rows, options, scratch, &call->result->columns[task->output], error);
+    if (call->is_last) {
+        page_cursor_retire(&leaf->pages, scratch);
+        leaf_reader_free(leaf);
+    }
     if (worker > 0)
         scan_setup_give_back(setup, scratch);
-    if (call->is_last)
-        leaf_reader_free(leaf);
     return status;
 }
 

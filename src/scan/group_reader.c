@@ -70,7 +70,7 @@ static lks_status want_slot(group_reader *reader, size_t slot, lks_error *error)
         for (i++; i < plan->span_count && plan->spans[i].begin < end + 16; i++)
             end = plan->spans[i].end;
         TRY(group_columns_want(&reader->columns, slot,
-                               &(row_request){begin, select_all(MIN(end, left.end) - begin)},
+                               &(row_request){begin, select_all(MIN(end, left.end) - begin), 0},
                                error));
     }
     return LKS_OK;
@@ -108,7 +108,8 @@ static lks_status take_window(group_reader *reader, const candidates *span, size
     uint64_t first = reader->left.begin;
     uint64_t limit = MIN(first + size, reader->left.end);
     bool all_match = span->all_match;
-    *window = (row_request){first, select_all(MIN(span->end, limit) - first)};
+    *window = (row_request){first, select_all(MIN(span->end, limit) - first),
+                            MIN(span->end, reader->left.end)};
     if (span + 1 < end_of_spans && span[1].begin < limit && span[1].all_match == all_match) {
         memory_pool *memory = reader->plan->file->setup->request.source.context->memory;
         TRY(buffer_reserve(&reader->window_picks, memory, size * sizeof(uint32_t), 0, error));

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { WINDOW_ROOM = WINDOW_ROWS + BUFFER_SLACK };
+enum { WINDOW_ROOM = WINDOW_ROWS + BUFFER_SLACK, FEW_MATCHES = 64 };
 
 /* A column as decoded for the present window. */
 typedef struct window_column {
@@ -178,6 +178,8 @@ static lks_status narrow(row_filter *filter, row_request *rows, size_t count, co
     if (rows->rows.picks)
         tier->gather(filter->picks, rows->rows.picks, sizeof *passed, passed, count);
     rows->rows = select_picks(rows->rows.span, filter->picks, count);
+    if (count < FEW_MATCHES) /* whole pages of the next column may have none */
+        rows->followed_to = 0;
     for (size_t i = 0; i < filter->slot_count; i++) {
         window_column *column = &filter->by_slot[filter->slots[i]];
         if (!column->is_loaded)

@@ -27,6 +27,25 @@ void page_cursor_free(page_cursor *cursor)
     cursor->dictionary = NULL;
 }
 
+void page_cursor_retire(page_cursor *cursor, workspace *scratch)
+{
+    workspace_keep(scratch, SPARE_WINDOW, &cursor->source.window);
+    workspace_keep(scratch, SPARE_PAGE, &cursor->source.decompressed);
+    if (cursor->dictionary && cursor->dictionary->head.references == 1) {
+        workspace_keep(scratch, SPARE_ENTRIES, &cursor->dictionary->entries.values);
+        workspace_keep(scratch, SPARE_ENTRY_BYTES, &cursor->dictionary->entries.bytes);
+    }
+    page_cursor_free(cursor);
+}
+
+static void reuse_buffers(page_cursor *cursor, workspace *scratch)
+{
+    if (!cursor->source.window.data)
+        workspace_reuse(scratch, SPARE_WINDOW, &cursor->source.window);
+    if (!cursor->source.decompressed.data)
+        workspace_reuse(scratch, SPARE_PAGE, &cursor->source.decompressed);
+}
+
 static lks_status decode_entries(const parquet_leaf *leaf, lks_bytes bytes, size_t count,
                                  workspace *scratch, vector *entries, lks_error *error)
 {
@@ -37,9 +56,13 @@ static lks_status decode_entries(const parquet_leaf *leaf, lks_bytes bytes, size
                             count);
     decoder plain = {0};
     TRY(decoder_start(&plain, leaf, ENCODING_PLAIN, bytes, count, error));
+    workspace_reuse(scratch, SPARE_ENTRIES, &entries->values);
+    vector_clear(entries);
     TRY(vector_reserve(entries, count, error));
-    if (type_is_variable(entries->field->type))
+    if (type_is_variable(entries->field->type)) {
+        workspace_reuse(scratch, SPARE_ENTRY_BYTES, &entries->bytes);
         TRY(vector_reserve_bytes(entries, bytes.size, error));
+    }
     while (entries->length < count) {
         selection block = select_all(MIN(count - entries->length, (size_t)KERNEL_BLOCK));
         TRY(decoder_read(&plain, &block, NULL, scratch, entries, error));
@@ -71,6 +94,7 @@ lks_status page_cursor_load_dictionary(page_cursor *cursor, workspace *scratch, 
 {
     if (cursor->dictionary || !cursor->entry_field)
         return LKS_OK;
+    reuse_buffers(cursor, scratch);
     return load_dictionary_at(cursor, cursor->source.chunk->pages.offset, scratch, error);
 }
 
@@ -131,7 +155,9 @@ static uint64_t read_ahead_end(const page_table *table, size_t page, const row_r
 {
     const page_location *pages = table->pages;
     uint64_t start = pages[page].bytes.offset;
-    while (page + 1 < table->count && wants_page(request, &pages[page + 1]) &&
+    while (page + 1 < table->count &&
+           (pages[page + 1].first_row < request->followed_to ||
+            wants_page(request, &pages[page + 1])) &&
            pages[page + 1].bytes.offset + pages[page + 1].bytes.size - start <= READ_AHEAD)
         page++;
     return pages[page].bytes.offset + pages[page].bytes.size;
@@ -209,6 +235,7 @@ lks_status page_cursor_advance(page_cursor *cursor, uint64_t row, const row_requ
 {
     if (!page_cursor_has_next(cursor))
         return FAIL_CORRUPT(error, "it has fewer rows than its row group");
+    reuse_buffers(cursor, scratch);
     if (cursor->left > 0 || cursor->table->count > 0)
         forget_previous_value(cursor);
     if (cursor->table->count > 0)

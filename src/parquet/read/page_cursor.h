@@ -9,15 +9,16 @@
 typedef struct row_request {
     uint64_t first_row;
     selection rows;
+    uint64_t followed_to; /* optional: the rows up to this one are likely to be asked for next */
 } row_request;
 
 /* `count` of the rows, from the `first` on. */
 static inline row_request row_request_part(const row_request *whole, size_t first, size_t count)
 {
     if (!whole->rows.picks)
-        return (row_request){whole->first_row + first, select_all(count)};
+        return (row_request){whole->first_row + first, select_all(count), 0};
     const uint32_t *picks = whole->rows.picks + first;
-    return (row_request){whole->first_row, select_picks(picks[count - 1] + 1, picks, count)};
+    return (row_request){whole->first_row, select_picks(picks[count - 1] + 1, picks, count), 0};
 }
 
 typedef struct page_cursor {
@@ -40,6 +41,9 @@ typedef struct page_cursor {
 void page_cursor_init(page_cursor *cursor, const prefetch *file, const column_chunk *chunk,
                       const page_table *table, const field *entry_field);
 void page_cursor_free(page_cursor *cursor);
+
+/* Frees it, but leaves its buffers to the workspace. */
+void page_cursor_retire(page_cursor *cursor, workspace *scratch);
 
 bool page_cursor_has_next(const page_cursor *cursor);
 

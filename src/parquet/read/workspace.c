@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define LARGEST_SPARE (256 * KIB)
+
 lks_status workspace_new(workspace **result, lks_context *context, lks_error *error)
 {
     static const field binary = {.name = "", .type = TYPE_BINARY};
@@ -23,8 +25,30 @@ void workspace_free(workspace *scratch)
     if (!scratch)
         return;
     decompressor_free(&scratch->codecs);
+    for (size_t kind = 0; kind < SPARE_KINDS; kind++)
+        buffer_free(&scratch->spares[kind]);
     buffer_free(&scratch->decoded);
     buffer_free(&scratch->picked);
     vector_free(&scratch->byte_arrays);
     free(scratch);
+}
+
+static void keep_larger(buffer *kept, buffer *offered)
+{
+    if (offered->capacity <= kept->capacity)
+        return;
+    buffer_free(kept);
+    *kept = *offered;
+    *offered = (buffer){0};
+}
+
+void workspace_keep(workspace *scratch, spare_kind kind, buffer *bytes)
+{
+    if (bytes->capacity <= MIN(LARGEST_SPARE, memory_budget(scratch->context->memory) / 1024))
+        keep_larger(&scratch->spares[kind], bytes);
+}
+
+void workspace_reuse(workspace *scratch, spare_kind kind, buffer *bytes)
+{
+    keep_larger(bytes, &scratch->spares[kind]);
 }

@@ -10,12 +10,15 @@ enum {
     BLOCK_BITMAP_ROOM = KERNEL_BLOCK / 8 + BUFFER_SLACK
 };
 
+typedef enum { SPARE_WINDOW, SPARE_PAGE, SPARE_ENTRIES, SPARE_ENTRY_BYTES, SPARE_KINDS } spare_kind;
+
 typedef struct workspace {
     lks_context *context;
     const kernels *kernels;
     decompressor codecs;
     uint64_t pages_read; /* for the owner to collect */
     struct workspace *next_spare;
+    buffer spares[SPARE_KINDS];
     buffer decoded, picked;
     vector byte_arrays;
 
@@ -31,5 +34,10 @@ typedef struct workspace {
 
 lks_status workspace_new(workspace **result, lks_context *context, lks_error *error);
 void workspace_free(workspace *scratch);
+
+/* A finished column leaves its buffers to the next, which finds them in this core's cache and takes
+ * no lock for them. `workspace_keep` may decline, and `workspace_reuse` takes a larger one only. */
+void workspace_keep(workspace *scratch, spare_kind kind, buffer *bytes);
+void workspace_reuse(workspace *scratch, spare_kind kind, buffer *bytes);
 
 #endif
