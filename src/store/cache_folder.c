@@ -134,7 +134,7 @@ void cache_folder_put(cache_folder *self, const char *name, const uint8_t *value
     uint64_t stored = sizeof(file_header) + strlen(name) + 1 + size, unique;
     if (stored > self->capacity || os_random(&unique, sizeof unique, NULL) != LKS_OK)
         return;
-    if ((self->room -= (int64_t)stored) < 0) {
+    if (atomic_fetch_sub(&self->room, (int64_t)stored) < (int64_t)stored) {
         uint64_t wanted = MAX(stored, self->capacity / SLACK_SHARE);
         self->room = (int64_t)(wanted - stored);
         make_room(self, wanted);

@@ -29,6 +29,8 @@ static lks_status explain_transport(const attempt *self, CURLcode result, lks_er
     case CURLE_NOT_BUILT_IN:
         return FAIL(error, LKS_ERROR_IO, "the URL or a redirect from %s cannot be followed (%s)",
                     host, cause);
+    case CURLE_WEIRD_SERVER_REPLY:
+        return FAIL(error, LKS_ERROR_IO, "the reply of %s is not valid HTTP", host);
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_CONNECT:

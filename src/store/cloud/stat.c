@@ -62,7 +62,7 @@ static lks_status describe(probe *self, lks_object_info *info, lks_error *error)
     return LKS_OK;
 }
 
-/* An empty object has no range to give, and the refusal says nothing more about it. */
+/* An empty object has no range to give, and the reply may say nothing more about it. */
 static lks_status describe_empty(probe *self, lks_object_info *info, lks_error *error)
 {
     if (self->remote->config->uri.kind != SERVICE_WEB) {
@@ -82,14 +82,16 @@ static lks_status finish_probe(probe *self, lks_object_info *info, lks_error *er
     lks_status status = group_wait(self->group, &self->work, error);
 
     /* Some web servers, such as those in front of Azure, know no ranges from the end. */
-    bool misunderstood =
-        status == LKS_OK ? reply->is_cut : reply->code == 400 || reply->code == 416;
+    bool misunderstood = status == LKS_OK ? reply->is_cut
+                                          : reply->code == 400 || reply->code == 416 ||
+                                                (reply->code == 206 && status == LKS_ERROR_IO);
     if (misunderstood && self->remote->config->uri.kind == SERVICE_WEB) {
         TRY(start_probe(self, false, error));
         status = group_wait(self->group, &self->work, error);
     }
-    if (status == LKS_ERROR_CHANGED && reply->code == 416) {
-        reply->received = 0;
+    if ((status == LKS_ERROR_CHANGED && reply->code == 416) ||
+        (status == LKS_OK && reply->code == 206 && reply->received == 0 && !reply->is_cut)) {
+        *reply = (http_reply){.text = reply->text};
         return describe_empty(self, info, error);
     }
     TRY(status);
