@@ -97,11 +97,11 @@ figure count_figure(uint64_t count)
 
 figure size_figure(uint64_t bytes)
 {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double amount = (double)bytes;
     size_t unit = 0;
-    for (; amount >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
-        amount /= 1000;
+    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
     figure result;
     (void)snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, amount, units[unit]);
     return result;

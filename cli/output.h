@@ -17,7 +17,7 @@ lks_status output_prose(const char *text, lks_error *error);
 /* Prints a line on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Figures for people: `1,234,567` and `12.3 MB`. */
+/* Figures for people: `1,234,567` and `12.3 MiB`. */
 typedef struct figure {
     char text[32];
 } figure;

@@ -20,6 +20,7 @@ typedef struct shown_cell {
 typedef struct table_column {
     size_t natural, width;
     bool is_number, can_cut;
+    bool is_path; /* it is cut at its start, which tells the least */
 } table_column;
 
 typedef struct table {
@@ -123,11 +124,19 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
     bool is_cut = view->screen_width && cell->width > place->width;
     extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
                           : (extent){cell->size, cell->width};
+    if (is_cut && place->is_path) {
+        extent dropped = fit_visible(text, cell->size, cell->width - place->width + 1);
+        if (dropped.width + place->width == cell->width) /* it fell within a wide character */
+            dropped = fit_visible(text, cell->size, dropped.width + 2);
+        text += dropped.size;
+        shown = (extent){cell->size - dropped.size, cell->width - dropped.width};
+    }
     size_t padding = place->width - MIN(place->width, shown.width + is_cut);
     view->was_cut |= is_cut;
     TRY(APPEND(view, " ", place->is_number ? padding : 0, error));
+    TRY(APPEND(view, "…", is_cut && place->is_path, error));
     TRY(append(view, text, shown.size, 1, error));
-    TRY(APPEND(view, "…", is_cut, error));
+    TRY(APPEND(view, "…", is_cut && !place->is_path, error));
     return APPEND(view, " ", place->is_number || is_last ? 0 : padding, error);
 }
 
@@ -184,8 +193,10 @@ static lks_status print_block(table *view, lks_error *error)
     if (measure(view) || !view->has_layout) {
         view->has_layout = true;
         lay_out(view);
-        if (!view->as_lists || rows == 0)
+        if (!view->as_lists)
             TRY(append_heading(view, error));
+        else if (rows == 0)
+            note("(no rows)");
     }
     for (size_t row = 1; row <= rows; row++)
         TRY(view->as_lists ? append_list(view, row, error) : append_row(view, row, error));
@@ -214,6 +225,9 @@ static lks_status add_names(table *view, const column *root, lks_error *error)
         const column *each = &root->children[index];
         view->columns[index].is_number = each->kind == KIND_EXACT || each->kind == KIND_FLOAT;
         view->columns[index].can_cut = each->kind >= KIND_STRING && !view->options->keeps_all;
+        view->columns[index].is_path = strcmp(each->name, "file") == 0 ||
+                                       strcmp(each->name, "_file") == 0 ||
+                                       strcmp(each->name, "path") == 0;
         TRY(add_cell(view, each->name, strlen(each->name), error));
     }
     view->names_size = view->text_size;

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 pytest_plugins = ["remote.fixtures"]
@@ -40,3 +42,19 @@ def cli(program):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def slow_table(tmp_path_factory):
+    """Billions of rows that a filter must look at, in links to one small file."""
+    root = tmp_path_factory.mktemp("slow")
+    numbers = pa.array(range(2_000_000))
+    pq.write_table(
+        pa.table({"a": numbers, "b": numbers}),
+        root / "0.parquet",
+        use_dictionary=False,
+        compression="zstd",
+    )
+    for number in range(1, 4000):
+        os.link(root / "0.parquet", root / f"{number}.parquet")
+    return root

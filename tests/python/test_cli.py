@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from delta_tables import table_with_deletions
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -142,6 +144,27 @@ def test_operators_are_options_and_commands(cli, sales):
     assert cli("all", sales, "--where", "year = 2023", "--condition", "id < 100").stdout == "true\n"
 
 
+def test_a_delta_table_has_a_history_versions_and_files(cli, sales, tmp_path):
+    left = table_with_deletions(tmp_path, files=2, rows=10)
+    assert [row["version"] for row in rows_of(cli("history", tmp_path, "--limit", 2))] == [2, 1]
+    assert cli("count", tmp_path).stdout == f"{len(left)}\n"
+    assert cli("count", tmp_path, "--table-version", 1).stdout == "20\n"
+    (file,) = rows_of(cli("files", tmp_path, "--where", "part = 1"))
+    assert (file["partition"], file["deleted_count"]) == ({"part": 1}, 3)
+    assert sorted(
+        row["deleted_rows"] for row in rows_of(cli("inspect", tmp_path, "--show=files"))
+    ) == [3, 4]
+    cli("inspect", tmp_path, "--verify")
+    assert "only a Delta table" in cli("history", sales, code=1).stderr
+
+
+def test_storage_options_reach_the_store(cli, s3_bucket, sales):
+    options = [f"--storage-option={key}={value}" for key, value in s3_bucket.options.items()]
+    uri = s3_bucket.upload(sales, "sales")
+    assert cli("count", uri, *options, "--where", "id < 7").stdout == "7\n"
+    assert len(rows_of(cli("inspect", uri, *options, "--show", "pages"))) == 48
+
+
 def test_explain_draws_the_funnel(cli, sales):
     assert "partitions" in cli("explain", sales, "--where", "year = 2024").stdout.lower()
 
@@ -222,6 +245,21 @@ def test_a_terminal_gets_a_table_that_fits(program, tmp_path):
     lines = on_terminal(program, "query", tmp_path / "a.parquet", width=40).splitlines()
     assert lines[2] == "12345 │ " + "語" * 15 + "…"
     assert "cut to fit" in lines[3]
+
+
+def test_a_path_is_cut_at_its_start(program, tmp_path):
+    pq.write_table(pa.table({"path": ["語" * 50 + "/a.parquet"]}), tmp_path / "a.parquet")
+    for width in (21, 22):
+        lines = on_terminal(program, "query", tmp_path / "a.parquet", width=width).splitlines()
+        assert lines[2] == "…" + "語" * 5 + "/a.parquet"
+
+
+def test_long_work_draws_a_progress_bar_and_erases_it(program, slow_table):
+    command = [program, "count", slow_table, "--where", "a < b", "--timeout", "1.5", "--threads", 1]
+    *drawn, message = on_terminal(*command).split("\r")
+    assert any(re.match(r"\[[#-]+\] +\d+%|\d.\d s ", line) for line in drawn)
+    assert drawn[-1].isspace()
+    assert message.startswith("lakesift: ") and "deadline" in message
 
 
 def test_rows_too_wide_for_the_terminal_become_lists(program, tmp_path):

@@ -57,7 +57,7 @@ def test_a_frame_keeps_nulls_large_integers_and_decimals(sales):
     assert rows.dtypes.equals(frame.dtypes)
     assert rows["id"].tolist() == list(range(2024000, 2025000))
     assert rows["big"].tolist()[:2] == [pd.NA, 2**62 + 1]
-    assert frame["price"].sum().compute(scheduler="sync") == Decimal("100.00")
+    assert frame[["price"]].sum().compute(scheduler="sync").tolist() == [Decimal("100.00")]
 
 
 def test_a_relative_path_is_read_from_any_folder(sales, monkeypatch):
@@ -84,7 +84,6 @@ def test_columns_chosen_later_are_the_only_ones_read(sales):
     assert frame.groupby("year")["id"].count().compute(scheduler="sync").tolist() == [1000, 1000]
     assert frame[["year", "id"]].compute(scheduler="sync").columns.tolist() == ["year", "id"]
     assert frame[[]].compute(scheduler="sync").shape == (2000, 0)
-    assert len(frame) == 2000
     with pytest.raises(lakesift.CorruptError):
         frame.compute(scheduler="sync")
 

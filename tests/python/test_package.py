@@ -2,7 +2,6 @@
 
 import gc
 import math
-import os
 import pickle
 import subprocess
 import sys
@@ -22,6 +21,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
+from delta_tables import table_with_deletions
 
 
 @pytest.fixture
@@ -123,6 +123,24 @@ def test_refresh_sees_new_files_and_a_new_table_sees_new_content(sales):
     assert table.query().count() == 201
     pq.write_table(pa.table({"id": [2]}), sales / "year=2024/more.parquet")
     assert lakesift.open(sales).query("id = 2").count() == 1
+
+
+def test_a_delta_table_has_versions_and_its_files_make_a_table(sales, tmp_path_factory):
+    root = tmp_path_factory.mktemp("orders")
+    table_with_deletions(root, files=2, rows=10)
+    table, earlier = lakesift.open(root), lakesift.open(root, version=1)
+    assert (table.version, earlier.version, lakesift.open(sales).version) == (2, 1, None)
+    (commit,) = table.history(1).to_pylist()
+    assert lakesift.open(root, as_of=commit["timestamp"]).version == commit["version"] == 2
+    listed = lakesift.open_catalog(root, earlier.files("part = 1"), pa.schema({"id": pa.int64()}))
+    assert listed.query("id < 12").to_pylist() == [{"id": 10, "part": 1}, {"id": 11, "part": 1}]
+
+
+def test_repr_leaves_out_the_secrets_in_an_address():
+    hide = lakesift._table._without_secrets
+    assert hide("https://me:p@ss@host/a@b.parquet?sig=1") == "https://host/a@b.parquet"
+    assert hide("abfss://box@account.example/a?sig=1") == "abfss://box@account.example/a"
+    assert hide("data/part-?.parquet") == "data/part-?.parquet"
 
 
 def test_stats_follow_the_stage_switches(sales):
@@ -295,22 +313,6 @@ def test_threads_share_a_table_and_a_query(sales):
         assert set(pool.map(lambda _: (query.count(), len(query.to_arrow())), range(100))) == {
             (100, 100)
         }
-
-
-@pytest.fixture(scope="module")
-def slow_table(tmp_path_factory):
-    """Billions of rows that a filter must look at, in links to one small file."""
-    root = tmp_path_factory.mktemp("slow")
-    numbers = np.arange(2_000_000)
-    pq.write_table(
-        pa.table({"a": numbers, "b": numbers}),
-        root / "0.parquet",
-        use_dictionary=False,
-        compression="zstd",
-    )
-    for number in range(1, 4000):
-        os.link(root / "0.parquet", root / f"{number}.parquet")
-    return root
 
 
 def test_ctrl_c_from_another_thread_stops_a_query(slow_table):
