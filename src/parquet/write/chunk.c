@@ -6,7 +6,10 @@
 #include <libdeflate.h>
 
 #define LARGEST_PAGE MIB /* in the plain encoding, unless one row is larger */
-#define PART_SIZE MIB    /* likewise; enough work to hand to another thread */
+#define WORTH_PROBING (512 * KIB)
+#define PART_SIZE MIB /* likewise; enough work to hand to another thread */
+
+enum { MOST_PROBES = 4 };
 
 typedef struct chunk_encoder {
     encoded_chunk *chunk;
@@ -15,6 +18,7 @@ typedef struct chunk_encoder {
     const file_plan *plan;
     compressor_pool *compressors;
     coded_values coded;
+    search_effort effort;
 } chunk_encoder;
 
 void encoded_chunk_free(encoded_chunk *chunk)
@@ -103,11 +107,12 @@ static lks_status cut_parts(const chunk_encoder *self, lks_error *error)
 }
 
 /* Compresses the page in `tools` and adds it, after its header, to `out`. */
-static lks_status add_page(sink *out, compressor *tools, page_type type, encoding kind,
-                           page_plan *page, lks_error *error)
+static lks_status add_page(const chunk_encoder *self, sink *out, compressor *tools, page_plan *page,
+                           lks_error *error)
 {
+    page_type type = page == &self->chunk->dictionary_page ? PAGE_DICTIONARY : PAGE_DATA;
     lks_bytes body;
-    TRY(compressor_run(tools, &body, error));
+    TRY(compressor_run(tools, self->effort, &body, error));
     size_t start = out->size;
     thrift_writer writer = {.out = out};
     put_i32(&writer, 1, type);
@@ -116,7 +121,7 @@ static lks_status add_page(sink *out, compressor *tools, page_type type, encodin
     put_i32(&writer, 4, libdeflate_crc32(0, body.data, body.size));
     put_struct(&writer, type == PAGE_DATA ? 5 : 7);
     put_i32(&writer, 1, (int64_t)page->levels.count);
-    put_i32(&writer, 2, kind);
+    put_i32(&writer, 2, type == PAGE_DATA ? self->chunk->encoding : ENCODING_PLAIN);
     if (type == PAGE_DATA) {
         put_i32(&writer, 3, ENCODING_RLE);
         put_i32(&writer, 4, ENCODING_RLE);
@@ -136,14 +141,13 @@ static lks_status add_dictionary_page(const chunk_encoder *self, sink *out, comp
     page->levels = (span){0, self->coded.entries.count};
     tools->raw.size = 0;
     TRY(encode_values(&tools->raw, &self->coded.entries, page->levels, ENCODING_PLAIN, error));
-    return add_page(out, tools, PAGE_DICTIONARY, ENCODING_PLAIN, page, error);
+    return add_page(self, out, tools, page, error);
 }
 
-static lks_status add_data_page(const chunk_encoder *self, sink *out, compressor *tools,
-                                page_plan *page, lks_error *error)
+static lks_status encode_data_page(const chunk_encoder *self, sink *raw, const page_plan *page,
+                                   lks_error *error)
 {
     const leaf_data *data = self->data;
-    sink *raw = &tools->raw;
     raw->size = 0;
     if (self->leaf->max_repetition > 0)
         TRY(encode_levels(raw, data->repetitions.bytes.data + page->levels.first,
@@ -152,11 +156,32 @@ static lks_status add_data_page(const chunk_encoder *self, sink *out, compressor
         TRY(encode_levels(raw, data->definitions.bytes.data + page->levels.first,
                           page->levels.count, self->leaf->max_definition, error));
     if (self->coded.entries.count > 0)
-        TRY(encode_codes(raw, (const uint32_t *)self->coded.codes.data + page->values.first,
-                         page->values.count, code_width(self->coded.entries.count), error));
-    else
-        TRY(encode_values(raw, &data->values, page->values, self->chunk->encoding, error));
-    return add_page(out, tools, PAGE_DATA, self->chunk->encoding, page, error);
+        return encode_codes(raw, (const uint32_t *)self->coded.codes.data + page->values.first,
+                            page->values.count, code_width(self->coded.entries.count), error);
+    return encode_values(raw, &data->values, page->values, self->chunk->encoding, error);
+}
+
+/* Tries pages from all over the chunk, and takes the effort that the most demanding needs. */
+static lks_status choose_effort(chunk_encoder *self, lks_error *error)
+{
+    const encoded_chunk *chunk = self->chunk;
+    size_t size = self->data->values.bytes.size;
+    self->effort = SEARCH_FULL;
+    if (!self->plan->adapts_effort || self->coded.entries.count > 0 || size < WORTH_PROBING)
+        return LKS_OK;
+    compressor *tools = compressor_take(self->compressors);
+    TRY_ALLOC(tools, error);
+    size_t probes = MIN(size / (4 * WORTH_PROBING) + 1, MOST_PROBES);
+    self->effort = SEARCH_NONE;
+    lks_status status = LKS_OK;
+    for (size_t i = 0; i < probes && status == LKS_OK && self->effort != SEARCH_FULL; i++) {
+        const page_plan *page = &chunk->pages[(2 * i + 1) * chunk->page_count / (2 * probes)];
+        status = encode_data_page(self, &tools->raw, page, error);
+        if (status == LKS_OK)
+            status = compressor_probe(tools, &self->effort, error);
+    }
+    compressor_give(self->compressors, tools);
+    return status;
 }
 
 static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, compressor *tools,
@@ -168,7 +193,8 @@ static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, co
         if (!leaf_is_numeric(self->leaf) && self->coded.entries.count == 0)
             pages[i].ends =
                 extremes_of(&self->data->values, pages[i].values, self->plan->kernels->tier);
-        TRY(add_data_page(self, &part->bytes, tools, &pages[i], error));
+        TRY(encode_data_page(self, &tools->raw, &pages[i], error));
+        TRY(add_page(self, &part->bytes, tools, &pages[i], error));
         if (i == 0 && part->pages.count > 2)
             (void)sink_reserve(&part->bytes, MIN(part->bytes.size * part->pages.count, PART_SIZE),
                                NULL);
@@ -222,6 +248,18 @@ static extremes chunk_bounds(const chunk_encoder *self)
     return ends;
 }
 
+/* Sorted numbers compress better than their codes do, unless each repeats many times, and a reader
+ * who wants a few of them then needs no dictionary. */
+static size_t fewest_repeats(const chunk_encoder *self)
+{
+    const encoded_chunk *chunk = self->chunk;
+    bool ascends = chunk->page_count > 1 && leaf_is_numeric(self->leaf) &&
+                   self->plan->codec != CODEC_UNCOMPRESSED;
+    for (size_t i = 1; ascends && i < chunk->page_count; i++)
+        ascends = chunk->pages[i - 1].ends.high <= chunk->pages[i].ends.low;
+    return ascends ? 16 : 2;
+}
+
 static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
 {
     encoded_chunk *chunk = self->chunk;
@@ -230,7 +268,7 @@ static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
         chunk->pages[i].ends =
             extremes_of(values, chunk->pages[i].values, self->plan->kernels->tier);
     extremes ends = chunk_bounds(self);
-    TRY(dictionary_build(&self->coded, values, &ends, error));
+    TRY(dictionary_build(&self->coded, values, &ends, fewest_repeats(self), error));
     bool is_coded = self->coded.entries.count > 0;
     chunk->encoding = is_coded ? ENCODING_RLE_DICTIONARY : self->leaf->fallback;
     if (is_coded && !leaf_is_numeric(self->leaf) && self->leaf->order != SORT_UNDEFINED)
@@ -265,6 +303,7 @@ static lks_status encode(chunk_encoder *self, lks_error *error)
     TRY(leaf_values_check_text(all, self->plan->kernels, error));
     if (self->leaf->has_bloom)
         TRY(chunk_add_bloom(self->chunk, all, self->plan, error));
+    TRY(choose_effort(self, error));
     TRY(cut_parts(self, error));
     size_t width = self->chunk->part_count > 2 ? context->thread_count : 1;
     TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self, NULL,

@@ -16,8 +16,20 @@ typedef struct compressor {
     struct compressor *next;
 } compressor;
 
+/* Searching for repeats is most of a codec's time, and on ids, hashes and measurements it finds
+ * little. The quickest comes first. */
+typedef enum {
+    SEARCH_NONE,   /* zstd only codes the bytes by frequency; snappy stores them */
+    SEARCH_SPARSE, /* zstd looks at every third position */
+    SEARCH_FULL
+} search_effort;
+
 /* Compresses `raw`. The result is valid until the compressor is used again. */
-lks_status compressor_run(compressor *self, lks_bytes *result, lks_error *error);
+lks_status compressor_run(compressor *self, search_effort effort, lks_bytes *result,
+                          lks_error *error);
+
+/* Raises `effort` until it does nearly as well as a full search on a sample of `raw`. */
+lks_status compressor_probe(compressor *self, search_effort *effort, lks_error *error);
 
 /* The compressors that are not in use. Thread-safe. */
 typedef struct compressor_pool {

@@ -20,16 +20,12 @@ void coded_values_free(coded_values *coded)
     buffer_free(&coded->codes);
 }
 
-static size_t most_entries(const leaf_values *values)
-{
-    return values->leaf->needs_dictionary ? values->count : MIN(values->count / 2, MOST_ENTRIES);
-}
-
-static bool dictionary_pays(const leaf_values *values, size_t entry_count, size_t entries_size)
+static bool dictionary_pays(const coded_values *coded, const leaf_values *values,
+                            size_t entry_count, size_t entries_size)
 {
     size_t size = entries_size + values->count * code_width(entry_count) / 8;
     return values->leaf->needs_dictionary ||
-           (entry_count <= most_entries(values) &&
+           (entry_count <= coded->most_entries &&
             size < leaf_plain_size(values, (span){0, values->count}) / 8 * 7);
 }
 
@@ -54,7 +50,7 @@ ALWAYS_INLINE lks_status code_by_table(coded_values *coded, const leaf_values *v
     for (size_t i = 0; i < count; i++)
         is_used[place_in_range(numbers, i, width, least)] = 1;
     size_t distinct = count_levels(is_used, range, 1);
-    if (!dictionary_pays(values, distinct, distinct * width))
+    if (!dictionary_pays(coded, values, distinct, distinct * width))
         return LKS_OK;
 
     TRY(sink_reserve(&coded->entries.bytes, distinct * width, error));
@@ -193,12 +189,12 @@ static lks_status make_room(hasher *self, size_t more, lks_error *error)
     return LKS_OK;
 }
 
-static bool is_hopeless(const hasher *self, size_t seen)
+static bool is_hopeless(const hasher *self, size_t seen, size_t most)
 {
     const leaf_values *values = self->values;
     if (values->leaf->needs_dictionary)
         return self->entries_size > GIB;
-    size_t most = most_entries(values);
+
     if (self->entry_count > most || self->entries_size > MOST_BYTES)
         return true;
     /* Drawn evenly from `most` values, n of them would repeat about n * n / (2 * most) times. */
@@ -235,20 +231,22 @@ static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *
         bool is_coded = width == 8   ? code_block(self, codes, some, 8)
                         : width == 4 ? code_block(self, codes, some, 4)
                                      : code_block(self, codes, some, 0);
-        if (!is_coded || is_hopeless(self, some.first + some.count))
+        if (!is_coded || is_hopeless(self, some.first + some.count, coded->most_entries))
             return LKS_OK;
     }
-    if (!dictionary_pays(values, self->entry_count, self->entries_size))
+    if (!dictionary_pays(coded, values, self->entry_count, self->entries_size))
         return LKS_OK;
     return collect_entries(self, &coded->entries, error);
 }
 
 lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *ends,
-                            lks_error *error)
+                            size_t fewest_repeats, lks_error *error)
 {
     const leaf_plan *leaf = values->leaf;
     *coded = (coded_values){.entries = leaf_values_new(leaf, values->bytes.memory)};
-    if (!leaf->tries_dictionary || most_entries(values) == 0)
+    coded->most_entries =
+        leaf->needs_dictionary ? values->count : MIN(values->count / fewest_repeats, MOST_ENTRIES);
+    if (!leaf->tries_dictionary || coded->most_entries == 0)
         return LKS_OK;
     if (leaf->order <= SORT_UNSIGNED &&
         ends->high - ends->low < MIN(4 * values->count, WIDEST_RANGE))

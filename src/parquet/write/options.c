@@ -11,7 +11,7 @@ static const struct {
     codec codec;
     int lowest, usual, highest; /* levels */
 } codecs[] = {
-    {"zstd", CODEC_ZSTD, -7, 1, 22},       {"snappy", CODEC_SNAPPY, 0, 0, 0},
+    {"zstd", CODEC_ZSTD, -7, 1, 22},       {"snappy", CODEC_SNAPPY, 1, 1, 1},
     {"lz4", CODEC_LZ4_RAW, 1, 1, 12},      {"lz4_raw", CODEC_LZ4_RAW, 1, 1, 12},
     {"gzip", CODEC_GZIP, 1, 6, 12},        {"brotli", CODEC_BROTLI, 1, 4, 11},
     {"none", CODEC_UNCOMPRESSED, 0, 0, 0}, {"uncompressed", CODEC_UNCOMPRESSED, 0, 0, 0},
@@ -25,6 +25,8 @@ static lks_status choose_codec(file_plan *plan, const lks_write_options *options
             continue;
         plan->codec = codecs[i].codec;
         plan->level = options->compression_level ? options->compression_level : codecs[i].usual;
+        plan->adapts_effort = options->compression_level == 0 &&
+                              (plan->codec == CODEC_ZSTD || plan->codec == CODEC_SNAPPY);
         if (plan->level >= codecs[i].lowest && plan->level <= codecs[i].highest)
             return LKS_OK;
         if (codecs[i].highest == 0)

@@ -62,6 +62,7 @@ typedef struct file_plan {
 
     codec codec;
     int level;
+    bool adapts_effort; /* no level was asked for, and the codec can be hurried */
     size_t page_rows;
     double bloom_false_positives;
 } file_plan;
