@@ -29,6 +29,7 @@ from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
 from lakesift._split import Split
 from lakesift._table import Table, open, open_catalog
+from lakesift._write import Writer, write
 
 __version__: str = _native.version()
 
@@ -57,6 +58,8 @@ __all__ = [
     "Table",
     "UnavailableError",
     "UnsupportedError",
+    "Writer",
     "open",
     "open_catalog",
+    "write",
 ]

@@ -3,6 +3,7 @@ from typing import Any, NewType, TypedDict
 Context = NewType("Context", object)
 Table = NewType("Table", object)
 Query = NewType("Query", object)
+Writer = NewType("Writer", object)
 
 class Amount(TypedDict):
     files: int
@@ -21,6 +22,12 @@ class Stats(TypedDict):
     pages_read: int
     bytes_read: int
     requests: int
+
+class WriteStats(TypedDict):
+    rows: int
+    bytes: int
+    files: int
+    row_groups: int
 
 def version() -> str: ...
 def parse_size(text: str, /) -> int: ...
@@ -80,3 +87,30 @@ def split_open(
     storage_options: tuple[str, ...],
     /,
 ) -> Query: ...
+def stream_schema(stream: object, /) -> object: ...
+def writer_new(
+    schema: object,
+    context: Context,
+    path: bytes | None,
+    mode: int,
+    compression: str,
+    compression_level: int,
+    row_group_rows: int,
+    row_group_bytes: int,
+    page_rows: int,
+    partition_by: tuple[str, ...],
+    bloom: tuple[str, ...],
+    bloom_false_positives: float,
+    encodings: tuple[str, ...],
+    sorted_by: str | None,
+    metadata: tuple[str, ...],
+    storage_options: tuple[str, ...],
+    /,
+) -> Writer: ...
+def writer_write(writer: Writer, stream: object, /) -> None: ...
+def writer_set_metadata(writer: Writer, key: str, value: str, /) -> None: ...
+def writer_end_row_group(writer: Writer, /) -> None: ...
+def writer_commit(writer: Writer, /) -> None: ...
+def writer_finish(writer: Writer, /) -> bytes | None: ...
+def writer_stats(writer: Writer, /) -> WriteStats: ...
+def writer_close(writer: Writer, /) -> None: ...

@@ -77,6 +77,7 @@ PyObject *query_to_python(lks_query *query);
 PyObject *schema_to_python(struct ArrowSchema *schema);
 PyObject *stream_to_python(struct ArrowArrayStream *stream);
 
-extern PyMethodDef arrow_functions[], table_functions[], query_functions[], split_functions[];
+extern PyMethodDef arrow_functions[], table_functions[], query_functions[], split_functions[],
+    write_functions[];
 
 #endif

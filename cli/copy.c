@@ -1,0 +1,121 @@
+/* The command that writes a query's result as Parquet. */
+#include "command.h"
+
+#include <limits.h>
+
+static const option copy_options[] = {
+    {"mode", "MODE", "if DEST exists: error (the default), overwrite or append", false},
+    {"overwrite", NULL, "the same as --mode overwrite", false},
+    {"append", NULL, "the same as --mode append", false},
+    {"partition-by", "LIST", "make Hive folders of these columns", true},
+    {"compression", "CODEC", "zstd (the default), snappy, lz4, gzip, brotli or none", false},
+    {"compression-level", "N", "higher is smaller and slower", false},
+    {"bloom", "LIST", "give these columns bloom filters", true},
+    {"row-group-rows", "N", "the most rows in a row group (1048576)", false},
+    {"row-group-bytes", "SIZE", "the most input in a row group (64MiB)", false},
+    {"page-rows", "N", "the most rows in a page (16384)", false},
+    {"encoding", "COLUMN=NAME", "plain, dictionary, delta, delta_length or byte_stream_split",
+     true},
+    {"metadata", "KEY=VALUE", "an entry for each file's footer; may repeat", true},
+    {0},
+};
+
+static lks_status choose_mode(const invocation *call, lks_write_mode *mode, lks_error *error)
+{
+    static const char *const names[] = {"error", "overwrite", "append", NULL};
+    const char *text = option_text(call, "mode");
+    bool overwrites = option_text(call, "overwrite") != NULL;
+    bool appends = option_text(call, "append") != NULL;
+    if ((text != NULL) + overwrites + appends > 1)
+        return FAIL_USAGE(error, "give only one of --mode, --overwrite and --append");
+    size_t chosen = appends      ? LKS_WRITE_APPEND
+                    : overwrites ? LKS_WRITE_OVERWRITE
+                                 : LKS_WRITE_CREATE;
+    if (text)
+        TRY(parse_choice("mode", text, names, &chosen, error));
+    *mode = (lks_write_mode)chosen;
+    return LKS_OK;
+}
+
+/* The values of every --order-by, as one list. */
+static lks_status join_order(invocation *call, const char **order, lks_error *error)
+{
+    size_t position = 0;
+    for (const char *keys; (keys = option_next(call, "order-by", &position));) {
+        size_t size = (*order ? strlen(*order) : 0) + strlen(keys) + 2;
+        char *joined = invocation_allocate(call, size, 1);
+        if (!joined)
+            return FAIL_MEMORY(error);
+        (void)snprintf(joined, size, "%s%s%s", *order ? *order : "", *order ? "," : "", keys);
+        *order = joined;
+    }
+    return LKS_OK;
+}
+
+static lks_status read_options(invocation *call, lks_write_options *options, lks_error *error)
+{
+    uint64_t level = 0;
+    TRY(choose_mode(call, &options->mode, error));
+    TRY(option_list(call, "partition-by", &options->partition_by, &options->partition_by_count,
+                    error));
+    TRY(option_list(call, "bloom", &options->bloom, &options->bloom_count, error));
+    TRY(option_number(call, "compression-level", &level, error));
+    TRY(option_number(call, "row-group-rows", &options->row_group_rows, error));
+    TRY(option_bytes(call, "row-group-bytes", &options->row_group_bytes, error));
+    TRY(option_number(call, "page-rows", &options->page_rows, error));
+    TRY(option_pairs(call, "encoding", &options->encodings, &options->encoding_count, error));
+    TRY(option_pairs(call, "metadata", &options->metadata, &options->metadata_count, error));
+    options->compression = option_text(call, "compression");
+    options->compression_level = (int)MIN(level, INT_MAX);
+    return join_order(call, &options->sorted_by, error);
+}
+
+/* The bar follows the query. Both it and the writer move it, so they must say the same. */
+static bool show_progress(void *query, const lks_write_stats *written)
+{
+    (void)written;
+    lks_stats stats;
+    lks_query_stats(query, &stats);
+    return progress_of_query(NULL, &stats);
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static lks_status run_copy(invocation *call, lks_error *error)
+{
+    lks_write_options options = {.context = call->table_options.context,
+                                 .storage_options = call->table_options.storage_options,
+                                 .storage_option_count = call->table_options.storage_option_count,
+                                 .on_progress = show_progress,
+                                 .progress_argument = call->query};
+    TRY(read_options(call, &options, error));
+
+    /* The query chooses its files before any is written, so a table can be copied onto itself. */
+    struct ArrowArrayStream rows;
+    TRY(lks_query_arrow(call->query, &rows, error));
+    lks_write_stats written;
+    lks_status status = lks_write(call->destination, &rows, &options, &written, error);
+    if (status != LKS_OK && lks_stream_error(&rows, NULL) != LKS_OK)
+        status = lks_stream_error(&rows, error);
+    rows.release(&rows);
+    TRY(status);
+    progress_stop();
+    note("wrote %" PRIu64 " row%s in %" PRIu64 " file%s (%" PRIu64 " bytes)", written.rows,
+         plural(written.rows), written.files, plural(written.files), written.bytes);
+    return LKS_OK;
+}
+
+const command copy_command = {
+    .name = "copy",
+    .summary = "write a query's result as Parquet",
+    .examples = "  lakesift copy sales/ eu.parquet --where \"region = 'eu'\"\n"
+                "  lakesift copy events.parquet events/ --partition-by kind --bloom trace_id\n"
+                "  lakesift copy logs/ logs/ --order-by ts --overwrite\n",
+    .options = {copy_options, filter_options, query_options},
+    .has_destination = true,
+    .cleans_up = true,
+    .run = run_copy,
+};

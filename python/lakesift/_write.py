@@ -1,0 +1,212 @@
+"""Writing Parquet files and Hive folders."""
+
+from __future__ import annotations
+
+import _thread
+import os
+
+from lakesift import _native, _options
+from lakesift._errors import ArgumentError, Error, StorageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import IO, Any
+
+_MODES = ("error", "overwrite", "append")
+
+
+def _stream_of(data: Any) -> object:
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise TypeError(
+            "the rows must have __arrow_c_stream__, as a pyarrow table, a DataFrame or a lakesift "
+            f"query does; {type(data).__name__} has not"
+        )
+    return data.__arrow_c_stream__()
+
+
+def _count(name: str, number: int | None) -> int:
+    return 0 if number is None else _options.whole_number(name, number, least=1)
+
+
+def _texts(entries: Mapping[Any, Any] | None) -> tuple[str, ...]:
+    """Keys and values in turn, as text. pyarrow gives metadata as bytes."""
+    parts = [part for entry in (entries or {}).items() for part in entry]
+    return tuple(part.decode() if isinstance(part, bytes) else str(part) for part in parts)
+
+
+class Writer:
+    """Writes rows as they come, for one thread at a time. As a context manager it finishes at the
+    end of the block, or after an exception discards what was not committed.
+
+    `uri` is a file, a folder, or a binary file object. It is a folder if it is one already, ends in
+    "/", is partitioned or is appended to. `schema` defaults to that of the first rows.
+
+    mode: "error" refuses an existing destination; or "overwrite", or "append".
+    compression: "zstd", "snappy", "lz4", "gzip", "brotli" or "none".
+    partition_by: the columns that become Hive folders, the outermost first.
+    bloom: the columns that get bloom filters.
+    row_group_rows, row_group_bytes, page_rows: the most that each holds.
+    encodings: from a column or "*" to "auto", "plain", "dictionary", "delta", "delta_length" or
+        "byte_stream_split".
+    sorted_by: the order that the rows come in, such as "ts DESC, id". It is checked and recorded.
+    metadata: keys and values for each file's footer.
+    """
+
+    __module__ = "lakesift"
+
+    def __init__(
+        self,
+        uri: str | os.PathLike[str] | IO[bytes],
+        schema: Any = None,
+        mode: str = "error",
+        compression: str | None = "zstd",
+        partition_by: str | Iterable[str] | None = None,
+        bloom: str | Iterable[str] | None = None,
+        *,
+        compression_level: int | None = None,
+        row_group_rows: int | None = None,
+        row_group_bytes: int | str | None = None,
+        page_rows: int | None = None,
+        bloom_false_positives: float | None = None,
+        encodings: Mapping[str, str] | None = None,
+        sorted_by: str | None = None,
+        metadata: Mapping[str, object] | None = None,
+        storage_options: Mapping[str, object] | None = None,
+        threads: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        if not isinstance(mode, str) or mode.lower() not in _MODES:
+            raise ArgumentError(f'mode must be "error", "overwrite" or "append", not {mode!r}')
+        keys = _options.names(partition_by)
+        self._file: IO[bytes] | None = None
+        path = None
+        if isinstance(uri, (str, os.PathLike)):
+            path = _options.path(uri)
+        elif not hasattr(uri, "write"):
+            raise TypeError(f"uri must be a path or a binary file, not {type(uri).__name__}")
+        elif keys or mode.lower() == "append":
+            raise ArgumentError("partitioning and appending need a folder, not a file object")
+        else:
+            self._file = uri
+        if isinstance(row_group_bytes, str):
+            row_group_bytes = _native.parse_size(row_group_bytes)
+
+        self._arguments = (
+            _options.context(threads, memory_limit),
+            path,
+            _MODES.index(mode.lower()),
+            compression or "none",
+            compression_level or 0,
+            _count("row_group_rows", row_group_rows),
+            _count("row_group_bytes", row_group_bytes),
+            _count("page_rows", page_rows),
+            keys,
+            _options.names(bloom),
+            bloom_false_positives or 0.0,
+            _texts(encodings),
+            sorted_by,
+            _texts(metadata),
+            _options.pairs(storage_options),
+        )
+        self._lock = _thread.allocate_lock()
+        self._handle: _native.Writer | None = None
+        self._stats: _native.WriteStats = {"rows": 0, "bytes": 0, "files": 0, "row_groups": 0}
+        self._is_closed = False
+        if schema is not None:
+            self._handle = _native.writer_new(schema.__arrow_c_schema__(), *self._arguments)
+
+    def write(self, data: Any) -> None:
+        """Adds all the rows of anything that has ``__arrow_c_stream__``. They are encoded in the
+        background, so do not change the memory under them until the next commit."""
+        stream = _stream_of(data)
+        with self._lock:
+            try:
+                if self._handle is None and not self._is_closed:
+                    schema = _native.stream_schema(stream)
+                    self._handle = _native.writer_new(schema, *self._arguments)
+                _native.writer_write(self._opened(), stream)
+            except StorageError as failure:
+                # The rows may come from a lakesift query, whose failure has a class of its own.
+                cause = Error.find(RuntimeError(str(failure)))
+                if cause is None:
+                    raise
+                raise cause from None
+
+    def end_row_group(self) -> None:
+        """The rows that follow start a new row group."""
+        with self._lock:
+            if self._handle is not None:
+                _native.writer_end_row_group(self._handle)
+
+    def set_metadata(self, key: str, value: str) -> None:
+        """Sets an entry of the metadata of the files that are not yet complete."""
+        with self._lock:
+            _native.writer_set_metadata(self._opened(), key, value)
+
+    def commit(self) -> None:
+        """Publishes the rows so far, durably, and carries on with new files. Needs a folder."""
+        with self._lock:
+            if self._handle is not None:
+                _native.writer_commit(self._handle)
+
+    def stats(self) -> _native.WriteStats:
+        """The rows accepted so far, and the bytes, files and row groups written."""
+        with self._lock:
+            if self._handle is not None and not self._is_closed:
+                self._stats = _native.writer_stats(self._handle)
+            return self._stats
+
+    def close(self) -> None:
+        """Publishes the remaining rows, durably. With no schema and no rows it writes nothing."""
+        self._end(publish=True)
+
+    def abort(self) -> None:
+        """Discards the rows that were not committed."""
+        self._end(publish=False)
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._end(publish=kind is None)
+
+    def _opened(self) -> _native.Writer:
+        if self._handle is None:
+            state = "is closed" if self._is_closed else "has no schema yet; give one, or write rows"
+            raise ArgumentError(f"the writer {state}")
+        return self._handle
+
+    def _end(self, publish: bool) -> None:
+        with self._lock:
+            was_closed, self._is_closed = self._is_closed, True
+            if was_closed or self._handle is None:
+                return
+            try:
+                content = _native.writer_finish(self._handle) if publish else None
+            finally:
+                self._stats = _native.writer_stats(self._handle)
+                _native.writer_close(self._handle)
+            # A raw file may take only part of what it is given.
+            rest = memoryview(content or b"")
+            while self._file is not None and rest:
+                rest = rest[self._file.write(rest) or len(rest) :]
+
+
+def write(
+    uri: str | os.PathLike[str] | IO[bytes],
+    arrow_data: Any,
+    mode: str = "error",
+    compression: str | None = "zstd",
+    partition_by: str | Iterable[str] | None = None,
+    bloom: str | Iterable[str] | None = None,
+    **options: Any,
+) -> _native.WriteStats:
+    """Writes anything that has ``__arrow_c_stream__`` as Parquet: all of it, or after a failure
+    none. See `Writer` for the arguments. Returns the rows, bytes, files and row groups written.
+
+    >>> lakesift.write("sales/", table, partition_by=["year"], bloom=["customer_id"])
+    """
+    with Writer(uri, None, mode, compression, partition_by, bloom, **options) as writer:
+        writer.write(arrow_data)
+    return writer.stats()

@@ -1,0 +1,215 @@
+/* Writers. */
+#include "binding.h"
+
+#include <stdlib.h>
+
+static const char writer_name[] = "lakesift.writer";
+static const char buffer_path[] = "<buffer>";
+
+typedef struct writer_handle {
+    lks_writer *writer; /* NULL once closed */
+    lks_store *memory;  /* when it writes to a buffer */
+} writer_handle;
+
+static void close_handle(writer_handle *handle)
+{
+    lks_writer_close(handle->writer);
+    lks_store_close(handle->memory);
+    *handle = (writer_handle){0};
+}
+
+static void destroy_writer(PyObject *capsule)
+{
+    writer_handle *handle = PyCapsule_GetPointer(capsule, writer_name);
+    WITHOUT_GIL(close_handle(handle));
+    free(handle);
+}
+
+static int writer_argument(PyObject *capsule, void *result)
+{
+    writer_handle *handle = *(writer_handle **)result = PyCapsule_GetPointer(capsule, writer_name);
+    if (handle && !handle->writer)
+        raise_error(&(lks_error){LKS_ERROR_ARGUMENT, "the writer is closed"});
+    return handle && handle->writer;
+}
+
+static int stream_argument(PyObject *capsule, void *stream)
+{
+    return (*(void **)stream = PyCapsule_GetPointer(capsule, "arrow_array_stream")) != NULL;
+}
+
+static bool keep_going(void *thread, const lks_write_stats *Py_UNUSED(stats))
+{
+    return check_signals(thread, NULL);
+}
+
+static PyObject *stream_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema schema;
+    if (!stream_argument(capsule, (void *)&stream))
+        return NULL;
+    if (!stream->release)
+        return raise_error(&(lks_error){LKS_ERROR_ARGUMENT, "the Arrow stream was already read"});
+    int code;
+    WITHOUT_GIL(code = stream->get_schema(stream, &schema));
+    if (code == 0)
+        return schema_to_python(&schema);
+    lks_error error;
+    const char *message = stream->get_last_error(stream);
+    lks_error_set(&error, LKS_ERROR_IO, message ? message : "the rows have no schema");
+    return raise_error(&error);
+}
+
+static lks_status open_handle(writer_handle *handle, const char *uri,
+                              const struct ArrowSchema *schema, lks_write_options *options,
+                              lks_error *error)
+{
+    lks_status status = uri ? LKS_OK : lks_store_open_memory(&handle->memory, error);
+    options->store = handle->memory;
+    if (status == LKS_OK)
+        status = lks_writer_open(&handle->writer, uri ? uri : buffer_path, schema, options, error);
+    return status;
+}
+
+static PyObject *open_writer(PyObject *uri, PyObject *schema_capsule, lks_write_options *options)
+{
+    char *path = NULL;
+    const struct ArrowSchema *schema = PyCapsule_GetPointer(schema_capsule, "arrow_schema");
+    if (!schema || (uri != Py_None && PyBytes_AsStringAndSize(uri, &path, NULL) < 0))
+        return NULL;
+    writer_handle *handle = calloc(1, sizeof *handle);
+    PyObject *capsule =
+        handle ? PyCapsule_New(handle, writer_name, destroy_writer) : PyErr_NoMemory();
+    if (!capsule) {
+        free(handle);
+        return NULL;
+    }
+    lks_error error;
+    lks_status status;
+    WITHOUT_GIL(status = open_handle(handle, path, schema, options, &error));
+    if (status == LKS_OK)
+        return capsule;
+    Py_DECREF(capsule);
+    return raise_error(&error);
+}
+
+static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    enum { PARTITION_BY, BLOOM, ENCODINGS, METADATA, STORAGE, LIST_COUNT };
+    string_list lists[LIST_COUNT] = {0};
+    lks_write_options options = {.on_progress = keep_going, .progress_argument = this_thread()};
+    PyObject *schema, *uri, *result = NULL;
+    int mode;
+    unsigned long long group_rows, group_bytes, page_rows;
+    if (PyArg_ParseTuple(
+            arguments, "OO&OisiKKKO&O&dO&zO&O&", &schema, context_argument, &options.context, &uri,
+            &mode, &options.compression, &options.compression_level, &group_rows, &group_bytes,
+            &page_rows, strings_argument, &lists[PARTITION_BY], strings_argument, &lists[BLOOM],
+            &options.bloom_false_positives, strings_argument, &lists[ENCODINGS], &options.sorted_by,
+            strings_argument, &lists[METADATA], strings_argument, &lists[STORAGE])) {
+        options.mode = (lks_write_mode)mode;
+        options.row_group_rows = group_rows;
+        options.row_group_bytes = group_bytes;
+        options.page_rows = page_rows;
+        options.partition_by = lists[PARTITION_BY].items;
+        options.partition_by_count = lists[PARTITION_BY].count;
+        options.bloom = lists[BLOOM].items;
+        options.bloom_count = lists[BLOOM].count;
+        options.encodings = key_values(&lists[ENCODINGS], &options.encoding_count);
+        options.metadata = key_values(&lists[METADATA], &options.metadata_count);
+        options.storage_options = key_values(&lists[STORAGE], &options.storage_option_count);
+        result = open_writer(uri, schema, &options);
+    }
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        string_list_free(&lists[i]);
+    return result;
+}
+
+static PyObject *writer_write(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    writer_handle *handle;
+    struct ArrowArrayStream *stream;
+    if (!PyArg_ParseTuple(arguments, "O&O&", writer_argument, &handle, stream_argument, &stream))
+        return NULL;
+    CALL_OR_RAISE(lks_writer_write_stream(handle->writer, stream, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *writer_set_metadata(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    writer_handle *handle;
+    const char *key, *text;
+    if (!PyArg_ParseTuple(arguments, "O&ss", writer_argument, &handle, &key, &text))
+        return NULL;
+    CALL_OR_RAISE(lks_writer_set_metadata(handle->writer, key, text, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *call_writer(PyObject *capsule, lks_status (*call)(lks_writer *, lks_error *))
+{
+    writer_handle *handle;
+    if (!writer_argument(capsule, (void *)&handle))
+        return NULL;
+    CALL_OR_RAISE(call(handle->writer, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *writer_end_row_group(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    return call_writer(capsule, lks_writer_end_row_group);
+}
+
+static PyObject *writer_commit(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    return call_writer(capsule, lks_writer_commit);
+}
+
+/* Returns the file's bytes when writing to a buffer, and otherwise None. */
+static PyObject *writer_finish(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    writer_handle *handle;
+    if (!writer_argument(capsule, (void *)&handle))
+        return NULL;
+    CALL_OR_RAISE(lks_writer_finish(handle->writer, &error));
+    if (!handle->memory)
+        Py_RETURN_NONE;
+    const void *data;
+    size_t size;
+    CALL_OR_RAISE(lks_memory_store_get(handle->memory, buffer_path, &data, &size, &error));
+    return PyBytes_FromStringAndSize(data, (Py_ssize_t)size);
+}
+
+static PyObject *writer_stats(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    writer_handle *handle;
+    if (!writer_argument(capsule, (void *)&handle))
+        return NULL;
+    lks_write_stats stats;
+    lks_writer_stats(handle->writer, &stats);
+    return Py_BuildValue("{sKsKsKsK}", "rows", (unsigned long long)stats.rows, "bytes",
+                         (unsigned long long)stats.bytes, "files", (unsigned long long)stats.files,
+                         "row_groups", (unsigned long long)stats.row_groups);
+}
+
+static PyObject *writer_close(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    writer_handle *handle = PyCapsule_GetPointer(capsule, writer_name);
+    if (!handle)
+        return NULL;
+    WITHOUT_GIL(close_handle(handle));
+    Py_RETURN_NONE;
+}
+
+PyMethodDef write_functions[] = {
+    {"stream_schema", stream_schema, METH_O, NULL},
+    {"writer_new", writer_new, METH_VARARGS, NULL},
+    {"writer_write", writer_write, METH_VARARGS, NULL},
+    {"writer_set_metadata", writer_set_metadata, METH_VARARGS, NULL},
+    {"writer_end_row_group", writer_end_row_group, METH_O, NULL},
+    {"writer_commit", writer_commit, METH_O, NULL},
+    {"writer_finish", writer_finish, METH_O, NULL},
+    {"writer_stats", writer_stats, METH_O, NULL},
+    {"writer_close", writer_close, METH_O, NULL},
+    {0},
+};
