@@ -1,0 +1,151 @@
+"""Installs the C library to a scratch prefix, and builds programs against it outside the tree."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SALES = ROOT / "examples" / "sales"
+
+# `arena_free` is also the name of a function inside the library.
+PROGRAM = r"""
+#include <lakesift/lakesift.h>
+#include <stdio.h>
+
+int arena_free(const lks_error *error) { return puts(error->message) >= 0; }
+
+int main(int argc, char **argv)
+{
+    lks_error error;
+    lks_table *table;
+    uint64_t count;
+    if (lks_table_open(&table, argv[argc - 1], NULL, &error))
+        return arena_free(&error);
+    lks_query *query = lks_query_new(table);
+    lks_query_where_text(query, "year = 2024 AND region = 'eu-west' AND total_amount > 1000");
+    if (lks_query_count(query, &count, &error))
+        return arena_free(&error);
+    printf("%d\n", (int)count);
+    lks_query_free(query);
+    lks_table_close(table);
+    return 0;
+}
+"""
+ANSWER = "33\n"
+
+
+def run(*command, code=0, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(program, tmp_path_factory):
+    """Moved after installing, as a packager would."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", program.parent, "--prefix", folder / "staged")
+    return (folder / "staged").rename(folder / "prefix")
+
+
+@pytest.fixture(scope="module")
+def libraries(prefix):
+    return next(prefix.rglob("liblakesift.a")).parent
+
+
+def build_with_cmake(folder, find, *options):
+    """Builds PROGRAM as `shared` and as `static`, and returns their paths."""
+    (folder / "main.c").write_text(PROGRAM)
+    (folder / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        {find}
+        add_executable(shared main.c)
+        target_link_libraries(shared lakesift::lakesift)
+        add_executable(static main.c)
+        target_link_libraries(static lakesift::static)
+    """)
+    run("cmake", "-S", folder, "-B", folder / "out", "-G", "Ninja", *options)
+    run("cmake", "--build", folder / "out")
+    return folder / "out" / "shared", folder / "out" / "static"
+
+
+def test_the_program_and_its_manual_are_installed(prefix):
+    assert run(prefix / "bin" / "lakesift", "count", SALES) == "18000\n"
+    assert (prefix / "share/man/man1/lakesift.1").is_file()
+
+
+def test_both_libraries_show_the_same_lks_symbols_and_no_others(libraries):
+    def symbols(*arguments):
+        lines = run("nm", "--defined-only", "--extern-only", *arguments).splitlines()
+        return {line.split()[2] for line in lines if len(line.split()) == 3}
+
+    shown = symbols("--dynamic", libraries / "liblakesift.so")
+    assert "lks_table_open" in shown
+    assert {name for name in shown if not name.startswith("lks_")} == set()
+    assert symbols(libraries / "liblakesift.a") == shown
+    assert "soname: [liblakesift.so.0." in run("readelf", "-d", libraries / "liblakesift.so")
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_pkg_config_links_a_program(libraries, tmp_path, is_static):
+    options = ["--cflags", "--libs"] + ["--static"] * is_static
+    flags = run("pkg-config", *options, "lakesift", PKG_CONFIG_PATH=libraries / "pkgconfig")
+    if is_static:
+        flags = flags.replace("-llakesift", "-l:liblakesift.a")
+    (tmp_path / "main.c").write_text(PROGRAM)
+    run("cc", tmp_path / "main.c", "-o", tmp_path / "main", *shlex.split(flags))
+    assert run(tmp_path / "main", SALES, LD_LIBRARY_PATH="" if is_static else libraries) == ANSWER
+
+
+def test_find_package_links_a_program(prefix, tmp_path):
+    find = "find_package(lakesift 0.1 REQUIRED)"
+    for built in build_with_cmake(tmp_path, find, f"-DCMAKE_PREFIX_PATH={prefix}"):
+        assert run(built, SALES) == ANSWER
+
+
+def test_fetch_content_links_a_program_without_object_stores(tmp_path):
+    origin = tmp_path / "origin"
+    for folder in ["cmake", "include", "src"]:
+        shutil.copytree(ROOT / folder, origin / folder)
+    shutil.copy(ROOT / "CMakeLists.txt", origin)
+    git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run(*git, "init", "--initial-branch=main")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=The sources")
+    find = f"""
+        include(FetchContent)
+        FetchContent_Declare(lakesift GIT_REPOSITORY {origin.as_uri()} GIT_TAG main)
+        FetchContent_MakeAvailable(lakesift)
+    """
+    shared, static = build_with_cmake(tmp_path, find, "-DLAKESIFT_CLOUD=off")
+    assert run(shared, SALES) == run(static, SALES) == ANSWER
+    assert "this build of lakesift has none" in run(static, "s3://127.0.0.1/table", code=1)
+    assert "curl" not in run("nm", static)
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's packaging tools")
+def test_cpack_builds_a_deb_that_runs(program, tmp_path):
+    run("cpack", "--config", program.parent / "CPackConfig.cmake", "-B", tmp_path)
+    [package] = tmp_path.glob("lakesift_*.deb")
+    assert "libzstd1" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert run(tmp_path / "root/usr/bin/lakesift", "count", SALES) == "18000\n"
+
+
+def test_the_layer_check_catches_an_include_from_above(tmp_path):
+    for name, text in {
+        "src/base/low.c": '#include "../scan/high.h"',
+        "src/scan/high.h": "",
+        "cli/main.c": '#include "scan/high.h"',
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    faults = run(sys.executable, ROOT / "scripts" / "check_layers.py", tmp_path, code=1)
+    assert "low.c:1: base may not" in faults and "main.c:1: cli may not" in faults
