@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -126,7 +127,9 @@ def test_fetch_content_links_a_program_without_object_stores(tmp_path):
     """
     shared, static = build_with_cmake(tmp_path, find, "-DLAKESIFT_CLOUD=off")
     assert run(shared, SALES) == run(static, SALES) == ANSWER
-    assert "this build of lakesift has none" in run(static, "s3://127.0.0.1/table", code=1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        uri = f"http://127.0.0.1:{server.getsockname()[1]}/f.parquet"
+        assert "this build of lakesift has none" in run(static, uri, code=1)
     assert "curl" not in run("nm", static)
 
 
