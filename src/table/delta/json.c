@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-enum { MAX_JSON_DEPTH = 4 * MAX_SCHEMA_DEPTH, SIZE_HEADER = 16 };
+enum { MAX_JSON_DEPTH = 4 * MAX_SCHEMA_DEPTH, SIZE_HEADER = 16, SPARE_NODES = 256 };
 
 typedef struct open_container {
     json *node;
@@ -19,7 +20,7 @@ typedef struct tree_builder {
     json_visitor visit;
     void *argument;
     json *root;
-    size_t depth;
+    size_t depth, node_count;
     open_container *stack;
     lks_status status; /* why a callback stopped the parse; LKS_OK at `last_key` */
     lks_error *error;
@@ -69,7 +70,8 @@ static bool make_stable(tree_builder *tree, lks_str *text)
 
 static json *add_node(tree_builder *tree, json_kind kind, lks_str text)
 {
-    json *node = ARENA_NEW(&tree->reader->nodes, json, 1);
+    json *node = tree->node_count < SPARE_NODES ? &tree->reader->spare[tree->node_count++]
+                                                : ARENA_NEW(&tree->reader->nodes, json, 1);
     if (!node)
         return NULL;
     *node = (json){.kind = kind, .key = tree->key, .text = text};
@@ -89,6 +91,7 @@ static int finish_value(tree_builder *tree)
         return 1;
     lks_status status = tree->visit(tree->argument, tree->root, tree->error);
     arena_reset(&tree->reader->nodes);
+    tree->node_count = 0;
     return proceed(tree, status);
 }
 
@@ -201,6 +204,8 @@ static lks_status build(tree_builder *tree)
 {
     arena_reset(&tree->reader->nodes);
     arena_reset(&tree->reader->parser);
+    if (!tree->reader->spare)
+        TRY_ALLOC(tree->reader->spare = malloc(SPARE_NODES * sizeof(json)), tree->error);
     if (setjmp(tree->out_of_memory))
         return FAIL_MEMORY(tree->error);
     return run_parser(tree);
@@ -234,6 +239,8 @@ void json_reader_free(json_reader *reader)
 {
     arena_free(&reader->nodes);
     arena_free(&reader->parser);
+    free(reader->spare);
+    reader->spare = NULL;
 }
 
 static lks_status copy_node(const json *from, arena *memory, json **result, lks_error *error)

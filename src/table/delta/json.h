@@ -16,6 +16,7 @@ typedef struct json {
 /* One thread's working memory. A zeroed reader is ready. */
 typedef struct json_reader {
     arena nodes, parser;
+    json *spare; /* the nodes of most documents, reused */
 } json_reader;
 
 void json_reader_free(json_reader *reader);

@@ -99,6 +99,9 @@ static value read_bound(const json *node, const field *column, bool is_max)
     value bound = {0};
     if (!node || !is_spelled_as(node, column->type))
         return bound;
+    int64_t integer = 0;
+    if (type_is_signed(column->type) && json_to_integer(node, &integer))
+        return (value){.kind = VALUE_INTEGER, .integer = integer};
     placement place = value_place_text(column, node->text, scratch, &bound);
     if (place == PLACE_AFTER && bound.kind == VALUE_INTEGER)
         return ADD_OVERFLOWS(bound.integer, (int)is_max, &bound.integer) ? (value){0} : bound;
@@ -138,16 +141,19 @@ lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
     const json *stats = NULL;
     TRY(parse(&worker->json, text, work->request.column_count > 0, &stats,
               statistics_row_count(work->result, entry), error));
+    if (work->request.column_count == 0)
+        return LKS_OK;
+    const json *mins = json_get(stats, "minValues"), *maxes = json_get(stats, "maxValues");
+    const json *nulls = json_get(stats, "nullCount");
     for (size_t i = 0; i < work->request.column_count; i++) {
         const column_ref *column = &work->request.columns[i];
         const field *type = column_ref_field(column);
         file_bounds *cell = statistics_cell(work->result, entry, i);
-        value min = read_bound(find_column(json_get(stats, "minValues"), column), type, false);
-        value max = read_bound(find_column(json_get(stats, "maxValues"), column), type, true);
+        value min = read_bound(find_column(mins, column), type, false);
+        value max = read_bound(find_column(maxes, column), type, true);
         TRY(log_bounds_set(cell, type, false, min, &worker->texts, error));
         TRY(log_bounds_set(cell, type, true, max, &worker->texts, error));
-        cell->has_null_count =
-            json_to_integer(find_column(json_get(stats, "nullCount"), column), &cell->null_count);
+        cell->has_null_count = json_to_integer(find_column(nulls, column), &cell->null_count);
     }
     return LKS_OK;
 }
