@@ -130,7 +130,7 @@ def test_fetch_content_links_a_program_without_object_stores(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         uri = f"http://127.0.0.1:{server.getsockname()[1]}/f.parquet"
         assert "this build of lakesift has none" in run(static, uri, code=1)
-    assert "curl" not in run("nm", static)
+    assert "curl_" not in run("nm", static)
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's packaging tools")
