@@ -37,14 +37,20 @@ def measure(*command: object) -> Measurement:
     return Measurement(float(ms), int(rows), int(checksum))
 
 
+def install(package: str, args: argparse.Namespace) -> Path:
+    prefix: Path = args.data / package
+    if not (prefix / "lib/libduckdb.so").exists():
+        run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package)
+    return prefix
+
+
 def build_duckdb(args: argparse.Namespace, folder: Path) -> Path:
-    prefix = args.duckdb or args.data / "libduckdb"
-    if not args.duckdb and not (prefix / "include/duckdb.h").exists():
-        run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "libduckdb-devel")
+    """The header's package may pin an older library. The C API is stable, so the newest is used."""
+    headers = (args.duckdb or install("libduckdb-devel", args)) / "include"
+    library = (args.duckdb or install("libduckdb", args)) / "lib"
     program = folder / "duckdb"
-    sources = [ROOT / "bench/structs/duckdb.c", f"-I{ROOT}/include", f"-I{prefix}/include"]
-    libraries = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lduckdb"]
-    run("cc", "-O3", "-o", program, *sources, *libraries)
+    sources = [ROOT / "bench/structs/duckdb.c", f"-I{ROOT}/include", f"-I{headers}"]
+    run("cc", "-O3", "-o", program, *sources, f"-L{library}", f"-Wl,-rpath,{library}", "-lduckdb")
     return program
 
 
@@ -72,6 +78,7 @@ def compare(
 def main(args: argparse.Namespace, folder: Path) -> None:
     run("cmake", "--build", args.build, "--target", "bench_structs")
     ours, duckdb = args.build / "bench_structs", build_duckdb(args, folder)
+    print("DuckDB", run(duckdb, "--version").strip())
     titles = ["arrow", "structs", "duckdb", "cost", "ratio"]
     print(f"{'case':24}" + "".join(f"{title:>14}" for title in titles))
     for mode in ["stream", "collect", "write"]:

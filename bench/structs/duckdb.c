@@ -4,6 +4,9 @@
 
 #include <duckdb.h>
 
+/* Headers from before 1.0 lack it. */
+duckdb_data_chunk duckdb_fetch_chunk(duckdb_result result);
+
 enum { CHUNK_ROWS = 2048, MAX_COLUMNS = 9 };
 
 static duckdb_connection connection;
@@ -199,6 +202,8 @@ static void write_structs(job *work)
 
 int main(int count, char **arguments)
 {
+    if (count == 2 && strcmp(arguments[1], "--version") == 0)
+        return puts(duckdb_library_version()) < 0;
     job work = job_from(count, arguments);
     duckdb_database database;
     require(duckdb_open(NULL, &database) == DuckDBSuccess &&
