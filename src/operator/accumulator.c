@@ -99,6 +99,12 @@ static lks_status add_groups(accumulator *state, size_t group_count, bool may_be
     return LKS_OK;
 }
 
+static void fetch_ahead(const buffer *states, size_t size, const row_block *rows)
+{
+    for (size_t i = 0; rows->group_count * size > CACHED_BYTES && i < rows->count; i++)
+        __builtin_prefetch(states->data + rows->ids[i] * size);
+}
+
 static void count_values(uint64_t *restrict counts, const vector *input, const row_block *rows)
 {
     const uint32_t *ids = rows->ids;
@@ -121,6 +127,8 @@ lks_status accumulator_add(accumulator *state, const vector *input, const row_bl
     TRY(add_groups(state, rows->group_count, !input || input->null_count > 0, error));
     if (input ? input->null_count == input->length : state->spec->function != AGGREGATE_COUNT_ROWS)
         return LKS_OK;
+    if (state->kind)
+        fetch_ahead(&state->states, state->kind->state_size, rows);
     if (state->is_counting)
         count_values(accumulator_counts(state), input, rows);
     return state->kind ? state->kind->add(state, input, rows, error) : LKS_OK;

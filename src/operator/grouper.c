@@ -166,6 +166,9 @@ static lks_status assign_bytes(grouper *groups, const vector *values, size_t fir
     hash_bytes(values, first, count, groups->seed, hashes);
     TRY(id_table_reserve(&groups->of_bytes, known + count, groups->context->memory, error));
     bytes_probe probe = {groups->keys.columns, values, first, field_width(values->field), found};
+    size_t guesses = id_table_guess(&groups->of_bytes, hashes, count, found->ids);
+    for (size_t i = 0; i < guesses; i++)
+        __builtin_prefetch(stored_bytes_at(probe.known, probe.width, found->ids[i]).data);
     id_table_assign(&groups->of_bytes, hashes, count, known, same_bytes, &probe, found);
     return LKS_OK;
 }

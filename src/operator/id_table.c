@@ -18,6 +18,20 @@ lks_status id_table_reserve(id_table *table, size_t count, memory_pool *memory, 
     return LKS_OK;
 }
 
+size_t id_table_guess(const id_table *table, const uint64_t *hashes, size_t count, uint32_t *ids)
+{
+    if (table->capacity * sizeof(id_slot) <= CACHED_BYTES)
+        return 0;
+    const id_slot *slots = (const id_slot *)table->slots.data;
+    size_t found = 0;
+    for (size_t row = 0; row < count; row++) {
+        const id_slot *slot = &slots[hashes[row] >> table->shift];
+        ids[found] = slot->id;
+        found += (slot->hash == hashes[row]) & (slot->id != NO_GROUP);
+    }
+    return found;
+}
+
 void id_table_free(id_table *table)
 {
     buffer_free(&table->slots);

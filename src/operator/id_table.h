@@ -39,6 +39,10 @@ static inline void id_table_insert(id_table *table, uint64_t hash, uint32_t id)
     slots[at] = (id_slot){hash, id};
 }
 
+/* In a table that misses the cache: the groups whose keys the rows will be compared with, so that
+ * those can be fetched ahead. Returns how many there are. */
+size_t id_table_guess(const id_table *table, const uint64_t *hashes, size_t count, uint32_t *ids);
+
 /* Whether `row` of the block has the key of group `id`, which may have begun in this block. */
 typedef bool (*key_test)(const void *argument, size_t row, uint32_t id);
 

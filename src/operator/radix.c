@@ -138,7 +138,13 @@ static void sort_task(const radix *state, task work)
             digits_load(state->order, work.place, state->batches, entries, work.count);
         sort_words(entries, state->spare + work.begin, work.count);
         task longest = {0};
+        size_t fetched = work.count > FEW_ENTRIES ? 0 : work.count;
         for (size_t begin = 0, end = 1; begin < work.count; begin = end++) {
+            if (begin >= fetched) {
+                fetched = MIN(begin + BLOCK_ROWS, work.count);
+                digits_fetch_ties(state->order, work.place, state->batches, entries + begin,
+                                  fetched - begin);
+            }
             while (end < work.count && entries[end].word == entries[begin].word)
                 end++;
             if (end - begin == 1)

@@ -96,6 +96,32 @@ digit_place digit_after(const row_order *order, digit_place place, const batch *
     return (digit_place){place.key + 1, 0};
 }
 
+void digits_fetch_ties(const row_order *order, digit_place place, const batch *batches,
+                       const sort_entry *entries, size_t count)
+{
+    uint32_t ties[BLOCK_ROWS];
+    size_t tie_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        ties[tie_count] = (uint32_t)i;
+        tie_count += (i > 0 && entries[i].word == entries[i - 1].word) |
+                     (i + 1 < count && entries[i].word == entries[i + 1].word);
+    }
+    if (tie_count == 0)
+        return;
+    place = digit_after(order, place, batches, entries[ties[0]].word);
+    if (place.key == order->key_count)
+        return;
+    size_t column = order->keys[place.key].column;
+    const field *type = batches->columns[column].field;
+    size_t width = field_width(type), skipped = place.depth ? (place.depth - 1) * DIGIT_BYTES : 0;
+    for (size_t i = 0; (width || type_is_variable(type->type)) && i < tie_count; i++) {
+        const sort_entry *entry = &entries[ties[i]];
+        lks_bytes bytes = stored_bytes_at(&batches[entry->batch].columns[column], width, entry->row);
+        if (skipped < bytes.size)
+            __builtin_prefetch(bytes.data + skipped);
+    }
+}
+
 int rows_compare(const row_order *order, const batch *a, size_t i, const batch *b, size_t j)
 {
     for (digit_place place = {0}; place.key < order->key_count;) {

@@ -29,6 +29,11 @@ typedef struct digit_place {
 void digits_load(const row_order *order, digit_place place, const batch *batches,
                  sort_entry *entries, size_t count);
 
+/* Fetches ahead the next digits of those among up to BLOCK_ROWS entries, sorted at `place`, that tie
+ * with a neighbour. */
+void digits_fetch_ties(const row_order *order, digit_place place, const batch *batches,
+                       const sort_entry *entries, size_t count);
+
 /* The digit that orders rows which all have `word` at `place`. */
 digit_place digit_after(const row_order *order, digit_place place, const batch *model,
                         uint64_t word);

@@ -37,7 +37,7 @@ typedef struct search {
     const predicate *ties, *beats;
     uint64_t last_position;
     bounds *by_slot;
-    lks_stats skipped;
+    lks_stats figures; /* to add to the scans' own */
 } search;
 
 static size_t output_for(scan_output *outputs, size_t *count, size_t slot)
@@ -176,7 +176,7 @@ static lks_status choose_pieces(search *state, piece **pieces, size_t *count, lk
         row_range *rows = &group->part.rows;
         uint64_t size = rows->end - rows->begin;
         if (cannot_win(state, group)) {
-            lks_amount *skipped = &state->skipped.skipped[LKS_STAGE_STATISTICS];
+            lks_amount *skipped = &state->figures.skipped[LKS_STAGE_STATISTICS];
             skipped->rows += size;
             skipped->row_groups += group->is_whole;
             skipped->bytes += group->is_whole ? group->bytes : 0;
@@ -348,6 +348,7 @@ static lks_status keep_winners(search *state, scan_request *request, lks_error *
     if (count)
         pieces_sort(pieces, count);
     request->filter = NULL;
+    state->figures.rows_matched -= count; /* the scan that fetches them counts them again */
     return request_keep_pieces(request, pieces, count, state->setting->memory, NULL, error);
 }
 
@@ -387,7 +388,7 @@ lks_status narrow_to_top(scan_request *request, const top_spec *spec,
         return LKS_OK;
     search state = {.spec = spec, .setting = setting};
     lks_status status = run_search(&state, request, error);
-    monitor_add(setting->watch, &state.skipped);
+    monitor_add(setting->watch, &state.figures);
     sorter_free(state.best);
     return status;
 }

@@ -117,6 +117,8 @@ static void assign_direct(word_index *index, size_t count, block_groups *found)
 {
     uint32_t *ids = (uint32_t *)index->direct.data;
     size_t fresh_count = 0;
+    for (size_t row = 0; index->direct.capacity > CACHED_BYTES && row < count; row++)
+        __builtin_prefetch(&ids[found->ids[row]]);
     for (size_t row = 0; row < count; row++) {
         uint32_t position = found->ids[row], id = ids[position];
         if (UNLIKELY(id == NO_GROUP)) {
@@ -173,6 +175,12 @@ static lks_status assign_hashed(word_index *index, size_t count, block_groups *f
     }
     find_hashes(index, true, 0, count, hashes);
     word_probe probe = {index, found};
+    size_t guesses =
+        index->word_count > 1 ? id_table_guess(&index->table, hashes, count, found->ids) : 0;
+    for (size_t w = 1; w < index->word_count; w++) {
+        for (size_t i = 0; i < guesses; i++)
+            __builtin_prefetch(&stored(&index->words[w])[found->ids[i]]);
+    }
     if (index->word_count == 1)
         id_table_assign(&index->table, hashes, count, known, NULL, NULL, found);
     else

@@ -11,6 +11,9 @@
 /* Operators work on this many rows at a time, so that their scratch stays in the first cache. */
 enum { BLOCK_ROWS = 1024 };
 
+/* Arrays larger than this miss the cache, so a block's accesses are fetched ahead. */
+enum { CACHED_BYTES = 256 << 10 };
+
 /* The integer type that holds a date or time; other types as they are. */
 static inline type_id storage_type(type_id type)
 {
