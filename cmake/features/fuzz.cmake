@@ -1,0 +1,38 @@
+# The libFuzzer targets. Without LAKESIFT_FUZZ they are not built, but the linters still see them.
+option(LAKESIFT_FUZZ "Build the fuzzers, with clang" OFF)
+if(NOT LAKESIFT_TESTS)
+  return()
+endif()
+
+if(LAKESIFT_FUZZ)
+  target_compile_options(lakesift_static PRIVATE -fsanitize=fuzzer-no-link)
+  add_custom_target(fuzzers)
+endif()
+
+function(add_fuzzer name source)
+  if(LAKESIFT_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY fuzz OUTPUT_NAME ${name})
+    target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  endif()
+  target_include_directories(fuzz_${name} PRIVATE src)
+  target_compile_definitions(fuzz_${name} PRIVATE _GNU_SOURCE ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE lakesift_static)
+endfunction()
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+list(FILTER fuzz_sources EXCLUDE REGEX "/decoder\\.c$")
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_fuzzer(${name} ${source})
+endforeach()
+
+foreach(encoding plain rle rle_dictionary delta_binary_packed delta_length_byte_array delta_byte_array
+                 byte_stream_split)
+  string(TOUPPER ${encoding} upper)
+  add_fuzzer(${encoding} fuzz/decoder.c FUZZ_ENCODING=ENCODING_${upper})
+endforeach()

@@ -1,0 +1,82 @@
+"""Writes each fuzzer's first inputs, cut from the files that the tests write: seed.py FOLDER"""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "python"))
+import delta_tables  # noqa: E402
+import parquet_bytes as raw  # noqa: E402
+import samples  # noqa: E402
+
+FILTERS = [
+    "id >= -1.5e3 AND NOT (text LIKE 'a!%_%' ESCAPE '!' OR flag)",
+    "who.city ILIKE '%é' OR \"small\" NOT IN (1, NULL, '3') OR real <> long",
+    "at BETWEEN TIMESTAMP '2024-01-01 00:00:00+02:00' AND DATE '2025-02-28'",
+    "date_trunc('month', at) = '2024-03-01' AND money IS NOT NULL AND id IN ?",
+]
+DECODERS = {
+    0: "plain",
+    3: "rle",
+    5: "delta_binary_packed",
+    6: "delta_length_byte_array",
+    7: "delta_byte_array",
+    8: "rle_dictionary",
+    9: "byte_stream_split",
+}
+
+
+def from_file(data: bytes) -> Iterator[tuple[str, bytes]]:
+    body, footer = raw.split(data)
+    yield "file", data
+    yield "footer", data[len(body) : -8]
+    for chunk in footer[4][0][1]:
+        for offset, size in [(4, 5), (6, 7)]:
+            yield "page_header", data[chunk.get(offset, 0) :][: chunk.get(size, 0)]
+        for _, header, stored in raw.pages(data, chunk):
+            yield "page_header", raw.encode(header)
+            if 5 in header and chunk[3][4] == raw.UNCOMPRESSED and len(chunk[3][3]) == 1:
+                levels_end = 4 + int.from_bytes(stored[:4], "little")
+                yield "levels", b"\0\0" + stored[4:levels_end]
+                yield DECODERS[header[5][2]], bytes([chunk[3][1], 0]) + stored[levels_end:]
+
+
+def seeds() -> Iterator[tuple[str, bytes]]:
+    for _, _, data in samples.variants(12, 5):
+        yield from from_file(data)
+    for _, _, data in samples.variants(300, 300):
+        yield from ((target, seed) for target, seed in from_file(data) if len(seed) < 4096)
+    source = samples.table(30)
+    for name in source.column_names:
+        options = {"write_page_index": True, "max_rows_per_page": 9, "store_schema": name == "at"}
+        yield from from_file(
+            samples.written(
+                source.select(["id", name]),
+                compression="none",
+                bloom_filter_options={"id": {"ndv": 30}},
+                **options,
+            )
+        )
+    yield from delta_seeds()
+    yield from (("filter", text.encode()) for text in FILTERS)
+
+
+def delta_seeds() -> Iterator[tuple[str, bytes]]:
+    for rows in [[1], range(9000), range(0, 9000, 2), range(0, 400_000, 9999)]:
+        yield "deletion_vector", len(rows).to_bytes(4, "little") + delta_tables.bitmap(rows)
+    with tempfile.TemporaryDirectory() as root:
+        delta_tables.table_with_deletions(root, files=2, rows=20)
+        commits = [path.read_bytes() for path in sorted(Path(root, "_delta_log").iterdir())]
+        yield "delta_log", b"\f".join(commits)
+        actions = [json.loads(line) for commit in commits for line in commit.splitlines()]
+        delta_tables.write_actions(Path(root, "checkpoint"), actions)
+        yield "delta_log", Path(root, "checkpoint").read_bytes()
+
+
+if __name__ == "__main__":
+    for number, (target, seed) in enumerate(dict.fromkeys(seeds())):
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"seed-{number}").write_bytes(seed)
