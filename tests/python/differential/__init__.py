@@ -1,0 +1,1 @@
+"""Random tables and filters, with the answers that plain Python gives."""
