@@ -111,7 +111,8 @@ static void count_values(uint64_t *restrict counts, const vector *input, const r
     const uint8_t *validity = input && input->null_count ? input->validity.data : NULL;
     const size_t first = rows->first, count = rows->count;
     if (!ids) {
-        counts[0] += validity ? input->kernels->count_bits(validity, first, count) : count;
+        counts[rows->group] +=
+            validity ? input->kernels->count_bits(validity, first, count) : count;
     } else if (validity) {
         for (size_t i = 0; i < count; i++)
             counts[ids[i]] += bit_get(validity, first + i);
@@ -127,7 +128,7 @@ lks_status accumulator_add(accumulator *state, const vector *input, const row_bl
     TRY(add_groups(state, rows->group_count, !input || input->null_count > 0, error));
     if (input ? input->null_count == input->length : state->spec->function != AGGREGATE_COUNT_ROWS)
         return LKS_OK;
-    if (state->kind)
+    if (state->kind && rows->ids)
         fetch_ahead(&state->states, state->kind->state_size, rows);
     if (state->is_counting)
         count_values(accumulator_counts(state), input, rows);

@@ -25,11 +25,12 @@ typedef struct aggregate {
 /* Sets the type of `result`, or returns false when the function does not take that input. */
 bool aggregate_result_type(aggregate_function function, const field *input, field *result);
 
-/* Up to BLOCK_ROWS rows and their groups; or, without `ids`, any number of rows of group 0. */
+/* Up to BLOCK_ROWS rows and their groups; or, without `ids`, any number of rows of `group`. */
 typedef struct row_block {
     size_t first, count;
     const uint32_t *ids;
     size_t group_count; /* so far, those that these rows began included */
+    size_t group;
 } row_block;
 
 typedef struct accumulator {
@@ -90,7 +91,7 @@ static inline uint64_t *accumulator_counts(const accumulator *state)
 
 static inline size_t group_of(const row_block *rows, size_t index)
 {
-    return rows->ids ? rows->ids[index] : 0;
+    return rows->ids ? rows->ids[index] : rows->group;
 }
 
 #endif

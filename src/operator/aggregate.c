@@ -45,6 +45,7 @@ static lks_status init_worker(aggregator *state, worker_state *worker, lks_error
         if (counts_distinct(spec, i))
             TRY(group_table_init(&worker->tables[1 + i], spec->key_count + 1, NULL, 0, context,
                                  error));
+        worker->tables[1 + i].is_unordered = true;
     }
     return group_table_init(worker->tables, spec->key_count, spec->aggregates,
                             spec->aggregate_count, context, error);

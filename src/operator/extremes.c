@@ -35,7 +35,7 @@ static lks_status word_add(accumulator *state, const vector *input, const row_bl
             uint64_t valid = -(uint64_t)bit_get(input->validity.data, first + i);
             words[i] = (words[i] & valid) | (flip & ~valid);
         }
-        offer_words((uint64_t *)state->states.data, words, rows->ids, count, flip);
+        offer_words((uint64_t *)state->states.data + rows->group, words, rows->ids, count, flip);
     }
     return LKS_OK;
 }

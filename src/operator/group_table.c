@@ -47,12 +47,14 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
         TRY(grouper_new(&table->groups, keys, table->key_count, table->context, error));
     size_t count = MIN(BLOCK_ROWS, total - first);
     TRY(grouper_assign(table->groups, keys, first, count, found, error));
-    TRY(buffer_reserve(&table->positions, table->context->memory,
-                       (known + found->fresh_count) * sizeof(uint64_t), known * sizeof(uint64_t),
-                       error));
-    memset(positions_of(table) + known, 0xff, found->fresh_count * sizeof(uint64_t));
+    if (!table->is_unordered) {
+        TRY(buffer_reserve(&table->positions, table->context->memory,
+                           (known + found->fresh_count) * sizeof(uint64_t),
+                           known * sizeof(uint64_t), error));
+        memset(positions_of(table) + known, 0xff, found->fresh_count * sizeof(uint64_t));
+    }
     table->group_count += found->fresh_count;
-    *block = (row_block){first, count, found->ids, table->group_count};
+    *block = (row_block){first, count, found->ids, table->group_count, 0};
     return LKS_OK;
 }
 
@@ -60,7 +62,7 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
 static void note_positions(group_table *table, const row_block *block, const block_groups *found,
                            uint64_t position)
 {
-    if (!block->ids)
+    if (!block->ids || table->is_unordered)
         return;
     uint64_t *positions = positions_of(table);
     if (position >= table->next_position) {
@@ -73,12 +75,30 @@ static void note_positions(group_table *table, const row_block *block, const blo
     table->next_position = MAX(table->next_position, position + block->count);
 }
 
+/* Whether each key is a partition value or the like. */
+static bool keys_are_constant(const group_table *table, const vector *const *keys)
+{
+    for (size_t k = 0; k < table->key_count; k++) {
+        if (!keys[k]->dictionary || keys[k]->dictionary->entries.length > 1 || keys[k]->null_count)
+            return false;
+    }
+    return table->key_count > 0;
+}
+
+/* Rows of one group, as sorted keys give, are added up in registers. */
 lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_error *error)
 {
     block_groups found;
+    bool is_constant = keys_are_constant(table, rows->keys);
     for (row_block block = {0}; block.first + block.count < rows->count;) {
-        TRY(assign_next(table, rows->keys, rows->count, &found, &block, error));
+        TRY(assign_next(table, rows->keys, is_constant ? 1 : rows->count, &found, &block, error));
         note_positions(table, &block, &found, rows->position + block.first);
+        if (block.ids &&
+            memcmp(block.ids, block.ids + 1, (block.count - 1) * sizeof *block.ids) == 0) {
+            block.group = block.ids[0];
+            block.ids = NULL;
+            block.count = is_constant ? rows->count : block.count;
+        }
         for (size_t i = 0; i < table->aggregate_count; i++)
             TRY(accumulator_add(&table->accumulators[i], rows->inputs[i], &block, error));
     }
@@ -137,7 +157,7 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     block_groups found;
     row_block block = {0};
     TRY(assign_next(into, state->columns, state->pick_count, &found, &block, error));
-    for (size_t i = 0; block.ids && i < block.count; i++) {
+    for (size_t i = 0; block.ids && !into->is_unordered && i < block.count; i++) {
         uint64_t *position = &positions_of(into)[block.ids[i]];
         *position = MIN(*position, positions_of(from)[state->picks[i]]);
     }
@@ -185,8 +205,10 @@ static lks_status absorb(group_table *into, const group_table *from, const uint8
 static lks_status init_like(group_table *table, const group_table *model, lks_error *error)
 {
     const aggregate *aggregates = model->aggregate_count ? model->accumulators[0].spec : NULL;
-    return group_table_init(table, model->key_count, aggregates, model->aggregate_count,
-                            model->context, error);
+    TRY(group_table_init(table, model->key_count, aggregates, model->aggregate_count,
+                         model->context, error));
+    table->is_unordered = model->is_unordered;
+    return LKS_OK;
 }
 
 static void swap_tables(group_table *a, group_table *b)

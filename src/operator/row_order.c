@@ -116,7 +116,8 @@ void digits_fetch_ties(const row_order *order, digit_place place, const batch *b
     size_t width = field_width(type), skipped = place.depth ? (place.depth - 1) * DIGIT_BYTES : 0;
     for (size_t i = 0; (width || type_is_variable(type->type)) && i < tie_count; i++) {
         const sort_entry *entry = &entries[ties[i]];
-        lks_bytes bytes = stored_bytes_at(&batches[entry->batch].columns[column], width, entry->row);
+        lks_bytes bytes =
+            stored_bytes_at(&batches[entry->batch].columns[column], width, entry->row);
         if (skipped < bytes.size)
             __builtin_prefetch(bytes.data + skipped);
     }

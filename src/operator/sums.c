@@ -80,14 +80,14 @@ ALWAYS_INLINE void add_small(type_id storage, int64_t *restrict sums, const void
             sums[ids[i]] = sum;
         }
     } else {
-        int64_t total = sums[0];
+        int64_t total = sums[rows->group];
         for (; i < count; i++) {
             if (UNLIKELY(!small_number_at(storage, data, first + i, &number) ||
                          ADD_OVERFLOWS(total, number, &sum)))
                 break;
             total = sum;
         }
-        sums[0] = total;
+        sums[rows->group] = total;
     }
     *done = i;
 }
@@ -195,8 +195,9 @@ ALWAYS_INLINE void add_reals(type_id storage, real_sum *restrict sums, const voi
                              real_at(storage, data, first + i + lane));
         }
         for (size_t lane = 0; lane < LANES; lane++) {
-            real_sum_add(&sums->sum, &sums->error, lane_sums[lane]);
-            sums->error += lane_errors[lane];
+            real_sum *total = &sums[rows->group];
+            real_sum_add(&total->sum, &total->error, lane_sums[lane]);
+            total->error += lane_errors[lane];
         }
     }
     for (; i < count; i++) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Each round reads this many times the rows of the one before, under a tighter threshold. */
-enum { FIRST_ROUND_ROWS = 1024, GROWTH = 16, MAX_TOP_ROWS = 1 << 18 };
+enum { FIRST_ROUND_ROWS = 1024, GROWTH = 16, SAMPLE_FILES = 16, MAX_TOP_ROWS = 1 << 18 };
 
 /* The rows of a row group that have not been read. */
 typedef struct candidate {
@@ -28,6 +28,7 @@ typedef struct search {
     column_set columns;
     sorter *best;
 
+    size_t *unread, unread_count; /* files, in order */
     candidate *candidates;
     size_t candidate_count, next;
     bool reads_tails; /* a row group's best rows are likely its last */
@@ -48,6 +49,12 @@ static size_t output_for(scan_output *outputs, size_t *count, size_t slot)
     }
     outputs[*count] = (scan_output){.slot = slot};
     return (*count)++;
+}
+
+static uint64_t first_round_rows(const search *state)
+{
+    uint64_t rows = MAX(state->spec->count, FIRST_ROUND_ROWS);
+    return state->request.source.store->operations.is_remote ? rows * GROWTH * GROWTH : rows;
 }
 
 static lks_status start_search(search *state, const scan_request *request, lks_error *error)
@@ -71,6 +78,9 @@ static lks_status start_search(search *state, const scan_request *request, lks_e
         state->terms[k].column =
             output_for(outputs, &output_count, request->outputs[state->terms[k].column].slot);
     }
+    TRY_ALLOC(state->unread = ARENA_NEW(memory, size_t, request->file_count), error);
+    for (; state->unread_count < request->file_count; state->unread_count++)
+        state->unread[state->unread_count] = state->unread_count;
     state->columns = *request->columns;
     TRY(column_set_add(&state->columns, (column_ref){(const field *[]){&row_number}, 1}, memory,
                        &slot, error));
@@ -80,9 +90,7 @@ static lks_status start_search(search *state, const scan_request *request, lks_e
     state->request.columns = &state->columns;
     state->request.outputs = outputs;
     state->request.output_count = output_count;
-    state->round_rows = MAX(spec->count, FIRST_ROUND_ROWS);
-    if (request->source.store->operations.is_remote)
-        state->round_rows *= (uint64_t)GROWTH * GROWTH;
+    state->round_rows = first_round_rows(state);
     return sorter_new(&state->best, (row_order){state->keys, count + 1}, spec->count,
                       state->setting, error);
 }
@@ -109,9 +117,9 @@ static int compare_promise(const void *left, const void *right)
     return order;
 }
 
-static candidate candidate_of(const search *state, const surveyed_group *group, size_t first_file)
+static candidate candidate_of(const search *state, const surveyed_group *group, size_t file)
 {
-    candidate result = {.part = {first_file + group->file, group->rows},
+    candidate result = {.part = {file, group->rows},
                         .bytes = group->bytes,
                         .is_whole = true,
                         .descending = state->keys[0].descending,
@@ -128,12 +136,27 @@ static candidate candidate_of(const search *state, const surveyed_group *group, 
     return result;
 }
 
-/* Makes candidates, in the order of position, of the row groups in `count` files. */
-static lks_status survey_files(search *state, size_t first, size_t count, lks_error *error)
+/* Makes candidates, in the order of position, of the row groups in every `step`th unread file from
+ * `first`. Those files then count as read. */
+static lks_status survey_files(search *state, size_t first, size_t step, lks_error *error)
 {
     scan_request request = state->request;
-    request.files += first;
-    request.file_count = count;
+    request.file_count = divide_up(state->unread_count - first, step);
+    scan_file *files = ARENA_NEW(state->setting->memory, scan_file, request.file_count);
+    size_t *indexes = ARENA_NEW(state->setting->memory, size_t, request.file_count);
+    if (!files || !indexes)
+        return FAIL_MEMORY(error);
+    size_t taken = 0;
+    for (size_t i = first; i < state->unread_count; i++) {
+        if ((i - first) % step == 0) {
+            indexes[taken] = state->unread[i];
+            files[taken++] = request.files[state->unread[i]];
+        } else {
+            state->unread[i - taken] = state->unread[i];
+        }
+    }
+    state->unread_count -= taken;
+    request.files = files;
     surveyed_group *groups;
     TRY(scan_survey(&request, state->setting->memory, &groups, &state->candidate_count, error));
     state->candidates = ARENA_NEW(state->setting->memory, candidate, state->candidate_count);
@@ -143,7 +166,7 @@ static lks_status survey_files(search *state, size_t first, size_t count, lks_er
         if (groups[i].rows.end > row_position(1, 0))
             return FAIL(error, LKS_ERROR_LIMIT, "%s: a file may have at most 2^40 rows",
                         request.files[groups[i].file].path);
-        state->candidates[i] = candidate_of(state, &groups[i], first);
+        state->candidates[i] = candidate_of(state, &groups[i], indexes[groups[i].file]);
     }
     return LKS_OK;
 }
@@ -309,12 +332,48 @@ static lks_status read_candidates(search *state, lks_error *error)
 /* With no keys, only the footers at the table's end are needed. */
 static lks_status search_from_end(search *state, lks_error *error)
 {
-    size_t end = state->request.file_count;
-    for (size_t count = 1; end > 0 && !state->ties; count *= GROWTH) {
-        count = MIN(count, end);
-        end -= count;
-        TRY(survey_files(state, end, count, error));
+    for (size_t count = 1; state->unread_count > 0 && !state->ties; count *= GROWTH) {
+        TRY(survey_files(state, state->unread_count - MIN(count, state->unread_count), 1, error));
         TRY(read_candidates(state, error));
+    }
+    return LKS_OK;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strcmp(((const scan_file *)left)->path, ((const scan_file *)right)->path);
+}
+
+static lks_status drop_losing_files(search *state, lks_error *error)
+{
+    const scan_file *chosen;
+    size_t count, kept = 0;
+    TRY(state->spec->choose_files(state->spec->argument, state->ties, &chosen, &count, error));
+    scan_file *sorted = arena_copy(state->setting->memory, chosen, count * sizeof *chosen);
+    TRY_ALLOC(sorted, error);
+    qsort(sorted, count, sizeof *sorted, compare_paths);
+    for (size_t i = 0; i < state->unread_count; i++) {
+        if (bsearch(&state->request.files[state->unread[i]], sorted, count, sizeof *sorted,
+                    compare_paths))
+            state->unread[kept++] = state->unread[i];
+    }
+    state->figures.skipped[LKS_STAGE_FILE_STATISTICS].files += state->unread_count - kept;
+    state->unread_count = kept;
+    return LKS_OK;
+}
+
+/* The best of a few files spread over the table beats most of the others, whose footers are then
+ * never read. Samples grow when that stops being so. */
+static lks_status search_by_samples(search *state, lks_error *error)
+{
+    for (size_t size = SAMPLE_FILES; state->unread_count > 0;) {
+        size_t before = state->unread_count, step = MAX(1, before / size);
+        TRY(survey_files(state, (before - 1) % step, step, error));
+        state->round_rows = first_round_rows(state);
+        TRY(read_candidates(state, error));
+        if (state->ties && state->unread_count > 0)
+            TRY(drop_losing_files(state, error));
+        size *= state->unread_count > before / 2 ? GROWTH : 1;
     }
     return LKS_OK;
 }
@@ -369,7 +428,12 @@ static lks_status run_search(search *state, scan_request *request, lks_error *er
         TRY(search_from_end(state, error));
         return keep_winners(state, request, error);
     }
-    TRY(survey_files(state, 0, request->file_count, error));
+    if (state->spec->choose_files && state->terms[0].period == LKS_PERIOD_NONE &&
+        request->file_count / 4 > SAMPLE_FILES) {
+        TRY(search_by_samples(state, error));
+        return keep_winners(state, request, error);
+    }
+    TRY(survey_files(state, 0, 1, error));
     uint64_t rows = 0;
     for (size_t i = 0; i < state->candidate_count; i++)
         rows += state->candidates[i].part.rows.end - state->candidates[i].part.rows.begin;

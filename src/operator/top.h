@@ -10,6 +10,10 @@ typedef struct top_spec {
     const term *terms; /* of the request's outputs */
     uint64_t count;    /* one or more */
     bool from_end;     /* the last rows in that order, rather than the first */
+    /* Optional, for a table that knows its files' bounds: the files that may pass `filter`. */
+    lks_status (*choose_files)(void *argument, const predicate *filter, const scan_file **files,
+                               size_t *count, lks_error *error);
+    void *argument;
 } top_spec;
 
 /* Narrows `request`, which has no offset or limit, to rows that include the top ones: as a rule, to

@@ -132,7 +132,10 @@ static void add_funnel_line(text_builder *out, const funnel_line *line)
     text_format(out, "%-20s %7s %10s %8s %13s %10s", line->name, line->files.text,
                 line->row_groups.text, line->pages.text, line->rows.text, line->bytes.text);
     int filled = line->share > 0 ? MAX(1, (int)(MIN(line->share, 1) * BAR_WIDTH + 0.5)) : 0;
-    text_format(out, "%s%.*s\n", filled ? "  " : "", filled, "################");
+    text_format(out, "  %.*s", filled, "################");
+    while (!out->failed && out->data[out->size - 1] == ' ')
+        out->size--;
+    text_add_string(out, "\n");
 }
 
 static uint64_t less(uint64_t amount, uint64_t taken)
@@ -173,45 +176,81 @@ static void add_remarks(text_builder *out, const query_run *run, lks_stage stage
         add_line(out, "  - ", text);
 }
 
-/* Returns the rows that metadata left. Row groups, rows and bytes are known once footers are read.
- */
-static uint64_t add_funnel(text_builder *out, const query_run *run, const lks_stats *stats)
+/* A stage that had no work and has nothing to say gets no line. */
+static bool is_worth_a_line(const query_run *run, const lks_stats *stats, lks_stage stage)
 {
-    text_add_string(out, "\n");
-    add_funnel_line(
-        out,
-        &(funnel_line){"kept after", {"files"}, {"row groups"}, {"pages"}, {"rows"}, {"bytes"}, 0});
+    const lks_amount *skipped = &stats->skipped[stage];
+    if (skipped->files || skipped->rows || run->spec.disabled_stages & STAGE_BIT(stage))
+        return true;
+    if (stage == LKS_STAGE_VALUE_INDEX || stage == LKS_STAGE_FILE_STATISTICS)
+        return monitor_remark_at(run->setting.watch, stage, 0) != NULL;
+    return run->spec.filter != NULL;
+}
+
+static lks_amount add_file_stages(text_builder *out, const query_run *run, const lks_stats *stats)
+{
     lks_amount kept = stats->total;
     add_funnel_line(out, &(funnel_line){"listing", count_figure(kept.files), .share = 1});
-    lks_stage stage = 0;
-    for (; stage < LKS_STAGE_VALUE_INDEX; stage++) {
+    for (lks_stage stage = 0; stage < LKS_STAGE_VALUE_INDEX; stage++) {
         subtract(&kept, &stats->skipped[stage]);
+        if (!is_worth_a_line(run, stats, stage))
+            continue;
         add_funnel_line(out, &(funnel_line){stage_names[stage], count_figure(kept.files),
                                             .share = share_of(kept.files, stats->total.files)});
         add_remarks(out, run, stage);
     }
-    const lks_amount opened = kept;
+    return kept;
+}
+
+/* Returns the rows that metadata left. Row groups, rows and bytes are known once footers are read,
+ * and pages once page indexes are. */
+static uint64_t add_funnel(text_builder *out, const query_run *run, const lks_stats *stats)
+{
+    const funnel_line titles = {"kept after", {"files"}, {"row groups"}, {"pages"}, {"rows"},
+                                {"bytes"},    0};
+    text_add_string(out, "\n");
+    add_funnel_line(out, &titles);
+    const lks_amount opened = add_file_stages(out, run, stats);
+    lks_amount kept = opened;
     double share = share_of(kept.files, stats->total.files);
-    funnel_line line = line_of("footers", &kept, false, share);
+    funnel_line line = line_of(kept.row_groups ? "footers" : "metadata", &kept, false, share);
     add_funnel_line(out, &line);
-    share *= share_of(less(kept.files, stats->skipped[stage].files), kept.files);
     uint64_t left = 0;
+    lks_stage stage = LKS_STAGE_VALUE_INDEX;
     for (; stage < LKS_STAGE_LATE_MATERIALIZE; stage++) {
         subtract(&kept, &stats->skipped[stage]);
-        line = line_of(stage_names[stage], &kept, stats->total.pages > 0,
+        /* A top-k may come back to a row group, and skip its pages again. */
+        kept.rows = MAX(kept.rows, MIN(stats->rows_matched, opened.rows));
+        left = stage == LKS_STAGE_PAGE_INDEX ? kept.rows : left;
+        if (!is_worth_a_line(run, stats, stage))
+            continue;
+        line = line_of(stage_names[stage], &kept,
+                       stats->total.pages > 0 && stage >= LKS_STAGE_BLOOM_FILTERS,
                        share * share_of(kept.rows, opened.rows));
         add_funnel_line(out, &line);
         add_remarks(out, run, stage);
-        left = stage == LKS_STAGE_PAGE_INDEX ? kept.rows : left;
     }
-    add_funnel_line(out,
-                    &(funnel_line){"filter", .rows = count_figure(stats->rows_matched),
-                                   .share = share * share_of(stats->rows_matched, opened.rows)});
+    if (!run->spec.filter)
+        return left;
+    line = (funnel_line){"filter", .rows = count_figure(stats->rows_matched),
+                         .share = share * share_of(stats->rows_matched, opened.rows)};
+    add_funnel_line(out, &line);
     if (stats->skipped[stage].rows)
         text_format(out, "  - the other columns of %s rows were not decoded\n",
                     count_figure(stats->skipped[stage].rows).text);
     add_remarks(out, run, stage);
     return left;
+}
+
+static void add_result(text_builder *out, const query_run *run, uint64_t rows)
+{
+    add_funnel_line(out, &(funnel_line){"result", .rows = count_figure(rows)});
+    if (run->shape.is_grouped || rows < run->spec.limit)
+        return;
+    if (run->shape.order_count == 0)
+        add_line(out, "  - ", "it stopped at the limit, so the figures leave out the files after");
+    else if (run->request.surveyed)
+        add_line(out, "  - ", "the best rows so far were a further filter on the rest");
 }
 
 /* A column of the files that the filter holds to a value, a range or a prefix. */
@@ -271,12 +310,12 @@ static void draw(text_builder *out, query_run *run, uint64_t result_rows)
     monitor_read(run->setting.watch, &stats);
     add_query(out, run);
     uint64_t left = add_funnel(out, run, &stats);
-    add_funnel_line(out, &(funnel_line){"result", .rows = count_figure(result_rows)});
-    text_format(out, "\nread %s in %s requests: %s files opened, %s pages decoded\n",
+    add_result(out, run, result_rows);
+    text_format(out, "\nread: %s; requests: %s; files opened: %s; pages decoded: %s\n",
                 size_figure(stats.bytes_read).text, count_figure(stats.requests).text,
                 count_figure(stats.files_opened).text, count_figure(stats.pages_read).text);
     if (run->spec.filter)
-        text_format(out, "the filter ran on %s rows; metadata proved that %s others match\n",
+        text_format(out, "rows filtered: %s; rows that metadata proved to match: %s\n",
                     count_figure(stats.rows_filtered).text, count_figure(stats.rows_proved).text);
     const char *warning;
     for (size_t i = 0; (warning = monitor_remark_at(run->setting.watch, TOPIC_WARNING, i)); i++)

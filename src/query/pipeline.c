@@ -25,16 +25,40 @@ bool query_run_is_plain(const query_run *run)
     return scan_slices(&run->shape) && !run->pick;
 }
 
-/* Under a filter, metadata cannot give a lone minimum or maximum, but it is a top row. */
+static lks_status choose_files_again(void *argument, const predicate *filter,
+                                     const scan_file **files, size_t *count, lks_error *error)
+{
+    query_run *run = argument;
+    snapshot *state = run->chosen.state;
+    const file_choice choice = {.filter = filter,
+                                .columns = &run->shape.columns,
+                                .disabled_stages = run->spec.disabled_stages};
+    file_list list;
+    TRY(state->operations->choose_files(state, &choice, &run->memory, &list, error));
+    *files = list.items;
+    *count = list.count;
+    return LKS_OK;
+}
+
+/* Of the kinds of table, those with versions know their files' bounds. */
+static lks_status narrow(query_run *run, top_spec top, lks_error *error)
+{
+    top.choose_files = run->chosen.state->version >= 0 ? choose_files_again : NULL;
+    top.argument = run;
+    return narrow_to_top(&run->request, &top, &run->setting, error);
+}
+
+/* A lone minimum or maximum is a top row. Finding that is quicker when a filter keeps row groups'
+ * bounds from giving it, or when it saves reading footers. */
 static lks_status narrow_to_extreme(query_run *run, lks_error *error)
 {
     const aggregation *grouping = &run->shape.grouping;
-    if (grouping->key_count || grouping->aggregate_count != 1 || !run->request.filter ||
+    bool is_costly = run->request.filter || run->chosen.state->version >= 0;
+    if (grouping->key_count || grouping->aggregate_count != 1 || !is_costly ||
         grouping->aggregates->function < AGGREGATE_MIN)
         return LKS_OK;
     sort_key key = {.descending = grouping->aggregates->function == AGGREGATE_MAX};
-    top_spec top = {{&key, 1}, &grouping->aggregates->input, 1, false};
-    return narrow_to_top(&run->request, &top, &run->setting, error);
+    return narrow(run, (top_spec){{&key, 1}, &grouping->aggregates->input, .count = 1}, error);
 }
 
 static lks_status start_groups(query_run *run, lks_error *error)
@@ -52,13 +76,13 @@ static lks_status start_rows(query_run *run, lks_error *error)
 {
     const query_shape *shape = &run->shape;
     top_spec top = {
-        {shape->order, shape->order_count}, shape->terms, rows_needed(&run->spec), false};
+        {shape->order, shape->order_count}, shape->terms, .count = rows_needed(&run->spec)};
     if (picks_last(run) && top.count == NO_LIMIT && run->spec.offset == 0) {
         top.count = 1;
         top.from_end = true;
     }
     if (!shape->drops_repeats && (shape->order_count || top.from_end))
-        TRY(narrow_to_top(&run->request, &top, &run->setting, error));
+        TRY(narrow(run, top, error));
     if (scan_slices(shape)) {
         run->request.offset = run->spec.offset;
         run->request.limit = run->spec.limit;

@@ -6,12 +6,15 @@ import math
 import os
 import random
 
+import deltalake
 import duckdb
-import lakesift
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
+from delta_tables import table_with_deletions
 
 # More seeds: LAKESIFT_SEEDS=50 pytest tests/python/test_operators.py
 SEEDS = range(int(os.environ.get("LAKESIFT_SEEDS", "2")))
@@ -270,7 +273,7 @@ def large(tmp_path_factory):
     words = pa.array([f"shared prefix {number:x}" for number in rng.integers(0, 2**40, 150_000)])
     rows = pa.table({
         "id": np.arange(count),
-        "wide": pa.array(rng.integers(-(2**62), 2**62, 250_000)).take(rng.integers(0, 250_000, count)),
+        "wide": rng.choice(rng.integers(-(2**62), 2**62, 250_000), count),
         "dense": pa.array(rng.integers(0, 150_000, count), mask=rng.random(count) < 0.01),
         "few": rng.integers(0, 3, count),
         "word": words.take(pa.array(rng.integers(0, 150_000, count), mask=rng.random(count) < 0.1)),
@@ -323,3 +326,63 @@ def test_a_spill_that_cannot_be_written_names_the_cause(large, monkeypatch, tmp_
     query = lakesift.open(large[0], memory_limit="12MB").query(order_by="wide")
     with pytest.raises(lakesift.Error, match="missing"):
         query.to_arrow()
+
+
+@pytest.fixture(scope="module")
+def delta(tmp_path_factory):
+    """300 files, whose times do not overlap and are in no order by path."""
+    rng, count = np.random.default_rng(5), 6000
+    ids = np.arange(count)
+    rows = pa.table({
+        "id": ids,
+        "time": pa.array(rng.permutation(300)[ids // 20] * 20 + ids % 20, mask=ids % 997 == 0),
+        "noise": rng.normal(0, 1, count),
+        "few": rng.integers(0, 3, count),
+        "part": ids // 20,
+    })  # fmt: skip
+    folder = tmp_path_factory.mktemp("delta")
+    deltalake.write_deltalake(folder, rows, partition_by=["part"])
+    db = duckdb.connect(config={"threads": 1})
+    db.from_arrow(rows).create("t")
+    return folder, db
+
+
+@pytest.mark.parametrize("where", [None, "few = 1"])
+@pytest.mark.parametrize(
+    ("order", "prunes"),
+    [("time DESC", True), ("part", True), ("time NULLS FIRST", True), ("noise DESC", False)],
+)
+def test_top_rows_of_a_delta_table_leave_most_files_unopened(delta, order, prunes, where):
+    folder, db = delta
+    query = lakesift.open(folder).query(where, select="id", order_by=[order, "id"], limit=25)
+    expected = db.sql(f"SELECT id FROM t WHERE {where or 'true'} ORDER BY {order}, id LIMIT 25")
+    assert_same(query.to_arrow(), expected.to_arrow_table(), order)
+    assert (query.stats()["skipped"]["file_statistics"]["files"] > 200) == prunes
+
+
+def test_a_delta_log_gives_counts_by_partition(delta):
+    query = lakesift.open(delta[0]).query(select="part, count(*)", group_by="part", order_by="1")
+    assert query.to_arrow().to_pydict() == {"part": list(range(300)), "count(*)": [20] * 300}
+    assert query.stats()["files_opened"] == 0
+    assert lakesift.open(delta[0]).query(select="max(time)").single() == {"max(time)": 5999}
+
+
+def test_operators_and_splits_leave_out_deleted_rows(tmp_path):
+    table_with_deletions(tmp_path)
+    table = lakesift.open(tmp_path)
+    ids = table.query(select="id").to_arrow()["id"].to_pylist()
+    assert len(ids) < 4000
+    totals = table.query(select="min(id), max(id), count(id)").single()
+    assert list(totals.values()) == [min(ids), max(ids), len(ids)]
+    top = table.query(select="id", order_by="id", limit=300).to_arrow()["id"].to_pylist()
+    assert top == sorted(ids)[:300]
+    assert table.query(select="id").last() == {"id": ids[-1]}
+    splits = table.query(select="id").splits(3)
+    assert [row["id"] for split in splits for row in split.query().to_pylist()] == ids
+    assert sum(split.rows for split in splits) == len(ids)
+
+
+def test_splits_carry_every_type_and_partition(case):
+    query = case.table.query("part > 0 AND date(ts) > '1969-06-01'", select="*, who.city, _file")
+    parts = [lakesift.Split(bytes(split)).query().to_arrow() for split in query.splits(4)]
+    assert_same(pa.concat_tables(parts), query.to_arrow(), "splits")

@@ -4,11 +4,12 @@ import decimal
 import math
 import uuid
 
-import lakesift
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
 
 
 def table_of(**columns):

@@ -1,0 +1,32 @@
+#!/usr/bin/env python3
+"""Times operators beyond the `reduce` group of run.py, in the same way and with the same checks."""
+
+from cases import COUNT, Case
+from run import parser, report
+
+TOTAL = "sum(price) AS total"
+
+CASES = [
+    Case("operators", "totals", "orders.parquet", select=(TOTAL, "max(ship_date) AS last")),
+    Case(
+        "operators",
+        "by-partition",
+        "sales",
+        group_by=("year", "region"),
+        select=("year", "region", "sum(total_amount) AS total"),
+    ),
+    Case("operators", "by-day", "orders.parquet", None, ("ship_date", TOTAL), ("ship_date",)),
+    Case("operators", "by-rising", "orders.parquet", None, ("order_key", *COUNT), ("order_key",)),
+    Case("operators", "by-text", "orders.parquet", None, ("comment", *COUNT), ("comment",)),
+    Case("operators", "distinct", "events.parquet", select=("count(DISTINCT user_id) AS n",)),
+    Case("operators", "top-unsorted", "events.parquet", order_by="user_id DESC, ts", limit=100),
+    Case("operators", "top-hive", "sales", order_by="total_amount DESC, id", limit=100),
+    Case("operators", "sort-numbers", "sales", None, ("id", "customer_id"), (), "customer_id, id"),
+    Case("operators", "sort-text", "sales", None, ("client_id", "quantity"), (), "client_id"),
+]
+
+if __name__ == "__main__":
+    options = parser()
+    options.set_defaults(repeat=2, scale=0.25)
+    arguments = options.parse_args()
+    report([c for c in CASES if f"{c.group}/{c.name}".startswith(arguments.only)], arguments)
