@@ -24,7 +24,6 @@ typedef struct arrow_layout {
     layout_kind kind;
     size_t size;        /* a fixed list's items, or a narrow decimal's bytes */
     type_id index_type; /* of a dictionary's codes, or of run ends */
-    bool is_ordered;    /* of a dictionary */
     lks_bytes metadata; /* the schema's, as Arrow encodes it */
     /* One for each of the field's children. A dictionary or runs have one, for their values. */
     struct arrow_layout *children;

@@ -218,7 +218,6 @@ static lks_status import_type(const importer *self, const struct ArrowSchema *sc
 {
     if (schema->dictionary) {
         layout->kind = LAYOUT_DICTIONARY;
-        layout->is_ordered = schema->flags & ARROW_FLAG_DICTIONARY_ORDERED;
         return import_indirect(self, schema, schema->dictionary, depth, column, layout);
     }
     if (strcmp(schema->format, "+r") == 0 && schema->n_children == 2) {

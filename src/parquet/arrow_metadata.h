@@ -16,8 +16,8 @@ lks_status arrow_metadata_apply(lks_bytes encoded, field *root, arena *memory, l
  * types as they are stored, and its partition columns are left out. `layout`, which may be NULL,
  * gives the layouts and field metadata that the columns came with. */
 lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
-                                 const metadata_entry *entries, size_t entry_count,
-                                 text_builder *text, lks_error *error);
+                                 bool allows_dictionaries, const metadata_entry *entries,
+                                 size_t entry_count, text_builder *text, lks_error *error);
 
 /* The numbers that Arrow's Schema.fbs and Message.fbs give to types and to tables' members. */
 typedef enum {

@@ -88,9 +88,10 @@ static size_t count_entries(lks_bytes metadata)
 }
 
 /* Other layouts read back as their plain type, which every reader can work with. */
-static bool keeps_dictionary(const field *column, const arrow_layout *layout)
+static bool keeps_dictionary(const field *column, const arrow_layout *layout, bool is_allowed)
 {
-    return layout && layout->kind == LAYOUT_DICTIONARY && type_is_variable(column->type);
+    return is_allowed && layout && layout->kind == LAYOUT_DICTIONARY &&
+           type_is_variable(column->type);
 }
 
 static const arrow_layout *layout_of_values(const arrow_layout *layout)
@@ -180,22 +181,23 @@ static ipc_type describe_type(const field *column, bool large, table *details)
 }
 
 static void add_fields(text_builder *out, size_t from, const field *parent,
-                       const arrow_layout *layout);
+                       const arrow_layout *layout, bool allows_dictionaries);
 
-/* The codes are always 32-bit: batches with narrow codes may together have more entries. */
+/* The codes are always 32-bit, as batches with narrow codes may together have more entries. It is
+ * never ordered, as the order of its entries is not stored. */
 static void add_dictionary(text_builder *out, size_t from, const arrow_layout *layout)
 {
-    size_t members = add_table(out, from, (table){3, 1, {0, 0, layout->is_ordered}});
+    size_t members = add_table(out, from, (table){.count = 2, .absent = 1});
     add_table(out, member_at(members, 1), (table){2, 0, {32, type_is_signed(layout->index_type)}});
 }
 
 static void add_field(text_builder *out, size_t from, const field *column,
-                      const arrow_layout *layout)
+                      const arrow_layout *layout, bool allows_dictionary)
 {
     table details;
     lks_bytes metadata = kept_metadata(layout);
     size_t entry_count = count_entries(metadata);
-    bool is_coded = keeps_dictionary(column, layout);
+    bool is_coded = keeps_dictionary(column, layout, allows_dictionary);
     table contents = {.count = MOST_MEMBERS,
                       .absent = (unsigned)!is_coded << IPC_FIELD_DICTIONARY |
                                 (unsigned)!entry_count << IPC_FIELD_METADATA};
@@ -210,7 +212,8 @@ static void add_field(text_builder *out, size_t from, const field *column,
                    strlen(column->timezone));
     if (is_coded)
         add_dictionary(out, member_at(members, IPC_FIELD_DICTIONARY), layout);
-    add_fields(out, member_at(members, IPC_FIELD_CHILDREN), column, layout);
+    /* pyarrow cannot read a nested dictionary across row groups. */
+    add_fields(out, member_at(members, IPC_FIELD_CHILDREN), column, layout, false);
     if (entry_count == 0)
         return;
     size_t link = add_links(out, member_at(members, IPC_FIELD_METADATA), entry_count);
@@ -220,7 +223,7 @@ static void add_field(text_builder *out, size_t from, const field *column,
 }
 
 static void add_fields(text_builder *out, size_t from, const field *parent,
-                       const arrow_layout *layout)
+                       const arrow_layout *layout, bool allows_dictionaries)
 {
     size_t count = 0;
     for (size_t i = 0; i < parent->child_count; i++)
@@ -229,20 +232,20 @@ static void add_fields(text_builder *out, size_t from, const field *parent,
     for (size_t i = 0, added = 0; i < parent->child_count; i++) {
         if (parent->children[i].origin != ORIGIN_PARTITION)
             add_field(out, member_at(links, added++), &parent->children[i],
-                      layout_of_child(layout, i));
+                      layout_of_child(layout, i), allows_dictionaries);
     }
 }
 
 /* Whether Parquet's own types would lose anything about the children. */
-static bool adds_anything(const field *parent, const arrow_layout *layout)
+static bool adds_anything(const field *parent, const arrow_layout *layout, bool allows_dictionaries)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
         const field *column = &parent->children[i];
         const arrow_layout *own = layout_of_child(layout, i);
         if (column->type == TYPE_DURATION || column->type == TYPE_DECIMAL256 ||
             (column->timezone && strcmp(column->timezone, "UTC") != 0) || is_large(own) ||
-            keeps_dictionary(column, own) || count_entries(kept_metadata(own)) > 0 ||
-            adds_anything(column, own))
+            keeps_dictionary(column, own, allows_dictionaries) ||
+            count_entries(kept_metadata(own)) > 0 || adds_anything(column, own, false))
             return true;
     }
     return false;
@@ -264,10 +267,10 @@ static void add_base64(text_builder *text, const uint8_t *bytes, size_t size)
 }
 
 lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
-                                 const metadata_entry *entries, size_t entry_count,
-                                 text_builder *text, lks_error *error)
+                                 bool allows_dictionaries, const metadata_entry *entries,
+                                 size_t entry_count, text_builder *text, lks_error *error)
 {
-    if (!adds_anything(root, layout))
+    if (!adds_anything(root, layout, allows_dictionaries))
         return LKS_OK;
     text_builder out = {0};
     text_add(&out, (uint32_t[]){UINT32_MAX, 0, 0}, PREFIX_SIZE + 4);
@@ -275,7 +278,7 @@ lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
         add_table(&out, PREFIX_SIZE, (table){3, 0, {IPC_VERSION_5, IPC_HEADER_IS_SCHEMA}});
     size_t schema = add_table(&out, member_at(message, IPC_MESSAGE_HEADER),
                               (table){.count = entry_count > 0 ? 3 : 2});
-    add_fields(&out, member_at(schema, IPC_SCHEMA_FIELDS), root, layout);
+    add_fields(&out, member_at(schema, IPC_SCHEMA_FIELDS), root, layout, allows_dictionaries);
     /* pyarrow takes a table's metadata from here, and not from the footer, once this key exists. */
     size_t links =
         entry_count > 0 ? add_links(&out, member_at(schema, IPC_SCHEMA_METADATA), entry_count) : 0;

@@ -284,9 +284,14 @@ static void put_entry(thrift_writer *writer, metadata_entry entry)
 lks_status file_metadata_encode(sink *out, const file_plan *plan, const arrow_layout *layout,
                                 const metadata_entry *entries, size_t count, lks_error *error)
 {
+    /* pyarrow cannot read a dictionary array from the delta encodings. */
+    bool allows_dictionaries = true;
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        allows_dictionaries &=
+            plan->leaves[i].width > 0 || plan->leaves[i].fallback == ENCODING_PLAIN;
     text_builder schema = {0};
-    lks_status status =
-        arrow_metadata_encode(&plan->stored, layout, entries, count, &schema, error);
+    lks_status status = arrow_metadata_encode(&plan->stored, layout, allows_dictionaries, entries,
+                                              count, &schema, error);
     bool has_schema = status == LKS_OK && schema.size > 0;
     thrift_writer writer = {.out = out};
     if (count > 0 || has_schema)
