@@ -10,6 +10,7 @@
 #include "lakesift/delta.h"
 #include "lakesift/field.h"
 #include "lakesift/filter.h"
+#include "lakesift/index.h"
 #include "lakesift/inspect.h"
 #include "lakesift/macros.h"
 #include "lakesift/mapping.h"

@@ -124,6 +124,18 @@ class Table:
         """Reads every file in full, and has a row for each bad one: file, status and problem."""
         return Rows(lambda: _native.table_inspect(self._handle, "problems", where))
 
+    def build_index(self, column: str) -> _native.IndexStats:
+        """Builds a value index in memory now, and keeps it up as files come and go."""
+        return _native.table_index(self._handle, column, False)
+
+    def store_index(self, column: str) -> _native.IndexStats:
+        """Stores a value index for every later process, or brings the stored one up to date."""
+        return _native.table_index(self._handle, column, True)
+
+    def remove_index(self, column: str) -> None:
+        """Removes a stored index."""
+        _native.table_remove_index(self._handle, column)
+
     def refresh(self) -> None:
         """Moves to the table's current files. Streams in flight keep the ones they began with."""
         _native.table_refresh(self._handle)

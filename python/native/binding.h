@@ -29,6 +29,9 @@
             return raise_error(&error); \
     } while (0)
 
+/* The name and value of a member, for the "sK" of Py_BuildValue. */
+#define FIGURE(from, member) #member, (unsigned long long)(from)->member
+
 /* Raises the matching lakesift.Error, or what a signal handler raised. Returns NULL. */
 PyObject *raise_error(const lks_error *error);
 
@@ -77,7 +80,7 @@ PyObject *query_to_python(lks_query *query);
 PyObject *schema_to_python(struct ArrowSchema *schema);
 PyObject *stream_to_python(struct ArrowArrayStream *stream);
 
-extern PyMethodDef arrow_functions[], table_functions[], query_functions[], split_functions[],
-    write_functions[];
+extern PyMethodDef arrow_functions[], index_functions[], table_functions[], query_functions[],
+    split_functions[], write_functions[];
 
 #endif

@@ -196,9 +196,6 @@ static PyObject *query_explain(PyObject *Py_UNUSED(module), PyObject *capsule)
     return take_text(text);
 }
 
-/* The name and value of a member, for the "sK" of Py_BuildValue. */
-#define FIGURE(from, member) #member, (unsigned long long)(from)->member
-
 static PyObject *amount_to_python(const lks_amount *amount)
 {
     return Py_BuildValue("{sKsKsKsKsK}", FIGURE(amount, files), FIGURE(amount, row_groups),

@@ -193,6 +193,22 @@ def test_every_clause_reaches_the_query(sales):
     ]
 
 
+def test_indexes_are_built_stored_and_removed(sales, tmp_path_factory):
+    def skipped(table):
+        query = table.query("id = 202401", disable_stages="statistics")
+        assert query.to_pylist() == [{"id": 202401, "kind": "b", "year": 2024}]
+        return query.stats()["skipped"]["value_index"]
+
+    folder = tmp_path_factory.mktemp("indexes")
+    table, nothing = lakesift.open(sales, index_folder=folder), skipped(lakesift.open(sales))
+    assert table.build_index("id")["rows"] == 200
+    assert skipped(table) == skipped(lakesift.open(sales, index="id")) != nothing
+    assert [table.store_index("id")["files_read"] for _ in range(2)] == [2, 0]
+    assert skipped(lakesift.open(sales, index_folder=folder)) != nothing
+    table.remove_index("id")
+    assert skipped(lakesift.open(sales, index_folder=folder)) == nothing
+
+
 def test_warnings_name_skipped_files(sales):
     (sales / "year=2024/export.csv").write_text("a,b\n")
     query = lakesift.open(sales).query()
