@@ -1,6 +1,7 @@
 #include "query/plan.h"
 
 #include "expr/filter.h"
+#include "index/index.h"
 #include "operator/pieces.h"
 
 static const wanted_column *find_wanted(const run_options *options, const char *name)
@@ -15,21 +16,25 @@ static const wanted_column *find_wanted(const run_options *options, const char *
     return match;
 }
 
-static lks_status collation_of(const lks_operand *column, const run_options *options, arena *memory,
-                               const lks_collation **collation, lks_error *error)
+static lks_status mark_operand(lks_filter *leaf, lks_operand *column, const run_options *options,
+                               arena *memory, lks_error *error)
 {
     const char *name = column->depth ? column->path[0] : column->name;
     for (size_t i = 1; name && i < column->depth; i++)
         TRY_ALLOC(name = arena_format(memory, "%s.%s", name, column->path[i]), error);
     const wanted_column *wanted = name ? find_wanted(options, name) : NULL;
-    if (wanted && !*collation)
-        *collation = wanted->collation;
+    if (!wanted)
+        return LKS_OK;
+    column->indexed |= wanted->indexed;
+    if (!leaf->collation && !leaf->ignore_case && leaf->kind != LKS_FILTER_IS_NULL)
+        leaf->collation = wanted->collation;
     return LKS_OK;
 }
 
-/* The collations go into the filter itself, so that the table's own pruning follows them too. */
-static lks_status add_collations(const lks_filter **filter, const run_options *options,
-                                 arena *memory, lks_error *error)
+/* Collations and indexes go into the filter itself, so that the table's pruning follows them too.
+ */
+static lks_status mark_filter(const lks_filter **filter, const run_options *options, arena *memory,
+                              lks_error *error)
 {
     lks_filter *copy = arena_copy(memory, *filter, sizeof *copy);
     const lks_filter **children = ARENA_NEW(memory, const lks_filter *, (*filter)->child_count);
@@ -37,24 +42,21 @@ static lks_status add_collations(const lks_filter **filter, const run_options *o
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < copy->child_count; i++) {
         children[i] = copy->children[i];
-        TRY(add_collations(&children[i], options, memory, error));
+        TRY(mark_filter(&children[i], options, memory, error));
     }
     copy->children = children;
-    if (!copy->ignore_case && copy->kind != LKS_FILTER_IS_NULL) {
-        TRY(collation_of(&copy->column, options, memory, &copy->collation, error));
-        TRY(collation_of(&copy->other, options, memory, &copy->collation, error));
-    }
     *filter = copy;
-    return LKS_OK;
+    TRY(mark_operand(copy, &copy->column, options, memory, error));
+    return mark_operand(copy, &copy->other, options, memory, error);
 }
 
 static lks_status apply_wanted(query_run *run, const run_options *options, field *declared,
                                lks_error *error)
 {
-    bool has_collation = false;
+    bool has_marks = false;
     for (size_t i = 0; i < options->column_count; i++) {
         const wanted_column *wanted = &options->columns[i];
-        has_collation |= wanted->collation != NULL;
+        has_marks |= wanted->collation || wanted->indexed;
         if (!wanted->partition_type)
             continue;
         field key = *wanted->partition_type;
@@ -63,9 +65,17 @@ static lks_status apply_wanted(query_run *run, const run_options *options, field
         TRY_PUSH(&run->memory, declared->children, declared->child_count, (field){0}, error);
         TRY(field_copy(&declared->children[declared->child_count - 1], &key, &run->memory, error));
     }
-    if (!has_collation || !run->spec.filter)
+    if (!has_marks || !run->spec.filter)
         return LKS_OK;
-    return add_collations(&run->spec.filter, options, &run->memory, error);
+    return mark_filter(&run->spec.filter, options, &run->memory, error);
+}
+
+static lks_status bind_to_schema(query_run *run, const run_options *options, const field *schema,
+                                 lks_error *error)
+{
+    TRY(schema_with_file_path(schema, &run->memory, &run->table_schema, error));
+    return shape_bind(&run->shape, &run->spec, options, run->table_schema,
+                      run->query->table->options.ignore_case, &run->memory, error);
 }
 
 static lks_status bind_to_files(query_run *run, const run_options *options, schema_scope scope,
@@ -73,9 +83,7 @@ static lks_status bind_to_files(query_run *run, const run_options *options, sche
 {
     const field *schema;
     TRY(table_files_schema(&run->chosen, scope, run->setting.watch, &run->memory, &schema, error));
-    TRY(schema_with_file_path(schema, &run->memory, &run->table_schema, error));
-    return shape_bind(&run->shape, &run->spec, options, run->table_schema,
-                      run->query->table->options.ignore_case, &run->memory, error);
+    return bind_to_schema(run, options, schema, error);
 }
 
 /* A name that the chosen files lack may be a column of the others. */
@@ -85,6 +93,29 @@ static lks_status bind_query(query_run *run, const run_options *options, lks_err
     if (status != LKS_ERROR_QUERY || !run->spec.filter || run->chosen.state->schema_is_complete)
         return status;
     return bind_to_files(run, options, SCHEMA_OF_ALL, error);
+}
+
+/* What indexes say holds only under the schema that they give, so a query that needs another goes
+ * without them. */
+static lks_status bind_with_indexes(query_run *run, const run_options *options,
+                                    const lks_filter *filter, row_use use, lks_error *error)
+{
+    index_request request = {
+        &run->chosen,       filter,      run->spec.disabled_stages, use == USES_ONE_COUNT,
+        run->setting.watch, &run->memory};
+    index_result indexed;
+    TRY(index_apply(&request, &indexed, error));
+    lks_status status =
+        indexed.schema ? bind_to_schema(run, options, indexed.schema, error) : LKS_ERROR_QUERY;
+    /* `count(*)` may turn out to be the name of a column. */
+    if (status == LKS_OK && use == USES_ONE_COUNT && !run->counts_only && !run->shape.is_grouped)
+        status = LKS_ERROR_QUERY;
+    if (status != LKS_OK)
+        return status == LKS_ERROR_QUERY ? bind_query(run, options, error) : status;
+    run->chosen.files = indexed.files;
+    monitor_add(run->setting.watch,
+                &(lks_stats){.skipped[LKS_STAGE_VALUE_INDEX].files = indexed.dropped_count});
+    return LKS_OK;
 }
 
 static lks_status make_request(query_run *run, lks_error *error)
@@ -159,7 +190,7 @@ static lks_status plan(query_run *run, const run_options *options, lks_error *er
                              .wants_row_counts = use != USES_ROWS,
                              .watch = run->setting.watch};
     TRY(table_choose_files(run->query->table, &request, &run->memory, &run->chosen, error));
-    TRY(bind_query(run, options, error));
+    TRY(bind_with_indexes(run, options, request.filter, use, error));
     TRY(make_request(run, error));
     return options->one_row_group ? keep_row_group(run, options->row_group, error) : LKS_OK;
 }

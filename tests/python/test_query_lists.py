@@ -241,3 +241,11 @@ def test_explain_spells_out_control_characters():
     assert (
         "\x1b" not in table_of(**{"a\x1b[2J": ["x"]}).query(where="\"a\x1b[2J\" = '\x1b'").explain()
     )
+
+
+def test_a_column_named_like_a_count_is_that_column_under_an_index(tmp_path):
+    pq.write_table(
+        pa.table({"key": [3, 1, 2, 1], "count(*)": [5, 6, 7, 8]}), tmp_path / "a.parquet"
+    )
+    table = lakesift.open(tmp_path, index="key")
+    assert rows(table, where="key = 1", select="count(*)") == [(6,), (8,)]
