@@ -114,10 +114,22 @@ typedef struct file_survey {
     const index_scope *scope;
     const known_files *files;
     const size_t *numbers;
+    const segment_list *stored;
     arena *texts; /* one for each worker */
     atomic_bool changed;
 } file_survey;
 
+static lks_status note_object(const index_scope *scope, const lks_object_info *info, arena *texts,
+                              scan_file *file, file_identity *identity, lks_error *error)
+{
+    /* A log's own word on a file's size stands, so that the scan can report a difference. */
+    uint64_t size = scope->state->version >= 0 && file->size ? file->size : info->size;
+    TRY(take_version(file, size, info->version, texts, error));
+    identity->content = content_of(scope, file);
+    return LKS_OK;
+}
+
+/* The footer is read only when neither the table nor a stored index knows the schema. */
 static lks_status look_at_file(void *argument, size_t index, size_t worker, lks_error *error)
 {
     file_survey *survey = argument;
@@ -125,18 +137,20 @@ static lks_status look_at_file(void *argument, size_t index, size_t worker, lks_
     const file_source *source = &scope->state->source;
     scan_file *file = &survey->files->items[survey->numbers[index]];
     file_identity *identity = &survey->files->identities[survey->numbers[index]];
+    bool has_schema = scope->state->schema_is_complete;
     file_schema own = {.info.size = file->size};
-    if (!scope->state->schema_is_complete) {
+    if (has_schema || (survey->stored && survey->stored->count > 0)) {
+        if (needs_version(scope, file) || !source->store->operations.is_remote)
+            TRY(store_stat(source->store, file->path, &own.info, NULL, error));
+        TRY(note_object(scope, &own.info, &survey->texts[worker], file, identity, error));
+        has_schema = has_schema || schema_from_segments(survey->stored, identity);
+    }
+    if (!has_schema) {
         TRY(scan_file_schema(source, file, scope->watch, &own, error));
         identity->schema = digest_add_field((digest){0}, own.root).low | 1;
         shared_release(own.holder);
-    } else if (needs_version(scope, file) || !source->store->operations.is_remote) {
-        TRY(store_stat(source->store, file->path, &own.info, scope->watch, error));
+        TRY(note_object(scope, &own.info, &survey->texts[worker], file, identity, error));
     }
-    /* A log's own word on a file's size stands, so that the scan can report a difference. */
-    uint64_t size = scope->state->version >= 0 && file->size ? file->size : own.info.size;
-    TRY(take_version(file, size, own.info.version, &survey->texts[worker], error));
-    identity->content = content_of(scope, file);
     identity->is_fresh = true;
     return remember(scope, file, identity, error);
 }
@@ -174,7 +188,7 @@ lks_status identify_files(const index_scope *scope, file_list files, const segme
         if (!is_known)
             unknown[unknown_count++] = i;
     }
-    return run_survey(&(file_survey){scope, result, .numbers = unknown}, unknown_count,
+    return run_survey(&(file_survey){scope, result, unknown, .stored = stored}, unknown_count,
                       look_at_file, error);
 }
 

@@ -76,9 +76,8 @@ static lks_status write_values(segment_writer *task, lks_store *store, const cha
     bool has_deltas = type_is_variable(column->type) ||
                       (value_kind_of(column->type) == VALUE_INTEGER && column->type != TYPE_BOOL &&
                        !type_is_decimal(column->type));
-    lks_key_value encodings[] = {{"value", has_deltas ? "delta" : "plain"},
-                                 {"file", "delta"},
-                                 {"row", "delta"}};
+    lks_key_value encodings[] = {
+        {"value", has_deltas ? "delta" : "plain"}, {"file", "delta"}, {"row", "delta"}};
     lks_write_options options = {.context = task->call->scope.table->source.context,
                                  .store = store,
                                  .row_group_rows = ROW_GROUP_ROWS,
