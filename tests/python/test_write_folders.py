@@ -8,7 +8,6 @@ import subprocess
 import sys
 
 import duckdb
-import lakesift
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -16,6 +15,8 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
+
+import lakesift
 
 OLD = pa.table({"id": [1, 2, 3], "k": ["a", "b", "z"]})
 NEW = pa.table({"id": [4, 5], "k": ["a", "c"]})

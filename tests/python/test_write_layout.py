@@ -5,11 +5,12 @@ import io
 import math
 
 import duckdb
-import lakesift
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
 
 
 @pytest.fixture

@@ -9,13 +9,14 @@ import random
 import uuid
 
 import duckdb
-import lakesift
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
 from random_arrow import COMMON_TYPES, RARE_TYPES, as_stream, random_table, rows_of
 
 CODECS = ["zstd", "snappy", "lz4", "gzip", "brotli", "none"]
