@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Each round reads this many times the rows of the one before, under a tighter threshold. */
-enum { FIRST_ROUND_ROWS = 1024, GROWTH = 16, SAMPLE_FILES = 16, MAX_TOP_ROWS = 1 << 18 };
+enum { FIRST_ROUND_ROWS = 1024, GROWTH = 16, SAMPLE_FILES = 16, MAX_TOP_ROWS = 1 << 16 };
 
 /* The rows of a row group that have not been read. */
 typedef struct candidate {
