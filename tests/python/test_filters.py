@@ -106,7 +106,7 @@ def test_parameters_stay_values(table):
         ("date = ", "DATE '2023-02-29'", "not a valid date"),
         ("", "lower(region) = 'eu'", "ILIKE"),
         ("", "id LIKE '1%'", "needs a string"),
-        ("", "date(id) = '2024-01-01'", "need a date or a timestamp"),
+        ("date(", "id) = '2024-01-01'", "need a date or a timestamp"),
         ("region LIKE 'a!' ESCAPE ", "'!'", "ends with its escape"),
         ("id < ", "region", "cannot be compared"),
         ("tags = ", "1", "list<int64>"),
