@@ -20,10 +20,9 @@ static void batch_release(shared_batch *batch)
 
 static lks_status stream_failure(struct ArrowArrayStream *stream, int code, lks_error *error)
 {
-    if (lks_stream_error(stream, error) != LKS_OK && error->status != LKS_ERROR_ARGUMENT)
+    if (lks_stream_error(stream, error) != LKS_OK)
         return error->status;
-    const char *message = stream->get_last_error(stream);
-    return FAIL(error, LKS_ERROR_IO, "%s", message ? message : strerror(code));
+    return FAIL(error, LKS_ERROR_IO, "%s", strerror(code));
 }
 
 lks_status pieces_open(piece_stream *input, struct ArrowArrayStream *stream,

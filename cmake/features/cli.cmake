@@ -12,7 +12,7 @@ find_path(DRAGONBOX_INCLUDE_DIR dragonbox/dragonbox.h HINTS ${dragonbox_folders}
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS cli/*.c cli/*.cpp)
 add_executable(lakesift_cli ${program_sources})
-set_target_properties(lakesift_cli PROPERTIES OUTPUT_NAME lakesift CXX_STANDARD 17)
+set_target_properties(lakesift_cli PROPERTIES OUTPUT_NAME lakesift CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_include_directories(lakesift_cli PRIVATE cli)
 target_include_directories(lakesift_cli SYSTEM PRIVATE ${DRAGONBOX_INCLUDE_DIR})
 target_compile_definitions(lakesift_cli PRIVATE _GNU_SOURCE)

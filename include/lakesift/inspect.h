@@ -32,7 +32,9 @@ typedef enum lks_view {
 typedef struct lks_inspect_options {
     const char *where; /* only the files that pruning leaves for this filter */
     lks_progress_callback on_progress;
-    void *progress_argument;
+    /* Told, before the call returns, of such things as files that were skipped as not Parquet. */
+    void (*on_warning)(void *argument, const char *text);
+    void *argument; /* of both */
     void *reserved[4];
 } lks_inspect_options;
 

@@ -78,7 +78,7 @@ static const char *get_last_error(struct ArrowArrayStream *stream)
     labelled_stream *self = stream->private_data;
     lks_error error;
     lks_status status = lks_stream_error(&self->inner, &error);
-    if (status == LKS_OK || status == LKS_ERROR_ARGUMENT)
+    if (status == LKS_OK)
         return self->inner.get_last_error(&self->inner);
     (void)snprintf(self->message, sizeof self->message, "lakesift.%s: %s", error_class_name(status),
                    error.message);

@@ -68,7 +68,6 @@ static void postpone_exception(void)
 
 void *this_thread(void)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only ever compared. */
     return (void *)(uintptr_t)PyThread_get_thread_ident();
 }
 

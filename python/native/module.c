@@ -27,7 +27,6 @@ static PyModuleDef definition = {
     .m_methods = module_functions,
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): Python dictates the name. */
 PyMODINIT_FUNC PyInit__native(void)
 {
     PyMethodDef *const parts[] = {arrow_functions,

@@ -43,7 +43,7 @@ static bool report_progress(void *argument, const lks_stats *stats)
         whole.work_done = self->next;
         whole.work_total = self->look.chosen.files.count;
     }
-    return self->options.on_progress(self->options.progress_argument, &whole);
+    return self->options.on_progress(self->options.argument, &whole);
 }
 
 static lks_status start_rows(view_stream *self, batch *rows, lks_error *error)
@@ -123,6 +123,11 @@ static lks_status choose_files(view_stream *self, lks_error *error)
     if (self->options.where)
         TRY(filter_parse(self->options.where, NULL, &self->memory, &request.filter, error));
     TRY(table_choose_files(self->table, &request, &self->memory, &self->look.chosen, error));
+    const char *warning;
+    for (size_t index = 0; self->options.on_warning &&
+                           (warning = monitor_remark_at(&self->look.watch, TOPIC_WARNING, index));
+         index++)
+        self->options.on_warning(self->options.argument, warning);
 
     const file_source *source = &self->look.chosen.state->source;
     self->width = store_parallelism(source->store, source->context);

@@ -5,9 +5,11 @@ import json
 import os
 import pty
 import re
+import signal
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -229,6 +231,15 @@ def test_a_closed_pipe_ends_it_quietly(program, large, output_format):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 0
+
+
+def test_a_signal_leaves_nothing_of_a_copy(program, slow_table, tmp_path):
+    with subprocess.Popen([program, "copy", slow_table, f"{tmp_path}/out.parquet"]) as process:
+        while process.poll() is None and not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_full_disk_is_a_failure(program, large):

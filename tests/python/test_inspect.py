@@ -137,6 +137,12 @@ def test_partitions_come_in_the_order_of_their_values(cli, folder):
     assert len(rows_of(cli("inspect", folder, "--show", "files", "--where", "day = 10"))) == 2
 
 
+def test_files_that_are_skipped_are_mentioned_once(cli, folder):
+    (folder / "day=9/b.parquet.bak").write_bytes(b"old")
+    for command in (["schema"], ["inspect"], ["inspect", "--verify"]):
+        assert cli(*command, folder).stderr.count("b.parquet.bak") == 1
+
+
 def test_verify_lists_every_bad_file(cli, one_file):
     root, good = one_file.parent, one_file.read_bytes()
     assert cli("inspect", root, "--verify").stdout == ""
