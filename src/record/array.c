@@ -7,12 +7,23 @@
 /* The rows that one thread converts at a time. */
 enum { SLICE_ROWS = 8192 };
 
+enum { LARGEST_GROWTH = 64 };
+
+#define WORTH_TAKING (64 * KIB)
+
+/* Strings that a batch has given up. The entry lies in the array's contents. */
+typedef struct taken_buffer {
+    buffer bytes;
+    struct taken_buffer *earlier;
+} taken_buffer;
+
 /* Lies just before the rows. */
 typedef struct array_header {
     _Alignas(16) size_t size; /* of the whole block */
     const lks_c_type *type;
     arena types;
     region contents;
+    taken_buffer *taken;
 } array_header;
 
 static uint8_t *rows_of(array_header *header)
@@ -40,39 +51,72 @@ lks_status array_reserve(array_builder *array, size_t rows, lks_error *error)
     return LKS_OK;
 }
 
-/* Pages that are never touched cost nothing, so it tries for much more than is needed. */
-static lks_status make_room(array_builder *array, size_t rows, lks_error *error)
+/* Whether a member's views can point at a column's bytes as they are. */
+static bool is_plain_view(const binding *member)
 {
-    if (rows <= array->capacity)
-        return LKS_OK;
-    for (size_t factor = 8; factor > 1; factor /= 2) {
-        if (array_reserve(array, MAX(rows, factor * array->capacity), NULL) == LKS_OK)
-            return LKS_OK;
-    }
-    return array_reserve(array, rows + rows / 4, error);
+    lks_c_kind kind = (member->kind == LKS_C_OPTIONAL ? member->children : member)->kind;
+    return (kind == LKS_C_STR && member->column->type == TYPE_STRING) ||
+           (kind == LKS_C_BYTES && type_is_variable(member->column->type));
 }
 
 /* Rows share one copy of a dictionary of strings, if they outnumber its entries. */
-static lks_status keep_dictionaries(const batch *rows, region *memory, const uint8_t **kept,
-                                    lks_error *error)
+static lks_status keep_dictionary(const vector *values, region *memory, const uint8_t **kept,
+                                  lks_error *error)
 {
-    for (size_t i = 0; i < rows->column_count; i++) {
-        const dictionary *codes = rows->columns[i].dictionary;
-        if (!codes || !type_is_variable(rows->columns[i].field->type) ||
-            codes->entries.length > rows->row_count)
+    const vector *entries = &values->dictionary->entries;
+    if (entries->length > values->length)
+        return LKS_OK;
+    size_t size = (size_t)vector_offsets(entries)[entries->length];
+    uint8_t *copy = region_take(memory, 1, size);
+    TRY_ALLOC(copy, error);
+    *kept = size > 0 ? memcpy(copy, entries->bytes.data, size) : copy;
+    return LKS_OK;
+}
+
+/* Takes over a vector's bytes, if they are many, and leaves it borrowing them. */
+static lks_status take_bytes(array_builder *array, vector *values, const uint8_t **kept,
+                             lks_error *error)
+{
+    size_t size = (size_t)vector_offsets(values)[values->length];
+    if (size < WORTH_TAKING || !values->bytes.pool)
+        return LKS_OK;
+    taken_buffer *taken = region_take(&array->readers->memory, 1, sizeof *taken);
+    TRY_ALLOC(taken, error);
+    buffer_shrink(&values->bytes, size);
+    *taken = (taken_buffer){values->bytes, array->taken};
+    array->taken = taken;
+    values->bytes.pool = NULL;
+    *kept = values->bytes.data;
+    return LKS_OK;
+}
+
+static lks_status keep_bytes(array_builder *array, const batch *rows, const uint8_t **kept,
+                             lks_error *error)
+{
+    for (size_t i = 0; i < array->root->child_count; i++) {
+        const binding *member = &array->root->children[i];
+        size_t index = member->column_index;
+        if (!is_plain_view(member))
             continue;
-        size_t size = (size_t)vector_offsets(&codes->entries)[codes->entries.length];
-        uint8_t *copy = region_take(memory, 1, size);
-        TRY_ALLOC(copy, error);
-        kept[i] = size > 0 ? memcpy(copy, codes->entries.bytes.data, size) : copy;
+        if (rows->columns[index].dictionary)
+            TRY(keep_dictionary(&rows->columns[index], &array->readers->memory, &kept[index],
+                                error));
+        else if (array->takes_buffers)
+            TRY(take_bytes(array, &rows->columns[index], &kept[index], error));
     }
     return LKS_OK;
+}
+
+static void free_taken(taken_buffer *taken)
+{
+    for (; taken; taken = taken->earlier)
+        buffer_free(&taken->bytes);
 }
 
 typedef struct slicing {
     array_builder *array;
     const batch *rows;
-    const uint8_t *const *kept_entries;
+    const uint8_t *const *kept_bytes;
 } slicing;
 
 static lks_status convert_slice(void *argument, size_t index, size_t worker, lks_error *error)
@@ -81,7 +125,7 @@ static lks_status convert_slice(void *argument, size_t index, size_t worker, lks
     array_builder *array = work->array;
     struct_reader *reader = &array->readers[worker];
     reader->copies = true;
-    reader->kept_entries = work->kept_entries;
+    reader->kept_bytes = work->kept_bytes;
     size_t first = index * SLICE_ROWS;
     return structs_read(reader, array->root, work->rows, first,
                         MIN(work->rows->row_count - first, (size_t)SLICE_ROWS),
@@ -93,10 +137,10 @@ lks_status array_append(array_builder *array, const batch *rows, lks_error *erro
     size_t width = array->context->thread_count;
     if (!array->readers)
         TRY_ALLOC(array->readers = calloc(width, sizeof *array->readers), error);
-    TRY(make_room(array, array->count + rows->row_count, error));
+    TRY(array_reserve(array, array->count + rows->row_count, error));
     const uint8_t **kept = (const uint8_t **)calloc(rows->column_count, sizeof *kept);
     TRY_ALLOC(kept, error);
-    lks_status status = keep_dictionaries(rows, &array->readers->memory, kept, error);
+    lks_status status = keep_bytes(array, rows, kept, error);
     if (status == LKS_OK)
         status = parallel_for(array->context->threads, divide_up(rows->row_count, SLICE_ROWS),
                               width, convert_slice, &(slicing){array, rows, kept}, NULL, error);
@@ -112,6 +156,8 @@ void *array_finish(array_builder *array, const lks_c_type *type, arena *memory)
     array_header *header = array->header;
     array->header = NULL;
     header->type = type;
+    header->taken = array->taken;
+    array->taken = NULL;
     arena_absorb(&header->types, memory);
     for (size_t i = 0; i < array->context->thread_count; i++)
         region_absorb(&header->contents, &array->readers[i].memory);
@@ -120,6 +166,7 @@ void *array_finish(array_builder *array, const lks_c_type *type, arena *memory)
 
 void array_builder_free(array_builder *array)
 {
+    free_taken(array->taken);
     for (size_t i = 0; array->readers && i < array->context->thread_count; i++)
         struct_reader_free(&array->readers[i]);
     free(array->readers);
@@ -132,6 +179,7 @@ void lks_array_free(void *array)
     if (!array)
         return;
     array_header *header = (array_header *)array - 1;
+    free_taken(header->taken);
     arena_free(&header->types);
     region_free(&header->contents);
     block_free(header, header->size);
@@ -142,11 +190,27 @@ const lks_c_type *lks_array_type(const void *array)
     return ((const array_header *)array - 1)->type;
 }
 
+/* Growing means copying, while pages that are never touched cost nothing. So an array that outgrows
+ * its first batch asks for all that the scan's progress suggests, and settles for less. */
+static void make_room(array_builder *array, size_t rows, monitor *watch)
+{
+    if (array->count == 0 || rows <= array->capacity)
+        return;
+    lks_stats stats;
+    monitor_read(watch, &stats);
+    double share = (double)MAX(stats.work_done, 1) / (double)MAX(stats.work_total, 1);
+    double likely = 1.25 * (double)stats.rows_matched / share;
+    size_t wanted = MAX((size_t)MIN(likely, (double)rows * LARGEST_GROWTH), 2 * rows);
+    while (wanted > rows && array_reserve(array, wanted, NULL) != LKS_OK)
+        wanted = rows + (wanted - rows) / 4;
+}
+
 static lks_status append_all(row_source *source, array_builder *array, lks_error *error)
 {
     batch rows = {0};
     lks_status status = row_source_next(source, &rows, error);
     while (status == LKS_OK && rows.row_count > 0) {
+        make_room(array, array->count + rows.row_count, query_run_monitor(source->run));
         status = row_source_blame(source, array_append(array, &rows, error), error);
         if (status == LKS_OK)
             status = row_source_next(source, &rows, error);
@@ -160,7 +224,7 @@ static lks_status collect(lks_query *query, lks_pick pick, void **result, const 
 {
     row_source source;
     lks_status status = row_source_open(&source, query, type, options, pick, error);
-    array_builder array = {.root = &source.root, .context = source.context};
+    array_builder array = {.root = &source.root, .context = source.context, .takes_buffers = true};
     if (status == LKS_OK)
         status = append_all(&source, &array, error);
     *result = status == LKS_OK ? array_finish(&array, source.type, &source.memory) : NULL;

@@ -4,11 +4,13 @@
 
 #include "record/read.h"
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 typedef struct array_builder {
     const binding *root;
     lks_context *context; /* whose threads convert the rows */
+    bool takes_buffers;   /* the batches are outside the budget, and about to be freed */
     struct array_header *header;
+    struct taken_buffer *taken;
     size_t count, capacity;
     struct_reader *readers; /* one for each thread */
 } array_builder;

@@ -76,14 +76,14 @@ static lks_status read_c_string(const binding *bound, const read_block *block)
 }
 
 static lks_status read_members(const binding *bound, const read_block *block, const vector *columns,
-                               const uint8_t *const *kept_entries)
+                               const uint8_t *const *kept_bytes)
 {
     read_block part = *block;
     for (size_t i = 0; i < bound->child_count; i++) {
         const binding *member = &bound->children[i];
         bool is_missing = member->column_index == NO_COLUMN;
         part.values = is_missing ? NULL : &columns[member->column_index];
-        part.kept_entries = kept_entries && !is_missing ? kept_entries[member->column_index] : NULL;
+        part.kept_bytes = kept_bytes && !is_missing ? kept_bytes[member->column_index] : NULL;
         part.to = block->to + member->offset;
         TRY(read_value(member, &part));
     }
@@ -217,7 +217,7 @@ lks_status structs_read(struct_reader *reader, const binding *root, const batch 
         block.count = MIN(count - done, most);
         block.to = (uint8_t *)structs + done * root->size;
         region_reset(&reader->scratch);
-        TRY(read_members(root, &block, rows->columns, reader->kept_entries));
+        TRY(read_members(root, &block, rows->columns, reader->kept_bytes));
     }
     return LKS_OK;
 }

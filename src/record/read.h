@@ -9,9 +9,8 @@ typedef struct struct_reader {
     region memory; /* what the structs point to, besides the batch */
     region scratch;
     bool copies; /* the structs must not point into the batch */
-    /* Optional, by column: a lasting copy of a dictionary's bytes, which saves copying each row's.
-     */
-    const uint8_t *const *kept_entries;
+    /* Optional, by column: where its bytes, or its dictionary's, will last without more copying. */
+    const uint8_t *const *kept_bytes;
 } struct_reader;
 
 /* Fills the mapped members of `count` structs, from row `first` on. */
@@ -28,7 +27,7 @@ typedef struct read_block {
     uint8_t *to;
     size_t stride;
     const bool *live; /* which rows are not within a null; NULL is all. The others get zeros. */
-    const uint8_t *kept_entries;
+    const uint8_t *kept_bytes;
     lks_error *error;
 } read_block;
 

@@ -210,10 +210,10 @@ lks_status read_text(const binding *bound, const read_block *block)
     bool copies = block->reader->copies;
     bool is_as_stored = bound->kind == LKS_C_BYTES ||
                         (bound->kind == LKS_C_STR && bound->column->type == TYPE_STRING);
-    if (!is_as_stored || (copies && source.codes && !block->kept_entries))
+    if (!is_as_stored || (copies && source.codes && !block->kept_bytes))
         return read_text_one_by_one(bound, &source, block);
-    if (copies && source.codes)
-        source.bytes = block->kept_entries;
+    if (block->kept_bytes)
+        source.bytes = block->kept_bytes;
     else if (copies)
         TRY(keep_text(&source, block));
     put_views(&source, block);

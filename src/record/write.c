@@ -198,6 +198,13 @@ static lks_status write_value(const binding *bound, const write_block *block)
     return commit_block(block);
 }
 
+/* Striding through one member at a time defeats the processor's own prefetching. */
+static void prefetch_block(const write_block *block)
+{
+    for (size_t at = 0; at < block->count * block->stride; at += 64)
+        __builtin_prefetch(block->from + at);
+}
+
 lks_status structs_write(const binding *root, const void *structs, size_t count, vector *columns,
                          region *scratch, lks_error *error)
 {
@@ -206,6 +213,7 @@ lks_status structs_write(const binding *root, const void *structs, size_t count,
         block.from = (const uint8_t *)structs + done * root->size;
         block.count = MIN(count - done, (size_t)BLOCK_ROWS);
         region_reset(scratch);
+        prefetch_block(&block);
         TRY(write_members(root, &block, columns));
     }
     return LKS_OK;

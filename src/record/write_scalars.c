@@ -59,24 +59,39 @@ static lks_status fail_decimal(const binding *bound, const uint8_t *from, lks_er
     return fail_misfit(bound, given, "", error);
 }
 
+/* Takes a block whose decimals all have the column's scale and fit 64 bits, or returns false. */
+ALWAYS_INLINE bool take_usual_decimals(const field *type, write_block block, uint8_t *to,
+                                       bool has_dead_rows)
+{
+    uint64_t largest = (uint64_t)power_of_ten(MIN(type->precision, 18)) - 1, doubts = 0;
+    uint32_t scale = (uint32_t)type->scale;
+    for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
+        uint64_t mask = has_dead_rows ? -(uint64_t)block.live[i] : UINT64_MAX;
+        uint64_t low = load_u64(block.from) & mask, high = load_u64(block.from + 8) & mask;
+        doubts |= (load_u32(block.from + offsetof(lks_decimal, scale)) ^ scale) & mask;
+        doubts |= (high + (low >> 63)) | (low + largest > 2 * largest);
+        store_u64(to + i * sizeof(int128), low);
+        store_u64(to + i * sizeof(int128) + 8, high);
+    }
+    return doubts == 0;
+}
+
 static lks_status take_decimals(const binding *bound, write_block block, uint8_t *to)
 {
-    int32_t scale = bound->natural.scale;
-    uint128 largest = (uint128)power_of_ten(bound->natural.precision) - 1;
+    const field *type = &bound->natural;
+    if (block.live ? take_usual_decimals(type, block, to, true)
+                   : take_usual_decimals(type, block, to, false))
+        return LKS_OK;
+    uint128 largest = (uint128)power_of_ten(type->precision) - 1;
     for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
-        int128 number = 0;
-        if (!block.live || block.live[i]) {
-            memcpy(&number, block.from, sizeof number);
-            int32_t given = (int32_t)load_u32(block.from + offsetof(lks_decimal, scale));
-            if (UNLIKELY(given != scale)) {
-                int128 moved = number;
-                if (!rescale(&moved, given, scale))
-                    return fail_decimal(bound, block.from, block.error);
-                number = moved;
-            }
-            if (UNLIKELY((uint128)number + largest > 2 * largest))
-                return fail_decimal(bound, block.from, block.error);
-        }
+        if (block.live && !block.live[i])
+            continue;
+        int128 number;
+        memcpy(&number, block.from, sizeof number);
+        int32_t scale = (int32_t)load_u32(block.from + offsetof(lks_decimal, scale));
+        if ((scale != type->scale && !rescale(&number, scale, type->scale)) ||
+            (uint128)number + largest > 2 * largest)
+            return fail_decimal(bound, block.from, block.error);
         memcpy(to + i * sizeof number, &number, sizeof number);
     }
     return LKS_OK;
@@ -204,6 +219,30 @@ static lks_status write_fixed_text(const binding *bound, const write_block *bloc
     return LKS_OK;
 }
 
+/* Covers from one to four times `step` bytes with four moves, which overlap. */
+ALWAYS_INLINE void copy_in_four(uint8_t *to, const uint8_t *from, size_t size, size_t step)
+{
+    size_t last = size - step, second = MIN(step, last), third = last - second;
+    memcpy(to, from, step);
+    memcpy(to + second, from + second, step);
+    memcpy(to + third, from + third, step);
+    memcpy(to + last, from + last, step);
+}
+
+/* The caller's strings have no slack to read. Wide classes of size keep the branches predictable.
+ */
+ALWAYS_INLINE void copy_exactly(uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (size > 64)
+        memcpy(to, from, size);
+    else if (size >= 16)
+        copy_in_four(to, from, size, 16);
+    else if (size >= 4)
+        copy_in_four(to, from, size, 4);
+    else if (size > 0)
+        copy_in_four(to, from, size, 1);
+}
+
 /* The whole is valid, and no value starts within a character. */
 static bool are_utf8(const vector *values, const int32_t *offsets, size_t count)
 {
@@ -235,8 +274,7 @@ lks_status write_text(const binding *bound, const write_block *given)
     size_t end = (size_t)offsets[0];
     for (size_t i = 0; i < block.count; i++) {
         lks_bytes view = view_at(&block, i);
-        if (view.size > 0)
-            memcpy(bytes + end, view.data, view.size);
+        copy_exactly(bytes + end, view.data, view.size);
         end += view.size;
         offsets[i + 1] = (int32_t)end;
     }
