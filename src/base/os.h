@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #ifdef _WIN32
-/* The shapes of SRWLOCK and CONDITION_VARIABLE, without all of <windows.h>. */
+/* The shapes of SRWLOCK, CONDITION_VARIABLE and INIT_ONCE, without all of <windows.h>. */
 typedef struct mutex {
     void *state;
 } mutex;
@@ -18,12 +18,21 @@ typedef struct thread {
     void *handle;
     unsigned id;
 } thread;
+typedef struct once_state {
+    void *state;
+} once_state;
+#define ONCE_INIT \
+    {             \
+        0         \
+    }
 #else
 #include <pthread.h>
 
 typedef pthread_mutex_t mutex;
 typedef pthread_cond_t condition;
 typedef pthread_t thread;
+typedef pthread_once_t once_state;
+#define ONCE_INIT PTHREAD_ONCE_INIT
 #endif
 
 void mutex_init(mutex *lock);
@@ -45,6 +54,9 @@ void thread_join(thread handle);
 thread thread_self(void);
 bool thread_is_self(thread handle);
 
+/* Only the first caller runs `start`, and the others wait for it. */
+void run_once(once_state *once, void (*start)(void));
+
 int64_t os_monotonic_nanos(void);
 int64_t os_wall_micros(void);
 int64_t os_process_id(void);
@@ -63,6 +75,8 @@ lks_status os_temporary_file(FILE **file, lks_error *error);
 enum { OS_HUGE_PAGE = 2 << 20 };
 void *os_map(size_t size);
 void os_unmap(void *pages, size_t size);
+/* Turns huge pages off for a part of a mapping. */
+void os_prefer_small_pages(void *pages, size_t size);
 /* Drops the pages' contents and memory, but keeps their addresses. */
 void os_discard(void *pages, size_t size);
 

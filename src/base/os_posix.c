@@ -104,6 +104,11 @@ bool thread_is_self(thread handle)
     return pthread_equal(handle, pthread_self());
 }
 
+void run_once(once_state *once, void (*start)(void))
+{
+    pthread_once(once, start);
+}
+
 static int64_t clock_nanos(clockid_t clock)
 {
     struct timespec now;
@@ -223,6 +228,11 @@ void *os_map(size_t size)
 void os_unmap(void *pages, size_t size)
 {
     munmap(pages, size);
+}
+
+void os_prefer_small_pages(void *pages, size_t size)
+{
+    madvise(pages, size, MADV_NOHUGEPAGE);
 }
 
 void os_discard(void *pages, size_t size)

@@ -106,6 +106,15 @@ bool thread_is_self(thread handle)
     return handle.id == GetCurrentThreadId();
 }
 
+void run_once(once_state *once, void (*start)(void))
+{
+    BOOL is_first = FALSE;
+    if (InitOnceBeginInitialize((INIT_ONCE *)once, 0, &is_first, NULL) && is_first) {
+        start();
+        InitOnceComplete((INIT_ONCE *)once, 0, NULL);
+    }
+}
+
 int64_t os_monotonic_nanos(void)
 {
     LARGE_INTEGER ticks;
@@ -193,6 +202,11 @@ void os_unmap(void *pages, size_t size)
     MEMORY_BASIC_INFORMATION area;
     if (VirtualQuery(pages, &area, sizeof area))
         VirtualFree(area.AllocationBase, 0, MEM_RELEASE);
+}
+
+void os_prefer_small_pages(void *pages, size_t size)
+{
+    (void)pages, (void)size;
 }
 
 /* Unlocking pages that are not locked takes them out of the working set. */

@@ -95,6 +95,9 @@ uint8_t *page_heap_take(page_heap *heap, size_t size)
             return pages;
     }
     *link = chunk_new(MAX(CHUNK_SIZE, round_up(size, OS_HUGE_PAGE)));
+    /* A tiny query should not pay for zeroing a huge page. */
+    if (*link && link == &heap->chunks)
+        os_prefer_small_pages((*link)->base, 2 * OS_HUGE_PAGE);
     return *link ? take_from(heap, *link, size / HEAP_PAGE) : NULL;
 }
 
