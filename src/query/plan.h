@@ -29,7 +29,8 @@ struct query_run {
     lks_error failure; /* final */
 };
 
-/* A run that has done no work yet. */
+/* A run that has done no work yet. The first does not become the query's latest. */
+lks_status query_run_new_unseen(query_run **result, lks_query *query, lks_error *error);
 lks_status query_run_new(query_run **result, lks_query *query, lks_error *error);
 
 /* Chooses the files and binds the query, once. `options` may be NULL. */

@@ -211,14 +211,18 @@ lks_status query_begin_record(lks_query *query, run_record **record, lks_error *
     if (query->has_timeout)
         fresh->watch.deadline_nanos = os_monotonic_nanos() + (int64_t)query->timeout_ms * 1000000;
 
-    shared_retain(&fresh->head);
+    return LKS_OK;
+}
+
+void query_show_record(lks_query *query, run_record *record)
+{
+    shared_retain(&record->head);
     mutex_lock(&query->lock);
     run_record *previous = query->latest;
-    query->latest = fresh;
+    query->latest = record;
     mutex_unlock(&query->lock);
     if (previous)
         shared_release(&previous->head);
-    return LKS_OK;
 }
 
 void lks_query_stats(lks_query *query, lks_stats *stats)

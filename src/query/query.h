@@ -44,8 +44,11 @@ struct lks_query {
     run_record *latest;
 };
 
-/* Fails as the query's builders did, or else starts the record of its latest run. */
+/* Fails as the query's builders did, or else starts a run's record. */
 lks_status query_begin_record(lks_query *query, run_record **record, lks_error *error);
+
+/* Makes it the one that lks_query_stats and lks_query_warning report. */
+void query_show_record(lks_query *query, run_record *record);
 
 /* A builder: adds a copy of `text`, which the call named `what` was given. */
 void query_add_text(lks_query *query, text_list *list, const char *text, const char *what);

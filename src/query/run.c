@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-lks_status query_run_new(query_run **result, lks_query *query, lks_error *error)
+lks_status query_run_new_unseen(query_run **result, lks_query *query, lks_error *error)
 {
     run_record *record;
     *result = NULL;
@@ -18,6 +18,13 @@ lks_status query_run_new(query_run **result, lks_query *query, lks_error *error)
     run->spec = query->spec;
     run->setting = (operator_setting){query->table->source.context, &record->watch, &run->memory};
     context_enter(run->setting.context);
+    return LKS_OK;
+}
+
+lks_status query_run_new(query_run **result, lks_query *query, lks_error *error)
+{
+    TRY(query_run_new_unseen(result, query, error));
+    query_show_record(query, (*result)->record);
     return LKS_OK;
 }
 

@@ -285,7 +285,9 @@ static lks_status build_query(const split_reader *reader, const text_list *colum
     for (size_t i = 0; i < keep->count; i++)
         query_add_text(query, &query->spec.keep, keep->items[i], "a split's column list");
     query->spec.keeps_some = columns || reader->flags & SPLIT_KEEPS_SOME;
-    query->spec.disabled_stages = (unsigned)reader->disabled_stages;
+    /* The row ranges already hold what indexes said, and looking for them would list a folder. */
+    query->spec.disabled_stages =
+        (unsigned)reader->disabled_stages | STAGE_BIT(LKS_STAGE_VALUE_INDEX);
     query->spec.strings = (lks_string_layout)reader->strings;
     return query->failure.status == LKS_OK ? LKS_OK : error_copy(error, &query->failure);
 }

@@ -166,7 +166,7 @@ lks_status lks_query_pick(lks_query *query, lks_pick pick, struct ArrowArrayStre
 lks_status lks_query_schema(lks_query *query, struct ArrowSchema *schema, lks_error *error)
 {
     query_run *run;
-    TRY(query_run_new(&run, query, error));
+    TRY(query_run_new_unseen(&run, query, error));
     lks_status status = export_schema(run, schema, error);
     query_run_close(run);
     return status;

@@ -167,7 +167,8 @@ def any_aggregate(draw):
     if function in ("sum", "avg"):
         return f"{function}({draw.choice(NUMBERS)})"
     if function == "count":
-        return f"count({draw.choice(['*', any_term(draw), 'DISTINCT ' + any_term(draw)])})"
+        counted = [draw.choice(["*", "*", "tags", "who"]), any_term(draw)]
+        return f"count({draw.choice([*counted, 'DISTINCT ' + any_term(draw)])})"
     return f"{function}({any_term(draw)})"
 
 

@@ -205,7 +205,8 @@ def test_top_rows_of_sorted_data_take_a_few_pages(events, query, first):
 def test_last_reads_from_the_end(events):
     query = events.query(where="noise <> 5")
     assert query.last()["id"] == 199_999
-    assert query.stats()["pages_read"] <= 8
+    assert len(query.schema) == 4
+    assert 0 < query.stats()["pages_read"] <= 8
 
 
 def test_file_is_a_column_only_when_named(events):

@@ -1,0 +1,87 @@
+#include "support/check.h"
+
+#include "operator/group_table.h"
+
+enum { TABLES = 4, GROUPS = 40000, BATCH_ROWS = 4000 };
+
+static const field columns[] = {{.name = "key", .type = TYPE_INT64},
+                                {.name = "number", .type = TYPE_INT64}};
+
+/* Each table gets every group once, the later rows first. A row's value is its position. */
+static void fill(group_table *table, size_t index, int64_t spacing)
+{
+    lks_error error;
+    for (int64_t first = GROUPS - BATCH_ROWS; first >= 0; first -= BATCH_ROWS) {
+        batch rows;
+        int64_t position = (int64_t)(TABLES - 1 - index) * GROUPS + first;
+        CHECK_OK(batch_init(&rows, columns, 2, table->context, &error));
+        for (size_t i = 0; i < 2; i++) {
+            vector *values = &rows.columns[i];
+            CHECK_OK(vector_reserve(values, BATCH_ROWS, &error));
+            for (int64_t row = 0; row < BATCH_ROWS; row++)
+                ((int64_t *)values->values.data)[row] =
+                    i ? position + row : (first + row) * spacing;
+            CHECK_OK(vector_commit(values, BATCH_ROWS, NULL, 0, &error));
+        }
+        const vector *key = &rows.columns[0], *input = &rows.columns[1];
+        CHECK_OK(group_table_add(
+            table, &(grouped_rows){&key, &input, BATCH_ROWS, (uint64_t)position}, &error));
+        batch_free(&rows);
+    }
+}
+
+/* Returns how many of the tables have groups. */
+static size_t check_groups(group_table *tables, int64_t spacing)
+{
+    lks_error error;
+    static bool seen[GROUPS];
+    memset(seen, 0, sizeof seen);
+    size_t right = 0, total = 0, parts = 0;
+    for (size_t i = 0; i < TABLES; i++) {
+        batch rows = {0};
+        parts += tables[i].group_count > 0;
+        if (tables[i].group_count)
+            CHECK_OK(group_table_finish(&tables[i], &rows, &error));
+        for (size_t row = 0; row < rows.row_count; row++, total++) {
+            int64_t group = (int64_t)vector_get(&rows.columns[0], row).integer / spacing;
+            right += !seen[group] && vector_get(&rows.columns[2], row).integer == group &&
+                     vector_get(&rows.columns[1], row).integer ==
+                         TABLES * group + GROUPS * TABLES * (TABLES - 1) / 2;
+            seen[group] = true;
+        }
+        batch_free(&rows);
+        group_table_free(&tables[i]);
+    }
+    assert_int_equal(total, GROUPS);
+    assert_int_equal(right, GROUPS);
+    return parts;
+}
+
+static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
+{
+    (void)state;
+    static const int64_t spacings[] = {1, -9, 1000003};
+    const aggregate sum = {AGGREGATE_SUM, term_of_column(1, &columns[1]), &columns[1]};
+    for (size_t run = 0; run < 2 * COUNT_OF(spacings); run++) {
+        lks_error error;
+        lks_context *context;
+        size_t threads = run % 2 ? 3 : 1;
+        CHECK_OK(lks_context_open(&context, &(lks_context_options){.threads = threads}, &error));
+        group_table tables[TABLES], *pointers[TABLES];
+        for (size_t i = 0; i < TABLES; i++) {
+            CHECK_OK(group_table_init(pointers[i] = &tables[i], 1, &sum, 1, context, &error));
+            fill(&tables[i], i, spacings[run / 2]);
+        }
+        CHECK_OK(group_tables_merge(pointers, TABLES, NULL, &error));
+        assert_int_equal(check_groups(tables, spacings[run / 2]), threads);
+        assert_int_equal(lks_context_memory_used(context), 0);
+        lks_context_close(context);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tables_merge_alike_on_one_thread_and_by_partition)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
