@@ -5,6 +5,9 @@
 /* A smaller remote table is scanned in less time than it takes to look for a stored index. */
 enum { REMOTE_FILES = 16, REMOTE_BYTES = 32 * MIB };
 
+/* So few files take no time to look at, even those that will not be read. */
+enum { FEW_FILES = 32 };
+
 typedef struct planner {
     const index_request *request;
     index_scope scope;
@@ -16,7 +19,7 @@ typedef struct planner {
     known_files files;
     column_set columns;
     probe_set probes;
-    size_t *to_read, to_read_count;
+    size_t *to_check, to_check_count;
     size_t dropped_count;
 } planner;
 
@@ -152,18 +155,19 @@ static lks_status narrow_file(planner *plan, size_t number, bounds *by_slot, fil
     file_answer answer = {0};
     if (!file.only_rows && !file.all_match)
         TRY(probe_set_answer(&plan->probes, filter, number, may_count, &answer, error));
-    if (answer.is_known && answer.count == 0) {
+    bool is_dropped = answer.is_known && answer.count == 0;
+    bool is_counted = answer.is_known && answer.is_exact && may_count;
+    if (plan->files.count <= FEW_FILES || (!is_dropped && !is_counted))
+        plan->to_check[plan->to_check_count++] = number;
+    if (is_dropped) {
         plan->dropped_count++;
         return LKS_OK;
     }
     file.all_match |= answer.is_known && answer.is_exact;
-    if (answer.is_known && answer.is_exact && may_count) {
+    if (is_counted)
         file.row_count = (int64_t)answer.count;
-    } else {
-        if (answer.is_known)
-            TRY(list_ranges(&answer, memory, &file.only_rows, error));
-        plan->to_read[plan->to_read_count++] = number;
-    }
+    else if (answer.is_known)
+        TRY(list_ranges(&answer, memory, &file.only_rows, error));
     kept->items[kept->count++] = file;
     return LKS_OK;
 }
@@ -176,9 +180,9 @@ static lks_status narrow_files(planner *plan, file_list *kept, lks_error *error)
         tests_whole_files |= plan->columns.items[slot].path[0]->origin != ORIGIN_DATA;
     bounds *by_slot = ARENA_NEW(memory, bounds, plan->columns.count);
     *kept = (file_list){ARENA_NEW(memory, scan_file, plan->files.count), 0};
-    plan->to_read = ARENA_NEW(memory, size_t, plan->files.count);
-    plan->to_read_count = plan->dropped_count = 0;
-    if (!by_slot || !kept->items || !plan->to_read)
+    plan->to_check = ARENA_NEW(memory, size_t, plan->files.count);
+    plan->to_check_count = plan->dropped_count = 0;
+    if (!by_slot || !kept->items || !plan->to_check)
         return FAIL_MEMORY(error);
     for (size_t number = 0; number < plan->files.count; number++)
         TRY(narrow_file(plan, number, tests_whole_files ? by_slot : NULL, kept, error));
@@ -203,7 +207,7 @@ static lks_status attempt(planner *plan, bool anew, index_result *result, bool *
         status = narrow_files(plan, &result->files, error);
     probe_set_release(&plan->probes);
     TRY(status);
-    return check_files(&plan->scope, &plan->files, plan->to_read, plan->to_read_count, changed,
+    return check_files(&plan->scope, &plan->files, plan->to_check, plan->to_check_count, changed,
                        error);
 }
 

@@ -1,13 +1,14 @@
 /* Stored indexes. A column's index is a few *segments*, each for some of the table's files, and
- * each two objects that never change: `<column>-<random>.parquet`, with a row (value, file, row)
- * for each row of those files, sorted by value; and `<column>-<random>.files`, written after it,
- * which says which files those are. docs/indexes.md gives the layout. */
+ * each two objects that never change: `<column>-<random>.values`, a Parquet file with a row (value,
+ * file, row) for each row of those files, sorted by value; and `<column>-<random>.files`, written
+ * after it, which says which files those are. docs/indexes.md gives the layout. */
 #ifndef LKS_INDEX_SEGMENT_H
 #define LKS_INDEX_SEGMENT_H
 
 #include "index/table_indexes.h"
 
-#define VALUES_SUFFIX ".parquet"
+/* Not `.parquet`, which other programs' globs would take for part of the table. */
+#define VALUES_SUFFIX ".values"
 #define FILES_SUFFIX ".files"
 
 typedef struct folder_entry {

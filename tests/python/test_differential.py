@@ -6,8 +6,9 @@ LAKESIFT_SEEDS=1000-2000 runs other seeds.
 import os
 import random
 
-import lakesift
 import pytest
+
+import lakesift
 from differential.filters import draw_filter
 from differential.tables import WRITERS, draw_table, plain, write_file, write_hive
 

@@ -4,10 +4,11 @@ import datetime
 import io
 from decimal import Decimal
 
-import lakesift
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
 
 
 def table_of(columns):

@@ -5,10 +5,12 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import deltalake
-import lakesift
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import lakesift
+from delta_tables import table_with_deletions
 from differential.filters import draw_filter
 from differential.tables import draw_table, write_file
 
@@ -154,9 +156,11 @@ def test_a_stored_index_serves_later_opens_and_is_updated_by_its_changes(shop, c
 
 
 @pytest.mark.parametrize("stored", [False, True])
-@pytest.mark.parametrize("refreshes", [False, True])
-def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, refreshes):
+@pytest.mark.parametrize("check", ["refresh", "reading", "few files"])
+def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, check):
     folder, customers = shop
+    for number in range(0 if check == "few files" else 30):
+        write_customers(folder / f"more-{number}.parquet", -1, [-1])
     if stored:
         cli("index", folder, "--column", "customer")
     table = lakesift.open(folder, index=None if stored else "customer")
@@ -166,11 +170,13 @@ def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, ref
     path = folder / "0.parquet"
     before = path.stat()
     while path.stat().st_ctime_ns == before.st_ctime_ns:
-        write_customers(path, 0, customers[:2000][::-1])
+        write_customers(path, 0, [99_999, *customers[:1999][::-1]])
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert path.stat().st_size == before.st_size
-    if refreshes:
+    if check == "refresh":
         table.refresh()
+    if check != "reading":
+        assert counts(table, "customer = 99999") == 1
     assert ids(table, where) == ids(lakesift.open(folder), where) == [1999]
 
 
@@ -181,8 +187,8 @@ def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, ref
         (".files", lambda data: data[:-1] + b"\1", "damaged"),
         (".files", lambda data: b"", "damaged"),
         (".files", lambda data: data.replace(b"index 1", b"index 2"), "unknown"),
-        (".parquet", lambda data: data[:100] + bytes(50) + data[150:], "damaged"),
-        (".parquet", None, "missing"),
+        (".values", lambda data: data[:100] + bytes(50) + data[150:], "damaged"),
+        (".values", None, "missing"),
     ],
 )
 def test_a_damaged_or_unknown_index_is_ignored_and_explained(shop, cli, suffix, damage, cause):
@@ -227,7 +233,13 @@ def test_an_index_follows_the_types_and_columns_of_the_files_chosen(tmp_path, cl
         pq.write_table(pa.table(columns), tmp_path / name / "part.parquet")
     declared = lakesift.open(tmp_path, index="x")
     cli("index", tmp_path, "--column", "x")
-    wheres = ["x = 0.1", "x = 0.1 AND k = 1", "x IS NULL", "x = 7", "x = 0.1 AND k = 1 AND extra IS NULL"]
+    wheres = [
+        "x = 0.1",
+        "x = 0.1 AND k = 1",
+        "x IS NULL",
+        "x = 7",
+        "x = 0.1 AND k = 1 AND extra IS NULL",
+    ]
     for table in (declared, lakesift.open(tmp_path)):
         for where in wheres:
             scanned = table.query(where=where, disable_stages="value_index").to_arrow()
@@ -237,7 +249,10 @@ def test_an_index_follows_the_types_and_columns_of_the_files_chosen(tmp_path, cl
 @pytest.mark.parametrize("stored", [False, True])
 def test_an_index_follows_a_delta_table_through_its_versions(tmp_path, cli, stored):
     for first in range(0, 300, 100):
-        rows = {"id": range(first, first + 100), "customer": [n * 7 % 150 for n in range(first, first + 100)]}
+        rows = {
+            "id": range(first, first + 100),
+            "customer": [n * 7 % 150 for n in range(first, first + 100)],
+        }
         deltalake.write_deltalake(tmp_path, pa.table(rows), mode="append")
     if stored:
         cli("index", tmp_path, "--column", "customer")
@@ -252,11 +267,37 @@ def test_an_index_follows_a_delta_table_through_its_versions(tmp_path, cli, stor
     assert counts(lakesift.open(tmp_path, version=2, index=index), "customer = 7") == 2
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_an_index_leaves_out_deleted_rows(tmp_path, cli, stored):
+    left = table_with_deletions(tmp_path)
+    if stored:
+        cli("index", tmp_path, "--column", "id")
+    table = lakesift.open(tmp_path, index=None if stored else "id")
+    assert sorted(ids(table, "id IN (3, 4, 1500, 1501)")) == [4, 1501]
+    assert counts(table, "id IN (3, 4, 1500, 1501)") == 2
+    assert counts(table, "id >= 0") == len(left)
+
+
+def test_an_index_too_large_for_the_budget_leaves_files_to_the_scan(tmp_path):
+    for file in range(40):
+        pq.write_table(
+            pa.table({"id": pa.arange(file, 2_000_000, 40)}), tmp_path / f"{file}.parquet"
+        )
+    table = lakesift.open(tmp_path, index="id", memory_limit="32MB", threads=2)
+    assert counts(table, "id BETWEEN 100 AND 199") == 100
+    query = table.query(where="id = 7")
+    assert "memory budget" in " ".join(query.explain().split())
+    assert 0 < query.stats()["skipped"]["value_index"]["files"] < 39
+
+
 def test_what_cannot_be_indexed_is_refused_with_the_reason(tmp_path, cli):
     (tmp_path / "k=1").mkdir()
     pq.write_table(pa.table({"id": [1], "who": [{"city": "x"}]}), tmp_path / "k=1" / "a.parquet")
     for column, words in {"k": "partition key", "who": "one of its fields", "di": '"id"'}.items():
-        assert words in cli("index", tmp_path, "--column", column, code=1 if column == "di" else 2).stderr
+        assert (
+            words
+            in cli("index", tmp_path, "--column", column, code=1 if column == "di" else 2).stderr
+        )
     cli("index", tmp_path, code=2)
     query = lakesift.open(tmp_path, index="di").query(where="id = 1")
     assert query.count() == 1

@@ -55,7 +55,9 @@ def comparison(column, rng, symbol=None):
     key, text = draw_literal(column, rng)
     test, literal = OPERATORS[symbol], rank(key)
     if symbol not in ("<=", ">=") and rng.random() < 0.15:
-        return each_value(column, f"{text} {symbol} {column.name}", lambda k: test(literal, rank(k)))
+        return each_value(
+            column, f"{text} {symbol} {column.name}", lambda k: test(literal, rank(k))
+        )
     return each_value(column, f"{column.name} {symbol} {text}", lambda k: test(rank(k), literal))
 
 

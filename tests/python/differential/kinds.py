@@ -28,7 +28,9 @@ def spell_number(number, rng):
     while (number * 10**scale).denominator != 1:
         scale += 1
     digits = int(number * 10**scale)
-    text = f"{digits}e-{scale}" if rng.random() < 0.2 else format(Decimal(f"{digits}e-{scale}"), "f")
+    text = (
+        f"{digits}e-{scale}" if rng.random() < 0.2 else format(Decimal(f"{digits}e-{scale}"), "f")
+    )
     return quote(text) if rng.random() < 0.1 else text
 
 
@@ -47,7 +49,7 @@ class Kind:
         return pa.array(keys, self.type)
 
     def near(self, key, rng):
-        """A key to compare with: this one, or one close by that the column may not be able to hold."""
+        """A key to compare with: this one, or one close by, which the column may not hold."""
         return key
 
 

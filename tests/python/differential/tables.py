@@ -29,7 +29,7 @@ class Column:
 
 
 def draw_keys(kind, count, rng):
-    """Sorted values, runs, few distinct values and stretches of nulls each let other stages skip."""
+    """Order, runs, few distinct values and stretches of nulls each let other stages skip."""
     pool = [kind.draw(rng) for _ in range(rng.choice([1, 3, 20, count + 1]))]
     run = rng.choice([1, 1, 7, 150])
     keys = [key for _ in range(0, count, run) for key in [rng.choice(pool)] * run][:count]
@@ -45,7 +45,7 @@ def with_nulls(keys, rng):
 
 
 def draw_column(name, count, rng, kinds, depth=0, absent=None):
-    """An array, and the columns in it that a filter can name. `absent` rows are in a null struct."""
+    """An array, and the columns that a filter can name. `absent` rows are in a null struct."""
     absent = absent or [False] * count
     shapes = ["flat"] * 7 + ["struct", "list", "map"] if depth == 0 else ["flat", "flat"]
     shape = rng.choice(shapes + ["struct", "list"] * (0 < depth < 3))
@@ -75,7 +75,7 @@ def draw_column(name, count, rng, kinds, depth=0, absent=None):
 
 
 def draw_table(rng, writer, count, width=7):
-    """A table whose first column, `id`, numbers its rows, and the columns that a filter can name."""
+    """A table whose column `id` numbers its rows, and the columns that a filter can name."""
     kinds = [kind for kind in KINDS if writer in kind.writers]
     arrays = {"id": pa.array(range(count), pa.int64())}
     columns = [Column("id", Integer(pa.int64()), list(range(count)))]
@@ -123,7 +123,8 @@ def write_pyarrow(table, path, rng):
         write_page_index=rng.random() < 0.7,
         write_page_checksum=rng.random() < 0.5,
         bloom_filter_options={leaf: {"ndv": 500, "fpp": 0.05} for leaf in blooms} or None,
-        store_decimal_as_integer=rng.random() < 0.5 and "DELTA_BYTE_ARRAY" not in encodings.values(),
+        store_decimal_as_integer=rng.random() < 0.5
+        and "DELTA_BYTE_ARRAY" not in encodings.values(),
     )
 
 
