@@ -141,9 +141,8 @@ def main() -> None:
         path.parent.mkdir()
         ratios = [ratio for name in PARTITION_KEYS for ratio in run_table(name, path, args)]
     if ratios:
-        print(
-            f"write: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x"
-        )
+        mean = statistics.geometric_mean(ratios)
+        print(f"write: geometric mean {mean:.2f}x, worst {min(ratios):.2f}x")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,8 @@ typedef struct lks_write_options {
     const lks_key_value *metadata; /* for each file's footer, besides the schema's own */
     size_t metadata_count;
 
+    bool copies_input; /* no array is held once the call that adds it has returned */
+
     /* Called now and then on the caller's thread. Returning false cancels the write. */
     bool (*on_progress)(void *argument, const lks_write_stats *stats);
     void *progress_argument;

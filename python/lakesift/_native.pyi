@@ -98,6 +98,7 @@ def split_open(
 def stream_schema(stream: object, /) -> object: ...
 def writer_new(
     schema: object,
+    copies_input: bool,
     context: Context,
     path: bytes | None,
     mode: int,

@@ -55,6 +55,9 @@ class Writer:
 
     __module__ = "lakesift"
 
+    # Arrow arrays often share memory with NumPy arrays, which the caller may fill again.
+    _copies_input = True
+
     def __init__(
         self,
         uri: str | os.PathLike[str] | IO[bytes],
@@ -114,17 +117,16 @@ class Writer:
         self._stats: _native.WriteStats = {"rows": 0, "bytes": 0, "files": 0, "row_groups": 0}
         self._is_closed = False
         if schema is not None:
-            self._handle = _native.writer_new(schema.__arrow_c_schema__(), *self._arguments)
+            self._open(schema.__arrow_c_schema__())
 
     def write(self, data: Any) -> None:
         """Adds all the rows of anything that has ``__arrow_c_stream__``. They are encoded in the
-        background, so do not change the memory under them until the next commit."""
+        background, so a bad value may be reported by a later call."""
         stream = _stream_of(data)
         with self._lock:
             try:
                 if self._handle is None and not self._is_closed:
-                    schema = _native.stream_schema(stream)
-                    self._handle = _native.writer_new(schema, *self._arguments)
+                    self._open(_native.stream_schema(stream))
                 _native.writer_write(self._opened(), stream)
             except StorageError as failure:
                 # The rows may come from a lakesift query, whose failure has a class of its own.
@@ -171,6 +173,9 @@ class Writer:
     def __exit__(self, kind: object, *_: object) -> None:
         self._end(publish=kind is None)
 
+    def _open(self, schema: object) -> None:
+        self._handle = _native.writer_new(schema, self._copies_input, *self._arguments)
+
     def _opened(self) -> _native.Writer:
         if self._handle is None:
             state = "is closed" if self._is_closed else "has no schema yet; give one, or write rows"
@@ -193,6 +198,10 @@ class Writer:
                 rest = rest[self._file.write(rest) or len(rest) :]
 
 
+class _OneWrite(Writer):
+    _copies_input = False
+
+
 def write(
     uri: str | os.PathLike[str] | IO[bytes],
     arrow_data: Any,
@@ -207,6 +216,6 @@ def write(
 
     >>> lakesift.write("sales/", table, partition_by=["year"], bloom=["customer_id"])
     """
-    with Writer(uri, None, mode, compression, partition_by, bloom, **options) as writer:
+    with _OneWrite(uri, None, mode, compression, partition_by, bloom, **options) as writer:
         writer.write(arrow_data)
     return writer.stats()

@@ -100,14 +100,16 @@ static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
     string_list lists[LIST_COUNT] = {0};
     lks_write_options options = {.on_progress = keep_going, .progress_argument = this_thread()};
     PyObject *schema, *uri, *result = NULL;
-    int mode;
+    int mode, copies_input;
     unsigned long long group_rows, group_bytes, page_rows;
-    if (PyArg_ParseTuple(
-            arguments, "OO&OisiKKKO&O&dO&zO&O&", &schema, context_argument, &options.context, &uri,
-            &mode, &options.compression, &options.compression_level, &group_rows, &group_bytes,
-            &page_rows, strings_argument, &lists[PARTITION_BY], strings_argument, &lists[BLOOM],
-            &options.bloom_false_positives, strings_argument, &lists[ENCODINGS], &options.sorted_by,
-            strings_argument, &lists[METADATA], strings_argument, &lists[STORAGE])) {
+    if (PyArg_ParseTuple(arguments, "OpO&OisiKKKO&O&dO&zO&O&", &schema, &copies_input,
+                         context_argument, &options.context, &uri, &mode, &options.compression,
+                         &options.compression_level, &group_rows, &group_bytes, &page_rows,
+                         strings_argument, &lists[PARTITION_BY], strings_argument, &lists[BLOOM],
+                         &options.bloom_false_positives, strings_argument, &lists[ENCODINGS],
+                         &options.sorted_by, strings_argument, &lists[METADATA], strings_argument,
+                         &lists[STORAGE])) {
+        options.copies_input = copies_input;
         options.mode = (lks_write_mode)mode;
         options.row_group_rows = group_rows;
         options.row_group_bytes = group_bytes;

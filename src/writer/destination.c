@@ -183,6 +183,7 @@ lks_status destination_commit(destination *place, lks_error *error)
 {
     if (!place->id[0])
         return LKS_OK;
+    TRY(destination_check_spelling(place, error));
     TRY(take_effect(place, error));
     lks_status status = remove_old(place, error);
     end_commit(place);

@@ -44,6 +44,9 @@ lks_status destination_survey(destination *place, const file_plan *plan, lks_err
 lks_status destination_add_file(destination *place, const char *folder, const char **path,
                                 lks_error *error);
 
+/* Fails if a published file's folder has another spelling than was asked for. */
+lks_status destination_check_spelling(destination *place, lks_error *error);
+
 /* Call once the files are all published. */
 lks_status destination_commit(destination *place, lks_error *error);
 

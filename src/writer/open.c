@@ -136,6 +136,7 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
     else
         TRY(lks_context_open(&writer->context, NULL, error));
     context_enter(writer->context);
+    writer->copies_input = options->copies_input;
     writer->on_progress = options->on_progress;
     writer->progress_argument = options->progress_argument;
 

@@ -167,9 +167,10 @@ lks_status take_unpartitioned(lks_writer *writer, row_source *source, lks_error 
     TRY(partition_find(&writer->partitions, "", &part, error));
     size_t *count = &source->slice.count;
     *count = MIN(*count, writer->group_rows - part->waiting.row_count);
-    *count = source->rows ? MIN(*count, COPY_ROWS) : *count;
+    bool copies = source->rows || writer->copies_input;
+    *count = copies ? MIN(*count, COPY_ROWS) : *count;
     size_t size = source_fit(writer, source, writer->group_size - part->waiting.size);
-    if (source->rows || (source->slice.array->length < PIECE_ROWS && size < PIECE_SIZE))
+    if (copies || (source->slice.array->length < PIECE_ROWS && size < PIECE_SIZE))
         return copy_rows(writer, part, source, error);
 
     TRY(partition_seal_tail(part, error));

@@ -45,6 +45,7 @@ struct lks_writer {
     file_plan plan;
     size_t *key_columns; /* the place in the schema of each of the destination's keys */
     size_t group_rows, group_size, most_waiting;
+    bool copies_input;
     metadata_list metadata;
     bool (*on_progress)(void *argument, const lks_write_stats *stats);
     void *progress_argument;

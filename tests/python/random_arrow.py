@@ -168,7 +168,7 @@ def as_stream(rng, table):
 
 
 def comparable(item):
-    """Equal exactly when values are, NaN and the sign of zero included, whichever engine read them."""
+    """Equal exactly when values are, NaN and the sign of zero included, in any engine."""
     if isinstance(item, dict):
         return [comparable(member) for member in item.values()]
     if isinstance(item, (list, tuple)):

@@ -198,6 +198,15 @@ def test_commits_publish_in_order_and_an_exception_loses_only_the_rest(tmp_path,
     assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 12 + bool(keys)
 
 
+def test_a_buffer_may_be_filled_again_once_it_is_written(tmp_path):
+    buffer = np.zeros(20_000, np.int64)
+    with lakesift.Writer(tmp_path) as writer:
+        for number in range(3):
+            buffer[:] = number
+            writer.write(pa.table({"id": buffer}))
+    assert ids(tmp_path) == np.repeat(range(3), 20_000).tolist()
+
+
 def test_processes_append_to_one_folder_at_once(tmp_path):
     lakesift.write(tmp_path / "source.parquet", OLD)
     code = (
@@ -225,7 +234,8 @@ def test_a_kill_leaves_the_table_as_it_was(tmp_path, large, name, keys):
     lakesift.write(path, OLD, partition_by=keys)
     before = contents(tmp_path)
     child = run_python(
-        f"writer = lakesift.Writer(sys.argv[2], None, 'overwrite', partition_by={keys}, row_group_rows=1000)\n"
+        f"options = dict(mode='overwrite', partition_by={keys}, row_group_rows=1000)\n"
+        "writer = lakesift.Writer(sys.argv[2], **options)\n"
         "for _ in range(3): writer.write(lakesift.open(sys.argv[1]).query())\n"
         "os.kill(os.getpid(), signal.SIGKILL)",
         large,
@@ -249,7 +259,8 @@ def test_a_disk_that_takes_no_more_leaves_no_trace(tmp_path, large, name, keys):
     before = contents(tmp_path)
     child = run_python(
         "resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))\n"
-        f"lakesift.write(sys.argv[2], lakesift.open(sys.argv[1]).query(), 'overwrite', partition_by={keys})",
+        "rows = lakesift.open(sys.argv[1]).query()\n"
+        f"lakesift.write(sys.argv[2], rows, 'overwrite', partition_by={keys})",
         large,
         path,
     )

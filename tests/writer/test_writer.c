@@ -212,6 +212,45 @@ static void a_kill_after_any_step_would_leave_the_old_rows_or_the_new(void **sta
     assert_int_equal(onlooker.mixtures, 0);
 }
 
+/* These two make a store treat `_LAKESIFT` as `_lakesift`, and `k=1` as a spelling of `k=0`. */
+static lks_status stat_any_case(void *self, const char *path, lks_object_info *info,
+                                lks_error *error)
+{
+    return onlooker.inner->operations.stat(self, strstr(path, "_LAKESIFT") ? "t/_lakesift" : path,
+                                           info, error);
+}
+
+static lks_status create_any_case(void *self, const char *path, void **upload, lks_error *error)
+{
+    char merged[256] = {0};
+    memcpy(merged, path, MIN(strlen(path), sizeof merged - 1));
+    if (strncmp(merged, "t/k=1/", 6) == 0)
+        merged[4] = '0';
+    return onlooker.inner->operations.create(self, merged, upload, error);
+}
+
+static void partitions_that_the_file_system_merges_are_refused(void **state)
+{
+    lks_error error;
+    const target where = {"t", 1, LKS_WRITE_OVERWRITE};
+    for (int merges = 0; merges <= 1; merges++) {
+        onlooker.inner = new_store();
+        lks_store_operations operations = onlooker.inner->operations;
+        operations.stat = stat_any_case;
+        operations.create = merges ? create_any_case : operations.create;
+        operations.destroy = NULL;
+        lks_store *store;
+        CHECK_OK(lks_store_open(&store, &operations, onlooker.inner->self, &error));
+        if (merges)
+            CHECK_FAILS(write_rows(*state, store, &where, NEW_ROWS, &error), LKS_ERROR_UNSUPPORTED,
+                        "cannot tell k=1");
+        else
+            CHECK_OK(write_rows(*state, store, &where, NEW_ROWS, &error));
+        lks_store_close(store);
+        lks_store_close(onlooker.inner);
+    }
+}
+
 static void ten_thousand_partitions_fit_a_small_budget(void **state)
 {
     lks_error error;
@@ -335,6 +374,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failure_of_any_call_leaves_the_table_whole),
         cmocka_unit_test(a_kill_after_any_step_would_leave_the_old_rows_or_the_new),
+        cmocka_unit_test(partitions_that_the_file_system_merges_are_refused),
         cmocka_unit_test(ten_thousand_partitions_fit_a_small_budget),
         cmocka_unit_test(any_budget_gives_the_rows_or_a_clean_failure),
         cmocka_unit_test(the_bytes_are_the_same_on_any_threads_and_kernels),
