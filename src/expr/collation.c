@@ -4,9 +4,11 @@
 
 #include <utf8proc.h>
 
+enum { PAST_UNICODE = 0x110000 };
+
 int32_t take_folded(const uint8_t **at, const uint8_t *end)
 {
-    enum { PAST_UNICODE = 0x110000 };
+
     uint8_t first = **at;
     if (first < 0x80) {
         ++*at;
@@ -18,6 +20,36 @@ int32_t take_folded(const uint8_t **at, const uint8_t *end)
     return size < 0 ? PAST_UNICODE + first : utf8proc_tolower(utf8proc_toupper(code));
 }
 
+void fold_ascii(uint8_t *restrict out, const uint8_t *restrict text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        out[i] = (uint8_t)(text[i] | ((uint8_t)(text[i] - 'A') < 26) << 5);
+}
+
+static bool starts_with_ascii_word(const uint8_t *at, const uint8_t *end)
+{
+    return end - at >= 8 && !(load_u64(at) & UINT64_C(0x8080808080808080));
+}
+
+uint8_t *fold_text(uint8_t *out, lks_bytes text)
+{
+    for (const uint8_t *at = text.data, *end = at + text.size; at < end;) {
+        if (starts_with_ascii_word(at, end)) {
+            fold_ascii(out, at, 8);
+            out += 8;
+            at += 8;
+            continue;
+        }
+        uint8_t first = *at;
+        int32_t code = take_folded(&at, end);
+        if (code >= 0x80 && code < PAST_UNICODE)
+            out += utf8proc_encode_char(code, out);
+        else
+            *out++ = code < 0x80 ? (uint8_t)code : first;
+    }
+    return out;
+}
+
 static int compare_any_case(void *argument, lks_bytes a, lks_bytes b)
 {
     (void)argument;
@@ -25,6 +57,11 @@ static int compare_any_case(void *argument, lks_bytes a, lks_bytes b)
         return (a.size > 0) - (b.size > 0);
     const uint8_t *a_end = a.data + a.size, *b_end = b.data + b.size;
     while (a.data < a_end && b.data < b_end) {
+        while (starts_with_ascii_word(a.data, a_end - 1) && b_end - b.data > 8 &&
+               load_u64(a.data) == load_u64(b.data)) {
+            a.data += 8;
+            b.data += 8;
+        }
         int32_t difference = take_folded(&a.data, a_end) - take_folded(&b.data, b_end);
         if (difference != 0)
             return difference;

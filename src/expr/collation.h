@@ -9,6 +9,12 @@
  * UTF-8 gives a number above every character. */
 int32_t take_folded(const uint8_t **at, const uint8_t *end);
 
+/* Maps a text to one case, and returns the end of the result, which is at most twice as long. */
+uint8_t *fold_text(uint8_t *out, lks_bytes text);
+
+/* The same for ASCII letters alone, which keeps every byte in its place. */
+void fold_ascii(uint8_t *restrict out, const uint8_t *restrict text, size_t size);
+
 /* value_compare, under a collation if there is one. */
 static inline int collated_compare(const lks_collation *collation, const value *a, const value *b)
 {

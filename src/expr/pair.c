@@ -113,56 +113,113 @@ unsigned pair_possible_orders(const column_pair *pair, const bounds *a, const bo
     return orders ? orders : ORDER_ANY;
 }
 
-/* Rows of one type, with codes looked up in place. */
-typedef struct fixed_rows {
-    const void *values;
-    const uint32_t *codes;
-} fixed_rows;
+/* Most pairs are compared a block at a time, after widening both sides to one type. */
+enum { BLOCK_ROWS = 64 };
 
-static fixed_rows fixed_rows_of(const vector *column)
+typedef struct widening {
+    enum { WIDEN_NOT, WIDEN_TO_INTEGERS, WIDEN_TO_DOUBLES } to;
+    int64_t factors[2];
+} widening;
+
+static bool is_exact_as_double(const field *column)
 {
-    if (!column->dictionary)
-        return (fixed_rows){column->values.data, NULL};
-    return (fixed_rows){column->dictionary->entries.values.data,
-                        (const uint32_t *)column->values.data};
+    type_id type = column->type;
+    return type == TYPE_FLOAT32 || type == TYPE_FLOAT64 ||
+           (type_is_signed(type) && field_width(column) <= 4);
 }
 
-/* NaN, which compares with nothing, is made the greatest float. */
-#define DEFINE_MATCH(name, type, is_nan)                                                      \
-    static inline bool name##_passes(unsigned orders, fixed_rows a, fixed_rows b, size_t row) \
-    {                                                                                         \
-        type x = ((const type *)a.values)[a.codes ? a.codes[row] : row];                      \
-        type y = ((const type *)b.values)[b.codes ? b.codes[row] : row];                      \
-        int order = (x > y) - (x < y) + (is_nan(x) != 0) - (is_nan(y) != 0);                  \
-        return orders >> (order + 1) & 1;                                                     \
-    }                                                                                         \
-    static void name(unsigned orders, fixed_rows a, fixed_rows b, size_t count, uint8_t *out) \
-    {                                                                                         \
-        FILL_BITS(out, count, name##_passes(orders, a, b, i))                                 \
-    }
-
-#define NEVER(number) 0
-DEFINE_MATCH(match_int32, int32_t, NEVER)
-DEFINE_MATCH(match_int64, int64_t, NEVER)
-DEFINE_MATCH(match_int128, int128, NEVER)
-DEFINE_MATCH(match_float, float, isnan)
-DEFINE_MATCH(match_double, double, isnan)
-
-typedef void (*fixed_matcher)(unsigned orders, fixed_rows a, fixed_rows b, size_t count,
-                              uint8_t *out);
-
-static fixed_matcher choose_fixed_matcher(const column_pair *pair)
+static widening choose_widening(const column_pair *pair)
 {
-    const field *column = pair->columns[0], *other = pair->columns[1];
-    if (column->type != other->type || scale_of(column) != scale_of(other) ||
-        column->unit != other->unit || pair->truncate[0] || pair->truncate[1])
-        return NULL;
-    size_t width = field_width(column);
-    if (type_is_float(column->type))
-        return width == 4 ? match_float : width == 8 ? match_double : NULL;
-    if (value_kind_of(column->type) != VALUE_INTEGER || type_is_unsigned(column->type))
-        return NULL;
-    return width == 4 ? match_int32 : width == 8 ? match_int64 : width == 16 ? match_int128 : NULL;
+    const field *a = pair->columns[0], *b = pair->columns[1];
+    if (type_is_float(a->type) || type_is_float(b->type))
+        return (widening){
+            is_exact_as_double(a) && is_exact_as_double(b) ? WIDEN_TO_DOUBLES : WIDEN_NOT, {1, 1}};
+    widening result = {WIDEN_TO_INTEGERS, {1, 1}};
+    int scale = MAX(scale_of(a), scale_of(b));
+    for (size_t side = 0; side < 2; side++) {
+        const field *column = pair->columns[side];
+        int shift = scale - scale_of(column);
+        if (value_kind_of(column->type) != VALUE_INTEGER || column->type == TYPE_BOOL ||
+            pair->truncate[side] || shift > (field_width(column) > 8 ? 0 : 18))
+            return (widening){.to = WIDEN_NOT};
+        result.factors[side] =
+            type_is_number(column->type) ? (int64_t)power_of_ten(shift) : field_unit_nanos(column);
+    }
+    return result;
+}
+
+#define WIDEN(type)                    \
+    for (size_t i = 0; i < count; i++) \
+    out[i] = ((const type *)values)[codes ? codes[first + i] : first + i]
+
+static const void *values_of(const vector *column, const uint32_t **codes)
+{
+    *codes = column->dictionary ? (const uint32_t *)column->values.data : NULL;
+    return (column->dictionary ? &column->dictionary->entries : column)->values.data;
+}
+
+static void widen_integers(const vector *column, size_t first, size_t count, int128 *out)
+{
+    const uint32_t *codes;
+    const void *values = values_of(column, &codes);
+    size_t width = field_width(column->field);
+    if (width == 16) {
+        WIDEN(int128);
+    } else if (width == 8) {
+        WIDEN(int64_t);
+    } else if (width == 4) {
+        WIDEN(int32_t);
+    } else if (width == 2) {
+        WIDEN(int16_t);
+    } else {
+        WIDEN(int8_t); // NOLINT(bugprone-signed-char-misuse,cert-str34-c): it is a number
+    }
+    for (size_t i = 0; type_is_unsigned(column->field->type) && i < count; i++)
+        out[i] &= low_bits(8 * width);
+}
+
+static void widen_doubles(const vector *column, size_t first, size_t count, double *out)
+{
+    const uint32_t *codes;
+    const void *values = values_of(column, &codes);
+    if (column->field->type == TYPE_FLOAT64) {
+        WIDEN(double);
+    } else if (column->field->type == TYPE_FLOAT32) {
+        WIDEN(float);
+    } else {
+        int128 integers[BLOCK_ROWS];
+        widen_integers(column, first, count, integers);
+        for (size_t i = 0; i < count; i++)
+            out[i] = (int32_t)integers[i];
+    }
+}
+
+/* Marks the rows in which the first side is less, and those in which it is greater. */
+static void compare_block(const widening *how, const vector *a, const vector *b, size_t first,
+                          size_t count, uint64_t *less, uint64_t *greater)
+{
+    *less = *greater = 0;
+    if (how->to == WIDEN_TO_DOUBLES) {
+        double x[BLOCK_ROWS], y[BLOCK_ROWS];
+        widen_doubles(a, first, count, x);
+        widen_doubles(b, first, count, y);
+        for (size_t i = 0; i < count; i++) {
+            *less |= (uint64_t)(!(x[i] >= y[i]) & !isnan(x[i])) << i;
+            *greater |= (uint64_t)(!(x[i] <= y[i]) & !isnan(y[i])) << i;
+        }
+        return;
+    }
+    int128 x[BLOCK_ROWS], y[BLOCK_ROWS];
+    widen_integers(a, first, count, x);
+    widen_integers(b, first, count, y);
+    for (size_t i = 0; how->factors[0] != how->factors[1] && i < count; i++) {
+        x[i] *= how->factors[0];
+        y[i] *= how->factors[1];
+    }
+    for (size_t i = 0; i < count; i++) {
+        *less |= (uint64_t)(x[i] < y[i]) << i;
+        *greater |= (uint64_t)(x[i] > y[i]) << i;
+    }
 }
 
 static bool row_passes(const column_pair *pair, const vector *a, const vector *b, size_t row)
@@ -175,10 +232,16 @@ static bool row_passes(const column_pair *pair, const vector *a, const vector *b
 void pair_match_rows(const column_pair *pair, const vector *a, const vector *b, size_t count,
                      uint8_t *matches)
 {
-    fixed_matcher match = choose_fixed_matcher(pair);
-    if (match) {
-        match(pair->orders, fixed_rows_of(a), fixed_rows_of(b), count, matches);
+    widening how = choose_widening(pair);
+    if (how.to == WIDEN_NOT) {
+        FILL_BITS(matches, count, row_passes(pair, a, b, i))
         return;
     }
-    FILL_BITS(matches, count, row_passes(pair, a, b, i))
+    for (size_t first = 0; first < count; first += BLOCK_ROWS) {
+        uint64_t less, greater;
+        compare_block(&how, a, b, first, MIN(count - first, BLOCK_ROWS), &less, &greater);
+        store_u64(matches + first / 8, (pair->orders & ORDER_LESS ? less : 0) |
+                                           (pair->orders & ORDER_GREATER ? greater : 0) |
+                                           (pair->orders & ORDER_EQUAL ? ~(less | greater) : 0));
+    }
 }

@@ -3,8 +3,6 @@
 #include "expr/collation.h"
 #include "kernel/compare.h"
 
-#include <utf8proc.h>
-
 static bool is_continuation(uint8_t byte)
 {
     return (byte & 0xc0) == 0x80;
@@ -49,16 +47,11 @@ static lks_status add_character(compiler *state, const uint8_t *at, const uint8_
     pattern_piece *piece = &segment->pieces[segment->count - 1];
     segment->characters++;
     piece->skip += at == end;
-    while (at < end) {
-        const uint8_t *first = at;
-        int32_t folded = state->result->ignore_case ? take_folded(&at, end) : -1;
-        if (utf8proc_codepoint_valid(folded)) {
-            state->next += utf8proc_encode_char(folded, state->next);
-        } else {
-            *state->next++ = *first;
-            at = first + 1;
-        }
-    }
+    lks_bytes character = {at, (size_t)(end - at)};
+    if (state->result->ignore_case)
+        state->next = fold_text(state->next, character);
+    else
+        state->next = (uint8_t *)memcpy(state->next, at, character.size) + character.size;
     piece->literal.size = (size_t)(state->next - piece->literal.data);
     return LKS_OK;
 }
@@ -99,7 +92,7 @@ lks_status pattern_compile(pattern *result, lks_bytes text, const pattern_syntax
         return FAIL(error, LKS_ERROR_QUERY, "ESCAPE takes one character");
     *result = (pattern){.is_text = syntax->is_text || syntax->ignore_case,
                         .ignore_case = syntax->ignore_case};
-    /* A character's other case is at most half as long again. */
+
     compiler state = {result, ARENA_NEW(memory, uint8_t, 2 * text.size), memory, error};
     TRY_ALLOC(state.next, error);
     TRY(add_segment(&state));
@@ -253,12 +246,6 @@ static void match_unfolded(const pattern *shape, const vector *values, const uin
     FILL_BITS(matches, count, matches_between(how, bytes + offsets[i], bytes + offsets[i + 1]))
 }
 
-static void lower_ascii(uint8_t *restrict out, const uint8_t *restrict bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        out[i] = (uint8_t)(bytes[i] | ((uint8_t)(bytes[i] - 'A') < 26) << 5);
-}
-
 lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t count,
                               buffer *scratch, uint8_t *matches, lks_error *error)
 {
@@ -273,15 +260,17 @@ lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t
         match_unfolded(shape, values, bytes, count, matches);
         return LKS_OK;
     }
-    TRY(buffer_reserve(scratch, values->memory, size, 0, error));
-    lower_ascii(scratch->data, bytes, size);
+    TRY(buffer_reserve(scratch, values->memory, 2 * size, 0, error));
+    fold_ascii(scratch->data, bytes, size);
     match_unfolded(shape, values, scratch->data, count, matches);
     if (values->kernels->is_ascii(bytes, size))
         return LKS_OK;
     for (size_t row = 0; row < count; row++) {
         lks_bytes text = vector_bytes_at(values, row);
         if (!values->kernels->is_ascii(text.data, text.size))
-            bit_set(matches, row, pattern_matches(shape, text));
+            bit_set(matches, row,
+                    matches_between((matcher){shape, false}, scratch->data,
+                                    fold_text(scratch->data, text)));
     }
     return LKS_OK;
 }
