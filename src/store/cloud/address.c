@@ -23,7 +23,7 @@ lks_status check_object_path(const char *path, lks_error *error)
     for (const char *part = path; *part; part += *part != '\0') {
         size_t length = strcspn(part, "/\\"); /* Azure reads a backslash as a slash */
         if ((length == 1 || length == 2) && strspn(part, ".") == length)
-            return FAIL(error, LKS_ERROR_ARGUMENT,
+            return FAIL(error, LKS_ERROR_DENIED,
                         "an object's name cannot have a \".\" or \"..\" part");
         part += length;
     }

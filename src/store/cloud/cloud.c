@@ -111,7 +111,7 @@ static lks_status remove_object(void *self, const char *path, lks_error *error)
         return FAIL(error, LKS_ERROR_ARGUMENT, "an object needs a name");
     session *remote;
     TRY(enter(self, &remote, error));
-    call work = {.request = {"DELETE", path}};
+    call work = {.request = {.method = "DELETE", .key = path}};
     lks_status status = call_run(remote->runner, &work, error);
     text_free(&work.reply.text);
     return status == LKS_ERROR_NOT_FOUND && work.failures > 0 ? LKS_OK : status;

@@ -83,7 +83,7 @@ static void start_libraries(void)
 
 lks_status libraries_load(lks_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libraries);
+    static once_state once = ONCE_INIT;
+    run_once(&once, start_libraries);
     return outcome.status == LKS_OK ? LKS_OK : error_copy(error, &outcome);
 }

@@ -212,7 +212,7 @@ static lks_status add_piece(fetch *self, lks_range range, const char *etag, lks_
     TRY_ALLOC(added, error);
     added->whole = self;
     added->range = range;
-    added->work = (call){.request = {"GET", self->object->path},
+    added->work = (call){.request = {.method = "GET", .key = self->object->path},
                          .into = range.into,
                          .capacity = range.size,
                          .done = piece_done,

@@ -30,7 +30,7 @@ static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
                    wants_tail ? size : size - 1);
 
     text_free(&self->work.reply.text);
-    self->work = (call){.request = {"GET", self->path},
+    self->work = (call){.request = {.method = "GET", .key = self->path},
                         .into = self->bytes,
                         .capacity = TAIL_SIZE,
                         .watch = store_caller_watch()};
@@ -67,7 +67,8 @@ static lks_status describe_empty(probe *self, lks_object_info *info, lks_error *
 {
     if (self->remote->config->uri.kind != SERVICE_WEB) {
         text_free(&self->work.reply.text);
-        self->work = (call){.request = {"HEAD", self->path}, .watch = store_caller_watch()};
+        self->work =
+            (call){.request = {.method = "HEAD", .key = self->path}, .watch = store_caller_watch()};
         group_start(self->group, &self->work);
         TRY(group_wait(self->group, &self->work, error));
         if (self->work.reply.length > 0)

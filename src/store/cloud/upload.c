@@ -68,7 +68,9 @@ static size_t part_capacity(const upload *self)
 
 static call put_call(const upload *self, const text_builder *body)
 {
-    return (call){.request = {"PUT", self->path, .body = text_view(body), .body_size = body->size}};
+    return (call){
+        .request = {
+            .method = "PUT", .key = self->path, .body = text_view(body), .body_size = body->size}};
 }
 
 static lks_status read_upload_id(void *argument, const xml_element *element, lks_error *error)
@@ -163,7 +165,7 @@ lks_status remote_append(void *store, void *handle, const void *data, size_t siz
 
 static bool is_published(upload *self)
 {
-    call work = {.request = {"HEAD", self->path}};
+    call work = {.request = {.method = "HEAD", .key = self->path}};
     lks_status status = run_to_end(self, &work, NULL);
     text_free(&work.reply.text);
     return status == LKS_OK && strcmp(work.reply.tag, self->plan.tag) == 0;

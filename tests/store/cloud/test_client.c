@@ -5,9 +5,11 @@
 #if defined(LKS_CLOUD) && !defined(_WIN32)
 
 #include "store/store.h"
+#include "support/orders.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -19,9 +21,10 @@ enum { CONNECTIONS = 4 };
 typedef struct fixture {
     int listener;
     thread servers[CONNECTIONS];
-    uint8_t *content;
+    const uint8_t *_Atomic content;
+    atomic_size_t size;
     atomic_int requests, connections, version, failures_left, least_token;
-    atomic_bool stalls;
+    atomic_bool stalls, holds_replies;
 
     lks_store *store;
     int tokens_given, releases;
@@ -47,9 +50,9 @@ static void answer(fixture *self, int peer, const char *head)
 {
     const char *token = strstr(head, "Bearer ");
     char *range = strstr(head, "bytes=") + strlen("bytes="), reply[256];
-    long first = strtol(range, &range, 10), last = (long)OBJECT_SIZE - 1;
+    long first = strtol(range, &range, 10), last = (long)self->size - 1;
     if (first < 0)
-        first += (long)OBJECT_SIZE;
+        first = MAX(first + (long)self->size, 0);
     else
         last = strtol(range + 1, NULL, 10);
 
@@ -60,7 +63,7 @@ static void answer(fixture *self, int peer, const char *head)
     int length = snprintf(reply, sizeof reply,
                           "HTTP/1.1 %d -\r\nETag: \"v%d\"\r\nContent-Range: bytes %ld-%ld/%zu\r\n"
                           "Content-Length: %zu\r\n\r\n",
-                          code, self->version, first, last, OBJECT_SIZE, size);
+                          code, self->version, first, last, (size_t)self->size, size);
     send(peer, reply, (size_t)length, 0);
     send(peer, self->content + first, size, 0);
 }
@@ -73,6 +76,8 @@ static void *serve(void *argument)
         setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         for (char head[2048]; receive_head(peer, head, sizeof head);) {
             self->requests++;
+            while (self->holds_replies)
+                usleep(1000);
             if (!self->stalls)
                 answer(self, peer, head);
         }
@@ -113,7 +118,7 @@ static int set_up(void **state)
 {
     static uint8_t content[OBJECT_SIZE];
     static fixture self;
-    self = (fixture){.content = content, .token_lifetime = 3600};
+    self = (fixture){.content = content, .size = OBJECT_SIZE, .token_lifetime = 3600};
     *state = &self;
     for (size_t i = 0; i < OBJECT_SIZE; i += 100)
         store_u32(content + i, (uint32_t)i);
@@ -248,6 +253,67 @@ static void a_deadline_ends_the_wait_for_a_silent_server(void **state)
     monitor_destroy(&watch);
 }
 
+static lks_status take_first_file(void *argument, const char *name, const lks_object_info *info,
+                                  lks_error *error)
+{
+    (void)info, (void)error;
+    (void)snprintf(argument, 256, "orders/part=0/%s", name);
+    return LKS_OK;
+}
+
+static void wake(void *argument)
+{
+    sem_post(argument);
+}
+
+static void batches_are_taken_without_waiting_for_the_server(void **state)
+{
+    fixture *self = *state;
+    lks_error error;
+    void *orders;
+    char path[256];
+    const void *file;
+    size_t size, count = 0;
+    orders_set_up(&orders);
+    lks_list_request request = {
+        .folder = "orders/part=0", .on_entry = take_first_file, .argument = path};
+    CHECK_OK(store_list(orders, &request, NULL, &error));
+    CHECK_OK(lks_memory_store_get(orders, path, &file, &size, &error));
+    self->content = file;
+    self->size = size;
+
+    lks_table *table;
+    struct ArrowArrayStream stream;
+    CHECK_OK(
+        lks_table_open(&table, "f.parquet", &(lks_table_options){.store = self->store}, &error));
+    lks_query *query = lks_query_new(table);
+    self->holds_replies = true;
+    CHECK_OK(lks_query_start(query, &stream, &error));
+
+    static int64_t ids[ORDERS_PER_PART];
+    sem_t woken;
+    sem_init(&woken, 0, 0);
+    for (bool ready, has_ended = false; !has_ended;) {
+        struct ArrowArray rows;
+        CHECK_OK(lks_stream_try_next(&stream, &rows, &ready, wake, &woken, &error));
+        assert_false(ready && self->holds_replies);
+        self->holds_replies = false;
+        has_ended = ready && !rows.release;
+        if (!ready)
+            sem_wait(&woken);
+        else if (!has_ended)
+            take_numbers(&rows, ids, &count);
+    }
+    assert_int_equal(count, ORDERS_PER_PART);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(ids[i], i);
+    stream.release(&stream);
+    sem_destroy(&woken);
+    lks_query_free(query);
+    lks_table_close(table);
+    orders_tear_down(&orders);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -258,6 +324,7 @@ int main(void)
         TEST(credentials_are_renewed_when_refused_or_old),
         TEST(an_object_known_by_size_is_pinned_by_its_first_read),
         TEST(a_deadline_ends_the_wait_for_a_silent_server),
+        TEST(batches_are_taken_without_waiting_for_the_server),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

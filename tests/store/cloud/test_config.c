@@ -69,7 +69,7 @@ static http_request signed_request(http_request request)
 static const char *url_of(const char *uri, const char *const *words)
 {
     CHECK_OK(load(uri, words));
-    return signed_request((http_request){"GET", .key = config.uri.path}).url;
+    return signed_request((http_request){.method = "GET", .key = config.uri.path}).url;
 }
 
 static void every_spelling_leads_to_its_object(void **state)
@@ -162,7 +162,7 @@ static void s3_signatures_match_the_published_examples(void **state)
         load("s3://examplebucket", OPTIONS("key", "AKIAIOSFODNN7EXAMPLE", "secret",
                                            "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", "endpoint",
                                            "s3.amazonaws.com", "virtual_hosted_style", "true")));
-    http_request get = {"GET", .key = "test.txt"}, list = {.method = "GET"};
+    http_request get = {.method = "GET", .key = "test.txt"}, list = {.method = "GET"};
     fields_add(&get.headers, "range", "bytes=0-9");
     fields_add(&list.query, "prefix", "J");
     fields_add(&list.query, "max-keys", "2");
