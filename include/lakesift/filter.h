@@ -61,9 +61,11 @@ typedef struct lks_operand {
     const char *name;        /* exactly a column's name, or else text such as `who.city` */
     const char *const *path; /* a column's name, then those of fields within it, unquoted */
     size_t depth;
-    lks_period truncate; /* of a date or timestamp: take the start of its period */
-    bool allow_missing;  /* a column that no file has is null, not an error */
-    bool indexed;        /* give it a value index on first use: see lakesift/index.h */
+    lks_period truncate;        /* of a date or timestamp: take the start of its period */
+    bool allow_missing;         /* a column that no file has is null, not an error */
+    bool indexed;               /* give it a value index on first use: see lakesift/index.h */
+    const char *partition_type; /* optional, such as "int32": declares the folder key `name` */
+    void *reserved[2];
 } lks_operand;
 
 typedef enum lks_filter_kind {

@@ -90,6 +90,10 @@ static lks_status copy_operand(copier *state, lks_operand *column)
         column->name = arena_string(state->memory, column->name);
         TRY_ALLOC(column->name, state->error);
     }
+    if (column->partition_type) {
+        column->partition_type = arena_string(state->memory, column->partition_type);
+        TRY_ALLOC(column->partition_type, state->error);
+    }
     return copy_names(state, &column->path, column->depth);
 }
 
