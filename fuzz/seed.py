@@ -37,10 +37,10 @@ def from_file(data: bytes) -> Iterator[tuple[str, bytes]]:
             yield "page_header", data[chunk.get(offset, 0) :][: chunk.get(size, 0)]
         for _, header, stored in raw.pages(data, chunk):
             yield "page_header", raw.encode(header)
-            if 5 in header and chunk[3][4] == raw.UNCOMPRESSED and len(chunk[3][3]) == 1:
-                levels_end = 4 + int.from_bytes(stored[:4], "little")
-                yield "levels", b"\0\0" + stored[4:levels_end]
-                yield DECODERS[header[5][2]], bytes([chunk[3][1], 0]) + stored[levels_end:]
+            if 8 in header and not header[8].get(7, True):  # version 2, and not compressed
+                levels_end = header[8][5] + header[8][6]
+                yield "levels", b"\0\7" + stored[:levels_end]
+                yield DECODERS[header[8][4]], bytes([chunk[3][1], 3]) + stored[levels_end:]
 
 
 def seeds() -> Iterator[tuple[str, bytes]]:

@@ -4,7 +4,12 @@
 
 #include "lakesift/status.h"
 
+/* On Windows, plain `printf` means Microsoft's old dialect, without `%zu`. */
+#if defined(_WIN32) && !defined(__clang__)
+#define PRINTF_LIKE(text, first) __attribute__((format(gnu_printf, text, first)))
+#else
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#endif
 
 #define TRY(call)                       \
     do {                                \

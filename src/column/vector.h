@@ -110,8 +110,8 @@ static inline uint32_t *vector_codes(const vector *values)
 static inline lks_bytes vector_bytes_at(const vector *values, size_t row)
 {
     const int32_t *offsets = vector_offsets(values);
-    return (lks_bytes){values->bytes.data + offsets[row],
-                       (size_t)(offsets[row + 1] - offsets[row])};
+    const uint8_t *bytes = values->bytes.data ? values->bytes.data : (const uint8_t *)"";
+    return (lks_bytes){bytes + offsets[row], (size_t)(offsets[row + 1] - offsets[row])};
 }
 
 /* A dictionary with one reference and no entries yet. */

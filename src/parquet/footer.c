@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 enum { MAGIC_SIZE = 4, TRAILER_SIZE = 8, SNIFF_SIZE = 256 };
+#define LOCAL_WHOLE_FILE (8 * KIB - 2 * BUFFER_SLACK)
 #define REMOTE_TAIL (64 * KIB)
 #define REMOTE_WHOLE_FILE (256 * KIB)
 #define MAX_ROWS ((uint64_t)1 << 60)
@@ -73,12 +74,12 @@ static lks_status check_trailer(const store_object *object, const uint8_t *trail
     return LKS_OK;
 }
 
-/* A remote file's tail usually holds the whole footer, and a small one's all its data too. */
+/* A remote file's tail usually holds the whole footer. A small file is cheapest read whole. */
 static size_t first_read_size(const store_object *object)
 {
     uint64_t size = object->info.size;
     if (!object->store->operations.is_remote)
-        return TRAILER_SIZE;
+        return size <= LOCAL_WHOLE_FILE ? size : TRAILER_SIZE;
     return size <= REMOTE_WHOLE_FILE ? size : MIN(MAX(REMOTE_TAIL, size / 256), 256 * KIB);
 }
 

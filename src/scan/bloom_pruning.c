@@ -38,11 +38,24 @@ static lks_status read_header(bloom_probe *probe)
     return LKS_OK;
 }
 
+/* A header is nearly always shorter than a block, which tells where the blocks are likely to be. */
+static lks_status want_likely_block(bloom_probe *probe, uint64_t hash)
+{
+    extent whole = probe->chunk->bloom_filter;
+    if (!probe->fetched->object->store->operations.is_remote || whole.size <= SMALL_REMOTE_FILTER)
+        return LKS_OK;
+    size_t index = bloom_block_index(hash, whole.size / BLOOM_BLOCK_SIZE);
+    uint64_t offset = whole.offset + whole.size % BLOOM_BLOCK_SIZE + index * BLOOM_BLOCK_SIZE;
+    return prefetch_want(probe->fetched, (extent){offset, BLOOM_BLOCK_SIZE}, probe->error);
+}
+
 /* A few probes read only their own blocks, which is far less than the filter. */
 static lks_status test_hash(bloom_probe *probe, uint64_t hash, bool *may_contain)
 {
-    if (!probe->has_header)
+    if (!probe->has_header) {
+        TRY(want_likely_block(probe, hash));
         TRY(read_header(probe));
+    }
     if (probe->blocks.size == 0)
         return LKS_OK;
     if (probe->probes_left-- == 0)

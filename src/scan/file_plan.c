@@ -164,23 +164,6 @@ static lks_status load_deletions(file_plan *plan, lks_error *error)
     return LKS_OK;
 }
 
-/* Counts the file's rows without opening it, if that is all that is asked and can be done. */
-static bool count_unopened(file_plan *plan, lks_stats *stats)
-{
-    const scan_file *file = plan->file;
-    uint64_t deleted = file->deleted ? file->deleted->count : 0;
-    if (plan->setup->request.output_count > 0 || plan->filter->kind != PREDICATE_TRUE ||
-        (file->only_rows ? file->deleted != NULL
-                         : file->row_count < 0 || deleted > (uint64_t)file->row_count))
-        return false;
-    plan->rows_counted = file->only_rows ? row_ranges_count_within(file->only_rows, 0, UINT64_MAX)
-                                         : (uint64_t)file->row_count - deleted;
-    stats->total.rows += plan->setup->request.surveyed ? 0 : plan->rows_counted;
-    stats->rows_proved += plan->rows_counted;
-    stats->rows_matched += plan->rows_counted;
-    return true;
-}
-
 static lks_status apply_constants(file_plan *plan, lks_error *error)
 {
     static const predicate every_row = {.kind = PREDICATE_TRUE, .is_pure = true};
@@ -199,14 +182,13 @@ static lks_status apply_constants(file_plan *plan, lks_error *error)
     return predicate_simplify(plan->filter, plan->constants, &plan->memory, &plan->filter, error);
 }
 
-static lks_status make_plan(file_plan *plan, bool needs_groups, lks_stats *stats, lks_error *error)
+static lks_status make_plan(file_plan *plan, lks_stats *stats, lks_error *error)
 {
     const scan_request *request = &plan->setup->request;
     TRY(apply_constants(plan, error));
     if (plan->filter->kind == PREDICATE_FALSE && stage_is_on(plan->setup, LKS_STAGE_PARTITIONS))
         return LKS_OK;
-    if (!needs_groups && count_unopened(plan, stats))
-        return LKS_OK;
+
     TRY(footer_find(&request->source, plan->file, request->watch, &plan->object, &plan->footer,
                     error));
     lks_status status = apply_layout(plan, error);
@@ -228,8 +210,8 @@ static void destroy_plan(shared *head)
     free(plan);
 }
 
-lks_status file_plan_new(scan_setup *setup, size_t index, bool needs_groups, lks_stats *stats,
-                         file_plan **result, lks_error *error)
+lks_status file_plan_new(scan_setup *setup, size_t index, lks_stats *stats, file_plan **result,
+                         lks_error *error)
 {
     file_plan *plan = calloc(1, sizeof *plan);
     TRY_ALLOC(plan, error);
@@ -238,7 +220,7 @@ lks_status file_plan_new(scan_setup *setup, size_t index, bool needs_groups, lks
     plan->setup = setup;
     plan->index = index;
     plan->file = &setup->request.files[index];
-    lks_status status = make_plan(plan, needs_groups, stats, error);
+    lks_status status = make_plan(plan, stats, error);
     if (status == LKS_OK)
         *result = plan;
     else

@@ -22,9 +22,7 @@ typedef struct file_plan {
     bounds *constants; /* by slot: exact for a column that has one value throughout the file */
     const predicate *filter; /* what those leave undecided */
 
-    /* Without a footer, the file was ruled out or only `rows_counted` of it is wanted. */
-    parquet_footer *footer;
-    uint64_t rows_counted;
+    parquet_footer *footer; /* NULL when the constants rule the file out */
     file_layout *layout;
     row_ranges deleted;
     kept_group *groups;
@@ -35,8 +33,8 @@ typedef struct file_plan {
 } file_plan;
 
 /* Failures name the file. */
-lks_status file_plan_new(scan_setup *setup, size_t index, bool needs_groups, lks_stats *stats,
-                         file_plan **result, lks_error *error);
+lks_status file_plan_new(scan_setup *setup, size_t index, lks_stats *stats, file_plan **result,
+                         lks_error *error);
 
 /* Puts the file's name before a failure that does not start with it. */
 lks_status file_plan_blame(const file_plan *plan, lks_status status, lks_error *error);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #define WINDOW_PER_THREAD (32 * MIB)
-#define REMOTE_WINDOW (160 * MIB)
+#define REMOTE_WINDOW (512 * MIB)
 enum { TASKS_AHEAD_PER_THREAD = 64, TASKS_TO_KEEP_BUSY = 4 };
 
 static memory_pool *memory_of(const schedule *plan)
@@ -106,10 +106,11 @@ static task *start_next_file(schedule *plan)
         (plan->first &&
          (plan->task_count >= TASKS_AHEAD_PER_THREAD * plan->width || !may_run_ahead(plan, 0))))
         return NULL;
-    unit work = unit_of_file(plan->next_file);
+    size_t end;
+    unit work = unit_of_files(request, plan->next_file, &end);
     task *added = insert_task(plan, plan->last, &work);
     if (added)
-        plan->next_file++;
+        plan->next_file = end;
     else if (!plan->first)
         fail_for_memory(plan, NULL);
     return added;

@@ -45,7 +45,7 @@ static lks_status survey_file(void *argument, size_t index, size_t worker, lks_e
     arena *memory = &state->memory_by_worker[worker];
     lks_stats stats = {0};
     file_plan *plan;
-    TRY(file_plan_new(&state->setup, index, true, &stats, &plan, error));
+    TRY(file_plan_new(&state->setup, index, &stats, &plan, error));
     monitor_add(state->setup.request.watch, &stats);
     surveyed_group *groups = ARENA_NEW(memory, surveyed_group, plan->group_count);
     lks_status status = groups ? LKS_OK : FAIL_MEMORY(error);

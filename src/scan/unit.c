@@ -11,9 +11,33 @@
 /* The pieces of a row group when threads would otherwise be idle. */
 #define SMALL_PIECE MIB
 
-unit unit_of_file(size_t index)
+/* Adds a file's rows to `count`, if all that is asked is a count that its entry already gives. */
+static bool add_listed_rows(const scan_request *request, const scan_file *file, uint64_t *count)
 {
-    return (unit){.file_index = index, .work = WORK_PER_FILE};
+    uint64_t deleted = file->deleted ? file->deleted->count : 0;
+    if (request->output_count > 0 || !(file->all_match || request->filter->kind == PREDICATE_TRUE))
+        return false;
+    if (file->only_rows ? file->deleted != NULL
+                        : file->row_count < 0 || deleted > (uint64_t)file->row_count)
+        return false;
+    uint64_t rows = file->only_rows ? row_ranges_count_within(file->only_rows, 0, UINT64_MAX)
+                                    : (uint64_t)file->row_count - deleted;
+    if (rows > INT64_MAX - *count)
+        return false;
+    *count += rows;
+    return true;
+}
+
+unit unit_of_files(const scan_request *request, size_t first, size_t *end)
+{
+    unit work = {.file_index = first};
+    for (*end = first; *end < request->file_count &&
+                       add_listed_rows(request, &request->files[*end], &work.listed_rows);)
+        ++*end;
+    work.is_listed = *end > first;
+    *end += !work.is_listed;
+    work.work = WORK_PER_FILE * (*end - first);
+    return work;
 }
 
 void unit_rest(unit *work)
@@ -69,7 +93,8 @@ static void take_groups(unit *work, size_t first)
     work->group_end = end;
     work->work =
         WORK_PER_FILE * end / file->group_count - WORK_PER_FILE * first / file->group_count;
-    work->expected_size = MIN(3 * size, setup->batch_size) + (setup->is_remote ? size : 0);
+    /* A large row group's size is known once it is planned, which is then a step of its own. */
+    work->expected_size = size > SHARED_SIZE ? 0 : MIN(4 * size, setup->batch_size);
 }
 
 static lks_status make_followers(unit_step *step, size_t count, lks_error *error)
@@ -90,15 +115,13 @@ static lks_status open_file(unit *work, scan_setup *setup, unit_step *step, lks_
                             lks_error *error)
 {
     file_plan *file;
-    TRY(file_plan_new(setup, work->file_index, false, stats, &file, error));
+    TRY(file_plan_new(setup, work->file_index, stats, &file, error));
     if (file->group_count > 1 && make_followers(step, file->group_count, error) != LKS_OK) {
         shared_release(&file->head);
         return LKS_ERROR_MEMORY;
     }
     work->file = file;
-    uint64_t skipped = MIN(step->to_skip, file->rows_counted);
-    step->to_skip -= skipped;
-    step->rows.row_count = file->rows_counted - skipped;
+
     step->is_done = file->group_count == 0;
     if (step->is_done)
         return LKS_OK;
@@ -129,6 +152,17 @@ static lks_status fetch_small_groups(unit *work, lks_error *error)
     return prefetch_run(&work->fetched, error);
 }
 
+static void expect_size(unit *work)
+{
+    const group_plan *plan = work->at.plan;
+    const scan_setup *setup = work->file->setup;
+    lks_amount share = {0};
+    group_plan_add_rows(plan, group_plan_count(plan, work->at.rows.begin, work->at.rows.end),
+                        &share);
+    work->expected_size =
+        MIN(4 * share.bytes, setup->batch_size) + (setup->is_remote ? share.bytes : 0);
+}
+
 static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
 {
     group_plan *plan = work->at.plan;
@@ -147,8 +181,7 @@ static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
     if (count == 0)
         return LKS_OK;
     TRY(make_followers(step, count, error));
-    size_t expected_size = MIN(piece_size, work->expected_size) +
-                           (setup->is_remote ? plan->group->stored_size / (count + 1) : 0);
+
     uint64_t share = work->work / (count + 1);
     for (size_t i = 0; i < count; i++) {
         unit *piece = add_follower(work, step);
@@ -156,11 +189,11 @@ static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
         piece->at = (unit_position){
             work->at.group, plan, {cuts[i], i + 1 < count ? cuts[i + 1] : work->at.rows.end}};
         piece->group_end = work->group_end;
-        piece->expected_size = expected_size;
+        expect_size(piece);
         piece->work = share;
     }
     work->at.rows.end = cuts[0];
-    work->expected_size = expected_size;
+
     work->work -= share * count;
     return LKS_OK;
 }
@@ -266,8 +299,10 @@ static lks_status fill_batch(unit *work, unit_step *step, filling *target, lks_e
         TRY(plan_group(work, &target->stats, error));
         if (work->at.group + 1 == work->group_end)
             TRY(cut_into_pieces(work, step, error));
-        if (step->follower_count > 0) /* so that other threads can start on them */
+        if (step->follower_count > 0 || work->at.plan->group->stored_size > SHARED_SIZE) {
+            expect_size(work);
             return LKS_OK;
+        }
     }
     step->read_data = true;
     TRY(start_batch(work, step, target, error));
@@ -322,12 +357,26 @@ static lks_status read_step(unit *work, unit_step *step, lks_stats *stats, lks_e
     return LKS_OK;
 }
 
+static void count_listed_rows(const unit *work, const scan_setup *setup, unit_step *step,
+                              lks_stats *stats)
+{
+    uint64_t skipped = MIN(step->to_skip, work->listed_rows);
+    step->to_skip -= skipped;
+    step->rows.row_count = work->listed_rows - skipped;
+    step->is_done = true;
+    stats->total.rows = setup->request.surveyed ? 0 : work->listed_rows;
+    stats->rows_proved = stats->rows_matched = work->listed_rows;
+}
+
 lks_status unit_advance(unit *work, scan_setup *setup, unit_step *step, lks_error *error)
 {
     lks_stats stats = {0};
     TRY(monitor_check(setup->request.watch, error));
-    TRY(work->file ? read_step(work, step, &stats, error)
-                   : open_file(work, setup, step, &stats, error));
+    if (work->is_listed)
+        count_listed_rows(work, setup, step, &stats);
+    else
+        TRY(work->file ? read_step(work, step, &stats, error)
+                       : open_file(work, setup, step, &stats, error));
     stats.work_done = step->is_done ? work->work : stats.work_done;
     work->work -= stats.work_done;
     monitor_add(setup->request.watch, &stats);

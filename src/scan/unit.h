@@ -13,6 +13,8 @@ typedef struct unit_position {
 
 typedef struct unit {
     size_t file_index;
+    bool is_listed; /* it only counts `listed_rows` */
+    uint64_t listed_rows;
     file_plan *file;
     unit_position at;
     size_t group_end;
@@ -40,7 +42,8 @@ typedef struct unit_step {
 /* The progress that a file stands for. */
 #define WORK_PER_FILE ((uint64_t)1 << 20)
 
-unit unit_of_file(size_t index);
+/* The unit for the file at `first`, and for those after it, up to `*end`, that need no opening. */
+unit unit_of_files(const scan_request *request, size_t first, size_t *end);
 
 /* A step that fails has changed nothing, and can be tried again. The failure names the file. */
 lks_status unit_advance(unit *work, scan_setup *setup, unit_step *step, lks_error *error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { REMOTE_PARALLELISM = 64, CANCEL_POLL_MS = 20 };
+enum { REMOTE_PARALLELISM = 128, CANCEL_POLL_MS = 20 };
 
 static void destroy_store(shared *head)
 {

@@ -76,7 +76,7 @@ def table(rows, seed=1):
 
 def written(source, **options):
     sink = io.BytesIO()
-    pq.write_table(source, sink, **options)
+    pq.write_table(source, sink, **({"data_page_version": "2.0"} | options))
     return sink.getvalue()
 
 

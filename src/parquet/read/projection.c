@@ -42,11 +42,22 @@ static lks_status find_in_any_case(const parquet_node *stored, const field *want
     return LKS_OK;
 }
 
+/* Whether `parent` is a plain variant whose values this file keeps partly in `typed_value`. */
+static bool is_shredded(const parquet_node *stored, const field *parent)
+{
+    return parent && parent->child_count == 2 && sibling_spells(parent, "metadata") &&
+           sibling_spells(parent, "value") && sibling_spells(stored->field, "typed_value");
+}
+
 /* Finds `wanted`, a child of `parent`, among the children of a stored struct, or gives NULL. */
 static lks_status find_child(const projector *finder, const parquet_node *stored,
                              const field *wanted, const field *parent, size_t *hint,
                              const parquet_node **found, lks_error *error)
 {
+    if (stored != &finder->schema->tree && is_shredded(stored, parent))
+        return FAIL(error, LKS_ERROR_UNSUPPORTED,
+                    "the variant column \"%s\" is shredded here, which lakesift cannot undo",
+                    parent->name);
     bool by_id = finder->match_by_id && wanted->has_id;
     bool has_ids = false;
     size_t count = stored->field->child_count;

@@ -1,0 +1,198 @@
+/* Every tier's kernels against the plain meaning of each, on random input of awkward lengths. */
+#include "base/memory.h"
+#include "kernel/kernels.h"
+#include "support/check.h"
+
+#include <utf8proc.h>
+
+enum { ROUNDS = 400, MOST = 700, ROOM = MOST + BUFFER_SLACK, WIDEST = 32 };
+
+typedef struct trial {
+    const kernels *tier;
+    uint64_t random;
+    size_t count;
+    uint8_t bitmap[ROOM], bytes[ROOM * WIDEST];
+} trial;
+
+static uint64_t below(trial *run, uint64_t limit)
+{
+    run->random = run->random * 6364136223846793005U + 1442695040888963407U;
+    return (run->random >> 33) % limit;
+}
+
+static void for_each_tier(void (*check)(trial *))
+{
+    static trial run;
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        run.tier = kernels_for(cpu_tier_choose(round % 2));
+        run.random = (uint64_t)round / 2;
+        run.count = below(&run, round % 8 < 2 ? 20 : MOST);
+        uint64_t density = below(&run, 21);
+        for (size_t i = 0; i < ROOM; i++)
+            bit_set(run.bitmap, i, below(&run, 20) < density);
+        for (size_t i = 0; i < sizeof run.bytes; i += 2)
+            memcpy(run.bytes + i, &(uint16_t){(uint16_t)below(&run, 65536)}, 2);
+        check(&run);
+    }
+}
+
+static void check_unpack(trial *run)
+{
+    unsigned width = (unsigned)below(run, 33);
+    uint32_t out[ROOM];
+    uint32_t largest = 0;
+    run->tier->unpack(out, run->bytes, width, run->count);
+    for (size_t i = 0; i < run->count; i++) {
+        uint32_t expected = 0;
+        for (unsigned bit = 0; bit < width; bit++)
+            expected |= (uint32_t)bit_get(run->bytes, i * width + bit) << bit;
+        assert_int_equal(out[i], expected);
+        largest = MAX(largest, expected);
+    }
+    assert_int_equal(run->tier->largest(out, run->count), largest);
+}
+
+static void check_positions(trial *run)
+{
+    uint32_t places[ROOM];
+    uint32_t ranks[ROOM];
+    size_t first = below(run, run->count + 1);
+    size_t found = run->tier->positions(places, run->bitmap, run->count, 0);
+    run->tier->ranks(ranks, run->bitmap, places, found, 5);
+    size_t seen = 0;
+    size_t seen_from_first = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        if (!bit_get(run->bitmap, i))
+            continue;
+        assert_int_equal(places[seen], i);
+        assert_int_equal(ranks[seen], 5 + seen);
+        seen++;
+        seen_from_first += i >= first;
+    }
+    assert_int_equal(found, seen);
+    assert_int_equal(run->tier->count_bits(run->bitmap, first, run->count - first),
+                     seen_from_first);
+}
+
+static void check_gather_and_spread(trial *run)
+{
+    static const size_t widths[] = {1, 2, 3, 4, 4, 8, 8, 16, 32};
+    static const uint8_t zeros[WIDEST];
+    static uint8_t values[ROOM * WIDEST];
+    size_t width = widths[below(run, COUNT_OF(widths))];
+    uint32_t picks[ROOM];
+    size_t present = run->tier->positions(picks, run->bitmap, run->count, 0);
+    run->tier->gather(values, run->bytes, width, picks, present);
+    run->tier->spread(values, width, present, run->bitmap, run->count);
+    for (size_t i = 0; i < run->count; i++)
+        assert_memory_equal(values + i * width,
+                            bit_get(run->bitmap, i) ? run->bytes + i * width : zeros, width);
+}
+
+static void check_look_up(trial *run)
+{
+    size_t size = 1 + below(run, below(run, 2) ? 40 : MOST);
+    uint8_t table[ROOM];
+    uint32_t codes[ROOM];
+    uint8_t out[ROOM];
+    for (size_t i = 0; i < ROOM; i++) {
+        table[i] = bit_get(run->bitmap, i);
+        codes[i] = i < run->count ? (uint32_t)below(run, size) : UINT32_MAX;
+    }
+    run->tier->look_up(out, table, codes, run->count);
+    for (size_t i = 0; i < run->count; i++)
+        assert_int_equal(bit_get(out, i), table[codes[i]]);
+}
+
+static void check_levels_between(trial *run)
+{
+    uint8_t low = (uint8_t)below(run, 256);
+    uint8_t high = (uint8_t)(low + below(run, 256 - low));
+    uint8_t out[ROOM];
+    run->tier->levels_between(out, run->bytes, run->count, low, high);
+    for (size_t i = 0; i < run->count; i++)
+        assert_int_equal(bit_get(out, i), run->bytes[i] >= low && run->bytes[i] <= high);
+}
+
+static void check_interleave(trial *run)
+{
+    static uint8_t out[ROOM * WIDEST];
+    size_t width = 1 + below(run, 9);
+    run->tier->interleave(out, run->bytes, MOST, width, run->count);
+    for (size_t i = 0; i < run->count * width; i++)
+        assert_int_equal(out[i], run->bytes[i % width * MOST + i / width]);
+}
+
+static void check_text(trial *run)
+{
+    static const int32_t edges[] = {'a',    0x7f,   0x80,   0x7ff,   0x800,
+                                    0xd7ff, 0xe000, 0xffff, 0x10000, 0x10ffff};
+    static const uint8_t harmful[] = {0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xc0,
+                                      0xc1, 0xe0, 0xed, 0xf0, 0xf4, 0xf5};
+    size_t kinds = below(run, 3) ? COUNT_OF(edges) : 2;
+    size_t size = 0;
+    while (size < run->count)
+        size += (size_t)utf8proc_encode_char(edges[below(run, kinds)], run->bytes + size);
+    size = below(run, 4) ? size : run->count;
+    if (size > 0 && below(run, 2))
+        run->bytes[below(run, size)] = harmful[below(run, sizeof harmful)];
+
+    int32_t character = 0;
+    bool is_ascii = true;
+    for (size_t i = 0; i < size && character >= 0;) {
+        i += (size_t)utf8proc_iterate(run->bytes + i, (utf8proc_ssize_t)(size - i), &character);
+        is_ascii &= character >= 0 && character < 0x80;
+    }
+    assert_int_equal(run->tier->is_utf8(run->bytes, size), character >= 0);
+    assert_int_equal(run->tier->is_ascii(run->bytes, size), is_ascii);
+}
+
+static void check_bitmap_moves(trial *run)
+{
+    size_t at = below(run, 70);
+    size_t first = below(run, 70);
+    uint8_t copied[ROOM];
+    uint8_t gathered[ROOM];
+    uint8_t filled[ROOM];
+    uint32_t picks[ROOM];
+    for (size_t i = 0; i < run->count; i++)
+        picks[i] = (uint32_t)below(run, MOST);
+    bitmap_copy(memcpy(copied, run->bytes, ROOM), at, run->bitmap, first, run->count);
+    bitmap_gather(memcpy(gathered, run->bytes, ROOM), at, run->bitmap, first, picks, run->count);
+    bitmap_fill(memcpy(filled, run->bytes, ROOM), at, run->count, first % 2);
+    for (size_t i = 0; i < at + run->count; i++) {
+        bool old = bit_get(run->bytes, i);
+        assert_int_equal(bit_get(copied, i), i < at ? old : bit_get(run->bitmap, first + i - at));
+        assert_int_equal(bit_get(gathered, i),
+                         i < at ? old : bit_get(run->bitmap, first + picks[i - at]));
+        assert_int_equal(bit_get(filled, i), i < at ? old : first % 2);
+    }
+}
+
+static void run_check(void **state)
+{
+    for_each_tier(*(void (**)(trial *)) * state);
+}
+
+#define ON_EACH_TIER(name, check)                         \
+    {                                                     \
+        name, run_check, NULL, NULL, &(void (*)(trial *)) \
+        {                                                 \
+            check                                         \
+        }                                                 \
+    }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_EACH_TIER("unpacks_every_width", check_unpack),
+        ON_EACH_TIER("finds_ranks_and_counts_set_bits", check_positions),
+        ON_EACH_TIER("spreading_undoes_gathering", check_gather_and_spread),
+        ON_EACH_TIER("looks_up_only_the_given_codes", check_look_up),
+        ON_EACH_TIER("marks_levels_in_a_range", check_levels_between),
+        ON_EACH_TIER("joins_byte_streams", check_interleave),
+        ON_EACH_TIER("judges_text_as_utf8proc_does", check_text),
+        ON_EACH_TIER("bitmaps_move_at_any_offset", check_bitmap_moves),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
