@@ -3,6 +3,10 @@
 #include "table/delta/deletion_vector.h"
 #include "table/delta/partition_values.h"
 
+#include <stdio.h>
+
+#define SMALL_CHECKPOINT (2 * MIB)
+
 #define LEAF(label, kind)                                 \
     {                                                     \
         .name = (label), .type = (kind), .nullable = true \
@@ -140,12 +144,28 @@ static lks_status read_batches(checkpoint_reader *self, scan *running, const sca
     }
 }
 
+/* One request puts a small remote file in the store's cache, where the scans then find its footer,
+ * its columns and later its statistics. Any failure is left for them to meet. */
+static void fetch_ahead(const file_source *source, const scan_file *part)
+{
+    if (!source->store->operations.is_remote || part->size == 0 || part->size > SMALL_CHECKPOINT)
+        return;
+    lks_object_info known = {.size = part->size};
+    (void)snprintf(known.version, sizeof known.version, "%s", part->version ? part->version : "");
+    buffer bytes = {0};
+    (void)store_read_all(source->store, part->path, &known, source->context->memory, &bytes,
+                         &(size_t){0}, NULL, NULL);
+    buffer_free(&bytes);
+}
+
 /* Reads the first `column_count` of COLUMNS from the set's parts in [first, end). */
 static lks_status read_parts(checkpoint_reader *self, size_t first, size_t end, size_t column_count,
                              lks_error *error)
 {
     if (first == end)
         return LKS_OK;
+    if (end - first == 1)
+        fetch_ahead(&self->files->source, &self->files->parts[first]);
     const field *paths[COUNT_OF(COLUMNS)];
     column_ref references[COUNT_OF(COLUMNS)];
     scan_output outputs[COUNT_OF(COLUMNS)];
