@@ -1,0 +1,165 @@
+"""Queries beyond the core groups: `encoding` has a case for each, and `varied` all the rest."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from numpy.random import Generator
+
+import varied_datasets  # noqa: F401  (it registers their tables)
+from cases import COUNT, Case
+
+ALL = ("*",)
+
+
+def share_of_parts(share: float) -> Callable[[Generator, Path], str]:
+    def where(rng: Generator, _: Path) -> str:
+        size = int(200_000 * share)
+        low = rng.integers(200_000 - size)
+        return f"part_key BETWEEN {low} AND {low + size - 1}"
+
+    return where
+
+
+def many_parts(rng: Generator, _: Path) -> str:
+    return f"part_key IN ({', '.join(map(str, rng.choice(200_000, 10_000, replace=False)))})"
+
+
+def forecast_revenue(rng: Generator, _: Path) -> str:
+    year, cents = rng.integers(1993, 1998), rng.integers(2, 8)
+    return (
+        f"l_shipdate >= DATE '{year}-01-01' AND l_shipdate < DATE '{year + 1}-01-01' "
+        f"AND l_discount BETWEEN 0.0{cents} AND 0.0{cents + 2} AND l_quantity < 24"
+    )
+
+
+def letters(rng: Generator, count: int) -> str:
+    return "".join(rng.choice(list("etaoin"), count))
+
+
+VARIED_CASES = [
+    Case("encoding", "delta-numbers", "encodings.parquet", select=("counter", "noise")),
+    Case("encoding", "delta-lengths", "encodings.parquet", select=("phrase",)),
+    Case("encoding", "delta-prefixes", "encodings.parquet", select=("sorted_id",)),
+    Case("encoding", "byte-split", "encodings.parquet", select=("real", "single")),
+    Case("encoding", "rle-booleans", "encodings.parquet", select=("flag",)),
+    Case(
+        "encoding", "skipping", "encodings.parquet", lambda r, _: f"noise < {r.integers(900, 1100)}"
+    ),
+    # Public data.
+    Case("varied", "tpch-scan", "lineitem.parquet", floor=ALL),
+    Case(
+        "varied",
+        "tpch-revenue",
+        "lineitem.parquet",
+        forecast_revenue,
+        ("sum(l_extendedprice) AS total",),
+    ),
+    Case(
+        "varied",
+        "tpch-summary",
+        "lineitem.parquet",
+        lambda r, _: f"l_shipdate <= DATE '1998-09-{r.integers(10, 29)}'",
+        (
+            "l_returnflag",
+            "l_linestatus",
+            "sum(l_quantity) AS quantity",
+            "sum(l_extendedprice) AS price",
+            *COUNT,
+        ),
+        ("l_returnflag", "l_linestatus"),
+    ),
+    Case(
+        "varied",
+        "column-pair",
+        "lineitem.parquet",
+        lambda r, _: "l_commitdate < l_receiptdate",
+        COUNT,
+    ),
+    Case(
+        "varied",
+        "ilike",
+        "lineitem.parquet",
+        lambda r, _: f"l_comment ILIKE '%{r.choice(['FURIOUS', 'Pending', 'iRONIC'])}%'",
+        COUNT,
+        floor=("l_comment",),
+    ),
+    Case("varied", "flights-scan", "flights.parquet", floor=ALL),
+    Case(
+        "varied",
+        "flights-late",
+        "flights.parquet",
+        lambda r, _: (
+            f"origin = '{r.choice(['JFK', 'LGA', 'EWR'])}' AND dep_delay > {r.integers(60, 90)}"
+        ),
+    ),
+    Case(
+        "varied",
+        "flights-routes",
+        "flights.parquet",
+        group_by=("origin", "dest"),
+        select=("origin", "dest", "max(arr_delay) AS worst", *COUNT),
+    ),
+    # Writers and codecs.
+    *(
+        Case("varied", name, f"{name}.parquet", floor=ALL)
+        for name in ["by-pyarrow", "by-polars", "gzip", "lz4", "page-v2"]
+    ),
+    Case("varied", "uncompressed", "plain.parquet"),
+    # Shapes.
+    Case("varied", "mostly-null", "sparse.parquet"),
+    Case("varied", "not-null", "sparse.parquet", lambda r, _: f"n{r.integers(3)} IS NOT NULL"),
+    Case("varied", "long-strings", "documents.parquet", floor=ALL),
+    Case(
+        "varied",
+        "long-like",
+        "documents.parquet",
+        lambda r, _: f"body LIKE '%{letters(r, 5)}%'",
+        ("id",),
+        floor=("body",),
+    ),
+    Case("varied", "one-group-scan", "one-group.parquet", floor=ALL),
+    Case(
+        "varied",
+        "one-group-count",
+        "one-group.parquet",
+        share_of_parts(0.5),
+        COUNT,
+        floor=("part_key",),
+    ),
+    Case("varied", "tiny-files-scan", "tiny-files"),
+    Case("varied", "tiny-files-find", "tiny-files", lambda r, _: f"id = {r.integers(100_000)}"),
+    # Filters.
+    Case("varied", "in-10000", "by-pyarrow.parquet", many_parts, ("order_key", "price")),
+    Case(
+        "varied",
+        "or",
+        "by-pyarrow.parquet",
+        lambda r, _: f"part_key < {r.integers(900, 1100)} OR (ship_mode = 'AIR' AND quantity > 49)",
+        ("order_key", "price"),
+    ),
+    Case(
+        "varied",
+        "not",
+        "by-pyarrow.parquet",
+        lambda r, _: f"NOT (flag = 'A' OR discount < 0.0{r.integers(7, 10)})",
+        ("order_key", "ship_date"),
+    ),
+    Case(
+        "varied",
+        "select-one",
+        "by-pyarrow.parquet",
+        lambda r, _: (
+            f"price = {r.integers(900, 105_000)}.{r.integers(10, 99)} OR order_key = {r.integers(10_000)}"
+        ),
+    ),
+    *(
+        Case(
+            "varied",
+            f"select-{share:.{int(share < 0.01)}%}",
+            "by-pyarrow.parquet",
+            share_of_parts(share),
+            floor=ALL,
+        )
+        for share in [0.001, 0.1, 0.5, 0.99]
+    ),
+]
