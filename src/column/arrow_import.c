@@ -350,10 +350,11 @@ static bool pick_codes(arrow_slice rows, size_t *picks)
     const uint8_t *codes = array_buffer(rows.array, 1);
     size_t start = slice_start(rows);
     uint64_t entries = (uint64_t)rows.array->dictionary->length;
-    bool all_fit = true;
+    type_id type = rows.layout->index_type;
+    unsigned all_fit = true;
     for (size_t row = 0; row < rows.count; row++) {
         bool is_valid = slot_is_valid(validity, start + row);
-        picks[row] = is_valid ? index_at(codes, start + row, rows.layout->index_type) : NO_SLOT;
+        picks[row] = is_valid ? index_at(codes, start + row, type) : NO_SLOT;
         all_fit &= !is_valid || picks[row] < entries;
     }
     return all_fit;
@@ -375,9 +376,45 @@ static bool pick_runs(arrow_slice rows, size_t *picks)
     return row == rows.count;
 }
 
+/* `entries` is empty. It gets the whole dictionary, and then a null for null codes to pick. */
+static lks_status append_by_entries(vector *values, arrow_slice rows, vector *entries,
+                                    lks_error *error)
+{
+    size_t entry_count = (size_t)rows.array->dictionary->length;
+    arrow_slice whole = {rows.layout->children, rows.array->dictionary, 0, entry_count};
+    TRY(append_rows(entries, whole, false, error));
+    if (array_validity(rows.array))
+        TRY(vector_append_nulls(entries, 1, error));
+    size_t picks[BLOCK_ROWS];
+    uint32_t narrow[BLOCK_ROWS + BUFFER_SLACK / 4];
+    for (size_t end = rows.first + rows.count; rows.first < end; rows.first += rows.count) {
+        rows.count = MIN(end - rows.first, BLOCK_ROWS);
+        if (!pick_codes(rows, picks))
+            return fail_damaged("a dictionary code", error);
+        for (size_t row = 0; row < rows.count; row++)
+            narrow[row] = MIN((uint32_t)picks[row], (uint32_t)entry_count);
+        TRY(vector_append_picks(values, entries, narrow, rows.count, error));
+    }
+    return LKS_OK;
+}
+
+/* Picking from a vector is quicker, when the dictionary is small enough to be worth importing. */
+static lks_status append_coded_texts(vector *values, arrow_slice rows, lks_error *error)
+{
+    vector entries = {.field = values->field, .memory = values->memory, .kernels = values->kernels};
+    TRY(vector_reserve(&entries, 0, error));
+    vector_clear(&entries);
+    lks_status status = append_by_entries(values, rows, &entries, error);
+    vector_free(&entries);
+    return status;
+}
+
 static lks_status append_indirect(vector *values, arrow_slice rows, lks_error *error)
 {
     bool is_coded = rows.layout->kind == LAYOUT_DICTIONARY;
+    if (is_coded && type_is_variable(values->field->type) &&
+        (size_t)rows.array->dictionary->length <= MIN(rows.count / 2, VECTOR_MAX_SIZE))
+        return append_coded_texts(values, rows, error);
     arrow_slice entries = {rows.layout->children,
                            is_coded ? rows.array->dictionary : rows.array->children[1], 0, 0};
     size_t picks[BLOCK_ROWS];

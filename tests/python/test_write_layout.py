@@ -3,6 +3,7 @@
 import decimal
 import io
 import math
+import random
 
 import duckdb
 import numpy as np
@@ -50,6 +51,33 @@ def test_statistics_are_exact(written, values, kind):
     present = [value for value in values if value is not None]
     assert (statistics.min, statistics.max) == (min(present), max(present))
     assert statistics.null_count == values.count(None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bounds_of_strings_that_share_prefixes_are_exact(written, seed):
+    rng = random.Random(seed)
+    texts = [
+        b"stem" * seed + bytes(rng.choices(b"\0a\xff", [1, 20, 1], k=rng.randint(0, 24)))
+        for _ in range(2000)
+    ]
+    numbers = [decimal.Decimal(rng.randint(seed - 2, 9) * 256 ** rng.randint(0, 12)) for _ in texts]
+    columns = {"text": texts, "number": pa.array(numbers, pa.decimal128(33, 0))}
+    metadata = written(columns, row_group_rows=20, encodings={"*": "plain"})
+    for group in range(100):
+        for column, values in enumerate([texts, numbers]):
+            found, rows = (
+                metadata.row_group(group).column(column).statistics,
+                values[20 * group :][:20],
+            )
+            assert (found.min, found.max) == (min(rows), max(rows))
+
+
+def test_bounds_leave_nan_out_and_still_let_readers_find_it(written, tmp_path):
+    statistics = written({"x": [1.0, math.nan, 2.0, -math.nan]}).row_group(0).column(0).statistics
+    assert (statistics.min, statistics.max) == (1, 2)
+    assert lakesift.open(tmp_path / "t.parquet").query(where="x > 5").count() == 2
+    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/t.parquet' WHERE x > 5").fetchone() == (2,)
+    assert not written({"x": [math.nan]}).row_group(0).column(0).statistics.has_min_max
 
 
 def test_bounds_of_zero_cover_both_signs(written):

@@ -1,4 +1,5 @@
 /* The plain, delta and byte-stream-split encodings. */
+#include "kernel/short_copy.h"
 #include "parquet/write/encode.h"
 
 enum { DELTA_BLOCK = 128, MINIBLOCKS = 4, MINIBLOCK = DELTA_BLOCK / MINIBLOCKS, SHORT_COPY = 48 };
@@ -18,9 +19,7 @@ static uint8_t *put_sized_bytes(uint8_t *out, const leaf_values *values, span so
         uint32_t size = offsets[i + 1] - offsets[i];
         const uint8_t *text = bytes + offsets[i];
         store_u32(out, size);
-        memcpy(out + 4, text, SHORT_COPY);
-        if (size > SHORT_COPY)
-            memcpy(out + 4, text, size);
+        short_copy(out + 4, text, size, SHORT_COPY);
         out += 4 + (size_t)size;
     }
     return out;
@@ -121,20 +120,6 @@ static uint8_t *put_deltas(uint8_t *out, const uint8_t *numbers, size_t count, s
 static size_t deltas_bound(size_t count, size_t width)
 {
     return (count / DELTA_BLOCK + 2) * (DELTA_BLOCK * width + MAX_VARINT_SIZE + MINIBLOCKS);
-}
-
-static uint32_t shared_prefix(lks_bytes a, lks_bytes b)
-{
-    size_t most = MIN(a.size, b.size);
-    size_t at = 0;
-    for (; at < most; at += 8) {
-        uint64_t differences = load_u64(a.data + at) ^ load_u64(b.data + at);
-        if (differences != 0) {
-            at += (size_t)__builtin_ctzll(differences) / 8;
-            break;
-        }
-    }
-    return (uint32_t)MIN(at, most);
 }
 
 /* `sizes` is room for two numbers a value. */

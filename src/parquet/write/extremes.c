@@ -110,26 +110,46 @@ void extremes_add_bytes(extremes *ends, const leaf_plan *leaf, lks_bytes candida
     ends->found = true;
 }
 
-/* The first eight bytes as a number that orders as the value does, or ties. Reads the slack. */
-ALWAYS_INLINE uint64_t prefix_of(lks_bytes text, uint64_t sign)
+/* What lets most values be seen to lie between the least and the greatest so far at a glance: the
+ * bytes that those two share, and the next eight of each. */
+typedef struct window {
+    size_t shared;
+    uint64_t sign, low, high;
+} window;
+
+/* Eight bytes as a number that orders as they do, or ties. Reads the slack. */
+ALWAYS_INLINE uint64_t key_in(const window *view, lks_bytes text)
 {
-    return __builtin_bswap64(load_u64(text.data) & low_bits(8 * MIN(text.size, 8))) ^ sign;
+    uint64_t bytes =
+        load_u64(text.data + view->shared) & low_bits(8 * MIN(text.size - view->shared, 8));
+    return __builtin_bswap64(bytes) ^ view->sign;
+}
+
+static window window_of(const extremes *ends, const leaf_plan *leaf)
+{
+    window view = {.shared = shared_prefix(ends->min, ends->max)};
+    view.sign = (uint64_t)(leaf->order == SORT_SIGNED_BYTES && view.shared == 0) << 63;
+    view.low = key_in(&view, ends->min);
+    view.high = key_in(&view, ends->max);
+    return view;
 }
 
 static extremes extremes_of_bytes(const leaf_values *values, span some)
 {
-    uint64_t sign = (uint64_t)(values->leaf->order == SORT_SIGNED_BYTES) << 63;
+    /* The last value comes first, so that sorted values lie between from the start. */
     extremes result = {0};
-    uint64_t low = UINT64_MAX;
-    uint64_t high = 0;
+    extremes_add_bytes(&result, values->leaf, leaf_value_at(values, some.first + some.count - 1));
+    window view = window_of(&result, values->leaf);
     for (size_t i = some.first; i < some.first + some.count; i++) {
         lks_bytes text = leaf_value_at(values, i);
-        uint64_t prefix = prefix_of(text, sign);
-        if (LIKELY(prefix > low && prefix < high))
-            continue;
+        if (LIKELY(shared_prefix(text, (lks_bytes){result.min.data, view.shared}) == view.shared)) {
+            uint64_t key = key_in(&view, text);
+            if (LIKELY(key > view.low && key < view.high))
+                continue;
+        }
         extremes_add_bytes(&result, values->leaf, text);
-        low = MIN(low, prefix);
-        high = MAX(high, prefix);
+        if (result.min.data == text.data || result.max.data == text.data)
+            view = window_of(&result, values->leaf);
     }
     return result;
 }

@@ -64,15 +64,30 @@ ALWAYS_INLINE bool narrow_decimals(conversion rows, size_t width, int32_t precis
     return misfits == 0;
 }
 
-static bool convert_wide_decimals(conversion rows, size_t in_width, const leaf_plan *leaf)
+static bool reverse_decimals(conversion rows, size_t width, int32_t precision)
+{
+    uint128 largest = (uint128)power_of_ten(precision) - 1;
+    bool all_fit = true;
+    for (size_t i = 0; i < rows.count; i++) {
+        uint128 number;
+        memcpy(&number, source_at(rows, i, sizeof number), sizeof number);
+        all_fit &= number + largest <= 2 * largest;
+        number <<= 8 * (sizeof number - width);
+        store_u64(rows.out + i * width, __builtin_bswap64((uint64_t)(number >> 64)));
+        store_u64(rows.out + i * width + 8, __builtin_bswap64((uint64_t)number));
+    }
+    return all_fit;
+}
+
+static bool convert_wide_decimals(conversion rows, const leaf_plan *leaf)
 {
     int256 limit;
     wide_scale_up(wide_from(1), leaf->field->precision, &limit);
     int256 negative_limit = wide_negate(limit);
     for (size_t i = 0; i < rows.count; i++) {
-        const uint8_t *in = source_at(rows, i, in_width);
-        int256 number = wide_from((int8_t)in[in_width - 1] < 0 ? -1 : 0);
-        memcpy(&number, in, in_width);
+        int256 number;
+        const uint8_t *in = source_at(rows, i, sizeof number);
+        memcpy(&number, in, sizeof number);
         if (wide_compare(number, limit) >= 0 || wide_compare(number, negative_limit) <= 0)
             return false;
         uint8_t *out = rows.out + i * leaf->width;
@@ -84,8 +99,10 @@ static bool convert_wide_decimals(conversion rows, size_t in_width, const leaf_p
 
 static bool convert_decimals(conversion rows, const field *column, const leaf_plan *leaf)
 {
-    if (column->type == TYPE_DECIMAL256 || leaf->physical == PHYSICAL_FIXED)
-        return convert_wide_decimals(rows, field_width(column), leaf);
+    if (column->type == TYPE_DECIMAL256)
+        return convert_wide_decimals(rows, leaf);
+    if (leaf->physical == PHYSICAL_FIXED)
+        return reverse_decimals(rows, leaf->width, column->precision);
     return leaf->width == 8 ? narrow_decimals(rows, 8, column->precision)
                             : narrow_decimals(rows, 4, column->precision);
 }

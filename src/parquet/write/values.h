@@ -64,6 +64,21 @@ ALWAYS_INLINE uint64_t load_number(const uint8_t *from, size_t width)
     return width == 2 ? (uint64_t)(from[0] | from[1] << 8) : from[0];
 }
 
+/* How many bytes two values start with alike. Reads the slack. */
+static inline uint32_t shared_prefix(lks_bytes a, lks_bytes b)
+{
+    size_t most = MIN(a.size, b.size);
+    size_t at = 0;
+    for (; at < most; at += 8) {
+        uint64_t differences = load_u64(a.data + at) ^ load_u64(b.data + at);
+        if (differences != 0) {
+            at += (size_t)__builtin_ctzll(differences) / 8;
+            break;
+        }
+    }
+    return (uint32_t)MIN(at, most);
+}
+
 /* All of one leaf in a row group. */
 typedef struct leaf_data {
     leaf_values values;
