@@ -46,9 +46,12 @@ lks_status query_run_open(query_run **result, lks_query *query, const run_option
     return status;
 }
 
+/* The stop keeps the scan from waiting for the remote reads that it started ahead. */
 static void end_run(query_run *run)
 {
+    bool was_stopped = atomic_exchange(&run->setting.watch->stopped, true);
     source_close(run->source);
+    run->setting.watch->stopped = was_stopped;
     run->source = NULL;
     run->phase = RUN_ENDED;
 }
