@@ -148,9 +148,7 @@ VARIED_CASES = [
         "varied",
         "select-one",
         "by-pyarrow.parquet",
-        lambda r, _: (
-            f"price = {r.integers(900, 105_000)}.{r.integers(10, 99)} OR order_key = {r.integers(10_000)}"
-        ),
+        lambda r, _: f"price = {r.integers(900, 105_000)}.25 OR order_key = {r.integers(10_000)}",
     ),
     *(
         Case(
