@@ -123,7 +123,7 @@ enum { LKS_MAX_MEMBER_DEPTH = 16 };
 typedef struct lks_member_test {
     lks_filter filter;
     const char *path[LKS_MAX_MEMBER_DEPTH];
-    char problem[128];
+    char text[128];
 } lks_member_test;
 
 /* Fills `test` for the member of `size` bytes at `offset`, and returns its filter. The query
@@ -149,8 +149,8 @@ LKS_INLINE_ lks_value lks_literal_(size_t traits, lks_value literal)
 #define LKS_TEST_(type, member, kind, ...) \
     LKS_TEST(lks_type_of_##type(), type, member, kind, __VA_ARGS__)
 
-#define LKS_LEAF_(mapping, type, member, kind, values, count)                               \
-    lks_member_filter(&(lks_member_test){.problem = ""}, (mapping), offsetof(type, member), \
+#define LKS_LEAF_(mapping, type, member, kind, values, count)                            \
+    lks_member_filter(&(lks_member_test){.text = ""}, (mapping), offsetof(type, member), \
                       sizeof(((type *)0)->member), (kind), (values), (count))
 
 #define LKS_ONE_MORE_(unused, item) +1

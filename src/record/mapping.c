@@ -1,5 +1,5 @@
 /* Working with mappings at run time: renaming columns, and filters on members. */
-#include "record/c_type.h"
+#include "record/schema.h"
 
 #include "lakesift/typed_filter.h"
 
@@ -84,6 +84,19 @@ static const lks_member *follow_place(lks_member_test *test, const lks_c_type *t
     return NULL;
 }
 
+/* Leaves the column's type, or else what is wrong with it, in the test's text. */
+static void declare_partition(lks_member_test *test, const lks_member *member)
+{
+    arena memory = {0};
+    lks_error error;
+    field column;
+    bool failed = field_from_member(&(schema_maker){NULL, &memory, &error}, member, &column);
+    (void)snprintf(test->text, sizeof test->text, "%.*s", (int)sizeof test->text - 1,
+                   failed ? error.message : field_type_name(&column).text);
+    *(failed ? &test->filter.problem : &test->filter.column.partition_type) = test->text;
+    arena_free(&memory);
+}
+
 lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping, size_t offset,
                               size_t size, lks_filter_kind kind, const lks_value *values,
                               size_t count)
@@ -92,10 +105,10 @@ lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping,
     *filter = (lks_filter){.kind = kind, .values = values, .value_count = count};
     const lks_member *member = follow_place(test, mapping, offset, size);
     if (!member) {
-        (void)snprintf(test->problem, sizeof test->problem,
+        (void)snprintf(test->text, sizeof test->text,
                        "a filter is on a member of %.40s, at byte %zu, that its mapping lacks",
                        mapping && mapping->name ? mapping->name : "a struct", offset);
-        *filter = (lks_filter){.kind = kind, .problem = test->problem};
+        *filter = (lks_filter){.kind = kind, .problem = test->text};
         return filter;
     }
     if (filter->column.depth == 1)
@@ -104,6 +117,8 @@ lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping,
     else
         filter->column.path = test->path;
     filter->column.indexed = member->indexed;
+    if (member->is_partition)
+        declare_partition(test, member);
     if (kind != LKS_FILTER_IS_NULL) {
         filter->collation = member->collation;
         filter->ignore_case = member->ignore_case && !member->collation;

@@ -157,6 +157,15 @@ static void folder_names_become_the_members_types_and_back(void **state)
     WRITE("t/Month=06/day=2024-12-07/at=2024-12-07/open=true/rate=0.25/fee=1.5/"
           "shop=12345678-0000-0000-0000-0000000000ff/code=06/a.parquet",
           bare, rows);
+    uint64_t count;
+    lks_query *query = query_of(state, "t");
+    lks_query_where(query, LKS_AND(LKS_EQ(keyed, open, true), LKS_GT(keyed, rate, 0.125),
+                                   LKS_LT(keyed, fee, 2), LKS_STARTS_WITH(keyed, code, "0"),
+                                   LKS_LT(keyed, at, "2024-12-07 00:00:01")));
+    CHECK_OK(lks_query_count(query, &count, &error));
+    assert_int_equal(count, 1);
+    lks_query_free(query);
+
     keyed again[1];
     check_keyed(state, "t", again);
     WRITE("u", keyed, again);
