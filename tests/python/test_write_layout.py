@@ -76,7 +76,9 @@ def test_bounds_leave_nan_out_and_still_let_readers_find_it(written, tmp_path):
     statistics = written({"x": [1.0, math.nan, 2.0, -math.nan]}).row_group(0).column(0).statistics
     assert (statistics.min, statistics.max) == (1, 2)
     assert lakesift.open(tmp_path / "t.parquet").query(where="x > 5").count() == 2
-    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/t.parquet' WHERE x > 5").fetchone() == (2,)
+    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/t.parquet' WHERE x > 5").fetchall() == [
+        (2,)
+    ]
     assert not written({"x": [math.nan]}).row_group(0).column(0).statistics.has_min_max
 
 
