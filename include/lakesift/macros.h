@@ -2,6 +2,8 @@
 #ifndef LAKESIFT_MACROS_H
 #define LAKESIFT_MACROS_H
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): arguments here are types, names and list items */
+
 /* What the compiler knows of a C type: the literals that it compares with, and what it holds. */
 enum {
     LKS_TAKES_BOOL_ = 1 << 0,
@@ -63,5 +65,7 @@ enum {
 #define LKS_MUST_CHECK_
 #define LKS_INLINE_ static inline
 #endif
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

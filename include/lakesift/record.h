@@ -51,8 +51,10 @@ LKS_API lks_status lks_rows_read(lks_rows *rows, void *array, const lks_c_type *
 LKS_API const void *lks_rows_next(lks_rows *rows, size_t size);
 
 /* A loop over lks_rows_next, in which `row` is a `const type *`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
 #define LKS_FOR_EACH(type, row, rows) \
     for (const type *row; (row = (const type *)lks_rows_next((rows), sizeof(type)));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Frees the cursor, and reports the failure that ended its rows, if any. Accepts NULL. */
 LKS_API LKS_MUST_CHECK_ lks_status lks_rows_close(lks_rows *rows, lks_error *error);

@@ -10,6 +10,8 @@
 
 #include "lakesift/mapping.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): arguments here are types, names and list items */
+
 #define LKS_EQ(type, member, value) LKS_TEST_(type, member, LKS_FILTER_EQ, value)
 #define LKS_NE(type, member, value) LKS_TEST_(type, member, LKS_FILTER_NE, value)
 #define LKS_LT(type, member, value) LKS_TEST_(type, member, LKS_FILTER_LT, value)
@@ -183,5 +185,7 @@ LKS_INLINE_ const lks_filter *lks_branch_(lks_filter *branch, const lks_filter *
         branch->child_count++;
     return branch;
 }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

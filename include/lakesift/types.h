@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): arguments here are types, names and list items */
+
 /* A date on the Gregorian calendar, where lks_date is a count of days. */
 typedef struct lks_ymd {
     int32_t year;
@@ -338,5 +340,7 @@ LKS_ALIAS_(lks_ulong_, sizeof(long) == 8 ? "uint64_t" : "uint32_t", LKS_TAKES_IN
 #define LKS_TRAITS_CASES_               \
     LKS_FUNDAMENTAL_CASES_(lks_traits_) \
     LKS_FUNDAMENTAL_TYPES_(LKS_FORM_TRAITS_) LKS_LIBRARY_TYPES_(LKS_ALL_TRAITS_)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -76,7 +76,7 @@ static lks_status write_hms(const void *from, void *to, size_t count, lks_conver
          .kind = LKS_C_LIST,              \
          LAYOUT(lks_list_##short_name),   \
          .inner.get = lks_type_of_##type},
-#define SCALAR(type, c_kind) [c_kind - LKS_C_BOOL] = {.name = #type, .kind = c_kind, LAYOUT(type)}
+#define SCALAR(type, c_kind) [(c_kind)-LKS_C_BOOL] = {.name = #type, .kind = (c_kind), LAYOUT(type)}
 
 /* The scalars come first, in the order of their kinds. */
 static const lks_c_type builtins[] = {SCALAR(bool, LKS_C_BOOL),

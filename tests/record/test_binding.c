@@ -217,6 +217,73 @@ static void a_partition_member_reads_a_file_that_stores_the_column(void **state)
 }
 
 typedef struct {
+    lks_opt_int32 year;
+} maybe_yearly;
+LKS_MAPPING(maybe_yearly, LKS_COLUMN(year, LKS_PARTITION));
+
+static void a_null_or_absent_key_needs_a_nullable_member(void **state)
+{
+    lks_error error;
+    const bare rows[] = {{7}};
+    WRITE("t/a.parquet", bare, rows);
+    WRITE("t/year=2024/a.parquet", bare, rows);
+    WRITE("t/year=__HIVE_DEFAULT_PARTITION__/a.parquet", bare, rows);
+    maybe_yearly *found;
+    size_t count;
+    CHECK_OK(read_all(query_of(state, "t"), LKS_INTO(maybe_yearly, &found), &count, &error));
+    assert_true(!found[0].year.has_value && found[1].year.value == 2024 &&
+                !found[2].year.has_value);
+    lks_array_free(found);
+    yearly *strict;
+    CHECK_FAILS(read_all(query_of(state, "t"), LKS_INTO(yearly, &strict), &count, &error),
+                LKS_ERROR_SCHEMA, "t/a.parquet: member \"year\"");
+}
+
+static lks_status read_three_ways(lks_query *query, lks_error *error)
+{
+    stored *array;
+    lks_dataset *dataset;
+    lks_rows *rows;
+    size_t count;
+    if (lks_query_array(query, LKS_INTO(stored, &array), &count, error))
+        return error->status;
+    lks_array_free(array);
+    if (lks_dataset_load(&dataset, query, NULL, error))
+        return error->status;
+    count += lks_dataset_row_count(dataset);
+    lks_dataset_free(dataset);
+    if (lks_query_rows(query, &rows, LKS_MAPPING_OF(stored), error))
+        return error->status;
+    while (lks_rows_next(rows, sizeof(stored)))
+        count++;
+    lks_status status = lks_rows_close(rows, error);
+    assert_true(status != LKS_OK || count == 12);
+    return status;
+}
+
+static void a_failed_read_is_never_a_short_answer(void **state)
+{
+    lks_error error;
+    WRITE("t/a.parquet", stored, stored_rows);
+    WRITE("t/b.parquet", stored, stored_rows);
+    lks_table_options options = {.store = counting_store_new(NULL, false)};
+    size_t failures = 0;
+    for (size_t nth = 1; nth == 1 || counting_store_has_failed(options.store); nth++) {
+        counting_store_reset(options.store);
+        lks_query *query = query_with(scratch_path(*state, "t"), &options);
+        counting_store_fail(options.store, nth, LKS_ERROR_IO);
+        if (read_three_ways(query, &error) != LKS_OK) {
+            CHECK_CONTAINS(error.message, "injected failure");
+            failures++;
+        }
+        lks_query_free(query);
+    }
+    assert_true(failures >= 6);
+    assert_int_equal(counted_open_now(options.store), 0);
+    lks_store_close(options.store);
+}
+
+typedef struct {
     int32_t small;
     lks_bytes bulk;
 } parts;
@@ -315,6 +382,8 @@ int main(void)
         SCRATCH_TEST(folder_names_become_the_members_types_and_back),
         SCRATCH_TEST(a_partition_that_the_table_declares_otherwise_still_converts),
         SCRATCH_TEST(a_partition_member_reads_a_file_that_stores_the_column),
+        SCRATCH_TEST(a_null_or_absent_key_needs_a_nullable_member),
+        SCRATCH_TEST(a_failed_read_is_never_a_short_answer),
         SCRATCH_TEST(a_smaller_struct_reads_fewer_bytes),
         SCRATCH_TEST(columns_can_be_renamed_at_run_time),
         SCRATCH_TEST(a_wrong_description_is_refused),

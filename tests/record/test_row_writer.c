@@ -156,6 +156,42 @@ static void only_committed_rows_are_visible(void **state)
     lks_array_free(rows);
 }
 
+typedef struct {
+    lks_str text;
+} line;
+LKS_MAPPING(line, LKS_COLUMN(text));
+
+static void more_rows_than_the_memory_limit_can_be_written_and_collected(void **state)
+{
+    enum { LINES = 30000, WIDTH = 1000, LIMIT = 24 << 20 };
+    static char letters[LINES + WIDTH];
+    static line lines[LINES];
+    lks_error error;
+    lks_context *context;
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof letters; i++)
+        letters[i] = (char)('a' + next_random(&seed) % 26);
+    for (size_t i = 0; i < LINES; i++)
+        lines[i].text = (lks_str){letters + i, WIDTH - i % 100};
+    const char *path = scratch_path(*state, "a.parquet");
+    CHECK_OK(lks_context_open(&context, &(lks_context_options){.threads = 2, .memory_limit = LIMIT},
+                              &error));
+    CHECK_OK(lks_write_rows(path, LKS_ROWS(line, lines), LINES,
+                            &(lks_write_options){.context = context, .compression = "lz4"},
+                            &error));
+    line *found;
+    size_t count;
+    CHECK_OK(read_all(query_with(path, &(lks_table_options){.context = context}),
+                      LKS_INTO(line, &found), &count, &error));
+    assert_true(lks_context_memory_used(context) < LIMIT / 8);
+    lks_context_close(context);
+    assert_int_equal(count, LINES);
+    for (size_t i = 0; i < LINES; i++)
+        assert_true(found[i].text.size == lines[i].text.size &&
+                    memcmp(found[i].text.data, letters + i, found[i].text.size) == 0);
+    lks_array_free(found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +199,7 @@ int main(void)
         SCRATCH_TEST(a_decimal_needs_its_precision_to_be_written),
         cmocka_unit_test(columns_and_rows_go_into_chosen_row_groups_in_memory),
         SCRATCH_TEST(only_committed_rows_are_visible),
+        SCRATCH_TEST(more_rows_than_the_memory_limit_can_be_written_and_collected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
