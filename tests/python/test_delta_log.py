@@ -366,6 +366,18 @@ def test_refresh_starts_over_when_the_log_has_moved_on_or_was_replaced(log):
     assert ids(table) == [10, 20, 300, 400]
 
 
+def test_statistics_lost_with_a_cleaned_checkpoint_return_after_a_refresh(log):
+    adds = append(log, 1, 2)
+    old = log.checkpoint(log.definition + adds)
+    table = lakesift.open(log.root)
+    log.commit({"commitInfo": {}})
+    log.checkpoint(log.definition + adds)
+    old.unlink()
+    assert (ids(table, "id = 2"), len(pa.table(table.files("id = 2")))) == ([2], 2)
+    table.refresh()
+    assert (ids(table, "id = 2"), len(pa.table(table.files("id = 2")))) == ([2], 1)
+
+
 def test_a_failed_refresh_keeps_the_snapshot(log):
     append(log, 1)
     table = lakesift.open(log.root)

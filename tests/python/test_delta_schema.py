@@ -188,13 +188,14 @@ def test_nested_void_and_variant_columns(tmp_path):
     ]
 
 
-def test_variants_that_may_be_shredded_are_refused_and_other_columns_are_read(tmp_path):
-    definition = (
-        protocol("variantType", "variantShredding"),
-        metadata({"id": "long", "v": "variant"}),
-    )
-    log = Log(tmp_path, *definition)
-    log.commit(log.add({"id": [1], "v": [{"metadata": b"\x01\x00\x00", "typed_value": 5}]}))
-    assert pa.table(lakesift.open(tmp_path).query(select=["id"])).to_pylist() == [{"id": 1}]
-    with pytest.raises(lakesift.Error, match="variantShredding"):
-        read(tmp_path)
+def test_only_a_variant_that_is_really_shredded_is_refused(tmp_path):
+    columns = metadata({"id": "long", "v": "variant"})
+    log = Log(tmp_path, protocol("variantType", "variantShredding"), columns)
+    plain = {"metadata": b"\x01\x00\x00", "value": b"\x0c\x01"}
+    log.commit(log.add({"id": [1], "v": [plain]}))
+    assert read(tmp_path).to_pylist() == [{"id": 1, "v": plain}]
+    log.commit(log.add({"id": [2], "v": [{"metadata": plain["metadata"], "typed_value": 5}]}))
+    assert pa.table(lakesift.open(tmp_path).query(select=["id"]))["id"].to_pylist() == [1, 2]
+    for where in (None, "v.value IS NULL"):
+        with pytest.raises(lakesift.UnsupportedError, match='"v" is shredded'):
+            read(tmp_path, where)

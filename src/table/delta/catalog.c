@@ -93,7 +93,7 @@ static lks_status read_column(const file_set *files, statistics_work *work, size
     return LKS_OK;
 }
 
-static lks_status read_statistics(const file_set *files, statistics_work *work, lks_error *error)
+static lks_status read_statistics(file_set *files, statistics_work *work, lks_error *error)
 {
     const vector *counts = child_named(&files->rows, "row_count");
     for (size_t place = 0; place < work->request.file_count; place++)

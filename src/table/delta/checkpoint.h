@@ -10,7 +10,6 @@ lks_status checkpoint_read(action_reader *reader, log_files parts, file_set **fi
                            log_actions *actions, lks_error *error);
 
 /* The `read_statistics` of that set. It goes back to the checkpoint for them. */
-lks_status checkpoint_read_statistics(const file_set *files, statistics_work *work,
-                                      lks_error *error);
+lks_status checkpoint_read_statistics(file_set *files, statistics_work *work, lks_error *error);
 
 #endif

@@ -9,7 +9,7 @@ enum { OUTPUT_JSON, OUTPUT_ROW_COUNT, FIRST_BOUND_OUTPUT };
 enum { BOUND_MIN, BOUND_MAX, BOUND_NULLS, OUTPUTS_PER_COLUMN };
 
 typedef struct statistics_scan {
-    const file_set *files;
+    file_set *files;
     statistics_work *work;
     arena memory;
     column_set columns;
@@ -158,6 +158,7 @@ static lks_status read_either_form(statistics_scan *self, lks_error *error)
         status = run_scan(self, 1, error);
     /* The log may be cleaned while a table is open. Its files can still be read, unpruned. */
     if (status == LKS_ERROR_NOT_FOUND || status == LKS_ERROR_CHANGED) {
+        self->files->has_lost_statistics = true;
         monitor_remark(self->work->request.watch, LKS_STAGE_FILE_STATISTICS,
                        "the checkpoint that held them is gone; refresh the table");
         return LKS_OK;
@@ -165,8 +166,7 @@ static lks_status read_either_form(statistics_scan *self, lks_error *error)
     return status;
 }
 
-lks_status checkpoint_read_statistics(const file_set *files, statistics_work *work,
-                                      lks_error *error)
+lks_status checkpoint_read_statistics(file_set *files, statistics_work *work, lks_error *error)
 {
     statistics_scan self = {.files = files, .work = work};
     lks_status status = read_either_form(&self, error);

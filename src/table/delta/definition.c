@@ -24,7 +24,6 @@ typedef enum { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } mapping_mode;
 typedef struct schema_reader {
     arena *memory;
     mapping_mode mapping;
-    bool may_shred_variants;
     lks_error *error;
 } schema_reader;
 
@@ -137,17 +136,9 @@ static lks_status add_children(const schema_reader *reader, field *column, type_
     return LKS_OK;
 }
 
+/* The scan refuses a file in which a variant is shredded. */
 static lks_status make_variant(const schema_reader *reader, field *column)
 {
-    if (reader->may_shred_variants) {
-        column->type = TYPE_CONFLICT;
-        column->conflict = arena_format(reader->memory,
-                                        "column \"%s\" is a variant in a table with the feature "
-                                        "\"variantShredding\", which lakesift cannot read",
-                                        column->name);
-        TRY_ALLOC(column->conflict, reader->error);
-        return LKS_OK;
-    }
     TRY(add_children(reader, column, TYPE_STRUCT, 2));
     column->children[0] = (field){.name = "metadata", .type = TYPE_BINARY, .nullable = true};
     column->children[1] = (field){.name = "value", .type = TYPE_BINARY, .nullable = true};
@@ -295,8 +286,7 @@ static lks_status mark_partitions(const schema_reader *reader, const json *names
         const field *found = NULL;
         TRY(read_name(reader, given->text, &name));
         TRY(field_find_child(schema, name, &found, reader->error));
-        if (!found || found->origin != ORIGIN_DATA || type_is_nested(found->type) ||
-            found->type == TYPE_CONFLICT)
+        if (!found || found->origin != ORIGIN_DATA || type_is_nested(found->type))
             return FAIL(reader->error, LKS_ERROR_CORRUPT,
                         "the partition column \"%s\" is nested, repeated or not in the schema",
                         name);
@@ -343,8 +333,6 @@ lks_status definition_read(const json *protocol, const json *metadata, arena *me
                     STR_SHOWN(format));
 
     schema_reader reader = {.memory = memory, .error = error};
-    reader.may_shred_variants = has_feature(protocol, "variantShredding") ||
-                                has_feature(protocol, "variantShredding-preview");
     if (version == COLUMN_MAPPING_VERSION || has_feature(protocol, "columnMapping"))
         TRY(read_mapping_mode(metadata, &reader.mapping, error));
     *result =

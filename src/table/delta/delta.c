@@ -86,6 +86,10 @@ lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
         return LKS_OK;
     }
     *result = NULL;
+    const file_set *base = self->listed.layers[LAYER_BASE].files;
+    if (base && base->has_lost_statistics &&
+        delta_snapshot_open(table, NULL, result, NULL) == LKS_OK && *result)
+        return LKS_OK;
     log_listing listing = {0};
     lks_status status = advance(self, &listing, result, error);
     log_listing_free(&listing);

@@ -31,13 +31,14 @@ struct file_set {
     size_t count;
     text_index partitions; /* each distinct combination of values, as the set's maker encodes it */
 
-    lks_status (*read_statistics)(const file_set *self, statistics_work *work, lks_error *error);
+    lks_status (*read_statistics)(file_set *self, statistics_work *work, lks_error *error);
     scan_file *parts; /* the checkpoint files that hold the statistics */
     size_t part_count;
     vector rows; /* or the catalog's list that does */
 
-    uint64_t identity;    /* for the cache */
-    atomic_size_t effort; /* spent on statistics that were not kept */
+    uint64_t identity;               /* for the cache */
+    atomic_size_t effort;            /* spent on statistics that were not kept */
+    atomic_bool has_lost_statistics; /* its checkpoint is gone */
     size_t charged;
 };
 

@@ -165,7 +165,7 @@ static lks_status parse_listed(const void *files, statistics_work *work, size_t 
     return log_bounds_parse(work, place, file->json, worker, error);
 }
 
-lks_status log_bounds_parse_all(const file_set *files, statistics_work *work, lks_error *error)
+lks_status log_bounds_parse_all(file_set *files, statistics_work *work, lks_error *error)
 {
     return statistics_read_each(work, work->request.file_count, parse_listed, files, error);
 }

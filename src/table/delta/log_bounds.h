@@ -16,7 +16,7 @@ lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
                             statistics_worker *worker, lks_error *error);
 
 /* The `read_statistics` of a set whose files hold that JSON. */
-lks_status log_bounds_parse_all(const file_set *files, statistics_work *work, lks_error *error);
+lks_status log_bounds_parse_all(file_set *files, statistics_work *work, lks_error *error);
 
 /* `numRecords` alone, or COUNT_UNKNOWN. */
 lks_status log_row_count(json_reader *reader, lks_str text, int64_t *count, lks_error *error);

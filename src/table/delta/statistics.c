@@ -108,8 +108,8 @@ static lks_status start_unknown(file_statistics *known, size_t file_count, lks_e
     return LKS_OK;
 }
 
-static lks_status fill(const file_set *files, const statistics_request *request,
-                       file_statistics *known, lks_error *error)
+static lks_status fill(file_set *files, const statistics_request *request, file_statistics *known,
+                       lks_error *error)
 {
     TRY(start_unknown(known, request->file_count, error));
     statistics_work work = {*request, known, files->source.context, NULL};
@@ -127,7 +127,7 @@ static lks_status fill(const file_set *files, const statistics_request *request,
     return LKS_OK;
 }
 
-static lks_status read_statistics(const file_set *files, const statistics_request *request,
+static lks_status read_statistics(file_set *files, const statistics_request *request,
                                   file_statistics **result, lks_error *error)
 {
     file_statistics *known = calloc(1, sizeof *known);

@@ -200,16 +200,24 @@ static void streams_outlive_their_table_and_a_file_list_opens_as_one(void **stat
     lks_table_close(table);
 }
 
-enum { LAST_VERSION = 40 };
+enum { LAST_VERSION = 40, LAST_ROW_COUNT = 10 * (LAST_VERSION + 1) };
 
-/* Returns its argument if every count was of one whole version, and none went backwards. */
-static void *count_until_the_last_version(void *table)
+typedef struct counter {
+    thread worker;
+    lks_table *table;
+    uint64_t rows;
+} counter;
+
+/* Stops early unless every count is of one whole version, and none goes backwards. */
+static void *count_until_the_last_version(void *argument)
 {
-    for (uint64_t before = 0, rows = 0; rows < 10 * (uint64_t)(LAST_VERSION + 1); before = rows) {
-        if (count(table, "id >= 0", &rows, NULL) != LKS_OK || rows % 10 != 0 || rows < before)
-            return NULL;
+    counter *self = argument;
+    for (uint64_t rows = 0; rows < LAST_ROW_COUNT; self->rows = rows) {
+        if (count(self->table, "id >= 0", &rows, NULL) != LKS_OK || rows % 10 != 0 ||
+            rows < self->rows)
+            break;
     }
-    return table;
+    return NULL;
 }
 
 static void queries_run_while_the_table_is_refreshed(void **state)
@@ -219,17 +227,16 @@ static void queries_run_while_the_table_is_refreshed(void **state)
     lks_table *table = NULL;
     commit(self, 0, 0);
     CHECK_OK(lks_table_open(&table, "t", &self->options, &error));
-    thread readers[2];
+    counter readers[2] = {{.table = table}, {.table = table}};
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        assert_true(thread_start(&readers[i], count_until_the_last_version, table));
+        assert_true(thread_start(&readers[i].worker, count_until_the_last_version, &readers[i]));
     for (int version = 1; version <= LAST_VERSION; version++) {
         commit(self, version, version);
         CHECK_OK(lks_table_refresh(table, &error));
     }
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        void *outcome = NULL;
-        pthread_join(readers[i], &outcome);
-        assert_ptr_equal(outcome, table);
+        thread_join(readers[i].worker);
+        assert_int_equal(readers[i].rows, LAST_ROW_COUNT);
     }
     lks_table_close(table);
 }
