@@ -112,11 +112,22 @@ static lks_status open_standard_input(invocation *call, lks_error *error)
     return status;
 }
 
+static lks_status open_files(invocation *call, lks_error *error)
+{
+    lks_error cause;
+    lks_status status = lks_table_open_files(&call->table, call->uris, call->uri_count,
+                                             &call->table_options, &cause);
+    if (status == LKS_OK)
+        return LKS_OK;
+    bool may_be_a_value = status == LKS_ERROR_NOT_FOUND && call->setting_count > 0;
+    return FAIL(error, status, "%s%s", cause.message,
+                may_be_a_value ? "; if it is part of an option's value, put that in quotes" : "");
+}
+
 static lks_status open_table(invocation *call, lks_error *error)
 {
     if (call->uri_count > 1)
-        return lks_table_open_files(&call->table, call->uris, call->uri_count, &call->table_options,
-                                    error);
+        return open_files(call, error);
     if (strcmp(call->uris[0], "-") == 0)
         return open_standard_input(call, error);
     return lks_table_open(&call->table, call->uris[0], &call->table_options, error);

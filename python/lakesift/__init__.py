@@ -33,6 +33,18 @@ from lakesift._write import Writer, write
 
 __version__: str = _native.version()
 
+TYPE_CHECKING = False
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imports `lakesift.dask`, and Dask with it, on first use."""
+        if name != "dask":
+            raise AttributeError(f"module 'lakesift' has no attribute {name!r}")
+        import importlib
+
+        return importlib.import_module("lakesift.dask")
+
+
 __all__ = [
     "STAGES",
     "ArgumentError",

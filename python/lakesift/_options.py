@@ -57,7 +57,7 @@ def names(items: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 def path(uri: str | os.PathLike[str]) -> bytes:
-    return os.fsencode(uri)
+    return os.path.expanduser(os.fsencode(uri))
 
 
 def pairs(options: Mapping[str, object] | None) -> tuple[str, ...]:

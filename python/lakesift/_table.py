@@ -209,7 +209,7 @@ def open(
         0 if version is None else _options.whole_number("version", version),
         as_of if as_of is None or isinstance(as_of, str) else as_of.isoformat(),
         _options.names(index),
-        None if index_folder is None else os.fspath(index_folder),
+        None if index_folder is None else os.path.expanduser(index_folder),
         partition_types or None,
         ignore_case,
         _options.pairs(storage_options),

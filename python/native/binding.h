@@ -10,6 +10,10 @@
 
 #include <string.h>
 
+/* The headers of Python 3.12 leave out the new reference, which 3.11 still needs. */
+#undef Py_RETURN_NONE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+
 /* Runs a statement with the GIL released. */
 #define WITHOUT_GIL(statement)                      \
     do {                                            \

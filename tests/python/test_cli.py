@@ -205,6 +205,7 @@ def test_wrong_usage_exits_with_2_and_says_what_to_do(cli, sales, arguments, mes
 
 def test_failures_exit_with_1_and_stay_text(cli, sales, tmp_path):
     assert 'did you mean "region"' in cli("query", sales, "--where", "regoin = 'EU'", code=1).stderr
+    assert "in quotes" in cli("query", sales, "--select", "id,", "name", code=1).stderr
     message = cli("query", tmp_path / "a\x1b]0;b\x07.parquet", code=1).stderr
     assert r"a\u001b]0;b\u0007.parquet" in message
 

@@ -13,7 +13,6 @@ import pytest
 from distributed import Client, Event, LocalCluster, get_worker
 
 import lakesift
-import lakesift.dask
 from delta_tables import table_with_deletions
 
 

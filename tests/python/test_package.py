@@ -93,6 +93,11 @@ def test_a_source_is_a_path_a_list_or_bytes(sales):
         lakesift.open(5)
 
 
+def test_a_tilde_is_the_home_folder(sales, monkeypatch):
+    monkeypatch.setenv("HOME", str(sales))
+    assert lakesift.open("~/year=2024").query().count() == 100
+
+
 def test_a_stream_outlives_its_table_and_keeps_its_bytes():
     content = bytearray(parquet_bytes({"id": range(1000)}))
     reader = pa.RecordBatchReader.from_stream(lakesift.open(content, threads=2).query())
