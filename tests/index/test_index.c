@@ -217,8 +217,15 @@ static void a_failing_store_never_gives_a_wrong_count(void **state)
     }
 }
 
-static void *look_up_and_refresh(void *table)
+typedef struct lookup_run {
+    lks_table *table;
+    atomic_int right_answers;
+} lookup_run;
+
+static void *look_up_and_refresh(void *argument)
 {
+    lookup_run *lookups = argument;
+    lks_table *table = lookups->table;
     lks_filter one = {LKS_FILTER_EQ, .column = {"n", .indexed = true}, .value_count = 1};
     for (int n = 0; n < 100; n++) {
         uint64_t count;
@@ -226,25 +233,25 @@ static void *look_up_and_refresh(void *table)
         one.inline_values[0] = *INT(n);
         if (try_count(table, &one, &count, &stats, NULL) != LKS_OK || count != 1 ||
             (n % 10 == 0 && lks_table_refresh(table, NULL) != LKS_OK))
-            return NULL;
+            break;
+        lookups->right_answers++;
     }
-    return table;
+    return NULL;
 }
 
 static void threads_share_indexes_across_refreshes(void **state)
 {
     lks_table *table = ((fixture *)*state)->table;
-    pthread_t threads[THREADS];
+    lookup_run lookups = {.table = table};
+    thread threads[THREADS];
     lks_error error;
     for (size_t i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, look_up_and_refresh, table), 0);
+        assert_true(thread_start(&threads[i], look_up_and_refresh, &lookups));
     CHECK_OK(lks_table_store_index(table, "n", NULL, NULL, &error));
     CHECK_OK(lks_table_remove_index(table, "n", &error));
-    for (size_t i = 0; i < THREADS; i++) {
-        void *result;
-        pthread_join(threads[i], &result);
-        assert_non_null(result);
-    }
+    for (size_t i = 0; i < THREADS; i++)
+        thread_join(threads[i]);
+    assert_int_equal(lookups.right_answers, THREADS * 100);
 }
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
