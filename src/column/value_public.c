@@ -58,6 +58,44 @@ bool value_to_public(const field *column, const value *scalar, lks_value *result
     return scalar->kind == VALUE_NULL || result->kind != LKS_VALUE_NULL;
 }
 
+static lks_status spell_value(const field *column, const value *scalar, arena *memory,
+                              lks_value *result, lks_error *error)
+{
+    text_builder text = {0};
+    value_add_text(&text, column, scalar);
+    const char *copy = text.failed ? NULL : arena_string(memory, text_view(&text));
+    *result = (lks_value){LKS_VALUE_STRING, .as.string = {copy, text.size}};
+    text_free(&text);
+    TRY_ALLOC(copy, error);
+    return LKS_OK;
+}
+
+lks_status vector_get_public(const vector *values, size_t row, arena *memory, lks_value *result,
+                             lks_error *error)
+{
+    const field *column = values->field;
+    *result = (lks_value){.kind = LKS_VALUE_NULL};
+    if (!vector_is_valid(values, row))
+        return LKS_OK;
+    if (!type_is_nested(column->type)) {
+        value scalar = vector_get(values, row);
+        return value_to_public(column, &scalar, result)
+                   ? LKS_OK
+                   : spell_value(column, &scalar, memory, result, error);
+    }
+    bool is_struct = column->type == TYPE_STRUCT;
+    size_t first = is_struct ? 0 : (size_t)vector_offsets(values)[row];
+    size_t count =
+        is_struct ? column->child_count : (size_t)vector_offsets(values)[row + 1] - first;
+    lks_value *items = ARENA_NEW(memory, lks_value, count);
+    TRY_ALLOC(items, error);
+    for (size_t i = 0; i < count; i++)
+        TRY(vector_get_public(&values->children[is_struct ? i : 0], is_struct ? row : first + i,
+                              memory, &items[i], error));
+    *result = (lks_value){LKS_VALUE_LIST, .as.list = {items, count}};
+    return LKS_OK;
+}
+
 static int128 unscaled_of(lks_decimal decimal)
 {
     return (int128)((uint128)(uint64_t)decimal.high << 64 | decimal.low);

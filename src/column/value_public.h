@@ -3,10 +3,16 @@
 #define LKS_COLUMN_VALUE_PUBLIC_H
 
 #include "column/value_text.h"
+#include "column/vector.h"
 
 /* Bytes stay borrowed. A duration is an integer in the column's unit, and an interval its 16 bytes.
  * Returns false for a decimal256 that needs more than 128 bits. */
 bool value_to_public(const field *column, const value *scalar, lks_value *result);
+
+/* A row of any vector. The items of a nested value go to `memory`, as does the text that stands for
+ * a decimal too wide for lks_decimal. */
+lks_status vector_get_public(const vector *values, size_t row, arena *memory, lks_value *result,
+                             lks_error *error);
 
 /* As value_place_text, for a value that is not null. A string is read as text, a number suits any
  * numeric column, and a date is its midnight. A double that is not whole counts as its shortest

@@ -34,41 +34,13 @@ verdict callback_test_bounds(const column_test *test, const bounds *by_slot)
     return (answer == LKS_MATCHES_ALL) != test->negated ? MATCHES_ALL : MATCHES_NONE;
 }
 
-static lks_status row_to_public(const vector *values, size_t row, arena *memory, lks_value *result,
-                                lks_error *error)
-{
-    const field *column = values->field;
-    *result = (lks_value){.kind = LKS_VALUE_NULL};
-    if (!vector_is_valid(values, row))
-        return LKS_OK;
-    if (!type_is_nested(column->type)) {
-        value scalar = vector_get(values, row);
-        if (value_to_public(column, &scalar, result))
-            return LKS_OK;
-        return FAIL(error, LKS_ERROR_SCHEMA,
-                    "a value of column \"%s\" is too wide for a callback's lks_decimal",
-                    column->name);
-    }
-    bool is_struct = column->type == TYPE_STRUCT;
-    size_t first = is_struct ? 0 : (size_t)vector_offsets(values)[row];
-    size_t count =
-        is_struct ? column->child_count : (size_t)vector_offsets(values)[row + 1] - first;
-    lks_value *items = ARENA_NEW(memory, lks_value, count);
-    TRY_ALLOC(items, error);
-    for (size_t i = 0; i < count; i++)
-        TRY(row_to_public(&values->children[is_struct ? i : 0], is_struct ? row : first + i, memory,
-                          &items[i], error));
-    *result = (lks_value){LKS_VALUE_LIST, .as.list = {items, count}};
-    return LKS_OK;
-}
-
 static lks_status call_on_rows(const column_test *test, const vector *const *by_slot, size_t count,
                                lks_value *given, arena *nested, uint8_t *matches, lks_error *error)
 {
     memset(matches, 0, bitmap_size(count));
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < test->column_count; i++)
-            TRY(row_to_public(by_slot[test->slots[i]], row, nested, &given[i], error));
+            TRY(vector_get_public(by_slot[test->slots[i]], row, nested, &given[i], error));
         bit_set(matches, row,
                 test->callback.test_row(test->callback.argument, given) != test->negated);
         if (nested->blocks)

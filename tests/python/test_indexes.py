@@ -290,6 +290,23 @@ def test_an_index_too_large_for_the_budget_leaves_files_to_the_scan(tmp_path):
     assert 0 < query.stats()["skipped"]["value_index"]["files"] < 39
 
 
+def test_an_index_is_stored_and_found_in_object_storage(bucket, tmp_path):
+    def upload(file, customers):
+        write_customers(tmp_path / "part", 100 * file, customers)
+        bucket.put(f"shop/{file:02}.parquet", (tmp_path / "part").read_bytes())
+
+    def open_shop():
+        return lakesift.open(bucket.uri("shop"), storage_options=bucket.server.options())
+
+    for file in range(16):
+        upload(file, [file, 100 - file])
+    assert open_shop().store_index("customer")["files_read"] == 16
+    assert files_skipped(open_shop(), "customer = 15") == 15
+    upload(0, [15, 100])
+    assert ids(open_shop(), "customer = 15") == [0, 1500]
+    assert open_shop().store_index("customer")["files_read"] == 1
+
+
 def test_what_cannot_be_indexed_is_refused_with_the_reason(tmp_path, cli):
     (tmp_path / "k=1").mkdir()
     pq.write_table(pa.table({"id": [1], "who": [{"city": "x"}]}), tmp_path / "k=1" / "a.parquet")
