@@ -296,7 +296,7 @@ def test_an_index_is_stored_and_found_in_object_storage(bucket, tmp_path):
         bucket.put(f"shop/{file:02}.parquet", (tmp_path / "part").read_bytes())
 
     def open_shop():
-        return lakesift.open(bucket.uri("shop"), storage_options=bucket.server.options())
+        return lakesift.open(bucket.uri("shop"), storage_options=bucket.options)
 
     for file in range(16):
         upload(file, [file, 100 - file])
