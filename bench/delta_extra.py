@@ -103,30 +103,27 @@ def peak_megabytes() -> float:
     return int(peak[1]) / 1024
 
 
-def plan(engine: str, path: Path, column: str, number: int) -> tuple[float, float, list[str]]:
+def plan(engine: str, path: Path, where: str) -> tuple[float, float, list[str]]:
     """Seconds, megabytes and the files' names."""
     from deltalake import DeltaTable
 
     import lakesift
 
+    pa.table({"": [0]})  # its first call imports pandas, which is no engine's work
     before, start = peak_megabytes(), time.perf_counter()
     if engine == "lakesift":
-        files = pa.table(lakesift.open(path).files(f"{column} = {number}"))["path"].to_pylist()
-    elif column == "day":
-        files = DeltaTable(path).file_uris([("day", "=", str(number))])
+        files = pa.table(lakesift.open(path).files(where))["path"].to_pylist()
     else:
-        adds = pa.table(DeltaTable(path).get_add_actions(flatten=True))
-        keep = (pc.field("min.id") <= number) & (pc.field("max.id") >= number)
-        files = adds.filter(keep)["path"].to_pylist()
+        files = DeltaTable(path).file_uris(file_pruning_predicate=where)
     seconds = time.perf_counter() - start
     return seconds, peak_megabytes() - before, sorted(Path(name).name for name in files)
 
 
-def report_planning(path: Path, label: str, column: str, number: int) -> None:
+def report_planning(path: Path, label: str, where: str) -> None:
     results = []
     for engine in ("lakesift", "deltalake"):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results.append(process.submit(plan, engine, path, column, number).result())
+            results.append(process.submit(plan, engine, path, where).result())
     ours, theirs = results
     if not ours[2] or ours[2] != theirs[2]:
         sys.exit(f"{label}: lakesift chose {len(ours[2])} files, and deltalake {len(theirs[2])}")
@@ -150,8 +147,8 @@ def main() -> None:
         for scale in (args.scale / 10, args.scale):
             table = datasets.ensure(root, "delta-checkpoint", args.seed, scale)
             files = f"{int(1_000_000 * scale):,} files"
-            report_planning(table, f"one partition of {files}", "day", 1)
-            report_planning(table, f"one id in {files}", "id", 123_456)
+            report_planning(table, f"one partition of {files}", "day = 1")
+            report_planning(table, f"one id in {files}", "id = 123456")
 
 
 if __name__ == "__main__":
