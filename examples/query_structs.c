@@ -32,8 +32,8 @@ static lks_status print_sales(lks_query *query, lks_error *error)
     lks_rows *rows;
     if (lks_query_rows(query, &rows, LKS_MAPPING_OF(sale), error))
         return error->status;
-    LKS_FOR_EACH(sale, row, rows)
-    printf("%d: %.*s in %d\n", (int)row->id, LKS_STR_ARGS(row->product), row->year);
+    LKS_FOR_EACH (sale, row, rows)
+        printf("%d: %.*s in %d\n", (int)row->id, LKS_STR_ARGS(row->product), row->year);
     return lks_rows_close(rows, error);
 }
 

@@ -11,6 +11,7 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev python3 python3-dev python3-venv git ca-certificates openssl tzdata dpkg-dev file
+    clang
 )
 
 say() {

@@ -132,9 +132,10 @@ static lks_status read_write_stamp(const folder_tree *tree, const journal *write
     const char *path = path_join(tree->root->path, LAKESIFT_FOLDER, scratch);
     TRY_ALLOC(path, error);
     lks_object_info info;
-    if (store_stat(tree->source.store, path, &info, NULL, NULL) == LKS_OK)
+    lks_status status = store_stat(tree->source.store, path, &info, NULL, error);
+    if (status == LKS_OK)
         *stamp = XXH3_64bits(info.version, strlen(info.version));
-    return LKS_OK;
+    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
 }
 
 static void drop_hidden(listing *list, const journal *writes, const char *root)

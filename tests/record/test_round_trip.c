@@ -226,8 +226,8 @@ static void a_cursor_lends_each_row(void **state)
     lks_error error;
     lks_rows *rows = open_cursor(state);
     size_t count = 0;
-    LKS_FOR_EACH(everything, row, rows)
-    check_row(row, count++);
+    LKS_FOR_EACH (everything, row, rows)
+        check_row(row, count++);
     CHECK_OK(lks_rows_close(rows, &error));
     assert_int_equal(count, ROWS);
 }

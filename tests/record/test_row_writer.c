@@ -123,8 +123,8 @@ static void columns_and_rows_go_into_chosen_row_groups_in_memory(void **state)
     lks_rows *rows;
     int64_t sum = 0;
     CHECK_OK(lks_query_column(query, &rows, "id", LKS_C_TYPE(int64_t), &error));
-    LKS_FOR_EACH(int64_t, id, rows)
-    sum = 10 * sum + *id;
+    LKS_FOR_EACH (int64_t, id, rows)
+        sum = 10 * sum + *id;
     CHECK_OK(lks_rows_close(rows, &error));
     assert_int_equal(sum, 123);
 
