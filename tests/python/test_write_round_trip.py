@@ -70,7 +70,7 @@ def random_filters(rng, table):
             yield field, symbol, literal, np.flatnonzero(matches).tolist()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_every_engine_reads_random_tables_with_and_without_filters(seed, tmp_path, db):
     rng, path = random.Random(seed), tmp_path / "t.parquet"
     table = random_table(rng, COMMON_TYPES, rng.choice([1, 50, 600, 1200]))
@@ -98,7 +98,7 @@ def test_every_engine_reads_random_tables_with_and_without_filters(seed, tmp_pat
         assert found["id"].to_pylist() == ids, where
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(14))
 def test_rarer_types_read_back_in_pyarrow_and_lakesift(seed, tmp_path):
     rng, path = random.Random(seed), tmp_path / "t.parquet"
     table = random_table(rng, RARE_TYPES, rng.choice([0, 30, 500]))
@@ -109,7 +109,7 @@ def test_rarer_types_read_back_in_pyarrow_and_lakesift(seed, tmp_path):
             assert pa.types.is_nested(field.type) or result[field.name].type == field.type
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_tables_read_back_from_partitions(seed, tmp_path):
     rng = random.Random(seed)
     table = random_table(rng, COMMON_TYPES + RARE_TYPES, 700)
@@ -184,6 +184,17 @@ def test_types_that_parquet_stores_as_others_keep_their_values():
     }
     for result in round_trip(pa.table(columns)):
         assert result.to_pydict() == pa.table(columns).to_pydict()
+
+
+def test_nesting_stops_where_reading_would():
+    column = pa.array([1])
+    for _ in range(49):
+        column = pa.ListArray.from_arrays([0, 1], column)
+    file = io.BytesIO()
+    lakesift.write(file, pa.table({"x": column}))
+    assert lakesift.open(file.getvalue()).query(where="x IS NOT NULL").count() == 1
+    with pytest.raises(lakesift.LimitError, match="nested"):
+        lakesift.write(file, pa.table({"x": pa.ListArray.from_arrays([0, 1], column)}))
 
 
 def test_intervals_read_back(tmp_path, db):

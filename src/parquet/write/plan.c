@@ -104,7 +104,8 @@ static lks_status conform(field *column, arena *memory, lks_error *error)
 typedef struct descent {
     file_plan *plan;
     arena *memory;
-    const field *path[MAX_SCHEMA_DEPTH + 1];
+    const field *path[MAX_SCHEMA_DEPTH];
+    size_t levels; /* above the present field in the file's schema, where a list takes two */
 } descent;
 
 static lks_status add_leaf(descent *walk, size_t depth, lks_error *error)
@@ -126,14 +127,17 @@ static lks_status add_leaf(descent *walk, size_t depth, lks_error *error)
 
 static lks_status add_leaves(descent *walk, field *column, size_t depth, lks_error *error)
 {
-    if (depth >= MAX_SCHEMA_DEPTH)
+    if (walk->levels >= MAX_SCHEMA_DEPTH)
         return FAIL(error, LKS_ERROR_LIMIT, "types are nested more than %d deep", MAX_SCHEMA_DEPTH);
     TRY(conform(column, walk->memory, error));
     walk->path[depth] = column;
     if (!type_is_nested(column->type))
         return add_leaf(walk, depth + 1, error);
+    size_t levels = column->type == TYPE_LIST ? 2 : 1;
+    walk->levels += levels;
     for (size_t i = 0; i < column->child_count; i++)
         TRY(add_leaves(walk, &column->children[i], depth + 1, error));
+    walk->levels -= levels;
     return LKS_OK;
 }
 
