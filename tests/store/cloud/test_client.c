@@ -21,7 +21,7 @@ enum { CONNECTIONS = 4 };
 typedef struct fixture {
     int listener;
     thread servers[CONNECTIONS];
-    const uint8_t *_Atomic content;
+    uint8_t *content;
     atomic_size_t size;
     atomic_int requests, connections, version, failures_left, least_token;
     atomic_bool stalls, holds_replies;
@@ -279,8 +279,10 @@ static void batches_are_taken_without_waiting_for_the_server(void **state)
         .folder = "orders/part=0", .on_entry = take_first_file, .argument = path};
     CHECK_OK(store_list(orders, &request, NULL, &error));
     CHECK_OK(lks_memory_store_get(orders, path, &file, &size, &error));
-    self->content = file;
+    assert_in_range(size, 0, OBJECT_SIZE);
+    memcpy(self->content, file, size);
     self->size = size;
+    orders_tear_down(&orders);
 
     lks_table *table;
     struct ArrowArrayStream stream;
@@ -311,7 +313,6 @@ static void batches_are_taken_without_waiting_for_the_server(void **state)
     sem_destroy(&woken);
     lks_query_free(query);
     lks_table_close(table);
-    orders_tear_down(&orders);
 }
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
