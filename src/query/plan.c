@@ -1,5 +1,6 @@
 #include "query/plan.h"
 
+#include "column/value_text.h"
 #include "expr/filter.h"
 #include "index/index.h"
 #include "operator/pieces.h"
@@ -50,6 +51,30 @@ static lks_status mark_filter(const lks_filter **filter, const run_options *opti
     return mark_operand(copy, &copy->other, options, memory, error);
 }
 
+typedef struct declaring {
+    field *declared;
+    arena *memory;
+} declaring;
+
+/* A typed filter declares its partitions too, for runs that are given no mapping, such as counts.
+ */
+static lks_status declare_operand(void *argument, const lks_operand *column, lks_error *error)
+{
+    declaring *state = argument;
+    field *declared = state->declared;
+    if (!column->partition_type || !column->name)
+        return LKS_OK;
+    for (size_t i = 0; i < declared->child_count; i++) {
+        if (names_match_any_case(declared->children[i].name, column->name))
+            return LKS_OK;
+    }
+    field key = {.name = column->name, .nullable = true, .origin = ORIGIN_PARTITION};
+    lks_str type = {column->partition_type, strlen(column->partition_type)};
+    TRY(field_parse_type(&key, type, state->memory, error));
+    TRY_PUSH(state->memory, declared->children, declared->child_count, key, error);
+    return LKS_OK;
+}
+
 static lks_status apply_wanted(query_run *run, const run_options *options, field *declared,
                                lks_error *error)
 {
@@ -65,6 +90,8 @@ static lks_status apply_wanted(query_run *run, const run_options *options, field
         TRY_PUSH(&run->memory, declared->children, declared->child_count, (field){0}, error);
         TRY(field_copy(&declared->children[declared->child_count - 1], &key, &run->memory, error));
     }
+    TRY(filter_visit_columns(run->spec.filter, declare_operand,
+                             &(declaring){declared, &run->memory}, error));
     if (!has_marks || !run->spec.filter)
         return LKS_OK;
     return mark_filter(&run->spec.filter, options, &run->memory, error);
