@@ -59,6 +59,7 @@ def seeds() -> Iterator[tuple[str, bytes]]:
                 **options,
             )
         )
+    yield from from_file(samples.written(source.select(["id", "text"]), row_group_size=2))
     yield from delta_seeds()
     yield from (("filter", text.encode()) for text in FILTERS)
 

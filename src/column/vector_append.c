@@ -70,9 +70,20 @@ lks_status vector_write_picks(vector *values, const vector *from, const uint32_t
 
 static void spread_offsets(int32_t *offsets, size_t present, const uint8_t *validity, size_t rows)
 {
-    for (size_t row = rows; row > present; row--) {
+    size_t row = rows;
+    for (; row % 8 != 0 && row > present; row--) {
         offsets[row] = offsets[present];
         present -= bit_get(validity, row - 1);
+    }
+    for (; row >= 8 && row > present; row -= 8) {
+        unsigned bits = validity[row / 8 - 1];
+        int32_t end = offsets[present];
+        for (size_t i = 0; bits == 0 && i < 8; i++)
+            offsets[row - 7 + i] = end;
+        for (size_t i = 0; bits != 0 && i < 8; i++) {
+            offsets[row - i] = offsets[present];
+            present -= bits >> (7 - i) & 1;
+        }
     }
 }
 

@@ -104,14 +104,44 @@ static bool run_codec(decompressor *states, codec kind, lks_bytes stored, uint8_
     }
 }
 
-lks_status decompress(decompressor *states, codec kind, lks_bytes stored, uint8_t *out, size_t size,
-                      lks_error *error)
+static lks_status make_state(decompressor *states, codec kind, lks_error *error)
 {
     if (kind == CODEC_ZSTD && !states->zstd)
         TRY_ALLOC(states->zstd = ZSTD_createDCtx(), error);
     if (kind == CODEC_GZIP && !states->gzip)
         TRY_ALLOC(states->gzip = libdeflate_alloc_decompressor(), error);
-    if (size > 0 && !run_codec(states, kind, stored, out, size))
-        return FAIL_CORRUPT(error, "a page's %s data is damaged", codec_name(kind));
     return LKS_OK;
+}
+
+static lks_status fail_damaged(codec kind, lks_error *error)
+{
+    return FAIL_CORRUPT(error, "a page's %s data is damaged", codec_name(kind));
+}
+
+lks_status decompress(decompressor *states, codec kind, lks_bytes stored, uint8_t *out, size_t size,
+                      lks_error *error)
+{
+    TRY(make_state(states, kind, error));
+    return size == 0 || run_codec(states, kind, stored, out, size) ? LKS_OK
+                                                                   : fail_damaged(kind, error);
+}
+
+bool codec_makes_prefixes(codec kind)
+{
+    return kind == CODEC_ZSTD || kind == CODEC_LZ4_RAW;
+}
+
+lks_status decompress_prefix(decompressor *states, codec kind, lks_bytes stored, uint8_t *out,
+                             size_t size, lks_error *error)
+{
+    if (kind == CODEC_LZ4_RAW) {
+        int made = LZ4_decompress_safe_partial((const char *)stored.data, (char *)out,
+                                               (int)stored.size, (int)size, (int)size);
+        return made == (int)size ? LKS_OK : fail_damaged(kind, error);
+    }
+    TRY(make_state(states, kind, error));
+    ZSTD_outBuffer made = {out, size, 0};
+    ZSTD_DCtx_reset(states->zstd, ZSTD_reset_session_only);
+    ZSTD_decompressStream(states->zstd, &made, &(ZSTD_inBuffer){stored.data, stored.size, 0});
+    return made.pos == size ? LKS_OK : fail_damaged(kind, error);
 }

@@ -21,4 +21,9 @@ lks_status codec_check(codec kind, size_t stored_size, size_t size, lks_error *e
 lks_status decompress(decompressor *states, codec kind, lks_bytes stored, uint8_t *out, size_t size,
                       lks_error *error);
 
+/* Whether the codec can stop early, and the same for the first `size` bytes of a page if so. */
+bool codec_makes_prefixes(codec kind);
+lks_status decompress_prefix(decompressor *states, codec kind, lks_bytes stored, uint8_t *out,
+                             size_t size, lks_error *error);
+
 #endif

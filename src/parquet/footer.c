@@ -1,12 +1,13 @@
 #include "parquet/metadata.h"
 
-#include "parquet/thrift.h"
+#include "parquet/thrift_shape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 enum { MAGIC_SIZE = 4, TRAILER_SIZE = 8, SNIFF_SIZE = 256 };
+enum { MANY_ROW_GROUPS = 12, MOST_SHAPES = 16384 };
 #define LOCAL_WHOLE_FILE (8 * KIB - 2 * BUFFER_SLACK)
 #define REMOTE_TAIL (64 * KIB)
 #define REMOTE_WHOLE_FILE (256 * KIB)
@@ -18,6 +19,8 @@ typedef struct footer_parser {
     thrift in;
     schema_parts parts;
     size_t chunk_count;
+    buffer shapes; /* one for each column, when there are many row groups */
+    size_t shape_count;
     lks_error *error;
 } footer_parser;
 
@@ -119,6 +122,17 @@ static lks_bytes skipped_list(thrift *in, thrift_type type)
     return (lks_bytes){start, (size_t)(in->at - start)};
 }
 
+/* They only save time, so it is no failure to go without. */
+static void make_shapes(footer_parser *parser, size_t count)
+{
+    if (buffer_reserve(&parser->shapes, parser->memory, count * sizeof(thrift_shape), 0, NULL) !=
+        LKS_OK)
+        count = 0;
+    for (size_t i = 0; i < count; i++)
+        memset((thrift_shape *)parser->shapes.data + i, 0, offsetof(thrift_shape, mask));
+    parser->shape_count = count;
+}
+
 static lks_status note_chunks(footer_parser *parser, thrift_type type, size_t groups_left)
 {
     thrift *in = &parser->in;
@@ -127,10 +141,15 @@ static lks_status note_chunks(footer_parser *parser, thrift_type type, size_t gr
     size_t expected = MIN(count * groups_left, (size_t)(in->end - in->at));
     TRY(buffer_reserve(offsets, parser->memory, (parser->chunk_count + expected) * sizeof(uint32_t),
                        parser->chunk_count * sizeof(uint32_t), parser->error));
+    if (parser->chunk_count == 0 && groups_left >= MANY_ROW_GROUPS && count <= MOST_SHAPES)
+        make_shapes(parser, count);
     for (size_t i = 0; i < count; i++) {
         ((uint32_t *)offsets->data)[parser->chunk_count++] =
             (uint32_t)(in->at - parser->footer->bytes.data);
-        thrift_skip(in, THRIFT_STRUCT);
+        if (i < parser->shape_count)
+            thrift_skip_shaped(in, (thrift_shape *)parser->shapes.data + i);
+        else
+            thrift_skip(in, THRIFT_STRUCT);
     }
     return LKS_OK;
 }
@@ -240,8 +259,11 @@ static lks_status parse_footer(parquet_footer *footer, lks_context *context, uin
                             .memory = context->memory,
                             .in = thrift_over(footer->bytes),
                             .error = error};
-    for (thrift_field member = {0}; thrift_next_field(&parser.in, &member);)
-        TRY(read_member(&parser, member));
+    lks_status status = LKS_OK;
+    for (thrift_field member = {0}; status == LKS_OK && thrift_next_field(&parser.in, &member);)
+        status = read_member(&parser, member);
+    buffer_free(&parser.shapes);
+    TRY(status);
     if (parser.in.failed || !parser.parts.elements.data || !footer->row_groups)
         return FAIL_CORRUPT(error, "its footer is damaged");
     TRY(find_schema(&parser, context->cache, cache_owner));

@@ -82,7 +82,8 @@ lks_status group_columns_read(group_columns *columns, size_t slot, const row_req
     size_t length = values->length;
     for (size_t part = first_part[slot]; part < first_part[slot + 1]; part++)
         TRY(leaf_read(&columns->leaves[part], rows,
-                      (read_options){allow_codes, columns->size_limit}, scratch, values, error));
+                      (read_options){allow_codes, false, columns->size_limit}, scratch, values,
+                      error));
     return complete_slot(columns, slot, rows, allow_codes, length, values, error);
 }
 
@@ -106,7 +107,7 @@ static lks_status read_leaf(void *argument, size_t index, size_t worker, lks_err
     scan_setup *setup = call->columns->plan->file->setup;
     const leaf_task *task = &call->tasks[index];
     leaf_reader *leaf = &call->columns->leaves[task->part];
-    read_options options = {setup->request.outputs[task->output].allow_codes,
+    read_options options = {setup->request.outputs[task->output].allow_codes, call->is_last,
                             call->columns->size_limit};
     workspace *scratch = call->scratch;
     if (worker > 0)

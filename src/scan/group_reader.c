@@ -236,9 +236,9 @@ static lks_status read_late_columns(group_reader *reader, const row_request *mat
     for (size_t i = 0; i < reader->late_count; i++)
         TRY(group_columns_want(&reader->columns, reader->late_slots[i], matches, error));
     TRY(group_columns_fetch(&reader->columns, error));
+    bool is_last = !next_span(reader);
     return group_columns_read_outputs(&reader->columns, reader->late_slots, reader->late_count,
-                                      matches, !next_span(reader), target->scratch, &target->rows,
-                                      error);
+                                      matches, is_last, target->scratch, &target->rows, error);
 }
 
 lks_status group_reader_fill(group_reader *reader, filling *target, lks_error *error)
@@ -261,6 +261,8 @@ lks_status group_reader_fill(group_reader *reader, filling *target, lks_error *e
         TRY(monitor_check(watch, error));
         TRY(scan_window(reader, span, target, &matches, error));
     }
+    if (target->rows.row_count + matches.rows.count >= target->row_limit)
+        reader->left.begin = reader->left.end; /* the query wants no more */
     if (matches.rows.count > 0 && reader->late_count > 0)
         TRY(read_late_columns(reader, &matches, target, error));
     target->rows.row_count += matches.rows.count;

@@ -243,8 +243,8 @@ static lks_status try_dictionary(row_filter *filter, conjunct *test, workspace *
                        "\"%s\" is not wholly dictionary-encoded", leaf->target->name);
         return LKS_OK;
     }
-    TRY(error_prefix(error, page_cursor_load_dictionary(pages, scratch, error), "column \"%s\"",
-                     chunk->leaf->path));
+    TRY(error_prefix(error, page_cursor_load_dictionary(pages, SIZE_MAX, scratch, error),
+                     "column \"%s\"", chunk->leaf->path));
     if (!pages->dictionary || pages->dictionary->entries.length == 0 ||
         (!check->tests_equality &&
          pages->dictionary->entries.length * ROWS_PER_ENTRY > chunk->row_count))

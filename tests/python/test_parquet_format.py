@@ -1,6 +1,8 @@
 """Every encoding, codec and type, and the forms that only old writers produce."""
 
 import gzip
+import io
+import itertools
 import struct
 from decimal import Decimal
 
@@ -59,6 +61,30 @@ def test_a_large_row_group_is_read_in_pieces_that_fit_together(write_page_index)
     assert pa.table(table.query(where="small > 100")).equals(source.filter(pc.field("small") > 100))
     flat = ["id", "text", "real"]
     assert pa.table(table.query(select=flat, offset=7)).equals(source.select(flat).slice(7))
+
+
+def test_many_row_groups_whose_entries_are_alike_but_not_the_same():
+    sizes = [1] * 9 + [200, 1, 1, 70, 20000, 1, 1, 1, 3] * 4
+    source = pa.table(
+        {"id": range(sum(sizes)), "text": ["x" * (n % 7 // 6) + "y" for n in range(sum(sizes))]}
+    )
+    sink = io.BytesIO()
+    with pq.ParquetWriter(sink, source.schema) as writer:
+        for size, end in zip(sizes, itertools.accumulate(sizes)):
+            writer.write_table(source.slice(end - size, size))
+    assert read(sink.getvalue()).equals(source)
+
+
+@pytest.mark.parametrize("codec", ["zstd", "lz4", "snappy"])
+@pytest.mark.parametrize("first_size", [1, 5000])
+def test_the_first_rows_need_only_the_start_of_a_dictionary(codec, first_size):
+    texts = [f"{n:0{first_size if n < 30 else 20}}" for n in range(30_000)]
+    late_entries = pa.DictionaryArray.from_arrays(
+        pa.array(range(29_999, -1, -1), pa.int32()), texts
+    )
+    source = pa.table({"text": texts, "number": range(30_000), "late": late_entries})
+    data = samples.written(source, compression=codec, store_schema=False)
+    assert read(data, limit=20).to_pylist() == source.slice(0, 20).to_pylist()
 
 
 def test_lists_longer_than_a_block_of_levels():

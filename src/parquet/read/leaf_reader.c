@@ -3,6 +3,8 @@
 #include "column/cast.h"
 #include "parquet/read/assemble.h"
 
+enum { FEW_VALUES = 1024 };
+
 /* A decoded block of a repeated leaf's levels. */
 typedef struct repeated_block {
     uint8_t definitions[BLOCK_ROOM], repetitions[BLOCK_ROOM];
@@ -104,12 +106,29 @@ static lks_status match_coding(const reading *call, vector *out)
     return out->dictionary && out->dictionary != codes ? vector_flatten(out, call->error) : LKS_OK;
 }
 
+/* Writers number entries as they first meet them, so a few early rows need only the first few. */
+static lks_status load_dictionary(const reading *call, const selection *wanted)
+{
+    page_cursor *pages = &call->reader->pages;
+    workspace *scratch = call->scratch;
+    hybrid ahead = pages->values.runs;
+    size_t most_entries = SIZE_MAX;
+    bool is_only_use = call->options.is_last && call->rows_done == call->request->rows.count &&
+                       call->reader->stored->max_repetition == 0 && wanted->count < FEW_VALUES;
+    if (is_only_use && hybrid_read_codes(&ahead, scratch->kernels, wanted, scratch->codes))
+        most_entries = (size_t)scratch->kernels->largest(scratch->codes, wanted->count) + 1;
+    TRY(page_cursor_load_dictionary(pages, most_entries, scratch, call->error));
+    return pages->dictionary
+               ? LKS_OK
+               : FAIL_CORRUPT(call->error, "a page refers to a dictionary, but there is none");
+}
+
 static lks_status append_values(const reading *call, const selection *wanted, slots added,
                                 vector *out)
 {
     page_cursor *pages = &call->reader->pages;
     if (wanted->count > 0 && encoding_uses_dictionary(pages->values.encoding) && !pages->dictionary)
-        return FAIL_CORRUPT(call->error, "a page refers to a dictionary, but there is none");
+        TRY(load_dictionary(call, wanted));
     TRY(match_coding(call, out));
     TRY(vector_reserve(out, added.count, call->error));
     const vector *entries = pages->dictionary ? &pages->dictionary->entries : NULL;

@@ -20,6 +20,7 @@ void leaf_reader_free(leaf_reader *reader); /* accepts a zeroed one */
 
 typedef struct read_options {
     bool allow_codes;  /* for a column that is not nested */
+    bool is_last;      /* no later rows will be asked for */
     size_t size_limit; /* for the vector of values; see `vector.size_limit` */
 } read_options;
 

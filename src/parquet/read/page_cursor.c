@@ -1,5 +1,7 @@
 #include "parquet/read/page_cursor.h"
 
+#include "parquet/read/dictionary_page.h"
+
 #define READ_AHEAD (256 * KIB)
 #define DICTIONARY_AND_PAGE (2 * MIB)
 #define SMALL_CHUNK (32 * KIB)
@@ -14,13 +16,15 @@ void page_cursor_init(page_cursor *cursor, const prefetch *file, const column_ch
                             .values_after = chunk->value_count};
     if (chunk->pages.size <= SMALL_CHUNK)
         cursor->source.read_ahead = SMALL_CHUNK;
-    if (table->count > 0 && table->pages[0].bytes.offset > chunk->pages.offset)
-        cursor->dictionary_offset = chunk->pages.offset;
+    if (table->count > 0)
+        cursor->dictionary_page =
+            (extent){chunk->pages.offset, table->pages[0].bytes.offset - chunk->pages.offset};
 }
 
 void page_cursor_free(page_cursor *cursor)
 {
     page_source_free(&cursor->source);
+    buffer_free(&cursor->decompressed);
     decoder_free(&cursor->values);
     if (cursor->dictionary)
         shared_release(&cursor->dictionary->head);
@@ -30,7 +34,7 @@ void page_cursor_free(page_cursor *cursor)
 void page_cursor_retire(page_cursor *cursor, workspace *scratch)
 {
     workspace_keep(scratch, SPARE_WINDOW, &cursor->source.window);
-    workspace_keep(scratch, SPARE_PAGE, &cursor->source.decompressed);
+    workspace_keep(scratch, SPARE_PAGE, &cursor->decompressed);
     if (cursor->dictionary && cursor->dictionary->head.references == 1) {
         workspace_keep(scratch, SPARE_ENTRIES, &cursor->dictionary->entries.values);
         workspace_keep(scratch, SPARE_ENTRY_BYTES, &cursor->dictionary->entries.bytes);
@@ -42,60 +46,30 @@ static void reuse_buffers(page_cursor *cursor, workspace *scratch)
 {
     if (!cursor->source.window.data)
         workspace_reuse(scratch, SPARE_WINDOW, &cursor->source.window);
-    if (!cursor->source.decompressed.data)
-        workspace_reuse(scratch, SPARE_PAGE, &cursor->source.decompressed);
+    if (!cursor->decompressed.data)
+        workspace_reuse(scratch, SPARE_PAGE, &cursor->decompressed);
 }
 
-static lks_status decode_entries(const parquet_leaf *leaf, lks_bytes bytes, size_t count,
-                                 workspace *scratch, vector *entries, lks_error *error)
-{
-    size_t smallest_bits =
-        leaf->physical == PHYSICAL_BOOLEAN ? 1 : 8 * (leaf->width ? leaf->width : 4);
-    if (count * smallest_bits > 8 * bytes.size)
-        return FAIL_CORRUPT(error, "a dictionary of %zu bytes claims %zu values", bytes.size,
-                            count);
-    decoder plain = {0};
-    TRY(decoder_start(&plain, leaf, ENCODING_PLAIN, bytes, count, error));
-    workspace_reuse(scratch, SPARE_ENTRIES, &entries->values);
-    vector_clear(entries);
-    TRY(vector_reserve(entries, count, error));
-    if (type_is_variable(entries->field->type)) {
-        workspace_reuse(scratch, SPARE_ENTRY_BYTES, &entries->bytes);
-        TRY(vector_reserve_bytes(entries, bytes.size, error));
-    }
-    while (entries->length < count) {
-        selection block = select_all(MIN(count - entries->length, (size_t)KERNEL_BLOCK));
-        TRY(decoder_read(&plain, &block, NULL, scratch, entries, error));
-        TRY(vector_commit(entries, block.count, NULL, 0, error));
-    }
-    return LKS_OK;
-}
-
-static lks_status load_dictionary_at(page_cursor *cursor, uint64_t offset, workspace *scratch,
-                                     lks_error *error)
+lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries, workspace *scratch,
+                                       lks_error *error)
 {
     page_source *source = &cursor->source;
-    page_header header;
-    page_body body;
-    uint64_t end = cursor->table->count > 0 ? cursor->table->pages[0].bytes.offset : 0;
-    TRY(page_read_header(source, offset, end, &header, error));
-    if (header.type != PAGE_DICTIONARY)
+    if (cursor->dictionary)
         return LKS_OK;
-    if (header.values != ENCODING_PLAIN && !encoding_uses_dictionary(header.values))
-        return FAIL_CORRUPT(error, "a dictionary has the %s encoding",
-                            encoding_name(header.values));
-    TRY(page_read_body(source, offset, &header, &scratch->codecs, &body, error));
-    TRY(dictionary_new(&cursor->dictionary, cursor->entry_field, scratch->context, error));
-    return decode_entries(source->chunk->leaf, body.values, header.value_count, scratch,
-                          &cursor->dictionary->entries, error);
-}
-
-lks_status page_cursor_load_dictionary(page_cursor *cursor, workspace *scratch, lks_error *error)
-{
-    if (cursor->dictionary || !cursor->entry_field)
-        return LKS_OK;
+    /* An open page may lie in the cursor's own window, which a read would overwrite. */
+    page_source apart = {.file = source->file, .chunk = source->chunk};
+    bool has_page = cursor->values.leaf != NULL;
+    if (has_page && !page_source_holds(source, cursor->dictionary_page))
+        source = &apart;
     reuse_buffers(cursor, scratch);
-    return load_dictionary_at(cursor, cursor->source.chunk->pages.offset, scratch, error);
+    extent page = cursor->dictionary_page.size > 0 ? cursor->dictionary_page
+                                                   : (extent){source->chunk->pages.offset, 0};
+    lks_status status = LKS_OK;
+    if (page.size > 0 || !has_page)
+        status = dictionary_page_read(source, page, cursor->entry_field, most_entries, scratch,
+                                      &cursor->dictionary, error);
+    page_source_free(&apart);
+    return status;
 }
 
 /* Takes a version 1 page's levels from the front of `bytes`. */
@@ -120,13 +94,13 @@ static lks_status open_page(page_cursor *cursor, uint64_t offset, const page_hea
 {
     const parquet_leaf *leaf = cursor->source.chunk->leaf;
     size_t count = header->value_count;
-    if (encoding_uses_dictionary(header->values) && cursor->entry_field && !cursor->dictionary &&
-        cursor->dictionary_offset)
-        TRY(load_dictionary_at(cursor, cursor->dictionary_offset, scratch, error));
+
     page_body body;
     if (cursor->table->count > 0)
         cursor->source.read_ahead = 0;
-    TRY(page_read_body(&cursor->source, offset, header, &scratch->codecs, &body, error));
+    TRY(page_read_body(&cursor->source, offset, header, &body, error));
+    TRY(page_decompress(&cursor->source, header, SIZE_MAX, &scratch->codecs, &cursor->decompressed,
+                        &body.values, error));
     scratch->pages_read++;
     cursor->repetitions = hybrid_over(body.repetitions, bits_needed(leaf->max_repetition));
     cursor->definitions = hybrid_over(body.definitions, bits_needed(leaf->max_definition));
@@ -200,10 +174,10 @@ static lks_status advance_by_headers(page_cursor *cursor, uint64_t row, workspac
         page_header header;
         TRY(page_read_header(&cursor->source, offset, 0, &header, error));
         cursor->next_offset += header.header_size + header.stored_size;
-        if (header.type == PAGE_DICTIONARY && cursor->dictionary_offset)
+        if (header.type == PAGE_DICTIONARY && cursor->dictionary_page.size > 0)
             return FAIL_CORRUPT(error, "it has two dictionaries");
         if (header.type == PAGE_DICTIONARY)
-            cursor->dictionary_offset = offset;
+            cursor->dictionary_page = (extent){offset, cursor->next_offset - offset};
         if (!page_holds_data(&header) || header.value_count == 0)
             continue;
         if (header.value_count > cursor->values_after)
@@ -265,9 +239,9 @@ lks_status page_cursor_want(const page_cursor *cursor, prefetch *file, const row
             file->object->store->operations.is_remote ? likely_start(chunk, end_row) : chunk->pages,
             error);
     size_t first = page_table_find(table, request->first_row + selected(&request->rows, 0));
-    extent before_data = {chunk->pages.offset, table->pages[0].bytes.offset - chunk->pages.offset};
+
     if (!cursor->dictionary && first < chunk->dictionary_pages) /* its pages come first */
-        TRY(prefetch_want(file, before_data, error));
+        TRY(prefetch_want(file, cursor->dictionary_page, error));
     for (size_t i = MAX(first, cursor->next_page);
          i < table->count && table->pages[i].first_row < end_row; i++) {
         if (wants_page(request, &table->pages[i]) &&

@@ -26,9 +26,10 @@ typedef struct page_cursor {
     const page_table *table;
     const field *entry_field; /* of the dictionary; NULL when values are not wanted */
     uint64_t next_offset;
-    size_t next_page;      /* in `table` */
-    uint64_t values_after; /* in the pages after the present one; only without a table */
-    uint64_t dictionary_offset;
+    size_t next_page;       /* in `table` */
+    uint64_t values_after;  /* in the pages after the present one; only without a table */
+    extent dictionary_page; /* once known */
+    buffer decompressed;
     dictionary *dictionary;
 
     /* The rows begun so far. The reader of the levels keeps it and `left` up to date. */
@@ -55,8 +56,10 @@ bool page_cursor_ends_before(const page_cursor *cursor, uint64_t row);
 lks_status page_cursor_advance(page_cursor *cursor, uint64_t row, const row_request *request,
                                workspace *scratch, lks_error *error);
 
-/* Loads the dictionary before any data page has. It stays NULL if the chunk has none. */
-lks_status page_cursor_load_dictionary(page_cursor *cursor, workspace *scratch, lks_error *error);
+/* Loads the dictionary unless that has been done, or only its first `most_entries`, after which the
+ * cursor serves no other codes. It stays NULL if the chunk has none. */
+lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries, workspace *scratch,
+                                       lks_error *error);
 
 /* Asks `file`, which is the cursor's own, for the pages that `request` needs and that the cursor
  * has not reached. Without a table that is a guess, and made only before the first page. */

@@ -8,13 +8,14 @@
 #define USUAL_HEADER_SIZE ((size_t)256)
 #define MAX_HEADER_SIZE (16 * MIB)
 #define REMOTE_READ (4 * MIB)
+#define WORTH_STOPPING (256 * KIB)
 #define SMALL_PAGE (8 * KIB)
 #define SMALL_PAGES_READ (64 * KIB)
 
 void page_source_free(page_source *source)
 {
     buffer_free(&source->window);
-    buffer_free(&source->decompressed);
+
     source->in_window = (extent){0};
 }
 
@@ -85,7 +86,7 @@ lks_status page_read_header(page_source *source, uint64_t offset, uint64_t fetch
 }
 
 lks_status page_read_body(page_source *source, uint64_t offset, const page_header *header,
-                          decompressor *states, page_body *body, lks_error *error)
+                          page_body *body, lks_error *error)
 {
     lks_bytes stored;
     TRY(fetch(source, offset + header->header_size, header->stored_size, source->read_ahead,
@@ -98,15 +99,23 @@ lks_status page_read_body(page_source *source, uint64_t offset, const page_heade
     body->definitions =
         (lks_bytes){stored.data + header->repetitions_size, header->definitions_size};
     body->values = (lks_bytes){stored.data + levels_size, header->stored_size - levels_size};
+    return LKS_OK;
+}
+
+lks_status page_decompress(const page_source *source, const page_header *header, size_t enough,
+                           decompressor *states, buffer *room, lks_bytes *values, lks_error *error)
+{
     codec kind = source->chunk->codec;
     if (kind == CODEC_UNCOMPRESSED || !header->is_compressed)
         return LKS_OK;
-
-    size_t size = header->uncompressed_size - levels_size;
-    TRY(codec_check(kind, body->values.size, size, error));
-    TRY(buffer_reserve(&source->decompressed, source->file->pool, size, 0, error));
-    TRY(decompress(states, kind, body->values, source->decompressed.data, size, error));
-    body->values = (lks_bytes){source->decompressed.data, size};
+    size_t size = header->uncompressed_size - header->repetitions_size - header->definitions_size;
+    TRY(codec_check(kind, values->size, size, error));
+    bool stops_early = enough < size / 2 && size > WORTH_STOPPING && codec_makes_prefixes(kind);
+    size = stops_early ? enough : size;
+    TRY(buffer_reserve(room, source->file->pool, size, 0, error));
+    TRY((stops_early ? decompress_prefix : decompress)(states, kind, *values, room->data, size,
+                                                       error));
+    *values = (lks_bytes){room->data, size};
     return LKS_OK;
 }
 

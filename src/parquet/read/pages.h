@@ -11,7 +11,7 @@
 typedef struct page_source {
     const prefetch *file;
     const column_chunk *chunk;
-    buffer window, decompressed;
+    buffer window;
     extent in_window;
     size_t read_ahead; /* for finding the next header */
 } page_source;
@@ -31,9 +31,13 @@ typedef struct page_body {
     lks_bytes repetitions, definitions, values;
 } page_body;
 
-/* The body lasts until the next call on `source`. */
+/* Fetches a page and checks its CRC. The body lasts until `source` next has to read. */
 lks_status page_read_body(page_source *source, uint64_t offset, const page_header *header,
-                          decompressor *states, page_body *body, lks_error *error);
+                          page_body *body, lks_error *error);
+
+/* Decompresses `values` into `room` if they need it. It may stop after `enough` bytes. */
+lks_status page_decompress(const page_source *source, const page_header *header, size_t enough,
+                           decompressor *states, buffer *room, lks_bytes *values, lks_error *error);
 
 /* Makes the table of a chunk that is not repeated by walking its headers. It is left absent when
  * the pages are too many for that to pay. */

@@ -10,7 +10,14 @@ enum {
     BLOCK_BITMAP_ROOM = KERNEL_BLOCK / 8 + BUFFER_SLACK
 };
 
-typedef enum { SPARE_WINDOW, SPARE_PAGE, SPARE_ENTRIES, SPARE_ENTRY_BYTES, SPARE_KINDS } spare_kind;
+typedef enum {
+    SPARE_WINDOW,
+    SPARE_PAGE,
+    SPARE_DICTIONARY_PAGE,
+    SPARE_ENTRIES,
+    SPARE_ENTRY_BYTES,
+    SPARE_KINDS
+} spare_kind;
 
 typedef struct workspace {
     lks_context *context;
