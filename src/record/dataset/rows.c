@@ -113,46 +113,6 @@ lks_status lks_dataset_remove(lks_dataset *dataset, size_t row, lks_error *error
     return dataset_splice(dataset, row, 1, NULL, error);
 }
 
-static lks_status spell_out(const field *column, const value *scalar, arena *memory,
-                            lks_value *result, lks_error *error)
-{
-    text_builder text = {0};
-    value_add_text(&text, column, scalar);
-    const char *copy = text.failed ? NULL : arena_string(memory, text_view(&text));
-    text_free(&text);
-    TRY_ALLOC(copy, error);
-    *result = lks_value_cstr(copy);
-    return LKS_OK;
-}
-
-/* Bytes are copied, so that the values may be added to the very vector that they came from. */
-static lks_status get_value(const vector *values, size_t row, arena *memory, lks_value *result,
-                            lks_error *error)
-{
-    const field *column = values->field;
-    *result = lks_value_null();
-    if (!vector_is_valid(values, row))
-        return LKS_OK;
-    if (!type_is_nested(column->type)) {
-        value scalar = vector_get(values, row);
-        TRY(value_keep(&scalar, memory, error));
-        return value_to_public(column, &scalar, result)
-                   ? LKS_OK
-                   : spell_out(column, &scalar, memory, result, error);
-    }
-    bool is_struct = column->type == TYPE_STRUCT;
-    size_t first = is_struct ? row : (size_t)vector_offsets(values)[row];
-    size_t count =
-        is_struct ? values->child_count : (size_t)vector_offsets(values)[row + 1] - first;
-    lks_value *items = ARENA_NEW(memory, lks_value, count);
-    TRY_ALLOC(items, error);
-    for (size_t i = 0; i < count; i++)
-        TRY(get_value(&values->children[is_struct ? i : 0], is_struct ? row : first + i, memory,
-                      &items[i], error));
-    *result = lks_value_items(items, count);
-    return LKS_OK;
-}
-
 lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **values,
                            lks_error *error)
 {
@@ -162,9 +122,13 @@ lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **v
     const chunk *holder = &dataset->chunks[dataset_find_chunk(dataset, row)];
     lks_value *lent = ARENA_NEW(&dataset->lent, lks_value, holder->rows.column_count);
     TRY_ALLOC(lent, error);
-    for (size_t i = 0; i < holder->rows.column_count; i++)
-        TRY(get_value(&holder->rows.columns[i], row - holder->first_row, &dataset->lent, &lent[i],
-                      error));
+    for (size_t i = 0; i < holder->rows.column_count; i++) {
+        lks_value borrowed;
+        TRY(vector_get_public(&holder->rows.columns[i], row - holder->first_row, &dataset->lent,
+                              &borrowed, error));
+        /* A copy, so that it can be added to the very vector that it came from. */
+        TRY(public_value_copy(&lent[i], &borrowed, &dataset->lent, error));
+    }
     *values = lent;
     return LKS_OK;
 }
