@@ -65,7 +65,8 @@ configure() {
     if [ ! -f "$folder/CMakeCache.txt" ] && command -v ninja >/dev/null; then
         generator=(-G Ninja)
     fi
-    cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+    cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING --no-warn-unused-cli "$@" |
+        sed '/^-- /d; /^Not searching for unused/d'
 }
 
 # compile FOLDER [TARGETS]. Away from a terminal, the lines of progress are left out.

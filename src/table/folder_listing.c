@@ -98,6 +98,17 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
     return LKS_OK;
 }
 
+/* A remote folder that is gone lists as empty. So does one that holds only its marker, which is why
+ * that causes just one restart. */
+static bool is_gone(const folder_tree *tree, const listing *list, lks_status status)
+{
+    if (list->folder == tree->root)
+        return false;
+    if (status == LKS_OK && list->count == 0 && tree->source.store->operations.is_remote)
+        return atomic_compare_exchange_strong(tree->restarts, &(unsigned){0}, 1);
+    return status == LKS_ERROR_NOT_FOUND;
+}
+
 static lks_status list_folder(void *argument, size_t index, size_t worker, lks_error *error)
 {
     listing_round *round = argument;
@@ -112,7 +123,7 @@ static lks_status list_folder(void *argument, size_t index, size_t worker, lks_e
                                 .on_entry = note_entry,
                                 .argument = list};
     lks_status status = store_list(store, &request, round->watch, error);
-    if (status == LKS_ERROR_NOT_FOUND && list->folder != round->tree->root)
+    if (is_gone(round->tree, list, status))
         return FAIL(error, LKS_ERROR_CHANGED, "%s%s: the folder is gone; refresh the table",
                     store->label, list->folder->path);
     tree_entries_sort(list->found, list->count);

@@ -284,6 +284,25 @@ static void an_old_snapshot_is_refreshed_only_when_asked(void **state)
     lks_table_close(ageing);
 }
 
+static void a_remote_folder_that_went_before_it_was_listed_is_noticed(void **state)
+{
+    const void *data;
+    size_t size;
+    lks_store *store = counting_store_new(*state, true);
+    lks_table *table;
+    CHECK_OK(lks_memory_store_get(*state, "one.parquet", &data, &size, &error));
+    CHECK_OK(lks_memory_store_put(*state, "moved/year=1/f.pq", data, size, NULL, NULL, &error));
+    lks_table_options options = {.store = store, .partition_types = DECLARED};
+    CHECK_OK(lks_table_open(&table, "moved", &options, &error));
+    CHECK_OK(lks_memory_store_put(*state, "moved/year=2/f.pq", data, size, NULL, NULL, &error));
+    CHECK_OK(store->operations.remove(store->self, "moved/year=1/f.pq", &error));
+    uint64_t count;
+    CHECK_OK(count_rows(table, "id = 1", &count, &error));
+    assert_int_equal(count, 1);
+    lks_table_close(table);
+    lks_store_close(store);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +313,7 @@ int main(void)
         cmocka_unit_test(a_filter_that_metadata_proves_reads_no_column),
         cmocka_unit_test(any_failure_of_the_store_is_reported_and_leaks_nothing),
         cmocka_unit_test(threads_may_explore_and_refresh_one_table),
+        cmocka_unit_test(a_remote_folder_that_went_before_it_was_listed_is_noticed),
         cmocka_unit_test(an_old_snapshot_is_refreshed_only_when_asked),
     };
     return cmocka_run_group_tests(tests, set_up, orders_tear_down);
