@@ -222,6 +222,57 @@ static void compare_block(const widening *how, const vector *a, const vector *b,
     }
 }
 
+/* Signed integers of 4 or 8 bytes, on one scale, need no widening. */
+static bool are_alike(const column_pair *pair, const widening *how)
+{
+    const field *a = pair->columns[0], *b = pair->columns[1];
+    return how->to == WIDEN_TO_INTEGERS && how->factors[0] == how->factors[1] &&
+           a->type == b->type && !type_is_unsigned(a->type) &&
+           (field_width(a) == 4 || field_width(a) == 8);
+}
+
+static const void *plain_values(const vector *column, size_t first, size_t count, void *room)
+{
+    const uint32_t *codes;
+    const uint8_t *values = values_of(column, &codes);
+    size_t width = field_width(column->field);
+    if (!codes)
+        return values + first * width;
+    column->kernels->gather(room, values, width, codes + first, count);
+    return room;
+}
+
+#define FILL_SIGNS(type)                                                \
+    for (size_t i = 0; i < rows; i++)                                   \
+    signs[i] = (int8_t)((((const type *)x)[i] > ((const type *)y)[i]) - \
+                        (((const type *)x)[i] < ((const type *)y)[i]))
+
+/* Each row's order becomes -1, 0 or 1, and the orders that pass are a range of those. */
+static void match_alike(unsigned orders, const vector *a, const vector *b, size_t count,
+                        uint8_t *matches)
+{
+    enum { RUN_ROWS = 512 };
+    bool inverted = orders == (ORDER_LESS | ORDER_GREATER);
+    orders = inverted ? ORDER_EQUAL : orders;
+    int low = __builtin_ctz(orders) - 1, high = (int)bits_needed(orders) - 2;
+    for (size_t first = 0; first < count; first += RUN_ROWS) {
+        size_t rows = MIN(count - first, RUN_ROWS);
+        int64_t room[2][RUN_ROWS + BUFFER_SLACK / 8];
+        int8_t signs[RUN_ROWS];
+        const void *x = plain_values(a, first, rows, room[0]);
+        const void *y = plain_values(b, first, rows, room[1]);
+        if (field_width(a->field) == 4) {
+            FILL_SIGNS(int32_t);
+        } else {
+            FILL_SIGNS(int64_t);
+        }
+        compare_kernels_for(a->kernels->tier)
+            ->integers_between(matches + first / 8, signs, 1, rows, low, high);
+    }
+    if (inverted)
+        bitmap_invert(matches, count);
+}
+
 static bool row_passes(const column_pair *pair, const vector *a, const vector *b, size_t row)
 {
     value first = vector_get(a, row), second = vector_get(b, row);
@@ -233,6 +284,10 @@ void pair_match_rows(const column_pair *pair, const vector *a, const vector *b, 
                      uint8_t *matches)
 {
     widening how = choose_widening(pair);
+    if (are_alike(pair, &how)) {
+        match_alike(pair->orders, a, b, count, matches);
+        return;
+    }
     if (how.to == WIDEN_NOT) {
         FILL_BITS(matches, count, row_passes(pair, a, b, i))
         return;

@@ -8,6 +8,8 @@
 enum {
     MAX_NUMBER_CUTS = 16, /* a pass of a vector kernel for each range beats hashing up to here */
     MAX_BYTES_CUTS = 6,
+    MAX_DENSE_BITS = 1 << 23,
+    DENSE_BITS_PER_POINT = 4096,
     SIEVE_EXTRA_BITS = 4 /* the sieve has this many more bits of hash than the table */
 };
 
@@ -40,6 +42,27 @@ static bool has_few_cuts(const value_set *set)
     return set->count <= (set->cuts[0].at.kind == VALUE_BYTES ? MAX_BYTES_CUTS : MAX_NUMBER_CUTS);
 }
 
+static bool points_are_close(const set_matcher *matcher)
+{
+    const value *first = matcher->points, *last = first + matcher->point_count - 1;
+    return first->kind == VALUE_INTEGER && field_width(matcher->values.column) <= 8 &&
+           last->integer - first->integer <
+               (int128)MIN(matcher->point_count * DENSE_BITS_PER_POINT, MAX_DENSE_BITS);
+}
+
+static lks_status make_dense(set_matcher *matcher, arena *memory, lks_error *error)
+{
+    int128 first = matcher->points[0].integer;
+    matcher->last_dense_bit =
+        (uint64_t)(matcher->points[matcher->point_count - 1].integer - first) + 1;
+    uint8_t *dense = ARENA_NEW(memory, uint8_t, bitmap_size(matcher->last_dense_bit + 1));
+    TRY_ALLOC(dense, error);
+    for (size_t i = 0; i < matcher->point_count; i++)
+        bit_set(dense, (size_t)(matcher->points[i].integer - first), true);
+    matcher->dense = dense;
+    return LKS_OK;
+}
+
 lks_status set_matcher_init(set_matcher *matcher, const value_set *values, arena *memory,
                             lks_error *error)
 {
@@ -47,6 +70,8 @@ lks_status set_matcher_init(set_matcher *matcher, const value_set *values, arena
     TRY(value_set_list_points(values, memory, &matcher->points, &matcher->point_count, error));
     if (matcher->point_count == 0 || has_few_cuts(values))
         return LKS_OK;
+    if (points_are_close(matcher))
+        return make_dense(matcher, memory, error);
 
     unsigned bits = MAX(bits_needed(matcher->point_count) + 1, 8);
     size_t size = (size_t)1 << bits;
@@ -103,6 +128,38 @@ ALWAYS_INLINE void look_up_integers(const set_matcher *matcher, const uint8_t *v
         }
         store_u64(matches + first / 8, word);
     }
+}
+
+/* A number before the first point wraps round to beyond the last. */
+ALWAYS_INLINE void test_dense_bits(const set_matcher *matcher, const uint8_t *values, size_t width,
+                                   size_t count, uint8_t *matches)
+{
+    uint64_t base = (uint64_t)matcher->points[0].integer, last = matcher->last_dense_bit;
+    const uint64_t *dense = (const uint64_t *)matcher->dense;
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t word = 0;
+        for (size_t row = MIN(first + 64, count); row-- > first;) {
+            uint64_t number = 0;
+            memcpy(&number, values + row * width, width);
+            uint64_t bit = MIN((number - base) & low_bits(8 * width), last);
+            word = 2 * word + (dense[bit / 64] >> bit % 64 & 1);
+        }
+        store_u64(matches + first / 8, word);
+    }
+}
+
+static void look_up_dense(const set_matcher *matcher, const vector *values, size_t count,
+                          uint8_t *matches)
+{
+    size_t width = field_width(values->field);
+    if (width == 1)
+        test_dense_bits(matcher, values->values.data, 1, count, matches);
+    else if (width == 2)
+        test_dense_bits(matcher, values->values.data, 2, count, matches);
+    else if (width == 4)
+        test_dense_bits(matcher, values->values.data, 4, count, matches);
+    else
+        test_dense_bits(matcher, values->values.data, 8, count, matches);
 }
 
 static inline bool is_point(const set_matcher *matcher, value scalar, size_t width)
@@ -304,8 +361,8 @@ static bool mark_rows(const set_matcher *matcher, const vector *values, size_t c
             memcpy(matches, values->values.data, divide_up(count, 8));
         return has_true;
     }
-    if (matcher->table) {
-        look_up_points(matcher, values, count, matches);
+    if (matcher->dense || matcher->table) {
+        (matcher->dense ? look_up_dense : look_up_points)(matcher, values, count, matches);
         return !set->starts_inside;
     }
     span_matcher match = choose_span_matcher(set);

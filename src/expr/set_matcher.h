@@ -12,7 +12,13 @@ typedef struct set_matcher {
     const value *points;
     size_t point_count;
 
-    /* When they are not very few: a bit for each point's hash, and a table of them by hash. */
+    /* When they are not very few, and integers close together: a bit for each number from the first
+     * point on. The last of those bits is clear. */
+    const uint8_t *dense;
+    uint64_t last_dense_bit;
+
+    /* Otherwise, when they are not very few: a bit for each point's hash, and a table of them by
+     * hash. */
     const uint8_t *sieve;
     const struct hashed_point *table;
     unsigned table_bits;

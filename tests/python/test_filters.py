@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import random
 from decimal import Decimal
 
 import pyarrow as pa
@@ -9,11 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
+from differential.filters import OPERATORS
 
 
-def table_of(columns):
+def table_of(columns, **options):
     sink = io.BytesIO()
-    pq.write_table(pa.table(columns), sink)
+    pq.write_table(pa.table(columns), sink, **options)
     return lakesift.open(sink.getvalue())
 
 
@@ -149,3 +151,19 @@ def test_a_pattern_of_many_wildcards_does_not_backtrack():
     table = table_of({"id": [0, 1], "text": ["a" * 20_000, "a" * 20_000 + "b"]})
     for word in ("LIKE", "ILIKE"):
         assert ids(table, f"text {word} '{'%a_' * 500}%b'") == [1]
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint16", "int32", "int64", "uint64"])
+@pytest.mark.parametrize("coded", [False, True])
+def test_long_lists_and_pairs_hold_over_a_whole_type(kind, coded):
+    rng, kind = random.Random(1), pa.type_for_alias(kind)
+    low = -(2 ** (kind.bit_width - 1)) * pa.types.is_signed_integer(kind)
+    high = low + 2**kind.bit_width - 1
+    pool = [*range(low, low + 60), *range(60), *range(high - 59, high + 1)]
+    a, b = rng.choices(pool, k=1300), rng.choices(pool, k=1300)
+    columns = {"id": range(1300), "a": pa.array(a, kind), "b": pa.array(b, kind)}
+    table = table_of(columns, use_dictionary=coded)
+    for wanted in (pool[:60:3], pool[60:120:3], pool[120:179:2], pool[::3]):
+        assert ids(table, "a IN ?", wanted) == [n for n, x in enumerate(a) if x in wanted]
+    for symbol, test in OPERATORS.items():
+        assert ids(table, f"a {symbol} b") == [n for n in range(1300) if test(a[n], b[n])]
