@@ -8,21 +8,12 @@ TOTAL = "sum(price) AS total"
 
 CASES = [
     Case("operators", "totals", "orders.parquet", select=(TOTAL, "max(ship_date) AS last")),
-    Case(
-        "operators",
-        "by-partition",
-        "sales",
-        group_by=("year", "region"),
-        select=("year", "region", "sum(total_amount) AS total"),
-    ),
     Case("operators", "by-day", "orders.parquet", None, ("ship_date", TOTAL), ("ship_date",)),
     Case("operators", "by-rising", "orders.parquet", None, ("order_key", *COUNT), ("order_key",)),
     Case("operators", "by-text", "orders.parquet", None, ("comment", *COUNT), ("comment",)),
-    Case("operators", "distinct", "events.parquet", select=("count(DISTINCT user_id) AS n",)),
-    Case("operators", "top-unsorted", "events.parquet", order_by="user_id DESC, ts", limit=100),
-    Case("operators", "top-hive", "sales", order_by="total_amount DESC, id", limit=100),
-    Case("operators", "sort-numbers", "sales", None, ("id", "customer_id"), (), "customer_id, id"),
-    Case("operators", "sort-text", "sales", None, ("client_id", "quantity"), (), "client_id"),
+    Case("operators", "distinct", "orders.parquet", select=("count(DISTINCT price) AS n",)),
+    Case("operators", "top", "orders.parquet", order_by="price DESC, part_key", limit=100),
+    Case("operators", "sort", "orders.parquet", None, ("part_key", "price"), (), "part_key, price"),
 ]
 
 if __name__ == "__main__":
