@@ -18,6 +18,8 @@ void fold_ascii(uint8_t *restrict out, const uint8_t *restrict text, size_t size
 /* value_compare, under a collation if there is one. */
 static inline int collated_compare(const lks_collation *collation, const value *a, const value *b)
 {
+    if (a->kind == VALUE_INTEGER)
+        return (a->integer > b->integer) - (a->integer < b->integer);
     return collation ? collation->compare(collation->argument, a->bytes, b->bytes)
                      : value_compare(a, b);
 }
