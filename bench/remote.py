@@ -24,6 +24,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -100,8 +101,6 @@ def open_datafusion(case: Case, uri: str, options: Options) -> Runner | None:
 
 
 def open_duckdb(case: Case, uri: str, options: Options) -> Runner | None:
-    import duckdb
-
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
     installed = db.sql("SELECT extension_name FROM duckdb_extensions() WHERE installed").fetchall()
     if case.table == "delta" or ("httpfs",) not in installed:
@@ -154,12 +153,14 @@ def run_once(where: str | None) -> tuple[float, int]:
     return (time.perf_counter() - start) * 1000, len(held["result"])
 
 
-def last_digest() -> tuple[Any, ...]:
-    """Of every row of a small result, and of evenly spaced ids or times of a large one."""
+def last_digest(case: Case) -> tuple[Any, ...]:
+    """Of a large result, only a sample that depends on the first column is hashed."""
     table = pa.table(held.pop("result"))
+    if case.limit and not case.order_by:  # any rows will do
+        table = table.slice(0, 0)
     if len(table) > 500_000:
-        key = table.column(0).cast(pa.int64()).to_numpy()
-        table = table.filter(key % 31 == 0)
+        sample = f"hash({table.column_names[0]}) % 31 = 0"
+        table = duckdb.from_arrow(table).filter(sample).to_arrow_table()
     return digest(table)
 
 
@@ -187,7 +188,10 @@ class Bench:
             ms, rows = worker.submit(run_once, where).result()
             runs.append(Measurement(ms, len(self.proxy.requests), sum(self.proxy.body_sizes) / 1e6))
             answers.append(rows)
-        return statistics.median_low(runs), [*answers, worker.submit(last_digest).result()]
+        return statistics.median_low(runs), [
+            *answers,
+            worker.submit(last_digest, sendable).result(),
+        ]
 
     def compare(self, case: Case, uri: str, filters: list[str | None]) -> float:
         """Prints a row for each engine that agrees with the first peer, and returns the ratio."""
@@ -196,6 +200,8 @@ class Bench:
         ours, answers = results.pop("lakesift")
         if answers != next(iter(results.values()))[1]:
             sys.exit(f"{case.name}: lakesift gave {answers}, unlike {results}")
+        for engine in [engine for engine, (_, theirs) in results.items() if theirs != answers]:
+            print(f"{case.name}: {engine} gave other rows", file=sys.stderr)
         peers = {engine: run for engine, (run, theirs) in results.items() if theirs == answers}
         ratio = min(peer.ms for peer in peers.values()) / ours.ms
         for engine, run in {"lakesift": ours, **peers}.items():
