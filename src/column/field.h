@@ -61,6 +61,7 @@ typedef struct field {
     int32_t byte_width;       /* of fixed binary */
     time_unit unit;           /* of a time, timestamp or duration */
     const char *timezone;     /* of a timestamp; NULL is local time */
+    bool takes_any_zone;      /* INT96 does not say whether it is an instant */
     struct field *children;
     size_t child_count;
 

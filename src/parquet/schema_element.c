@@ -182,6 +182,7 @@ static void set_parameters(const schema_element *element, field *column)
         column->scale = element->scale;
     } else if (element->physical == PHYSICAL_INT96) {
         column->unit = UNIT_MICRO;
+        column->takes_any_zone = true;
     } else if (column->type >= TYPE_TIME32 && column->type <= TYPE_TIMESTAMP) {
         column->unit = element->unit;
         column->timezone = column->type == TYPE_TIMESTAMP && element->is_utc ? "UTC" : NULL;

@@ -1,32 +1,10 @@
 #include "parquet/statistics.h"
 
+#include "kernel/kernels.h"
 #include "parquet/stored_value.h"
+#include "parquet/writer_faults.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-/* Whether `created_by` starts with `writer`, followed by a major version below `fixed_in`. */
-static bool written_before(const parquet_footer *footer, const char *writer, long fixed_in)
-{
-    size_t size = strlen(writer);
-    return strncmp(footer->created_by, writer, size) == 0 &&
-           strtol(footer->created_by + size, NULL, 10) < fixed_in;
-}
-
-static bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk)
-{
-    const parquet_leaf *leaf = chunk->leaf;
-    /* parquet-cpp before Arrow 4 and early parquet-rs compared these as plain bytes or as signed.
-     */
-    if (type_is_decimal(leaf->field->type) && leaf->physical >= PHYSICAL_BYTE_ARRAY)
-        return written_before(footer, "parquet-cpp version ", 4) ||
-               written_before(footer, "parquet-rs version ", 25);
-    if (type_is_unsigned(leaf->field->type) && written_before(footer, "parquet-rs version ", 6))
-        return true;
-    /* fastparquet orders a categorical column by its categories. */
-    return chunk->encodings & (1U << ENCODING_PLAIN_DICTIONARY | 1U << ENCODING_RLE_DICTIONARY) &&
-           strncmp(footer->created_by, "fastparquet", strlen("fastparquet")) == 0;
-}
 
 /* The deprecated fields are in signed order, which is right only for signed numbers. */
 static bool has_signed_order(const parquet_leaf *leaf)
@@ -44,6 +22,14 @@ static bool is_exact(const value *bound, int8_t stated)
     if (bound->kind == VALUE_NULL || (bound->kind == VALUE_REAL && bound->real == 0))
         return false; /* the sign of a zero is not kept */
     return stated < 0 ? bound->kind != VALUE_BYTES : stated;
+}
+
+/* An exact bound may be given as an answer, so it must be one that the column could hold. */
+static bool is_a_value(const parquet_leaf *leaf, const value *bound)
+{
+    if (leaf->field->type == TYPE_STRING)
+        return kernels_for(TIER_PORTABLE)->is_utf8(bound->bytes.data, bound->bytes.size);
+    return bound->kind != VALUE_BYTES || leaf->width == 0 || bound->bytes.size == leaf->width;
 }
 
 static void add_range(bounds *known, const parquet_leaf *leaf, const raw_statistics *raw)
@@ -64,8 +50,8 @@ static void add_range(bounds *known, const parquet_leaf *leaf, const raw_statist
         return;
     known->min = min;
     known->max = max;
-    known->min_is_exact = is_exact(&min, raw->min_is_exact);
-    known->max_is_exact = is_exact(&max, raw->max_is_exact);
+    known->min_is_exact = is_exact(&min, raw->min_is_exact) && is_a_value(leaf, &min);
+    known->max_is_exact = is_exact(&max, raw->max_is_exact) && is_a_value(leaf, &max);
 }
 
 bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk,
@@ -75,12 +61,14 @@ bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk
     bounds known = bounds_unknown();
     if (leaf->max_definition == 0)
         known.null_count = 0;
-    else if (raw->null_count >= 0 && (uint64_t)raw->null_count <= value_count)
+    else if (raw->null_count >= 0 && (uint64_t)raw->null_count <= value_count &&
+             !writer_miscounts(footer, chunk, raw->null_count))
         known.null_count = raw->null_count;
     known.no_nulls = known.null_count == 0;
     known.all_nulls = known.null_count > 0 && (uint64_t)known.null_count == value_count;
     known.no_nans = raw->nan_count == 0;
-    if (leaf->has_order && !known.all_nulls && !writer_misorders(footer, chunk))
+    if (leaf->has_order && !known.all_nulls &&
+        !writer_misorders(footer, chunk, raw != &chunk->statistics))
         add_range(&known, leaf, raw);
     return known;
 }

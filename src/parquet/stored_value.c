@@ -72,6 +72,23 @@ static bool convert_intervals(uint8_t *out, const uint8_t *stored, size_t count)
     return true;
 }
 
+/* parquet-mr has stored the upper half of an unsigned type as negative numbers, so those pass. */
+ALWAYS_INLINE bool narrow(uint8_t *restrict out, const uint8_t *restrict stored, size_t count,
+                          size_t width, bool is_unsigned)
+{
+    uint32_t half = 1U << (8 * width - 1);
+    uint32_t farthest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = load_u32(stored + 4 * i);
+        farthest = MAX(farthest, number + half);
+        if (width == 2)
+            ((uint16_t *)out)[i] = (uint16_t)number;
+        else
+            out[i] = (uint8_t)number;
+    }
+    return farthest < (is_unsigned ? 3 : 2) * half;
+}
+
 bool stored_convert(const parquet_leaf *leaf, uint8_t *restrict out, const uint8_t *restrict stored,
                     size_t count)
 {
@@ -85,12 +102,10 @@ bool stored_convert(const parquet_leaf *leaf, uint8_t *restrict out, const uint8
             store_u64(out + 8 * i, int96_micros(stored + 12 * i));
     } else if (out_width == leaf->width) {
         memcpy(out, stored, count * out_width);
-    } else if (out_width == 2) {
-        for (size_t i = 0; i < count; i++)
-            ((uint16_t *)out)[i] = (uint16_t)load_u32(stored + 4 * i);
     } else {
-        for (size_t i = 0; i < count; i++)
-            out[i] = (uint8_t)load_u32(stored + 4 * i);
+        bool is_unsigned = type_is_unsigned(leaf->field->type);
+        return out_width == 2 ? narrow(out, stored, count, 2, is_unsigned)
+                              : narrow(out, stored, count, 1, is_unsigned);
     }
     return true;
 }
@@ -146,6 +161,9 @@ bool stored_value_write(const parquet_leaf *leaf, const value *scalar,
         value_store(column, scalar, room);
         return !isnan(scalar->real) && scalar->real != 0;
     }
+    if (type_is_unsigned(column->type) && field_width(column) < 4 &&
+        scalar->integer >> (8 * field_width(column) - 1))
+        return false; /* see `narrow` */
     int256 number = scalar->wide;
     if (scalar->kind == VALUE_INTEGER)
         number = (int256){(uint128)scalar->integer, scalar->integer < 0 ? -1 : 0};

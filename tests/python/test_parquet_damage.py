@@ -88,6 +88,18 @@ BAD_FILES = {
         raw.build([element("a", OPTIONAL, INT32)], 1, [(1, page(1, runs([2]) + int32s(7)))]),
         "levels",
     ),
+    "narrow-type": (
+        raw.build([NUMBER[0] | {6: raw.I32(15)}], 1, [(1, page(1, int32s(300)))]),
+        "too large",
+    ),
+    "too-many-lists": (
+        raw.build(
+            [element("a", REPEATED, INT32)],
+            1,
+            [(2, page(2, runs([0, 0]) + runs([1, 1]) + int32s(1, 2)))],
+        ),
+        "more rows",
+    ),
     "too-few-lists": (
         raw.build(
             [element("a", REPEATED, INT32)],

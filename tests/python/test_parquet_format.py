@@ -214,8 +214,8 @@ def test_int96_holds_dates_that_nanoseconds_cannot():
     assert read(data)["t"].cast(pa.int64()).to_pylist() == micros
 
 
-def with_statistics(source, statistics, created_by=None):
-    body, footer = raw.split(samples.written(source))
+def with_statistics(source, statistics, created_by=None, **options):
+    body, footer = raw.split(samples.written(source, write_page_index=False, **options))
     footer[4][0][1][0][3][12] = statistics
     return raw.join(body, footer | ({6: created_by} if created_by else {}))
 
@@ -244,6 +244,45 @@ def with_statistics(source, statistics, created_by=None):
 def test_statistics_that_cannot_be_trusted_are_ignored(values, statistics, created_by, where):
     table = lakesift.open(with_statistics(pa.table({"a": values}), statistics, created_by))
     assert table.query(where=where).count() == 1
+
+
+ONE = struct.pack("<d", 1)
+
+
+@pytest.mark.parametrize(
+    ("created_by", "values", "statistics", "use_dictionary", "where"),
+    [
+        (b"Polars", [1.0, -5.0], {3: 0, 5: ONE, 6: ONE}, False, "a < 0"),
+        (b"Polars (python) version 2.0.0", [1.0, -5.0], {3: 0, 5: ONE, 6: ONE}, False, "a < 0"),
+        (b"Polars", ["-1", "-10"], {3: 0, 5: b"-10", 6: b"-10"}, False, "a = '-1'"),
+        (b"Polars", ["x", None], {3: 2}, True, "a IS NOT NULL"),
+        (b"DuckDB", [1, None], {3: 2}, False, "a = 1"),
+        (
+            b"parquet-cpp-arrow version 10.0.1",
+            ["x", "y"],
+            {3: 0, 5: b"x", 6: b"x"},
+            True,
+            "a = 'y'",
+        ),
+        (b"parquet-cpp-arrow version 21.0.0", [{"c": "x"}, None], {3: 0}, True, "a.c IS NULL"),
+    ],
+)
+def test_statistics_that_a_known_writer_gets_wrong_are_ignored(
+    created_by, values, statistics, use_dictionary, where
+):
+    source = pa.table({"a": values})
+    counts = [
+        lakesift.open(with_statistics(source, statistics, writer, use_dictionary=use_dictionary))
+        .query(where=where)
+        .count()
+        for writer in [created_by, b"a writer of true statistics"]
+    ]
+    assert counts == [1, 0]
+
+
+def test_columns_that_share_a_name_keep_their_own_values():
+    source = pa.table([[1, 2], [5, 6], [3, 4]], names=["a", "b", "a"])
+    assert read(samples.written(source), where="b = 5").equals(source.slice(0, 1))
 
 
 def test_more_than_two_gigabytes_of_strings_come_in_several_batches(tmp_path):

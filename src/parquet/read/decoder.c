@@ -131,7 +131,7 @@ static uint8_t *end_of_values(const vector *out)
 
 static lks_status fail_too_wide(lks_error *error)
 {
-    return FAIL_CORRUPT(error, "a stored decimal is too large for its type");
+    return FAIL_CORRUPT(error, "a stored number is too large for its type");
 }
 
 /* Moves the wanted ones of a span of stored fixed-width values to `out`. */

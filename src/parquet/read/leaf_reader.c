@@ -366,6 +366,10 @@ static lks_status read_rows(reading *call)
             sample = SIZE_MAX;
         }
     }
+    const page_cursor *pages = &call->reader->pages;
+    if (block && pages->row == pages->source.chunk->row_count &&
+        (block->next < block->count || pages->left > 0))
+        return FAIL_CORRUPT(call->error, "it has more rows than its row group");
     return LKS_OK;
 }
 

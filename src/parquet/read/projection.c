@@ -61,6 +61,11 @@ static lks_status find_child(const projector *finder, const parquet_node *stored
     bool by_id = finder->match_by_id && wanted->has_id;
     bool has_ids = false;
     size_t count = stored->field->child_count;
+    /* Of columns that share a name, each is found at its own place. */
+    size_t place =
+        parent ? ((uintptr_t)wanted - (uintptr_t)parent->children) / sizeof *wanted : count;
+    if (place < count && strcmp(stored->field->children[place].name, stored_name(wanted)) == 0)
+        *hint = place;
     for (size_t tried = 0, i = *hint; tried < count; tried++, i++) {
         i = i < count ? i : 0;
         const field *child = &stored->field->children[i];

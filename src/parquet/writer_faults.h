@@ -1,0 +1,13 @@
+/* The statistics that known writers get wrong, told from a footer's `created_by`. */
+#ifndef LKS_PARQUET_WRITER_FAULTS_H
+#define LKS_PARQUET_WRITER_FAULTS_H
+
+#include "parquet/metadata.h"
+
+/* Whether the min and max of a chunk, or of one of its pages, may be false. */
+bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, bool is_page);
+
+/* Whether a stated count of `nulls` may be false. */
+bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, int64_t nulls);
+
+#endif
