@@ -92,6 +92,9 @@ static lks_status run_copy(invocation *call, lks_error *error)
                                  .on_progress = show_progress,
                                  .progress_argument = call->query};
     TRY(read_options(call, &options, error));
+    if (strcmp(call->destination, "-") == 0)
+        return FAIL_USAGE(error, "copy writes a file or a folder, not standard output; for a file "
+                                 "called -, write ./-");
 
     /* The query chooses its files before any is written, so a table can be copied onto itself. */
     struct ArrowArrayStream rows;

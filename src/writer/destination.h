@@ -16,7 +16,7 @@ typedef struct destination {
     const char *path; /* with no trailing slash, but for "/" */
     lks_write_mode mode;
     bool is_folder;
-    const field *keys; /* the partition columns, outermost first */
+    field *keys; /* the partition columns, outermost first */
     size_t key_count;
     arena memory;
 

@@ -27,6 +27,14 @@ static lks_status find_key(lks_writer *writer, const char *name, size_t *index, 
     if (!partition_type_is_supported(column))
         return FAIL(error, LKS_ERROR_ARGUMENT, "\"%s\" is %s, which a folder's name cannot hold",
                     name, field_type_name(column).text);
+    /* A reader takes a stored column of the key's name, in any case, for the key itself. */
+    for (size_t i = 0; i < writer->schema.child_count; i++) {
+        const field *other = &writer->schema.children[i];
+        if (other != column && names_match_any_case(other->name, column->name))
+            return FAIL(error, LKS_ERROR_ARGUMENT,
+                        "the folders of \"%s\" would hide the column \"%s\"; rename one of them",
+                        column->name, other->name);
+    }
     *index = (size_t)(column - writer->schema.children);
     return LKS_OK;
 }

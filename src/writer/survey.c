@@ -5,11 +5,14 @@
 #include "column/merge.h"
 #include "column/names.h"
 #include "store/local.h"
+#include "store/local_system.h"
 #include "table/folder_tree.h"
 #include "table/journal.h"
 #include "table/table.h"
 
-enum { MOST_LEVELS_UP = 64, MOST_LEVELS_DOWN = 256 };
+#include <stdlib.h>
+
+enum { MOST_LEVELS_DOWN = 256 };
 
 static lks_status fail_delta(const destination *place, const char *folder, lks_error *error)
 {
@@ -24,36 +27,42 @@ static bool name_is_hidden(const char *name, bool is_folder)
     return (name[0] == '_' || name[0] == '.') && !(is_folder && strchr(name, '='));
 }
 
-static bool is_dots(const char *name)
+/* Where a local path leads once its links are followed, or NULL if it is not there. */
+static lks_status follow_links(destination *place, const char *path, const char **real,
+                               lks_error *error)
 {
-    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+    char *found = NULL;
+    *real = NULL;
+    lks_status status = store_is_local(place->store)
+                            ? path_resolve_links(*path ? path : ".", &found, error)
+                            : LKS_ERROR_NOT_FOUND;
+    if (status != LKS_OK)
+        return status == LKS_ERROR_MEMORY ? status : LKS_OK;
+    *real = arena_string(&place->memory, found);
+    free(found);
+    return *real ? LKS_OK : FAIL_MEMORY(error);
 }
 
-/* The folder that holds `path`, or NULL at the top. Delta leaves hidden folders alone, so they
- * count as a top too. */
-static const char *folder_above(destination *place, const char *path)
+static const char *folder_of(destination *place, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    if (store_is_local(place->store) && (!*path || is_dots(name))) {
-        const char *above = path_join(path, "..", &place->memory);
-        lks_object_info here;
-        lks_object_info there;
-        bool goes_up = above && store_stat(place->store, path, &here, NULL, NULL) == LKS_OK &&
-                       store_stat(place->store, above, &there, NULL, NULL) == LKS_OK &&
-                       strcmp(here.version, there.version) != 0;
-        return goes_up ? above : NULL;
-    }
-    if (!*name || ((place->is_folder || path != place->path) && name_is_hidden(name, true)))
-        return NULL;
     return arena_copy(&place->memory, path, slash ? (size_t)(slash - path) + (slash == path) : 0);
 }
 
-static lks_status refuse_delta_above(destination *place, lks_error *error)
+/* Delta leaves hidden folders alone, so they count as a top too, as does a drive. */
+static bool is_top(const char *folder)
 {
-    const char *folder = place->is_folder ? place->path : folder_above(place, place->path);
-    for (int level = 0; folder && level < MOST_LEVELS_UP; level++) {
-        const char *log = path_join(folder, DELTA_LOG_FOLDER, &place->memory);
+    const char *slash = strrchr(folder, '/');
+    const char *name = slash ? slash + 1 : folder;
+    return !*name || name_is_hidden(name, true) || (!slash && name[1] == ':' && !name[2]);
+}
+
+/* Goes up the path as it is written, and with `follows_links` also from where it really leads. */
+static lks_status refuse_delta_above(destination *place, const char *folder, bool follows_links,
+                                     lks_error *error)
+{
+    for (;; folder = folder_of(place, folder)) {
+        const char *log = folder ? path_join(folder, DELTA_LOG_FOLDER, &place->memory) : NULL;
         TRY_ALLOC(log, error);
         lks_object_info info;
         lks_status status = store_stat(place->store, log, &info, NULL, error);
@@ -62,9 +71,16 @@ static lks_status refuse_delta_above(destination *place, lks_error *error)
         /* Credentials often reach no higher than the destination. */
         if (status != LKS_ERROR_NOT_FOUND && status != LKS_ERROR_DENIED)
             return status;
-        folder = folder_above(place, folder);
+        const char *real = NULL;
+        if (follows_links)
+            TRY(follow_links(place, folder, &real, error));
+        if (real) {
+            TRY(refuse_delta_above(place, real, false, error));
+            follows_links = false;
+        }
+        if (is_top(folder))
+            return LKS_OK;
     }
-    return LKS_OK;
 }
 
 static const char *full_path(destination *place, const char *name)
@@ -133,6 +149,34 @@ static lks_status note_unnamed_file(folder_walk *walk, const char *name, lks_err
     return is_data ? note_data_file(walk, name, error) : LKS_OK;
 }
 
+/* An overwrite removes one table. Files in a folder that is no partition, or that a link leads out
+ * to, may well be another's. */
+static lks_status check_may_remove(destination *place, const char *folder, const char *file,
+                                   lks_error *error)
+{
+    const char *path = full_path(place, folder);
+    TRY_ALLOC(path, error);
+    const char *root;
+    const char *real;
+    TRY(follow_links(place, place->path, &root, error));
+    TRY(follow_links(place, path, &real, error));
+    size_t size = root ? strlen(root) : 0;
+    bool leads_out = root && real && (strncmp(real, root, size) != 0 || real[size] != '/');
+    bool is_partition = true;
+    for (const char *name = folder; name; name = strchr(name + 1, '/'))
+        is_partition &= memchr(name, '=', strcspn(name + 1, "/") + 1) != NULL;
+    if (is_partition && !leads_out)
+        return LKS_OK;
+    return store_blame(place->store, place->path,
+                       FAIL(error, LKS_ERROR_EXISTS,
+                            "%s is %s, so an overwrite will not remove it; write to another "
+                            "folder, or move it away first",
+                            file,
+                            leads_out ? "reached through a link that leads out of the table"
+                                      : "in a folder that is no key=value partition"),
+                       error);
+}
+
 /* Only an overwrite needs more than the first data file. */
 static lks_status walk_folder(folder_walk *walk, const char *folder, size_t level, lks_error *error)
 {
@@ -140,6 +184,7 @@ static lks_status walk_folder(folder_walk *walk, const char *folder, size_t leve
     if (level > MOST_LEVELS_DOWN)
         return FAIL(error, LKS_ERROR_LIMIT, "folders are nested more than %d deep",
                     MOST_LEVELS_DOWN);
+    size_t known = place->old_files.count;
     walk->folder = folder;
     walk->folders = walk->unnamed = (path_list){0};
     lks_list_request request = {
@@ -152,6 +197,8 @@ static lks_status walk_folder(folder_walk *walk, const char *folder, size_t leve
     bool wants_all = place->mode == LKS_WRITE_OVERWRITE;
     for (size_t i = 0; i < walk->unnamed.count && (wants_all || !walk->first_data); i++)
         TRY(note_unnamed_file(walk, walk->unnamed.items[i], error));
+    if (level > 0 && place->old_files.count > known)
+        TRY(check_may_remove(place, folder, place->old_files.items[known], error));
     for (size_t i = 0; i < folders.count && (wants_all || !walk->first_data); i++)
         TRY(walk_folder(walk, folders.items[i], level + 1, error));
     return LKS_OK;
@@ -164,7 +211,7 @@ static lks_status open_existing(const destination *place, const char *path, lks_
         table, path, &(lks_table_options){.context = place->context, .store = place->store}, error);
 }
 
-static bool read_file_schema(destination *place, const char *path, field *schema)
+static bool read_schema(destination *place, const char *path, field *schema)
 {
     lks_table *table = NULL;
     struct ArrowSchema exported;
@@ -178,23 +225,42 @@ static bool read_file_schema(destination *place, const char *path, field *schema
     return is_read;
 }
 
-/* A type that cannot be reconciled would make the column unreadable, in the old rows too. A file
- * that cannot be read says nothing either way. */
+static bool has_columns(const field *schema, const field *wanted)
+{
+    for (size_t i = 0; i < wanted->child_count; i++) {
+        const field *column = &wanted->children[i];
+        const field *found = NULL;
+        if (field_find_child(schema, column->name, &found, NULL) != LKS_OK || !found ||
+            !field_same_type(found, column))
+            return false;
+    }
+    return true;
+}
+
+/* A type that cannot be reconciled would make the column unreadable, in the old rows too. Columns
+ * that one file has already change nothing, which saves reading the other footers. What cannot be
+ * read says nothing either way. */
 static lks_status check_columns(destination *place, const char *name, const file_plan *plan,
                                 lks_error *error)
 {
     const char *path = full_path(place, name);
     TRY_ALLOC(path, error);
-    field existing;
-    if (!read_file_schema(place, path, &existing))
-        return LKS_OK;
     field added = {.name = "", .type = TYPE_STRUCT, .child_count = plan->column_count};
     TRY_ALLOC(added.children = ARENA_NEW(&place->memory, field, added.child_count), error);
     for (size_t i = 0; i < added.child_count; i++)
         added.children[i] = plan->stored.children[plan->columns[i].index];
 
+    field first;
+    field whole;
+    bool has_first = read_schema(place, path, &first);
+    if (has_first && has_columns(&first, &added))
+        return LKS_OK;
+    bool has_whole = read_schema(place, place->path, &whole);
+    if (!has_whole && !has_first)
+        return LKS_OK;
     schema_union both = {.memory = &place->memory};
-    TRY(schema_union_add(&both, &existing, name, error));
+    TRY(schema_union_add(&both, has_whole ? &whole : &first, has_whole ? "the table" : name,
+                         error));
     TRY(schema_union_add(&both, &added, "the new rows", error));
     return error_prefix(error, field_check_readable(&both.root, error), "cannot append");
 }
@@ -207,12 +273,15 @@ static void add_key_names(text_builder *text, const field *keys, size_t count)
         text_add_string(text, "nothing");
 }
 
-static lks_status check_key_names(const destination *place, const field *keys, size_t count,
+/* The new folders take the table's spelling of the keys, since other engines mind the case. */
+static lks_status adopt_key_names(destination *place, const field *keys, size_t count,
                                   lks_error *error)
 {
     bool is_same = count == place->key_count;
     for (size_t i = 0; is_same && i < count; i++)
         is_same = names_match_any_case(keys[i].name, place->keys[i].name);
+    for (size_t i = 0; is_same && i < count; i++)
+        TRY_ALLOC(place->keys[i].name = arena_string(&place->memory, keys[i].name), error);
     if (is_same)
         return LKS_OK;
     text_builder text = {0};
@@ -227,17 +296,16 @@ static lks_status check_key_names(const destination *place, const field *keys, s
 
 /* Without a record, a key's type is inferred from all of its values, so new ones must leave it so.
  */
-static lks_status check_inferred_keys(const destination *place, const field *schema,
-                                      lks_error *error)
+static lks_status check_inferred_keys(destination *place, const field *schema, lks_error *error)
 {
     size_t first = 0;
     while (first < schema->child_count && schema->children[first].origin != ORIGIN_PARTITION)
         first++;
     const field *keys = schema->children + first;
-    TRY(check_key_names(place, keys, schema->child_count - first, error));
+    TRY(adopt_key_names(place, keys, schema->child_count - first, error));
     for (size_t i = 0; i < place->key_count; i++) {
         type_id type = place->keys[i].type;
-        bool is_integer = type_is_signed(type) || type_is_unsigned(type);
+        bool is_integer = type_is_signed(type) || (type_is_unsigned(type) && type != TYPE_UINT64);
         if (keys[i].type != (is_integer ? TYPE_INT64 : type))
             return FAIL(
                 error, LKS_ERROR_SCHEMA,
@@ -276,7 +344,7 @@ static lks_status check_append(destination *place, const char *first_data, const
 {
     const field *record = place->old_record;
     if (record)
-        TRY(check_key_names(place, record->children, record->child_count, error));
+        TRY(adopt_key_names(place, record->children, record->child_count, error));
     else if (first_data)
         TRY(check_unrecorded_keys(place, first_data, error));
     place->needs_record = place->key_count > 0 && (record || !first_data);
@@ -345,7 +413,8 @@ lks_status destination_survey(destination *place, const file_plan *plan, lks_err
     TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
     place->was_absent = !exists;
     place->is_folder |= exists && info.is_folder;
-    TRY(refuse_delta_above(place, error));
+    const char *folder = place->is_folder ? place->path : folder_of(place, place->path);
+    TRY(refuse_delta_above(place, folder, true, error));
     if (exists && !info.is_folder)
         return store_blame(place->store, place->path, check_existing_file(place, error), error);
     place->needs_record = place->key_count > 0;

@@ -158,6 +158,56 @@ def test_an_append_that_would_spoil_the_table_is_refused(tmp_path, writer, rows,
     assert ids(tmp_path) == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.parametrize(("name", "words"), [("sub", "no key=value"), ("k=linked", "link")])
+def test_an_overwrite_never_removes_what_may_be_another_table(tmp_path, name, words):
+    lakesift.write(tmp_path / "t", OLD, partition_by="k")
+    lakesift.write(f"{tmp_path}/other/", OLD)
+    if words == "link":
+        (tmp_path / "t" / name).symlink_to(tmp_path / "other")
+    else:
+        (tmp_path / "other").rename(tmp_path / "t" / name)
+    before = contents(tmp_path)
+    with pytest.raises(lakesift.ExistsError, match=f"{name}/part.*{words}"):
+        lakesift.write(tmp_path / "t", NEW, "overwrite")
+    assert contents(tmp_path) == before
+
+
+def test_a_table_behind_a_link_can_be_overwritten(tmp_path):
+    lakesift.write(tmp_path / "t", OLD, partition_by="k")
+    (tmp_path / "link").symlink_to(tmp_path / "t")
+    lakesift.write(tmp_path / "link", NEW, "overwrite", partition_by="k")
+    assert ids(tmp_path / "t") == [4, 5]
+
+
+def test_a_key_may_not_hide_a_column_that_differs_by_case(tmp_path):
+    with pytest.raises(lakesift.ArgumentError, match='would hide the column "K"'):
+        lakesift.write(tmp_path, NEW.append_column("K", [[1, 2]]), partition_by="k")
+
+
+def test_an_append_is_checked_against_columns_that_only_later_files_have(tmp_path):
+    for rows in OLD, NEW.append_column("more", [[1, 2]]), OLD:
+        lakesift.write(tmp_path, rows, "append")
+    with pytest.raises(lakesift.SchemaError, match=r"cannot append.*more"):
+        lakesift.write(tmp_path, NEW.append_column("more", [["a", "b"]]), "append")
+    lakesift.write(tmp_path, NEW.append_column("more", [[3, 4]]), "append")
+    assert lakesift.open(tmp_path).query(where="more > 0").count() == 4
+
+
+def test_an_append_leaves_the_keys_of_another_writer_as_they_are(tmp_path):
+    pq.write_to_dataset(OLD, tmp_path, partition_cols=["id"])
+    lakesift.write(tmp_path, NEW.rename_columns(["ID", "k"]), "append", partition_by="ID")
+    assert sorted(os.listdir(tmp_path)) == ["_lakesift", *(f"id={n}" for n in range(1, 6))]
+    huge = pa.table({"id": pa.array([2**64 - 1], pa.uint64()), "k": ["a"]})
+    with pytest.raises(lakesift.SchemaError, match="read as int64"):
+        lakesift.write(tmp_path, huge, "append", partition_by="id")
+
+
+def test_a_writer_that_is_never_closed_says_that_rows_are_lost(tmp_path):
+    with pytest.warns(RuntimeWarning, match="never closed"):
+        lakesift.Writer(tmp_path / "t").write(OLD)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_file_is_neither_appended_to_nor_replaced_by_a_folder(tmp_path):
     lakesift.write(tmp_path / "t", OLD)
     for options in {"mode": "append"}, {"mode": "overwrite", "partition_by": "k"}:
@@ -166,14 +216,16 @@ def test_a_file_is_neither_appended_to_nor_replaced_by_a_folder(tmp_path):
     assert ids(tmp_path / "t") == [1, 2, 3]
 
 
-def test_a_delta_table_is_never_written_into(tmp_path, monkeypatch):
+def test_a_delta_table_is_never_written_into(tmp_path, tmp_path_factory, monkeypatch):
     write_deltalake(tmp_path / "delta", OLD, partition_by=["k"])
+    link = tmp_path_factory.mktemp("elsewhere") / "link"
+    link.symlink_to(tmp_path / "delta" / "k=a")
     before = contents(tmp_path)
     monkeypatch.chdir(tmp_path / "delta" / "k=a")
     inside = [
         tmp_path / "delta" / name for name in ("", "x.parquet", "_x.parquet", "new/deep/x.pq")
     ]
-    for path in [*inside, "x.parquet", ".", tmp_path]:
+    for path in [*inside, "x.parquet", ".", tmp_path, link / "new/x.parquet"]:
         with pytest.raises(lakesift.UnsupportedError, match="Delta table"):
             lakesift.write(path, NEW, "overwrite")
     assert contents(tmp_path) == before
@@ -324,6 +376,7 @@ def test_copy_reports_wrong_usage(cli, tmp_path, large):
         "unknown compression" in cli("copy", large, tmp_path, "--compression", "zip", code=2).stderr
     )
     assert "only one" in cli("copy", large, tmp_path, "--append", "--overwrite", code=2).stderr
+    assert "standard output" in cli("copy", large, "-", code=2, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 
 
