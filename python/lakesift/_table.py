@@ -153,7 +153,7 @@ def _refuse_empty_select() -> tuple[str, ...]:
 
 
 def open(
-    source: Source,
+    uri_or_bytes: Source,
     version: int | None = None,
     as_of: str | datetime.date | None = None,
     index: str | Iterable[str] | None = None,
@@ -171,8 +171,8 @@ def open(
     """Opens a table.
 
     Args:
-        source: The path or URI of a Parquet file, a folder, a glob or a Delta table; a list of
-            files; or the bytes of a Parquet file, which are not copied.
+        uri_or_bytes: The path or URI of a Parquet file, a folder, a glob or a Delta table; a list
+            of files; or the bytes of a Parquet file, which are not copied.
         version: The version of a Delta table to open, instead of the latest.
         as_of: Open the version in force at this time, which is UTC unless it says otherwise.
         index: Columns that get a value index on first use.
@@ -186,8 +186,9 @@ def open(
         max_age: A query first refreshes a snapshot that is older than this many seconds.
         schema: An Arrow schema of the files' columns, which saves reading footers ahead.
         files: Arrow rows, as `Table.files` gives them, from a catalog that keeps the table's list
-            of files. They are trusted, and relative paths start at `source`.
+            of files. They are trusted, and relative paths start at the URI.
     """
+    source = uri_or_bytes
     uris: tuple[bytes, ...] = ()
     data = None if files is None else files.__arrow_c_stream__()
     if files is not None and not isinstance(source, str | os.PathLike):

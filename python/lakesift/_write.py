@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import warnings
 
 from lakesift import _native, _options
 from lakesift._errors import ArgumentError, Error, StorageError
@@ -57,6 +58,7 @@ class Writer:
 
     # Arrow arrays often share memory with NumPy arrays, which the caller may fill again.
     _copies_input = True
+    _has_unpublished_rows = False
 
     def __init__(
         self,
@@ -127,7 +129,9 @@ class Writer:
             try:
                 if self._handle is None and not self._is_closed:
                     self._open(_native.stream_schema(stream))
+                self._has_unpublished_rows = False  # A failure discards them, and says so.
                 _native.writer_write(self._opened(), stream)
+                self._has_unpublished_rows = True
             except StorageError as failure:
                 # The rows may come from a lakesift query, whose failure has a class of its own.
                 cause = Error.find(RuntimeError(str(failure)))
@@ -150,6 +154,7 @@ class Writer:
         """Publishes the rows so far, durably, and carries on with new files. Needs a folder."""
         with self._lock:
             if self._handle is not None:
+                self._has_unpublished_rows = False
                 _native.writer_commit(self._handle)
 
     def stats(self) -> _native.WriteStats:
@@ -172,6 +177,11 @@ class Writer:
 
     def __exit__(self, kind: object, *_: object) -> None:
         self._end(publish=kind is None)
+
+    def __del__(self) -> None:
+        if self._has_unpublished_rows and not self._is_closed:
+            message = "a lakesift.Writer was never closed, so its uncommitted rows are discarded"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _open(self, schema: object) -> None:
         self._handle = _native.writer_new(schema, self._copies_input, *self._arguments)
