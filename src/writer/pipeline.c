@@ -437,6 +437,13 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
     return catch_up(self, false, error);
 }
 
+void pipeline_tidy_up(pipeline *self)
+{
+    mutex_lock(&self->lock);
+    tidy_up(self);
+    mutex_unlock(&self->lock);
+}
+
 lks_status pipeline_drain(pipeline *self, lks_error *error)
 {
     self->files_added = 0;

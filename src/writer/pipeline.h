@@ -35,6 +35,9 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
 /* Waits until all that was submitted is written. */
 lks_status pipeline_drain(pipeline *self, lks_error *error);
 
+/* Releases the rows that have been encoded since the last call, without waiting. */
+void pipeline_tidy_up(pipeline *self);
+
 /* Sets all but `rows`. */
 void pipeline_stats(const pipeline *self, lks_write_stats *stats);
 

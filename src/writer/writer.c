@@ -47,6 +47,7 @@ static lks_status add_rows(lks_writer *writer, row_source source, lks_error *err
         TRY(writer->place.key_count > 0 ? take_partitioned(writer, &source, error)
                                         : take_unpartitioned(writer, &source, error));
         writer->stats.rows += rows->count;
+        pipeline_tidy_up(writer->pipeline);
         TRY(writer_poll(writer, error));
     }
     return LKS_OK;
