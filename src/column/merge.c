@@ -79,16 +79,18 @@ static bool widen_numbers(field *a, const field *b)
     return true;
 }
 
+/* INT96 does not say whether it is an instant or a local time, so it takes the other's side. */
 static bool widen_times(field *a, const field *b)
 {
-    if (!a->timezone != !b->timezone)
+    const char *zone = a->timezone ? a->timezone : b->timezone;
+    if (!a->timezone != !b->timezone && !(a->timezone ? b : a)->takes_any_zone)
         return false;
+    a->timezone = zone && b->timezone && strcmp(zone, b->timezone) != 0 ? "UTC" : zone;
+    a->takes_any_zone &= b->takes_any_zone;
     if (cast_nanos_per_unit(b) < cast_nanos_per_unit(a)) {
         a->type = b->type;
         a->unit = b->unit;
     }
-    if (a->timezone && strcmp(a->timezone, b->timezone) != 0)
-        a->timezone = "UTC";
     return true;
 }
 
@@ -314,6 +316,8 @@ static lks_status merge(field *to, merge_node *node, const field *from, const me
     bool was_same = field_same_type(to, from);
     if (!widen(to, from))
         return mark_conflict(to, node, from, step, error);
+    if (to->timezone && to->timezone == from->timezone)
+        TRY_ALLOC(to->timezone = arena_string(step->memory, from->timezone), error);
     if (!was_same && field_same_type(to, from))
         node->source = step->source;
     return LKS_OK;

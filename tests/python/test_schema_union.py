@@ -64,6 +64,17 @@ def test_a_date_joins_timestamps_as_its_midnight(tmp_path):
     assert table.query(where="v < TIMESTAMP '2024-05-06 01:00:00'").count() == 1
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_int96_joins_instants(tmp_path, place):
+    instant = NOON.replace(tzinfo=UTC)
+    for number in range(2):
+        path, is_old = tmp_path / f"{number}.parquet", number == place
+        rows = pa.table({"v": [instant]})
+        pq.write_table(rows, path, use_deprecated_int96_timestamps=is_old, store_schema=False)
+    query = lakesift.open(tmp_path).query(where="v = TIMESTAMP '2024-05-06 12:00:00'")
+    assert pa.table(query)["v"].to_pylist() == [instant, instant]
+
+
 def test_struct_fields_join_by_name_in_any_case(tmp_path):
     table = table_of(
         tmp_path,
