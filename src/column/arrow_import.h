@@ -29,6 +29,21 @@ typedef struct arrow_layout {
     struct arrow_layout *children;
 } arrow_layout;
 
+/* The layout behind any dictionary or runs. Accepts NULL. */
+static inline const arrow_layout *layout_of_values(const arrow_layout *layout)
+{
+    while (layout && (layout->kind == LAYOUT_DICTIONARY || layout->kind == LAYOUT_RUN_ENDS))
+        layout = layout->children;
+    return layout;
+}
+
+/* The items in each row of a fixed-size list, and 0 for any other layout. Accepts NULL. */
+static inline size_t layout_fixed_items(const arrow_layout *layout)
+{
+    layout = layout_of_values(layout);
+    return layout && layout->kind == LAYOUT_FIXED_LIST ? layout->size : 0;
+}
+
 /* Converts a schema of any type: a struct of columns, or one column. Dictionaries, runs, views and
  * large types become their plain type. `layout` may be NULL. The results live in `memory` and
  * borrow nothing. A union is LKS_ERROR_UNSUPPORTED. */

@@ -94,13 +94,6 @@ static bool keeps_dictionary(const field *column, const arrow_layout *layout, bo
            type_is_variable(column->type);
 }
 
-static const arrow_layout *layout_of_values(const arrow_layout *layout)
-{
-    while (layout && (layout->kind == LAYOUT_DICTIONARY || layout->kind == LAYOUT_RUN_ENDS))
-        layout = layout->children;
-    return layout;
-}
-
 static bool is_large(const arrow_layout *layout)
 {
     return layout && layout_of_values(layout)->kind == LAYOUT_LARGE;
@@ -111,6 +104,8 @@ static lks_bytes kept_metadata(const arrow_layout *layout)
 {
     if (!layout)
         return (lks_bytes){0};
+    if (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0)
+        return layout->metadata;
     metadata_entry entry;
     static const char extension[] = "ARROW:extension:name";
     for (size_t position = 0; arrow_metadata_next(layout->metadata, &position, &entry);) {
@@ -126,8 +121,9 @@ static const arrow_layout *layout_of_child(const arrow_layout *layout, size_t in
     return layout ? &layout_of_values(layout)->children[index] : NULL;
 }
 
-static ipc_type describe_type(const field *column, bool large, table *details)
+static ipc_type describe_type(const field *column, const arrow_layout *layout, table *details)
 {
+    bool large = is_large(layout);
     uint32_t bits = (uint32_t)(8 * field_width(column));
     *details = (table){0};
     switch (column->type) {
@@ -171,7 +167,10 @@ static ipc_type describe_type(const field *column, bool large, table *details)
     case TYPE_STRUCT:
         return IPC_STRUCT;
     case TYPE_LIST:
-        return large ? IPC_LARGE_LIST : IPC_LIST;
+        if (layout_fixed_items(layout) == 0)
+            return large ? IPC_LARGE_LIST : IPC_LIST;
+        *details = (table){1, 0, {(uint32_t)layout_fixed_items(layout)}};
+        return IPC_FIXED_LIST;
     case TYPE_MAP:
         return IPC_MAP;
     default:
@@ -202,7 +201,7 @@ static void add_field(text_builder *out, size_t from, const field *column,
                       .absent = (unsigned)!is_coded << IPC_FIELD_DICTIONARY |
                                 (unsigned)!entry_count << IPC_FIELD_METADATA};
     contents.members[IPC_FIELD_NULLABLE] = column->nullable;
-    contents.members[IPC_FIELD_TYPE_TAG] = describe_type(column, is_large(layout), &details);
+    contents.members[IPC_FIELD_TYPE_TAG] = describe_type(column, layout, &details);
     size_t members = add_table(out, from, contents);
 
     add_string(out, member_at(members, IPC_FIELD_NAME), column->name, strlen(column->name));
@@ -244,7 +243,7 @@ static bool adds_anything(const field *parent, const arrow_layout *layout, bool 
         const arrow_layout *own = layout_of_child(layout, i);
         if (column->type == TYPE_DURATION || column->type == TYPE_DECIMAL256 ||
             (column->timezone && strcmp(column->timezone, "UTC") != 0) || is_large(own) ||
-            keeps_dictionary(column, own, allows_dictionaries) ||
+            layout_fixed_items(own) > 0 || keeps_dictionary(column, own, allows_dictionaries) ||
             count_entries(kept_metadata(own)) > 0 || adds_anything(column, own, false))
             return true;
     }

@@ -167,6 +167,23 @@ static bool same_layout(const field *column, const arrow_layout *a, const arrow_
     return true;
 }
 
+/* The footer promises readers the sizes of the fixed-size lists in the writer's own schema. */
+static lks_status check_list_sizes(const field *parent, const arrow_layout *promised,
+                                   const arrow_layout *given, lks_error *error)
+{
+    for (size_t i = 0; promised && i < parent->child_count; i++) {
+        const arrow_layout *own = &layout_of_values(promised)->children[i];
+        const arrow_layout *other = &layout_of_values(given)->children[i];
+        size_t items = layout_fixed_items(own);
+        if (items > 0 && layout_fixed_items(other) != items)
+            return FAIL(error, LKS_ERROR_SCHEMA,
+                        "\"%s\" is a fixed-size list of %zu in the writer, but not here",
+                        parent->children[i].name, items);
+        TRY(check_list_sizes(&parent->children[i], own, other, error));
+    }
+    return LKS_OK;
+}
+
 /* A layout must outlive its rows, so the writer keeps each distinct one that it meets. */
 static lks_status keep_layout(lks_writer *writer, const struct ArrowSchema *schema, arena *memory,
                               const arrow_layout **kept, lks_error *error)
@@ -178,6 +195,7 @@ static lks_status keep_layout(lks_writer *writer, const struct ArrowSchema *sche
     TRY(check_same_columns(&writer->schema, &given, error));
     if (layout->kind != LAYOUT_PLAIN)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the rows must be a plain struct array");
+    TRY(check_list_sizes(&given, writer->layout, layout, error));
     for (size_t i = 0; i < writer->stream_layout_count; i++) {
         *kept = writer->stream_layouts[i];
         if (same_layout(&given, layout, *kept))

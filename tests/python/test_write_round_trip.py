@@ -257,3 +257,21 @@ def test_zones_and_durations_that_other_writers_record_are_read(writer):
     file = io.BytesIO()
     writer(table, file)
     assert lakesift.open(file.getvalue()).query().to_arrow().equals(table)
+
+
+def test_fixed_size_lists_keep_their_size_for_arrow_readers(tmp_path):
+    pair = pa.list_(pa.timestamp("us", "Europe/Paris"), 2)
+    pairs = pa.array([[1, 2], None, [3, None]], pair)
+    table = pa.table({"pair": pairs, "many": pa.array([[[1, 2], None], None, []], pa.list_(pair))})
+    tensor = pa.fixed_shape_tensor(pa.int8(), [2, 1])
+    table = table.append_column(
+        "tensor", tensor.wrap_array(pa.array([[1, 2]] * 3, tensor.storage_type))
+    )
+    lakesift.write(tmp_path / "t", table)
+    assert pq.read_table(tmp_path / "t").equals(table)
+    assert pl.read_parquet(tmp_path / "t", columns=["pair"])["pair"].dtype.size == 2
+    assert lakesift.open(tmp_path / "t").query().to_arrow()["pair"].to_pylist() == pairs.to_pylist()
+
+    with pytest.raises(lakesift.SchemaError, match="fixed-size list of 2"):
+        writer = lakesift.Writer(tmp_path / "u", table.select(["pair"]).schema)
+        writer.write(pa.table({"pair": pa.array([[1]], pa.list_(pair.value_type))}))
