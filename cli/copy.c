@@ -1,8 +1,6 @@
 /* The command that writes a query's result as Parquet. */
 #include "command.h"
 
-#include <limits.h>
-
 static const option copy_options[] = {
     {"mode", "MODE", "if DEST exists: error (the default), overwrite or append", false},
     {"overwrite", NULL, "the same as --mode overwrite", false},
@@ -12,7 +10,7 @@ static const option copy_options[] = {
     {"compression-level", "N", "higher is smaller and slower", false},
     {"bloom", "LIST", "give these columns bloom filters", true},
     {"row-group-rows", "N", "the most rows in a row group (1048576)", false},
-    {"row-group-bytes", "SIZE", "the most input in a row group (64MiB)", false},
+    {"row-group-bytes", "SIZE", "the most input in a row group (48MiB)", false},
     {"page-rows", "N", "the most rows in a page (16384)", false},
     {"encoding", "COLUMN=NAME", "plain, dictionary, delta, delta_length or byte_stream_split",
      true},
@@ -52,21 +50,33 @@ static lks_status join_order(invocation *call, const char **order, lks_error *er
     return LKS_OK;
 }
 
+/* zstd's quickest levels are negative. */
+static lks_status read_level(const invocation *call, int *level, lks_error *error)
+{
+    const char *text = option_text(call, "compression-level");
+    if (!text)
+        return LKS_OK;
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (end == text || end[strspn(end, " ")] != '\0' || number != (int)number)
+        return FAIL_USAGE(error, "--compression-level needs a whole number, not \"%s\"", text);
+    *level = (int)number;
+    return LKS_OK;
+}
+
 static lks_status read_options(invocation *call, lks_write_options *options, lks_error *error)
 {
-    uint64_t level = 0;
     TRY(choose_mode(call, &options->mode, error));
     TRY(option_list(call, "partition-by", &options->partition_by, &options->partition_by_count,
                     error));
     TRY(option_list(call, "bloom", &options->bloom, &options->bloom_count, error));
-    TRY(option_number(call, "compression-level", &level, error));
+    TRY(read_level(call, &options->compression_level, error));
     TRY(option_number(call, "row-group-rows", &options->row_group_rows, error));
     TRY(option_bytes(call, "row-group-bytes", &options->row_group_bytes, error));
     TRY(option_number(call, "page-rows", &options->page_rows, error));
     TRY(option_pairs(call, "encoding", &options->encodings, &options->encoding_count, error));
     TRY(option_pairs(call, "metadata", &options->metadata, &options->metadata_count, error));
     options->compression = option_text(call, "compression");
-    options->compression_level = (int)MIN(level, INT_MAX);
     return join_order(call, &options->sorted_by, error);
 }
 
@@ -95,6 +105,9 @@ static lks_status run_copy(invocation *call, lks_error *error)
     if (strcmp(call->destination, "-") == 0)
         return FAIL_USAGE(error, "copy writes a file or a folder, not standard output; for a file "
                                  "called -, write ./-");
+    if (call->format == FORMAT_CSV || call->format == FORMAT_EXCEL)
+        note(
+            "lakesift: warning: copy always writes Parquet; for CSV, redirect the output of query");
 
     /* The query chooses its files before any is written, so a table can be copied onto itself. */
     struct ArrowArrayStream rows;

@@ -36,7 +36,7 @@ typedef struct lks_write_options {
     const char *compression; /* "zstd" (NULL), "snappy", "lz4", "gzip", "brotli" or "none" */
 
     uint64_t row_group_rows;  /* at most; 0 is 1,048,576 */
-    uint64_t row_group_bytes; /* of input, about; 0 is 64 MiB, but see docs/writing.md */
+    uint64_t row_group_bytes; /* of input, about; 0 is 48 MiB, but see docs/writing.md */
     uint64_t page_rows;       /* at most; 0 is 16,384 */
 
     const char *const *partition_by; /* top-level columns, the outermost folder first */

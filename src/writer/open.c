@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 enum { DEFAULT_GROUP_ROWS = 1 << 20 };
-#define DEFAULT_GROUP_SIZE (64 * MIB)
+#define DEFAULT_GROUP_SIZE (48 * MIB)
 #define LEAST_CHUNK_SIZE (256 * KIB) /* on average, so that wide tables get larger row groups */
 #define LARGEST_DEFAULT_GROUP (512 * MIB)
-#define USUAL_WAITING (128 * MIB)
+#define USUAL_WAITING (96 * MIB)
 
 static lks_status find_key(lks_writer *writer, const char *name, size_t *index, lks_error *error)
 {

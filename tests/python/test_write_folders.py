@@ -371,6 +371,12 @@ def test_copy_clusters_a_table(cli, tmp_path, large):
     assert group.sorting_columns == (pq.SortingColumn(0, descending=True),)
 
 
+def test_copy_takes_negative_levels_and_says_that_it_writes_no_csv(cli, tmp_path, large):
+    options = ["--limit", 5, "--compression-level", -3, "--format", "csv"]
+    assert "always writes Parquet" in cli("copy", large, tmp_path / "t", *options).stderr
+    assert len(ids(tmp_path / "t")) == 5
+
+
 def test_copy_reports_wrong_usage(cli, tmp_path, large):
     assert (
         "unknown compression" in cli("copy", large, tmp_path, "--compression", "zip", code=2).stderr
