@@ -49,12 +49,14 @@ static const char *folder_of(destination *place, const char *path)
     return arena_copy(&place->memory, path, slash ? (size_t)(slash - path) + (slash == path) : 0);
 }
 
-/* Delta leaves hidden folders alone, so they count as a top too, as does a drive. */
+/* Delta leaves hidden folders alone, so they count as a top too, as do a drive and a share. */
 static bool is_top(const char *folder)
 {
     const char *slash = strrchr(folder, '/');
     const char *name = slash ? slash + 1 : folder;
-    return !*name || name_is_hidden(name, true) || (!slash && name[1] == ':' && !name[2]);
+    bool is_drive = !slash && strlen(name) == 2 && name[1] == ':';
+    bool is_share = strncmp(folder, "//", 2) == 0 && strchr(folder + 2, '/') == slash;
+    return !*name || name_is_hidden(name, true) || is_drive || is_share;
 }
 
 /* Goes up the path as it is written, and with `follows_links` also from where it really leads. */
