@@ -22,6 +22,11 @@ typedef struct aggregate {
     const field *result;
 } aggregate;
 
+static inline bool aggregate_has_input(const aggregate *spec)
+{
+    return spec->function > AGGREGATE_COUNT_ROWS;
+}
+
 /* Sets the type of `result`, or returns false when the function does not take that input. */
 bool aggregate_result_type(aggregate_function function, const field *input, field *result);
 

@@ -15,6 +15,7 @@ typedef struct worker_state {
 typedef struct aggregator {
     row_source source;
     const aggregation *spec;
+    aggregation unanswered; /* what metadata leaves to the scan */
     operator_setting setting;
     const size_t *origins;
     worker_state *workers;
@@ -67,7 +68,7 @@ static void aggregator_close(row_source *self)
 static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error *error)
 {
     const aggregator *state = argument;
-    const aggregation *spec = state->spec;
+    const aggregation *spec = &state->unanswered;
     worker_state *worker = &state->workers[index];
     lks_context *context = state->setting.context;
     size_t file = state->origins ? state->origins[rows->file] : rows->file;
@@ -77,7 +78,7 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
         TRY(term_evaluate(&spec->keys[k], rows, &worker->scratch[k], context, &worker->columns[k],
                           error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {
-        if (spec->aggregates[i].function == AGGREGATE_COUNT_ROWS)
+        if (!aggregate_has_input(&spec->aggregates[i]))
             continue;
         bool is_distinct = counts_distinct(spec, i);
         TRY(term_evaluate(
@@ -154,8 +155,9 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
         return FAIL_MEMORY(error);
     for (size_t w = 0; w < width; w++)
         TRY(init_worker(state, &state->workers[w], error));
-    TRY(aggregate_metadata(state->workers->tables, spec, &request, &state->origins, &state->setting,
-                           error));
+    state->unanswered = *spec;
+    TRY(aggregate_metadata(state->workers->tables, &state->unanswered, &request, &state->origins,
+                           &state->setting, error));
     if (request.file_count > 0)
         TRY(scan_each(&request, add_batch, state, error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {

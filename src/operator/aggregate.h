@@ -18,9 +18,10 @@ typedef struct aggregation {
 lks_status aggregate_scan(row_source **source, const aggregation *spec, const scan_request *request,
                           const operator_setting *setting, lks_error *error);
 
-/* Adds to `table` what metadata alone says, and narrows `request` to the rest. `*origins` gets each
+/* Adds to `table` what metadata alone says, and narrows `request` and `spec` to the rest: an
+ * aggregate that needs no rows becomes AGGREGATE_NONE, in a new array. `*origins` gets each
  * remaining file's former index, or stays NULL if those are unchanged. */
-lks_status aggregate_metadata(group_table *table, const aggregation *spec, scan_request *request,
+lks_status aggregate_metadata(group_table *table, aggregation *spec, scan_request *request,
                               const size_t **origins, const operator_setting *setting,
                               lks_error *error);
 

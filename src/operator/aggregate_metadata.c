@@ -1,12 +1,13 @@
 /* A file or row group needs no reading when all its rows match, each key has one value in it, and
- * its bounds give every aggregate exactly. */
+ * its bounds give every aggregate exactly. Of the rest, a column needs no reading when that holds
+ * everywhere for the aggregates that take it. */
 #include "operator/aggregate.h"
 #include "operator/batches.h"
 #include "operator/pieces.h"
 
 typedef struct summariser {
     group_table *table;
-    const aggregation *spec;
+    aggregation *spec;
     value *values; /* for each key and aggregate, as are the next two */
     batch row;
     const vector **columns;
@@ -14,23 +15,37 @@ typedef struct summariser {
     lks_stats answered;
 } summariser;
 
-static bool is_extreme(const aggregate *spec)
+static bool bounds_may_give(const aggregate *spec)
 {
-    return spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX;
+    return spec->function == AGGREGATE_COUNT || spec->function == AGGREGATE_MIN ||
+           spec->function == AGGREGATE_MAX;
 }
 
-static bool metadata_may_help(const aggregation *spec)
+/* Whether it is plain, without footers, that every row matches and each file is one group. */
+static bool files_are_whole_groups(const aggregation *spec, const scan_request *request)
 {
-    bool needs_a_column = spec->key_count > 0;
+    for (size_t k = 0; k < spec->key_count; k++) {
+        if (spec->keys[k].source->origin == ORIGIN_DATA)
+            return false;
+    }
+    for (size_t i = 0; request->filter && i < request->file_count; i++) {
+        if (!request->files[i].all_match)
+            return false;
+    }
+    return true;
+}
+
+static bool metadata_may_help(const aggregation *spec, const scan_request *request)
+{
+    bool gives_some = false, gives_all = true;
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         const aggregate *item = &spec->aggregates[i];
-        if (item->function == AGGREGATE_COUNT_ROWS)
-            continue;
-        if (item->function != AGGREGATE_COUNT && !is_extreme(item))
-            return false;
-        needs_a_column = true;
+        gives_some |= bounds_may_give(item);
+        gives_all &= bounds_may_give(item) || !aggregate_has_input(item);
     }
-    return needs_a_column; /* the scan itself counts rows from metadata */
+    if (gives_all)
+        return gives_some || spec->key_count > 0; /* the scan itself counts rows from metadata */
+    return gives_some && files_are_whole_groups(spec, request);
 }
 
 static bool may_hold_nans(const term *column, const bounds *known)
@@ -66,26 +81,36 @@ static bool find_aggregate(const aggregate *spec, const bounds *outputs, uint64_
         return known.null_count >= 0 && (uint64_t)known.null_count <= rows;
     }
     *result = spec->function == AGGREGATE_MIN ? known.min : known.max;
-    if (result->kind == VALUE_NULL)
+    if (!bounds_may_give(spec) || result->kind == VALUE_NULL)
         return false;
     if (spec->function == AGGREGATE_MIN)
         return known.min_is_exact;
     return known.max_is_exact && !may_hold_nans(&spec->input, &known);
 }
 
-static bool find_summary(summariser *state, const bounds *outputs, uint64_t rows)
+static bool find_keys(summariser *state, const bounds *outputs)
 {
-    const aggregation *spec = state->spec;
-    for (size_t k = 0; k < spec->key_count; k++) {
-        if (!find_key(&spec->keys[k], outputs, &state->values[k]))
-            return false;
-    }
-    for (size_t i = 0; i < spec->aggregate_count; i++) {
-        if (!find_aggregate(&spec->aggregates[i], outputs, rows,
-                            &state->values[spec->key_count + i], &state->counts[i]))
+    for (size_t k = 0; k < state->spec->key_count; k++) {
+        if (!find_key(&state->spec->keys[k], outputs, &state->values[k]))
             return false;
     }
     return true;
+}
+
+/* With `is_wanted`, the other aggregates get nothing. */
+static bool find_summary(summariser *state, const bounds *outputs, uint64_t rows,
+                         const bool *is_wanted)
+{
+    const aggregation *spec = state->spec;
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        value *result = &state->values[spec->key_count + i];
+        *result = (value){.kind = VALUE_NULL};
+        state->counts[i] = 0;
+        if ((!is_wanted || is_wanted[i]) &&
+            !find_aggregate(&spec->aggregates[i], outputs, rows, result, &state->counts[i]))
+            return false;
+    }
+    return find_keys(state, outputs);
 }
 
 static lks_status add_summary(summariser *state, uint64_t rows, uint64_t position, lks_error *error)
@@ -99,8 +124,6 @@ static lks_status add_summary(summariser *state, uint64_t rows, uint64_t positio
                 ? vector_append_nulls(column, 1, error)
                 : vector_append_repeated(column, &state->values[i], 1, error));
     }
-    state->answered.rows_proved += rows;
-    state->answered.rows_matched += rows;
     grouped_rows row = {state->columns, state->columns + state->spec->key_count, 1, position};
     return group_table_add_summary(state->table, &row, state->counts, error);
 }
@@ -125,7 +148,8 @@ static lks_status summarise_files(summariser *state, scan_request *request, size
             uint64_t rows = (uint64_t)file->row_count - deleted;
             if ((file->all_match || !request->filter ||
                  predicate_test_bounds(request->filter, by_slot) == MATCHES_ALL) &&
-                find_summary(state, outputs, rows)) {
+                find_summary(state, outputs, rows, NULL)) {
+                state->answered.rows_proved += rows;
                 state->answered.total.rows += rows;
                 TRY(add_summary(state, rows, row_position(index, 0), error));
                 continue;
@@ -139,6 +163,68 @@ static lks_status summarise_files(summariser *state, scan_request *request, size
     return LKS_OK;
 }
 
+static lks_status drop_answered(aggregation *spec, const bool *is_answered, scan_request *request,
+                                arena *memory, lks_error *error)
+{
+    bool *is_read = ARENA_NEW(memory, bool, request->output_count);
+    term *keys = ARENA_NEW(memory, term, spec->key_count);
+    aggregate *aggregates = ARENA_NEW(memory, aggregate, spec->aggregate_count);
+    if (!is_read || !keys || !aggregates)
+        return FAIL_MEMORY(error);
+    for (size_t k = 0; k < spec->key_count; k++) {
+        keys[k] = spec->keys[k];
+        is_read[keys[k].column] = true;
+    }
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (!is_answered[i])
+            aggregates[i] = spec->aggregates[i];
+        if (aggregate_has_input(&aggregates[i]))
+            is_read[aggregates[i].input.column] = true;
+    }
+    const size_t *places;
+    TRY(request_keep_outputs(request, is_read, memory, &places, error));
+    for (size_t k = 0; k < spec->key_count; k++)
+        keys[k].column = places[keys[k].column];
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        if (aggregate_has_input(&aggregates[i]))
+            aggregates[i].input.column = places[aggregates[i].input.column];
+    }
+    spec->keys = keys;
+    spec->aggregates = aggregates;
+    return LKS_OK;
+}
+
+static uint64_t rows_in(const surveyed_group *group)
+{
+    return group->rows.end - group->rows.begin;
+}
+
+/* Takes out the aggregates that bounds give in all these row groups, which have to be read. */
+static lks_status summarise_columns(summariser *state, const surveyed_group *groups, size_t count,
+                                    scan_request *request, const size_t *origins, arena *memory,
+                                    lks_error *error)
+{
+    aggregation *spec = state->spec;
+    for (size_t g = 0; g < count; g++) {
+        if (!groups[g].all_match || !find_keys(state, groups[g].outputs))
+            return LKS_OK;
+    }
+    bool *is_answered = ARENA_NEW(memory, bool, spec->aggregate_count);
+    TRY_ALLOC(is_answered, error);
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        is_answered[i] = bounds_may_give(&spec->aggregates[i]);
+        for (size_t g = 0; is_answered[i] && g < count; g++)
+            is_answered[i] = find_aggregate(&spec->aggregates[i], groups[g].outputs,
+                                            rows_in(&groups[g]), state->values, state->counts);
+    }
+    for (const surveyed_group *group = groups; group < groups + count; group++) {
+        find_summary(state, group->outputs, rows_in(group), is_answered);
+        TRY(add_summary(state, rows_in(group),
+                        row_position(origins[group->file], group->rows.begin), error));
+    }
+    return drop_answered(spec, is_answered, request, memory, error);
+}
+
 static lks_status summarise_groups(summariser *state, scan_request *request, size_t *origins,
                                    arena *memory, lks_error *error)
 {
@@ -148,13 +234,17 @@ static lks_status summarise_groups(summariser *state, scan_request *request, siz
     piece *pieces = ARENA_NEW(memory, piece, count);
     TRY_ALLOC(pieces, error);
     for (const surveyed_group *group = groups; group < groups + count; group++) {
-        uint64_t rows = group->rows.end - group->rows.begin;
-        if (group->all_match && find_summary(state, group->outputs, rows))
+        uint64_t rows = rows_in(group);
+        if (group->all_match && find_summary(state, group->outputs, rows, NULL)) {
+            state->answered.rows_proved += rows;
             TRY(add_summary(state, rows, row_position(origins[group->file], group->rows.begin),
                             error));
-        else
-            pieces[left++] = (piece){group->file, group->rows};
+        } else {
+            pieces[left] = (piece){group->file, group->rows};
+            groups[left++] = *group;
+        }
     }
+    TRY(summarise_columns(state, groups, left, request, origins, memory, error));
     const size_t *indexes;
     TRY(request_keep_pieces(request, pieces, left, memory, &indexes, error));
     for (size_t i = 0; i < request->file_count; i++)
@@ -183,17 +273,19 @@ static lks_status summarise(summariser *state, scan_request *request, size_t *or
     return summarise_groups(state, request, origins, setting->memory, error);
 }
 
-lks_status aggregate_metadata(group_table *table, const aggregation *spec, scan_request *request,
+lks_status aggregate_metadata(group_table *table, aggregation *spec, scan_request *request,
                               const size_t **origins, const operator_setting *setting,
                               lks_error *error)
 {
-    if (!metadata_may_help(spec) || request->disabled_stages & STAGE_BIT(LKS_STAGE_STATISTICS))
+    if (!metadata_may_help(spec, request) ||
+        request->disabled_stages & STAGE_BIT(LKS_STAGE_STATISTICS))
         return LKS_OK;
     size_t *indexes = ARENA_NEW(setting->memory, size_t, request->file_count);
     TRY_ALLOC(indexes, error);
     *origins = indexes;
     summariser state = {.table = table, .spec = spec};
     lks_status status = summarise(&state, request, indexes, setting, error);
+    state.answered.rows_matched = state.answered.rows_proved;
     monitor_add(setting->watch, &state.answered);
     batch_free(&state.row);
     return status;

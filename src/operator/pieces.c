@@ -57,3 +57,21 @@ lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_
         *origins = indexes;
     return LKS_OK;
 }
+
+lks_status request_keep_outputs(scan_request *request, const bool *is_kept, arena *memory,
+                                const size_t **places, lks_error *error)
+{
+    scan_output *outputs = ARENA_NEW(memory, scan_output, request->output_count);
+    size_t *indexes = ARENA_NEW(memory, size_t, request->output_count), kept = 0;
+    if (!outputs || !indexes)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < request->output_count; i++) {
+        outputs[kept] = request->outputs[i];
+        indexes[i] = kept;
+        kept += is_kept[i];
+    }
+    request->outputs = outputs;
+    request->output_count = kept;
+    *places = indexes;
+    return LKS_OK;
+}

@@ -14,6 +14,10 @@ typedef struct piece {
 lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
                                arena *memory, const size_t **origins, lks_error *error);
 
+/* Drops the outputs that are not `is_kept`. `*places` gets the new index of each one that is. */
+lks_status request_keep_outputs(scan_request *request, const bool *is_kept, arena *memory,
+                                const size_t **places, lks_error *error);
+
 /* Puts pieces in the order of files and rows. */
 void pieces_sort(piece *pieces, size_t count);
 

@@ -1,7 +1,7 @@
 #include "operator/top.h"
 
 #include "operator/pieces.h"
-#include "operator/sort.h"
+#include "operator/winners.h"
 
 #include <stdlib.h>
 
@@ -378,37 +378,19 @@ static lks_status search_by_samples(search *state, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_winners(const batch *rows, arena *memory, piece **pieces, size_t *count,
-                              lks_error *error)
-{
-    for (size_t i = 0; i < rows->row_count; i++) {
-        uint64_t position =
-            ((const uint64_t *)rows->columns[rows->column_count - 1].values.data)[i];
-        uint64_t row = position % row_position(1, 0);
-        piece winner = {position / row_position(1, 0), {row, row + 1}};
-        TRY_PUSH(memory, *pieces, *count, winner, error);
-    }
-    return LKS_OK;
-}
-
 static lks_status keep_winners(search *state, scan_request *request, lks_error *error)
 {
-    piece *pieces = NULL;
-    size_t count = 0;
-    for (bool has_rows = true; has_rows && count < state->spec->count;) {
-        batch rows = {0};
-        lks_status status = sorter_next(state->best, &rows, error);
-        if (status == LKS_OK)
-            status = add_winners(&rows, state->setting->memory, &pieces, &count, error);
-        has_rows = rows.row_count > 0;
-        batch_free(&rows);
-        TRY(status);
+    const top_spec *spec = state->spec;
+    size_t *outputs = ARENA_NEW(state->setting->memory, size_t, state->key_count), count;
+    TRY_ALLOC(outputs, error);
+    for (size_t k = 0; k < state->key_count; k++) {
+        const term *key = &spec->terms[spec->order.keys[k].column];
+        outputs[k] = key->period == LKS_PERIOD_NONE ? key->column : NO_COLUMN;
     }
-    if (count)
-        pieces_sort(pieces, count);
-    request->filter = NULL;
+    const winners_spec winners = {state->best, spec->count, outputs, state->key_count};
+    TRY(request_keep_winners(request, &winners, state->setting, spec->joiner, &count, error));
     state->figures.rows_matched -= count; /* the scan that fetches them counts them again */
-    return request_keep_pieces(request, pieces, count, state->setting->memory, NULL, error);
+    return LKS_OK;
 }
 
 static lks_status keep_candidates(const search *state, scan_request *request, lks_error *error)

@@ -75,8 +75,10 @@ static lks_status start_groups(query_run *run, lks_error *error)
 static lks_status start_rows(query_run *run, lks_error *error)
 {
     const query_shape *shape = &run->shape;
-    top_spec top = {
-        {shape->order, shape->order_count}, shape->terms, .count = rows_needed(&run->spec)};
+    top_spec top = {{shape->order, shape->order_count},
+                    shape->terms,
+                    .count = rows_needed(&run->spec),
+                    .joiner = &run->source};
     if (picks_last(run) && top.count == NO_LIMIT && run->spec.offset == 0) {
         top.count = 1;
         top.from_end = true;
@@ -88,7 +90,7 @@ static lks_status start_rows(query_run *run, lks_error *error)
         run->request.limit = run->spec.limit;
     }
     TRY(scan_source_open(&run->scanned, &run->request, error));
-    run->source = &run->scanned.source;
+    *(run->source ? &run->source->input : &run->source) = &run->scanned.source;
     return LKS_OK;
 }
 

@@ -202,6 +202,29 @@ def test_top_rows_of_sorted_data_take_a_few_pages(events, query, first):
     assert query.stats()["pages_read"] <= 12
 
 
+def pages_read(table, **query):
+    query = table.query(**query)
+    query.to_arrow()
+    return query.stats()["pages_read"]
+
+
+@pytest.mark.parametrize("keys", [[], ["part"]])
+def test_extremes_and_counts_beside_a_sum_read_no_further_column(events, keys):
+    select = ["max(id)", "sum(noise)", "count(x)", "count(*)"]
+    found = rows(events, select=select, group_by=keys)
+    assert found[-1][0] == 199_999
+    assert found[-1][2:] == (200_000 // len(found),) * 2
+    assert [row[1:2] for row in found] == rows(events, select="sum(noise)", group_by=keys)
+    alone = pages_read(events, select="sum(noise)", group_by=keys)
+    assert pages_read(events, select=select, group_by=keys) == alone
+
+
+def test_the_keys_of_top_rows_are_not_read_again(events):
+    top = {"order_by": "noise DESC", "limit": 50}
+    assert pages_read(events, select="noise", **top) == pages_read(events, select="part", **top)
+    assert pages_read(events, select="noise", **top) < pages_read(events, select="id", **top) - 40
+
+
 def test_last_reads_from_the_end(events):
     query = events.query(where="noise <> 5")
     assert query.last()["id"] == 199_999
