@@ -1,6 +1,7 @@
 /* The input is a type and a step, then a page's values in the encoding FUZZ_ENCODING. Reading every
  * value, and reading some while skipping the rest, must agree. */
 #include "parquet/read/decoder.h"
+#include "parquet/page_header.h"
 
 #include "support.h"
 
@@ -86,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool has_started = true;
     REQUIRE(workspace_new(&scratch, context, NULL) == LKS_OK);
     REQUIRE(vector_init(&entries, leaf.field, context, NULL) == LKS_OK);
-    if (FUZZ_ENCODING == ENCODING_RLE_DICTIONARY)
+    if (encoding_uses_dictionary(FUZZ_ENCODING))
         fill_entries(&entries);
     for (size_t i = 0; i < 2; i++) {
         REQUIRE(vector_init(&readers[i].out, leaf.field, context, NULL) == LKS_OK);
