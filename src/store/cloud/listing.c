@@ -165,7 +165,7 @@ static lks_status split(listing *self, part *item, size_t folders_per_page, lks_
     qsort((void *)keys, pages->entry_count, sizeof(const char *), compare_names);
     *page = (delivered_page){item->delivered, keys, pages->entry_count};
     item->delivered = page;
-    item->folders_per_group = MAX(folders_per_page - 1, 1);
+    item->folders_per_group = folders_per_page;
     pages->query = (list_query){pages->query.prefix, .by_folder = true};
     return LKS_OK;
 }
