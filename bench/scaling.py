@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
+
 import varied_datasets  # noqa: F401  (it registers their tables)
 from datasets import ensure
 from run import parser
