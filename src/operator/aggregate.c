@@ -200,9 +200,5 @@ lks_status aggregate_scan(row_source **source, const aggregation *spec, const sc
         return LKS_OK;
     }
     aggregator_close(&state->source);
-    if (status != LKS_ERROR_BUDGET || !holds_groups(spec))
-        return status;
-    return error_prefix(error, status,
-                        "too many groups or distinct values; raise the memory limit, or filter "
-                        "the rows and run the query in parts");
+    return holds_groups(spec) ? blame_groups(status, error) : status;
 }

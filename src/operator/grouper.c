@@ -377,3 +377,12 @@ lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t fir
     loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
     return LKS_OK;
 }
+
+lks_status blame_groups(lks_status status, lks_error *error)
+{
+    if (status != LKS_ERROR_BUDGET)
+        return status;
+    return error_prefix(error, status,
+                        "too many groups or distinct values; raise the memory limit, or filter "
+                        "the rows and run the query in parts");
+}

@@ -26,4 +26,8 @@ void grouper_seal(grouper *groups);
 /* Hashes up to BLOCK_ROWS rows of keys from `first`, alike for every grouper. */
 void grouper_hash_keys(const batch *keys, size_t first, size_t count, uint64_t *hashes);
 
+/* Says in the message that the groups are the cause, if `status` is LKS_ERROR_BUDGET. Returns it.
+ */
+lks_status blame_groups(lks_status status, lks_error *error);
+
 #endif

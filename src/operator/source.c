@@ -204,10 +204,11 @@ static lks_status keep_unseen(distinct_rows *state, batch *rows, lks_error *erro
 static lks_status distinct_next(row_source *self, batch *rows, lks_error *error)
 {
     do {
-        TRY(pull(self, rows, error));
+        TRY(blame_groups(pull(self, rows, error), error));
         if (rows->row_count == 0)
             break;
-        TRY(keep_unseen(CONTAINER_OF(self, distinct_rows, source), rows, error));
+        TRY(blame_groups(keep_unseen(CONTAINER_OF(self, distinct_rows, source), rows, error),
+                         error));
     } while (rows->row_count == 0);
     return LKS_OK;
 }

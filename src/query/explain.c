@@ -236,8 +236,9 @@ static uint64_t add_funnel(text_builder *out, const query_run *run, const lks_st
                          .share = share * share_of(stats->rows_matched, opened.rows)};
     add_funnel_line(out, &line);
     if (stats->skipped[stage].rows)
-        text_format(out, "  - the other columns of %s rows were not decoded\n",
-                    count_figure(stats->skipped[stage].rows).text);
+        text_format(out, "  - the other columns of %s row%s were not decoded\n",
+                    count_figure(stats->skipped[stage].rows).text,
+                    stats->skipped[stage].rows == 1 ? "" : "s");
     add_remarks(out, run, stage);
     return left;
 }

@@ -129,7 +129,12 @@ static lks_status parse_entry(lexer *tokens, clause kind, item *result, lks_erro
         TRY(item_parse(tokens, result, error));
     if (kind == CLAUSE_ORDER_BY)
         return parse_direction(tokens, result, error);
-    return lexer_accept(tokens, "as") ? lexer_name(tokens, &result->alias, error) : LKS_OK;
+    /* After a bare name, a word is more likely the rest of that name than an alias. */
+    bool is_call = result->function || result->operand.truncate;
+    bool at_name = tokens->current.kind == TOKEN_WORD || tokens->current.kind == TOKEN_QUOTED;
+    if (lexer_accept(tokens, "as") || (is_call && at_name))
+        return lexer_name(tokens, &result->alias, error);
+    return LKS_OK;
 }
 
 static lks_status parse_list(const char *text, clause kind, arena *memory, item_list *list,
@@ -148,18 +153,57 @@ static lks_status parse_list(const char *text, clause kind, arena *memory, item_
         &tokens, kind == CLAUSE_ORDER_BY ? "ASC, DESC or a comma" : "AS or a comma", error);
 }
 
+/* Finds the column in text such as `unit price DESC`, if there is one. */
+static lks_status find_column_with_direction(const char *text, const field *schema, arena *memory,
+                                             const field **column, item *entry, lks_error *error)
+{
+    enum { MOST_WORDS = 4 }; /* DESC NULLS FIRST, and spaces at the end */
+    char *name = arena_string(memory, text);
+    TRY_ALLOC(name, error);
+    for (int words = 0; !*column && words < MOST_WORDS && strchr(name, ' '); words++) {
+        char *end = strrchr(name, ' ');
+        while (end > name && end[-1] == ' ')
+            end--;
+        *end = '\0';
+        lexer tokens;
+        item directed = {0};
+        const field *named;
+        if (lexer_start(&tokens, text + (end - name), memory, NULL) == LKS_OK &&
+            parse_direction(&tokens, &directed, NULL) == LKS_OK &&
+            tokens.current.kind == TOKEN_END &&
+            field_find_child(schema, name, &named, NULL) == LKS_OK && named) {
+            *column = named;
+            *entry = directed;
+        }
+    }
+    return LKS_OK;
+}
+
+static bool starts_with_distinct(const char *text, arena *memory)
+{
+    lexer tokens;
+    return lexer_start(&tokens, text, memory, NULL) == LKS_OK && take_distinct(&tokens) &&
+           tokens.current.kind != TOKEN_END;
+}
+
 static lks_status parse_text(const char *text, clause kind, const field *schema, arena *memory,
                              item_list *list, lks_error *error)
 {
     const field *column = NULL;
+    item entry = {0};
     if (schema)
         TRY(field_find_child(schema, text, &column, error));
+    if (schema && !column && kind == CLAUSE_ORDER_BY)
+        TRY(find_column_with_direction(text, schema, memory, &column, &entry, error));
     if (column) {
-        item entry = {.operand = {.path = &column->name, .depth = 1}};
+        entry.operand = (lks_operand){.path = &column->name, .depth = 1};
         TRY_PUSH(memory, list->items, list->count, entry, error);
         return LKS_OK;
     }
     lks_status status = parse_list(text, kind, memory, list, error);
+    if (status == LKS_ERROR_QUERY && kind == CLAUSE_SELECT && starts_with_distinct(text, memory))
+        return FAIL(error, status,
+                    "DISTINCT is not part of the select list; use the distinct option");
     /* Such text is more likely a misspelt name, like `unit prise`, than a list. */
     if (status == LKS_ERROR_QUERY && schema && kind != CLAUSE_ORDER_BY && *text &&
         !strpbrk(text, ",()\"*+/"))

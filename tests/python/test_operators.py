@@ -316,8 +316,12 @@ def test_large_sorts_are_stable_in_memory_and_spilled(large, order, memory, limi
     assert actual.equals(expected.cast(actual.schema))
 
 
-def test_a_grouping_past_the_budget_says_so(large):
-    query = lakesift.open(large[0], memory_limit="8MB").query(group_by="wide, word")
+@pytest.mark.parametrize(
+    "clauses",
+    [{"group_by": "wide, word"}, {"select": "wide, word", "distinct": True, "limit": 10**9}],
+)
+def test_a_grouping_past_the_budget_says_so(large, clauses):
+    query = lakesift.open(large[0], memory_limit="8MB").query(**clauses)
     with pytest.raises(lakesift.Error, match="too many groups"):
         query.to_arrow()
 

@@ -64,7 +64,8 @@ def drifted(request, tmp_path_factory):
             max_rows_per_page=64,
         )
         first += count
-    table, peer = lakesift.open(root, threads=3), duckdb.connect(config={"threads": 1})
+    table = lakesift.open(root, threads=3, index=["n", "id"] if request.param % 2 else None)
+    peer = duckdb.connect(config={"threads": 1})
     peer.register("source", table.query().to_arrow())
     peer.execute("CREATE TABLE t AS FROM source")
     return rng, table, peer
@@ -109,3 +110,10 @@ def test_top_rows_keep_their_keys_and_other_columns_together(drifted):
         order = ", ".join(f"{key} {rng.choice(ways)}" for key in keys)
         select = rng.choice([keys, ["id", *keys], ["id", *rng.sample(KEYS, 3)]])
         check(drifted, select, order, limit=rng.choice([1, 7, 300]), offset=rng.choice([0, 5]))
+
+
+def test_splits_give_the_rows_and_types_of_the_whole(drifted):
+    table = drifted[1]
+    for where in FILTERS:
+        query = table.query(where, select=["id", "n", "money", "text", "part", "who.age", "_file"])
+        assert pa.concat_tables(map(pa.table, query.splits(4))) == query.to_arrow()

@@ -55,6 +55,22 @@ def test_text_that_is_a_column_name_is_not_parsed(sales):
     assert rows(sales, select=["unit price", "sum(a)"], order_by="unit price", limit=1) == [(5, 9)]
 
 
+@pytest.mark.parametrize("direction", ["DESC", " desc  nulls first "])
+def test_a_name_that_would_need_quotes_may_have_a_direction(sales, direction):
+    assert rows(sales, select="price", order_by=f"Unit Price {direction}", limit=1) == [(4,)]
+
+
+def test_an_alias_after_a_call_needs_no_as(sales):
+    query = sales.query(select='date(ts) day, sum(price) "All"', group_by="day")
+    assert query.to_arrow().column_names == ["day", "All"]
+
+
+@pytest.mark.parametrize("select", ["DISTINCT price", "distinct price, ts", "distinct(price)"])
+def test_distinct_in_a_select_list_points_to_the_option(sales, select):
+    with pytest.raises(lakesift.Error, match="use the distinct option"):
+        rows(sales, select=select)
+
+
 def test_a_column_may_be_selected_twice_and_beside_a_star(sales):
     result = sales.query(select="price AS p, *, price AS q").to_arrow()
     assert result.num_columns == 9
