@@ -123,6 +123,7 @@ enum { LKS_MAX_MEMBER_DEPTH = 16 };
 
 /* A filter on a member, with room for what it points to. */
 typedef struct lks_member_test {
+    const char *spelling; /* optional: the member as it was written, such as "home.city" */
     lks_filter filter;
     const char *path[LKS_MAX_MEMBER_DEPTH];
     char text[128];
@@ -151,8 +152,8 @@ LKS_INLINE_ lks_value lks_literal_(size_t traits, lks_value literal)
 #define LKS_TEST_(type, member, kind, ...) \
     LKS_TEST(lks_type_of_##type(), type, member, kind, __VA_ARGS__)
 
-#define LKS_LEAF_(mapping, type, member, kind, values, count)                            \
-    lks_member_filter(&(lks_member_test){.text = ""}, (mapping), offsetof(type, member), \
+#define LKS_LEAF_(mapping, type, member, kind, values, count)                                     \
+    lks_member_filter(&(lks_member_test){.spelling = #member}, (mapping), offsetof(type, member), \
                       sizeof(((type *)0)->member), (kind), (values), (count))
 
 #define LKS_ONE_MORE_(unused, item) +1

@@ -57,12 +57,21 @@ static const lks_member *member_around(const lks_c_type *type, size_t offset, si
     return NULL;
 }
 
+static ptrdiff_t count_dots(const char *text)
+{
+    ptrdiff_t count = 0;
+    for (; text && *text; text++)
+        count += *text == '.';
+    return count;
+}
+
 /* Follows a place in a struct down to its member, and notes the path and the flags on the way. A
- * struct with one member has that member's place: only IS NULL means the struct. */
+ * struct with one member has that member's place, so the spelling says which IS NULL means. */
 static const lks_member *follow_place(lks_member_test *test, const lks_c_type *type, size_t offset,
                                       size_t size)
 {
     lks_operand *column = &test->filter.column;
+    ptrdiff_t steps_left = count_dots(test->spelling) + 1;
     while (type && type->kind == LKS_C_STRUCT && column->depth < LKS_MAX_MEMBER_DEPTH) {
         const lks_member *member = member_around(type, offset, size);
         if (!member)
@@ -70,15 +79,15 @@ static const lks_member *follow_place(lks_member_test *test, const lks_c_type *t
         test->path[column->depth++] = member_column(member);
         column->allow_missing |= member->allow_missing;
         offset -= member->offset;
+        steps_left -= count_dots(member->name) + 1;
         type = lks_type_ref_get(member->type);
-        if (type->size == size && test->filter.kind == LKS_FILTER_IS_NULL)
-            return member;
         bool is_whole = type->size == size;
-        while (type && type->kind == LKS_C_OPTIONAL)
+        for (; type && type->kind == LKS_C_OPTIONAL; steps_left--)
             type = lks_type_ref_get(type->inner);
+        bool fits = type && (is_whole || (offset == 0 && type->size == size));
         if (type && type->kind != LKS_C_STRUCT)
-            return is_whole || (offset == 0 && type->size == size) ? member : NULL;
-        if (type && type->size == size && test->filter.kind == LKS_FILTER_IS_NULL)
+            return fits ? member : NULL;
+        if (fits && steps_left <= 0 && test->filter.kind == LKS_FILTER_IS_NULL)
             return member;
     }
     return NULL;

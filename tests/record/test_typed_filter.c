@@ -205,6 +205,39 @@ static void groups_come_as_structs(void **state)
     lks_array_free(rows);
 }
 
+typedef struct {
+    lks_opt_str city;
+} town;
+LKS_MAPPING(town, LKS_COLUMN(city));
+LKS_OPTIONAL_TYPE(opt_town, town);
+
+typedef struct {
+    town home;
+    opt_town work;
+} commuter;
+LKS_MAPPING(commuter, LKS_TYPED_COLUMN(home, town), LKS_TYPED_COLUMN(work, opt_town));
+
+static void is_null_tells_a_struct_from_its_only_member(void **state)
+{
+    lks_error error;
+    const commuter commuters[] = {{.work.has_value = true}, {.work.has_value = false}};
+    WRITE("commuters.parquet", commuter, commuters);
+    const struct {
+        const lks_filter *filter;
+        uint64_t rows;
+    } cases[] = {{LKS_IS_NULL(commuter, home), 0},
+                 {LKS_IS_NULL(commuter, home.city), 2},
+                 {LKS_IS_NULL(commuter, work), 1},
+                 {LKS_IS_NULL(commuter, work.value), 1},
+                 {LKS_IS_NULL(commuter, work.value.city), 2},
+                 {LKS_IS_NULL(commuter, work.value.city.value), 2}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        lks_query *query = query_of(state, "commuters.parquet");
+        lks_query_where(query, cases[i].filter);
+        assert_int_equal(count_and_free(query, &(lks_stats){0}), cases[i].rows);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +246,7 @@ int main(void)
         cmocka_unit_test(the_query_reports_an_unmapped_member),
         cmocka_unit_test(flags_apply_to_typed_and_to_text_filters),
         cmocka_unit_test(first_last_and_single_tell_no_row_from_a_failure),
+        cmocka_unit_test(is_null_tells_a_struct_from_its_only_member),
         cmocka_unit_test(groups_come_as_structs),
     };
     return cmocka_run_group_tests(tests, write_sales, scratch_tear_down);

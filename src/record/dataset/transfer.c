@@ -187,23 +187,21 @@ lks_status lks_dataset_save_memory(const lks_dataset *dataset, void **data, size
 }
 
 /* A stream gives away the chunks of a copy of the DataSet. */
-typedef struct export
-{
+typedef struct exporter {
     lks_dataset *copy;
     size_t next;
     lks_error failure;
-}
-export;
+} exporter;
 
 static int export_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
 {
-    export *self = stream->private_data;
+    exporter *self = stream->private_data;
     return arrow_export_schema(&self->copy->schema, schema, &self->failure) ? ENOMEM : 0;
 }
 
 static int export_next(struct ArrowArrayStream *stream, struct ArrowArray *array)
 {
-    export *self = stream->private_data;
+    exporter *self = stream->private_data;
     *array = (struct ArrowArray){0};
     if (self->failure.status == LKS_OK && self->next < self->copy->chunk_count)
         (void)arrow_export_batch(&self->copy->chunks[self->next++].rows, array, &self->failure);
@@ -212,13 +210,13 @@ static int export_next(struct ArrowArrayStream *stream, struct ArrowArray *array
 
 static const char *export_error(struct ArrowArrayStream *stream)
 {
-    export *self = stream->private_data;
+    exporter *self = stream->private_data;
     return self->failure.status == LKS_OK ? NULL : self->failure.message;
 }
 
 static void export_release(struct ArrowArrayStream *stream)
 {
-    export *self = stream->private_data;
+    exporter *self = stream->private_data;
     lks_dataset_free(self->copy);
     free(self);
     stream->release = NULL;
@@ -228,7 +226,7 @@ lks_status lks_dataset_arrow(const lks_dataset *dataset, struct ArrowArrayStream
                              lks_error *error)
 {
     *stream = (struct ArrowArrayStream){0};
-    export *self = calloc(1, sizeof *self);
+    exporter *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     *stream =
         (struct ArrowArrayStream){export_schema, export_next, export_error, export_release, self};
