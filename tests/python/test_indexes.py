@@ -5,6 +5,8 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import deltalake
+import duckdb
+import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -129,6 +131,17 @@ def test_threads_that_ask_at_once_build_an_index_once(shop):
     alone.count()
 
     assert sum(query.stats()["bytes_read"] for query in queries) == alone.stats()["bytes_read"]
+
+
+def test_other_readers_pass_over_a_stored_index(shop):
+    folder, _ = shop
+    table = lakesift.open(folder)
+    table.store_index("customer")
+    rows, files = table.query().count(), f"{folder}/**/*.parquet"
+
+    assert pq.read_table(folder).num_rows == rows
+    assert duckdb.read_parquet(files).count("*").fetchall() == [(rows,)]
+    assert polars.read_parquet(files).height == rows
 
 
 def test_a_stored_index_serves_later_opens_and_is_updated_by_its_changes(shop, cli):
