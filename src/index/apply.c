@@ -56,6 +56,9 @@ static bool is_worth_looking(const planner *plan)
     if (!plan->scope.state->source.store->operations.is_remote ||
         plan->scope.table->options.index_folder || files.count >= REMOTE_FILES)
         return true;
+    /* A lookup in one file takes two round trips, to which looking would add a third. */
+    if (!plan->scope.state->root && files.count == 1)
+        return plan->scope.indexes->declared != NULL;
     uint64_t bytes = 0;
     for (size_t i = 0; i < files.count; i++)
         bytes += files.items[i].size;

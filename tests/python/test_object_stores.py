@@ -15,6 +15,7 @@ import pytest
 
 import lakesift
 from delta_tables import table_with_deletions
+from remote.proxy import Proxy
 from remote.tables import noise_file, noise_table, parquet_bytes, read, write_hive
 
 ODD_NAMES = ["a b", "a+b", "100%25", "x%3Dy", "#1", "é☃", "a&b<c>'", "q?x", "a;b,c"]
@@ -127,6 +128,14 @@ def test_a_selective_query_takes_few_requests_and_counts_them(bucket, proxy, cli
     proxy.forget()
     assert query.to_arrow().num_rows == 1
     assert proxy.requests == []
+
+
+def test_a_lookup_in_a_large_file_takes_two_round_trips(s3_bucket):
+    s3_bucket.put("f.parquet", noise_file(400_000, groups=100))
+    with Proxy(s3_bucket.server.port) as proxy:
+        options = s3_bucket.server.options(proxy.port)
+        assert read(s3_bucket.uri("f.parquet"), options, where="id = 7").num_rows == 1
+    assert len(proxy.requests) == 2
 
 
 def test_many_files_are_in_flight_on_few_connections(bucket, proxy, tmp_path):
