@@ -5,6 +5,9 @@
 #include "index/index.h"
 #include "operator/pieces.h"
 
+/* Among so many, reading the first file in vain costs little. */
+enum { MANY_FILES = 16 };
+
 static const wanted_column *find_wanted(const run_options *options, const char *name)
 {
     const wanted_column *match = NULL;
@@ -145,6 +148,29 @@ static lks_status bind_with_indexes(query_run *run, const run_options *options,
     return LKS_OK;
 }
 
+/* A literal is rounded to its column's type, and a later file may widen a narrow float. */
+static bool tests_narrow_floats(const query_shape *shape)
+{
+    bool any = false;
+    for (size_t slot = 0; slot < shape->filter_column_count; slot++) {
+        type_id type = column_ref_field(&shape->columns.items[slot])->type;
+        any |= type_is_float(type) && type != TYPE_FLOAT64;
+    }
+    return any;
+}
+
+static lks_status bind_to_first_file(query_run *run, const run_options *options, row_use use,
+                                     lks_error *error)
+{
+    file_list *files = &run->chosen.files;
+    *options->left_files_out = !run->chosen.state->schema_is_complete && files->count >= MANY_FILES;
+    files->count = *options->left_files_out ? 1 : files->count;
+    TRY(bind_with_indexes(run, options, run->spec.filter, use, error));
+    if (*options->left_files_out && tests_narrow_floats(&run->shape))
+        files->count = 0;
+    return LKS_OK;
+}
+
 static lks_status make_request(query_run *run, lks_error *error)
 {
     query_shape *shape = &run->shape;
@@ -217,7 +243,8 @@ static lks_status plan(query_run *run, const run_options *options, lks_error *er
                              .wants_row_counts = use != USES_ROWS,
                              .watch = run->setting.watch};
     TRY(table_choose_files(run->query->table, &request, &run->memory, &run->chosen, error));
-    TRY(bind_with_indexes(run, options, request.filter, use, error));
+    TRY(options->left_files_out ? bind_to_first_file(run, options, use, error)
+                                : bind_with_indexes(run, options, request.filter, use, error));
     TRY(make_request(run, error));
     return options->one_row_group ? keep_row_group(run, options->row_group, error) : LKS_OK;
 }

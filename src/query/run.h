@@ -27,6 +27,10 @@ typedef struct run_options {
 
     bool one_row_group; /* only `row_group`, numbered across the table's files in path order */
     size_t row_group;
+
+    /* Optional. If finding the schema would take many footers, the run sets this and covers at
+     * most the first file. Not for `one_row_group`. */
+    bool *left_files_out;
 } run_options;
 
 /* Plans the query. `options` may be NULL, and is needed only during the call. */
