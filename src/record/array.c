@@ -1,5 +1,6 @@
 #include "record/array.h"
 
+#include "query/query.h"
 #include "record/source.h"
 
 #include <stdlib.h>
@@ -219,11 +220,12 @@ static lks_status append_all(row_source *source, array_builder *array, lks_error
     return status;
 }
 
-static lks_status collect(lks_query *query, lks_pick pick, void **result, const lks_c_type *type,
-                          size_t *count, const lks_read_options *options, lks_error *error)
+static lks_status collect_run(lks_query *query, run_options run, void **result,
+                              const lks_c_type *type, size_t *count,
+                              const lks_read_options *options, lks_error *error)
 {
     row_source source;
-    lks_status status = row_source_open(&source, query, type, options, pick, error);
+    lks_status status = row_source_open(&source, query, type, options, run, error);
     array_builder array = {.root = &source.root, .context = source.context, .takes_buffers = true};
     if (status == LKS_OK)
         status = append_all(&source, &array, error);
@@ -232,6 +234,36 @@ static lks_status collect(lks_query *query, lks_pick pick, void **result, const 
     array_builder_free(&array);
     row_source_close(&source);
     return status;
+}
+
+/* How many of the table's first rows settle the result, or NO_LIMIT if it may depend on any. */
+static uint64_t rows_that_suffice(const query_spec *spec, lks_pick pick)
+{
+    if (pick > LKS_PICK_FIRST_OR_NONE || spec->select.count || spec->group_by.count ||
+        spec->having.count || spec->order_by.count || spec->distinct)
+        return NO_LIMIT;
+    return pick ? MIN(spec->limit, 1) : spec->limit;
+}
+
+/* Given a type, the rows do not depend on the schemas of later files. So a few rows are sought in
+ * the first file, before the footers of all the others are read. */
+static lks_status collect(lks_query *query, lks_pick pick, void **result, const lks_c_type *type,
+                          size_t *count, const lks_read_options *options, lks_error *error)
+{
+    run_options run = {.pick = pick};
+    bool left_files_out = false;
+    uint64_t enough = query ? rows_that_suffice(&query->spec, pick) : NO_LIMIT;
+    if (type && enough != NO_LIMIT && !(options && options->has_row_group))
+        run.left_files_out = &left_files_out;
+    lks_status status = collect_run(query, run, result, type, count, options, error);
+    bool may_change = status == LKS_OK
+                          ? *count < enough
+                          : status == LKS_ERROR_NOT_FOUND || status == LKS_ERROR_SCHEMA ||
+                                status == LKS_ERROR_QUERY;
+    if (!left_files_out || !may_change)
+        return status;
+    lks_array_free(*result);
+    return collect_run(query, (run_options){.pick = pick}, result, type, count, options, error);
 }
 
 lks_status lks_query_array_with(lks_query *query, void **array, const lks_c_type *type,

@@ -24,7 +24,7 @@ struct lks_rows {
 static lks_status open_cursor(lks_rows *cursor, lks_query *query, const lks_c_type *type,
                               const lks_read_options *options, lks_error *error)
 {
-    TRY(row_source_open(&cursor->source, query, type, options, 0, error));
+    TRY(row_source_open(&cursor->source, query, type, options, (run_options){0}, error));
     cursor->row_size = cursor->source.root.size;
     cursor->lent_capacity = MAX(LENT_BYTES / cursor->row_size, 16);
     return LKS_OK;

@@ -169,7 +169,7 @@ lks_status bind_for_reading(bind_request request, const char *column, const fiel
 }
 
 lks_status row_source_open(row_source *source, lks_query *query, const lks_c_type *type,
-                           const lks_read_options *options, lks_pick pick, lks_error *error)
+                           const lks_read_options *options, run_options run, lks_error *error)
 {
     lks_read_options chosen = options ? *options : (lks_read_options){0};
     *source = (row_source){.type = type};
@@ -177,10 +177,9 @@ lks_status row_source_open(row_source *source, lks_query *query, const lks_c_typ
                             .by_position = true,
                             .find_file_lacking = find_file_lacking,
                             .argument = source};
-    run_options run = {.allow_codes = true,
-                       .pick = pick,
-                       .one_row_group = chosen.has_row_group,
-                       .row_group = chosen.row_group};
+    run.allow_codes = true;
+    run.one_row_group = chosen.has_row_group;
+    run.row_group = chosen.row_group;
     wanted_column *wanted;
     TRY(want_columns(&request.maker, type, chosen.column, &wanted, &run.column_count));
     run.columns = wanted;

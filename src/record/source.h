@@ -15,9 +15,10 @@ typedef struct row_source {
     arena memory;
 } row_source;
 
-/* `type` and `options` may be NULL, and `pick` 0. Close the source even when this fails. */
+/* `type` and `options` may be NULL. Of `run`, the caller sets at most `pick` and `left_files_out`.
+ * Close the source even when this fails. */
 lks_status row_source_open(row_source *source, lks_query *query, const lks_c_type *type,
-                           const lks_read_options *options, lks_pick pick, lks_error *error);
+                           const lks_read_options *options, run_options run, lks_error *error);
 void row_source_close(row_source *source);
 
 /* Replaces `rows` by the next batch, which is outside the budget. One with no rows is the end. */

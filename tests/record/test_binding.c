@@ -373,6 +373,59 @@ static void a_wrong_description_is_refused(void **state)
                 LKS_ERROR_MEMORY, "");
 }
 
+typedef struct {
+    int32_t number;
+    float share;
+} early;
+LKS_MAPPING(early, LKS_COLUMN(number), LKS_COLUMN(share));
+
+typedef struct {
+    int64_t number;
+    double share;
+} late;
+LKS_MAPPING(late, LKS_COLUMN(number), LKS_COLUMN(share));
+
+static void the_first_rows_need_no_footer_of_a_later_file(void **state)
+{
+    lks_error error;
+    for (int32_t i = 0; i < 20; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "t/%02d.parquet", i);
+        WRITE(name, early, ((early[]){{2 * i, 0.1f}, {2 * i + 1, 0.5f}}));
+    }
+    WRITE("t/wide.parquet", late, ((late[]){{INT64_MAX, 0.1}}));
+    static const struct {
+        const char *where;
+        size_t limit;
+        int64_t last;
+        bool opens_all;
+    } cases[] = {{"TRUE", 2, 1, false},
+                 {"number > 0", 1, 1, false},
+                 {"TRUE", 3, 2, true},
+                 {"number > 39", 1, INT64_MAX, true},
+                 {"share = 0.1", 1, INT64_MAX, true}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        lks_store *store = counting_store_new(NULL, false);
+        lks_query *query =
+            query_with(scratch_path(*state, "t"), &(lks_table_options){.store = store});
+        lks_query_where_text(query, cases[i].where);
+        late *rows;
+        size_t count;
+        if (cases[i].limit == 1) {
+            CHECK_OK(lks_query_first(query, LKS_INTO(late, &rows), &error));
+            assert_int_equal(rows->number, cases[i].last);
+            lks_array_free(rows);
+        }
+        lks_query_limit(query, cases[i].limit);
+        CHECK_OK(read_all(query, LKS_INTO(late, &rows), &count, &error));
+        assert_int_equal(count, cases[i].limit);
+        assert_int_equal(rows[count - 1].number, cases[i].last);
+        assert_int_equal(counted_calls(store, CALL_OPEN, "wide") > 0, cases[i].opens_all);
+        lks_array_free(rows);
+        lks_store_close(store);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -385,6 +438,7 @@ int main(void)
         SCRATCH_TEST(a_null_or_absent_key_needs_a_nullable_member),
         SCRATCH_TEST(a_failed_read_is_never_a_short_answer),
         SCRATCH_TEST(a_smaller_struct_reads_fewer_bytes),
+        SCRATCH_TEST(the_first_rows_need_no_footer_of_a_later_file),
         SCRATCH_TEST(columns_can_be_renamed_at_run_time),
         SCRATCH_TEST(a_wrong_description_is_refused),
     };
