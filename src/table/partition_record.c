@@ -49,7 +49,8 @@ static void add_list(text_builder *text, const field *columns, size_t count, con
         text_format(text, "%s\"", i > 0 ? separator : "");
         for (const char *at = columns[i].name; *at; at++)
             text_add(text, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
-        text_format(text, "\":%s", field_type_name(&columns[i]).text);
+        text_add_string(text, "\":");
+        field_add_type_name(text, &columns[i]);
     }
 }
 
