@@ -249,6 +249,40 @@ static lks_status refresh(snapshot *self, snapshot **result, lks_error *error)
 
 static const snapshot_operations hive_operations = {choose_files, refresh, explore};
 
+/* The deepest folder that holds all of a tree. */
+static const tree_folder *common_folder(const folder_tree *tree)
+{
+    const tree_folder *folder = tree->root ? tree->root : &tree->top;
+    while (!tree->root && folder->contents && folder->contents->count == 1 &&
+           folder->contents->entries[0].folder)
+        folder = folder->contents->entries[0].folder;
+    return folder;
+}
+
+/* Some of a table's partitions or files take their types from the whole table's record. */
+static lks_status read_record_above(const lks_table *table, folder_tree *tree, const field **record,
+                                    lks_error *error)
+{
+    const tree_folder *folder = common_folder(tree);
+    bool is_one_file = !tree->root && tree->top.contents->folder_count == 0;
+    if (is_one_file || !strchr(table->path, '='))
+        return LKS_OK;
+    char *path = arena_string(&tree->memory, folder->path);
+    TRY_ALLOC(path, error);
+    for (;;) {
+        char *slash = strrchr(path, '/');
+        if (!strchr(slash ? slash : path, '='))
+            break;
+        *(slash ? slash + (slash == path) : path) = '\0';
+    }
+    if (tree->root && strcmp(path, tree->root->path) == 0)
+        return LKS_OK;
+    lks_status status = partition_record_read(tree->source.context, tree->source.store, path,
+                                              &tree->memory, record, error);
+    /* Credentials may cover the partition alone. */
+    return status == LKS_ERROR_DENIED ? LKS_OK : status;
+}
+
 static lks_status read_declarations(lks_table *table, folder_tree *tree, declared_keys *declared,
                                     lks_error *error)
 {
@@ -258,7 +292,7 @@ static lks_status read_declarations(lks_table *table, folder_tree *tree, declare
         TRY(partition_types_parse(table->options.partition_types, &tree->memory,
                                   &lists[DECLARED_BY_OPTION], error));
     if (!tree->has_own_folder)
-        return LKS_OK;
+        return read_record_above(table, tree, &lists[DECLARED_BY_RECORD], error);
     return partition_record_read(table->source.context, table->source.store, tree->root->path,
                                  &tree->memory, &lists[DECLARED_BY_RECORD], error);
 }
@@ -292,7 +326,8 @@ lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_open
     *common = (hive_table){table, reopen, argument, .inferred_generation = SIZE_MAX};
     declared_keys declared = {0};
     TRY(read_declarations(table, tree, &declared, error));
-    if (!declared.lists[DECLARED_BY_OPTION] && !declared.lists[DECLARED_BY_RECORD])
+    if (!declared.lists[DECLARED_BY_OPTION] &&
+        !(declared.lists[DECLARED_BY_RECORD] && tree->has_own_folder))
         TRY(folder_tree_list_all(tree, NULL, error));
 
     hive_view *view;

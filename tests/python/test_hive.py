@@ -228,3 +228,14 @@ def test_a_table_listed_late_never_mixes_two_writes(tmp_path):
     assert table.query(where="k = 1").count() == 1
     write([1, 2, 3], [2, 2, 2], "append")
     assert table.query(where="v = 2").count() == 3
+
+
+def test_parts_of_a_written_table_keep_its_recorded_types(tmp_path, monkeypatch):
+    rows = pa.table({"v": [1, 2], "k": ["007", "8"], "j": ["1", "2"]})
+    lakesift.write(tmp_path / "t", rows, partition_by=["k", "j"])
+    files = sorted(tmp_path.glob("t/*/*/*.parquet"))
+    assert read(files).to_pylist() == rows.to_pylist()
+    first = rows.to_pylist()[:1]
+    assert read(files[:1]).to_pylist() == read(f"{tmp_path}/t/k=007/*").to_pylist() == first
+    monkeypatch.chdir(tmp_path / "t")
+    assert read("k=007").to_pylist() == [{"v": 1, "j": "1"}]
