@@ -1,4 +1,4 @@
-# The examples, which are tests too, and our side of the benchmark of structs.
+# The examples, which are tests too, and the other programs that exercise structs.
 if(NOT LAKESIFT_TESTS)
   return()
 endif()
@@ -24,3 +24,5 @@ set_tests_properties(example_query_structs PROPERTIES FIXTURES_REQUIRED example_
 
 add_executable(bench_structs EXCLUDE_FROM_ALL bench/structs/ours.c)
 target_link_libraries(bench_structs PRIVATE lakesift_static)
+
+target_link_options(record_test_faults PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
