@@ -64,6 +64,26 @@ def test_bounds_that_were_cut_or_rounded_lose_no_row(tmp_path, form, kind, store
     assert listed["max"]["v"] is None or listed["max"]["v"] >= stored
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("digits", "scale", "stored", "bound"),
+    [
+        (38, 0, "1" + "0" * 25, 2**63 - 1),
+        (38, 0, "-1" + "0" * 25, -(2**63)),
+        (30, 2, "1" + "0" * 25, 2**63 - 1),
+        (38, 25, "0." + "0" * 22 + "436", "0." + "0" * 22 + "435"),
+    ],
+)
+def test_decimal_bounds_that_overflowed_or_fell_short_lose_no_row(
+    tmp_path, form, digits, scale, stored, bound
+):
+    log = Log(tmp_path, protocol(), metadata({"v": f"decimal({digits},{scale})"}))
+    values = pa.array([Decimal(stored)], pa.decimal128(digits, scale))
+    stats = f'{{"numRecords":1,"minValues":{{"v":{bound}}},"maxValues":{{"v":{bound}}}}}'
+    publish(log, form, [log.add({"v": values}, stats=stats)], pa.struct({"v": values.type}))
+    assert len(read(tmp_path, f"v = {stored}")) == 1
+
+
 @pytest.mark.parametrize("filler", ["\ufffd", "\x7f"])
 def test_a_maximum_that_its_filler_failed_to_lift_loses_no_row(tmp_path, filler):
     log = Log(tmp_path, protocol(), metadata({"v": "string"}))

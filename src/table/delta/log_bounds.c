@@ -6,8 +6,10 @@
 #include <float.h>
 #include <math.h>
 
-/* A decimal of fewer digits than this comes back from a double unchanged. */
+/* A decimal of fewer digits than this comes back from a double unchanged, provided that the power
+ * of ten that scaled it is a double too. */
 #define DECIMAL_EXACT_BELOW 100000000000000
+enum { LAST_EXACT_POWER_OF_TEN = 22 };
 
 enum { MICROS_PER_MILLI = 1000, MICROS_PER_MINUTE = 60 * 1000 * 1000 };
 
@@ -49,10 +51,21 @@ static int128 timestamp_slack(int128 micros, bool is_max)
     return is_max ? MICROS_PER_MILLI - 1 : 0;
 }
 
-static int128 decimal_slack(int128 unscaled)
+static int128 decimal_slack(int128 unscaled, int scale)
 {
     int128 magnitude = unscaled < 0 ? -unscaled : unscaled;
-    return magnitude < DECIMAL_EXACT_BELOW ? 0 : (magnitude >> 48) + 1;
+    bool is_exact = magnitude < DECIMAL_EXACT_BELOW && scale <= LAST_EXACT_POWER_OF_TEN;
+    return is_exact ? 0 : (magnitude >> 48) + 1;
+}
+
+/* Some releases of delta-rs write a decimal with no fraction as an int64, which saturates. */
+static bool is_usable_decimal(int128 unscaled, int scale, bool is_max)
+{
+    int128 limit = power_of_ten(MAX_DECIMAL128_DIGITS);
+    if (unscaled > limit || unscaled < -limit)
+        return false;
+    bool is_large = is_max ? unscaled >= INT64_MAX : unscaled <= INT64_MIN;
+    return !is_large || unscaled / power_of_ten(scale) != (is_max ? INT64_MAX : INT64_MIN);
 }
 
 /* The column may have been a float when the bound was written: "1.1" then stands for 1.1f. */
@@ -77,10 +90,9 @@ lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, v
     if (column->type == TYPE_FLOAT64)
         bound.real = widen_double(bound.real, is_max);
     if (column->type == TYPE_DECIMAL128) {
-        int128 limit = power_of_ten(MAX_DECIMAL128_DIGITS);
-        if (bound.integer > limit || bound.integer < -limit)
+        if (!is_usable_decimal(bound.integer, MAX(column->scale, 0), is_max))
             return LKS_OK;
-        bound.integer += direction * decimal_slack(bound.integer);
+        bound.integer += direction * decimal_slack(bound.integer, column->scale);
     }
     return file_bounds_set(cell, is_max, bound, texts, error);
 }
