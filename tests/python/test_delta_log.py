@@ -121,7 +121,10 @@ def test_rows_come_in_path_order(log):
     assert ids(log.root) == list(range(len(names)))
 
 
-@pytest.mark.parametrize("path", ["s3://bucket/a.parquet", "https://example.invalid/a?sig=secret"])
+@pytest.mark.parametrize(
+    "path",
+    ["s3://bucket/a.parquet", "https://example.invalid/a?sig=secret", "s3a://id:secret@bucket/a"],
+)
 def test_a_file_in_another_store_is_refused_unless_it_was_removed(log, path):
     append(log, 1)
     foreign = {"add": {"path": path, "partitionValues": {}, "size": 1}}
@@ -182,6 +185,10 @@ def test_a_broken_checkpoint_is_passed_over_or_else_an_error(log, kind, harm):
         victim.write_bytes(victim.read_bytes()[: -5 if harm == "cut" else 0])
     log.clean(before=2)
     assert ids(log.root) == [1, 2, 3, 4]
+    query = lakesift.open(log.root).query()
+    query.count()
+    if harm != "delete":
+        assert any(victim.name in warning for warning in query.warnings())
     older.unlink()
     with pytest.raises((lakesift.CorruptError, lakesift.NotFoundError)):
         lakesift.open(log.root)
@@ -245,6 +252,53 @@ def test_a_commit_torn_within_any_line_is_an_error(log):
         log.path(1).write_text(text[:size])
         with pytest.raises(lakesift.CorruptError, match="0001.json"):
             lakesift.open(log.root)
+
+
+def write_checksum(log, *adds, **more):
+    totals = {"numFiles": len(adds), "tableSizeBytes": sum(add["add"]["size"] for add in adds)}
+    log.path(log.version, "crc").write_text(json.dumps(totals | more))
+
+
+def keep_lines(path, count):
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:count]))
+
+
+@pytest.mark.parametrize("kept", range(1, 6))
+def test_a_checksum_shows_a_commit_cut_between_lines(log, kept):
+    one, two = log.add({"id": [1, 2]}), log.add({"id": [3]})
+    log.commit(one, two)
+    table = lakesift.open(log.root)
+    wider, hidden = log.add({"id": [4, 5, 6]}), log.hide(one, [0])
+    log.commit({"commitInfo": {}}, wider, remove(two), {"txn": {}}, remove(one), hidden)
+    (late,) = append(log, 7)
+    write_checksum(log, wider, hidden, late, numDeletedRecordsOpt=1)
+    assert ids(log.root) == [2, 4, 5, 6, 7]
+    keep_lines(log.path(2), kept)
+    for attempt in [table.refresh, lambda: lakesift.open(log.root)]:
+        with pytest.raises(lakesift.CorruptError, match="0003.crc"):
+            attempt()
+
+
+@pytest.mark.parametrize("suffix", [f"{V2_NAME}.json", f"{2:020}.compacted.json"])
+def test_a_checkpoint_or_compaction_cut_between_lines_is_passed_over(log, suffix):
+    adds = append(log, 1, 2)
+    write_checksum(log, *adds)
+    log.path(0 if "compacted" in suffix else 2, suffix).write_text(lines(log.definition + adds[:1]))
+    assert ids(log.root) == [1, 2]
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", '{"numFiles":"some"}'])
+def test_a_checksum_that_cannot_be_read_is_ignored(log, text):
+    append(log, 1)
+    log.path(1, "crc").write_text(text)
+    assert ids(log.root) == [1]
+
+
+def test_a_log_without_files_opens_with_a_warning_if_its_checksum_has_some(log):
+    write_checksum(log, log.add({"id": [1]}))
+    query = lakesift.open(log.root).query()
+    assert query.count() == 0
+    assert "0000.crc" in query.warnings()[0]
 
 
 @pytest.mark.parametrize(

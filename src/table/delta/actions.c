@@ -15,6 +15,17 @@ void action_reader_free(action_reader *reader)
     text_free(&reader->partition);
 }
 
+/* Cuts a query and a password out of a URI. Secret keys often hold a `/` that is not escaped. */
+static void drop_secrets(char *uri)
+{
+    uri[strcspn(uri, "?")] = '\0';
+    char *authority = strstr(uri, "://");
+    char *colon = authority ? strpbrk(authority + strlen("://"), ":/@") : NULL;
+    char *at = colon && *colon == ':' ? strrchr(colon, '@') : NULL;
+    if (at)
+        memmove(colon, at, strlen(at) + 1);
+}
+
 /* A file elsewhere is refused only if a query comes to it: it may have been removed since. */
 lks_status listed_file_set_path(listed_file *file, const lks_table *table, lks_str given,
                                 arena *memory, lks_error *error)
@@ -23,11 +34,11 @@ lks_status listed_file_set_path(listed_file *file, const lks_table *table, lks_s
                                      &file->path, error);
     if (status != LKS_ERROR_DENIED)
         return status;
-    const char *signature = memchr(given.data, '?', given.size);
+    char *uri = arena_copy(memory, given.data, given.size);
+    TRY_ALLOC(uri, error);
+    drop_secrets(uri);
+    file->path = uri;
     file->is_foreign = true;
-    file->path =
-        arena_copy(memory, given.data, signature ? (size_t)(signature - given.data) : given.size);
-    TRY_ALLOC(file->path, error);
     return LKS_OK;
 }
 

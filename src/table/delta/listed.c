@@ -217,6 +217,8 @@ static lks_status pick(pruner *self, arena *memory, picked_files *picked, lks_er
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         TRY(pick_from(self, &kept[layer], picked, error));
     monitor_add(self->choice->watch, &self->figures);
+    if (self->table->warning)
+        monitor_remark(self->choice->watch, TOPIC_WARNING, "%s", self->table->warning);
     return path_sort(picked->items, picked->count, sizeof *picked->items, error);
 }
 

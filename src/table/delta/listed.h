@@ -20,6 +20,7 @@ typedef struct listed_snapshot {
     arena memory;
     file_layer layers[LAYER_COUNT];
     size_t partition_count;
+    const char *warning; /* optional: for every query */
 } listed_snapshot;
 
 /* Allocates a zeroed struct of `size` bytes that starts with a listed_snapshot, or returns NULL. */

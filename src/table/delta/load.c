@@ -1,6 +1,7 @@
 #include "table/delta/load.h"
 
 #include "table/delta/checkpoint.h"
+#include "table/delta/checksum.h"
 #include "table/delta/log_bounds.h"
 #include "table/delta/partition_values.h"
 #include "table/delta/replay.h"
@@ -10,7 +11,12 @@
 static const snapshot_operations OPERATIONS = {.choose_files = listed_choose_files,
                                                .refresh = delta_refresh};
 
-typedef enum { FAILED_OTHERWISE, FAILED_IN_CHECKPOINT, FAILED_IN_COMMITS } failure_place;
+typedef enum {
+    FAILED_OTHERWISE,
+    FAILED_IN_CHECKPOINT,
+    FAILED_IN_COMMITS,
+    FAILED_CHECKSUM
+} failure_place;
 
 /* One way to a version: from a checkpoint, an earlier snapshot or nothing, through commits. */
 typedef struct attempt {
@@ -23,6 +29,7 @@ typedef struct attempt {
     log_route route;
     log_reading reading;
     log_actions of_checkpoint;
+    version_checksum checksum;
     replay changes;
     delta_snapshot *result;
     failure_place failure;
@@ -33,10 +40,14 @@ static lks_status blame_table(const lks_table *table, lks_status status, lks_err
     return store_blame(table->source.store, table->path, status, error);
 }
 
-/* Task 0 is the checkpoint, so that it is read while the commits are. */
+/* Task 0 is the checkpoint and the last is the checksum, so they are read while the commits are. */
 static lks_status read_task(void *argument, size_t task, size_t worker, lks_error *error)
 {
     attempt *self = argument;
+    if (task > self->route.count) {
+        checksum_read(self->table, &self->checksum);
+        return LKS_OK;
+    }
     if (task > 0)
         return log_read_step(&self->reading, task - 1, worker, error);
     if (self->checkpoint.count == 0)
@@ -59,8 +70,10 @@ static lks_status read_log(attempt *self, bool allow_compactions, lks_error *err
     TRY(blame_table(self->table, status, error));
     TRY(log_reading_init(&self->reading, self->table, &self->route, error));
     self->failure = FAILED_IN_COMMITS;
-    TRY(parallel_for(self->table->source.context->threads, self->route.count + 1,
-                     self->reading.width, read_task, self, NULL, error));
+    self->checksum.file = log_files_find(&self->listing->checksums, self->version);
+    size_t task_count = 1 + self->route.count + (self->checksum.file != NULL);
+    TRY(parallel_for(self->table->source.context->threads, task_count, self->reading.width,
+                     read_task, self, NULL, error));
     self->failure = FAILED_OTHERWISE;
     return LKS_OK;
 }
@@ -110,6 +123,27 @@ static lks_status apply_actions(attempt *self, lks_error *error)
     return file_set_charge(recent, error);
 }
 
+/* The warning is left out when there is no memory for it. */
+static void warn(delta_snapshot *state, const char *what, const lks_error *cause)
+{
+    state->listed.warning = arena_format(&state->listed.memory, "%s: %s", what, cause->message);
+}
+
+/* Commits that leave no file at all give no rows to be taken for the whole, so they only warn. */
+static lks_status verify(attempt *self, lks_error *error)
+{
+    const file_layer *layers = self->result->listed.layers;
+    lks_error cause;
+    if (checksum_verify(&self->checksum, &self->result->listed, &cause) == LKS_OK)
+        return LKS_OK;
+    if (!layers[LAYER_BASE].files && layers[LAYER_RECENT].files->count == 0) {
+        warn(self->result, "the table is empty, but perhaps should not be", &cause);
+        return LKS_OK;
+    }
+    self->failure = FAILED_CHECKSUM;
+    return error_copy(error, &cause);
+}
+
 static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
 {
     listed_snapshot *listed = listed_snapshot_new(sizeof(delta_snapshot), &OPERATIONS,
@@ -125,6 +159,7 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     TRY(read_log(self, allow_compactions, error));
     TRY(define_table(self, &definition, error));
     TRY(apply_actions(self, error));
+    TRY(verify(self, error));
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         if (listed->layers[i].files)
             TRY(partition_values_parse(&listed->layers[i], &definition, &listed->memory, error));
@@ -154,7 +189,8 @@ static lks_status try_route(attempt *plan, bool allow_compactions, lks_error *er
 static lks_status try_start(attempt *plan, lks_error *error)
 {
     lks_status status = try_route(plan, true, error);
-    bool blames_compaction = plan->failure == FAILED_IN_COMMITS && plan->route.has_compactions;
+    bool blames_compaction = plan->route.has_compactions && (plan->failure == FAILED_IN_COMMITS ||
+                                                             plan->failure == FAILED_CHECKSUM);
     if (blames_compaction && delta_may_go_around(status) && try_route(plan, false, NULL) == LKS_OK)
         return LKS_OK;
     return status;
@@ -166,15 +202,23 @@ lks_status delta_load(lks_table *table, const log_listing *listing, const delta_
     attempt plan = {.table = table, .listing = listing, .earlier = earlier, .version = version};
     size_t position = earlier ? 0 : listing->checkpoints.count;
     plan.checkpoint = log_previous_checkpoint(listing, version, &position);
-    lks_status first = try_start(&plan, error), status = first;
+    lks_error first;
+    lks_status status = try_start(&plan, &first);
+    first.status = status;
 
-    /* If nothing older works either, the newest checkpoint's failure is the one to report. */
+    /* A wrong total may be the checkpoint's doing. If an older one gives it too, it is not. */
+    if (plan.failure == FAILED_CHECKSUM && plan.checkpoint.count > 0)
+        plan.failure = FAILED_IN_CHECKPOINT;
     while (plan.failure == FAILED_IN_CHECKPOINT && delta_may_go_around(status)) {
         plan.checkpoint = log_previous_checkpoint(listing, version, &position);
         status = try_start(&plan, NULL);
     }
     *result = plan.result;
-    return status == LKS_OK ? LKS_OK : first;
+    if (status != LKS_OK) /* the newest checkpoint's failure is the one to report */
+        return error_copy(error, &first);
+    if (first.status != LKS_OK && !plan.result->listed.warning)
+        warn(plan.result, "a checkpoint was passed over", &first);
+    return LKS_OK;
 }
 
 const char *delta_anchor(const log_listing *listing, int64_t version)

@@ -55,6 +55,8 @@ static log_files *read_name(const char *name, log_listing *listing, log_file *fi
     file->last_version = file->version;
     if (take_word(&name, "checkpoint."))
         return read_checkpoint_name(name, file) ? &listing->checkpoints : NULL;
+    if (strcmp(name, "crc") == 0)
+        return &listing->checksums;
     file->is_json = true;
     if (strcmp(name, "json") == 0)
         return &listing->commits;
@@ -87,7 +89,8 @@ static lks_status add_entry(void *argument, const char *name, const lks_object_i
     file.path = path_in_folder(self->folder, (lks_str){name, strlen(name)}, &listing->memory);
     TRY_ALLOC(file.path, error);
     TRY_PUSH(&listing->memory, files->items, files->count, file, error);
-    listing->latest = MAX(listing->latest, file.last_version);
+    if (files != &listing->checksums)
+        listing->latest = MAX(listing->latest, file.last_version);
     return LKS_OK;
 }
 
@@ -126,6 +129,7 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     sort_files(&listing->commits);
     sort_files(&listing->compactions);
     sort_files(&listing->checkpoints);
+    sort_files(&listing->checksums);
     return LKS_OK;
 }
 
@@ -134,33 +138,42 @@ lks_status log_list(const lks_table *table, int64_t first, log_listing *listing,
     return run_lister(table, first, &(lister){.listing = listing, .entries_left = SIZE_MAX}, error);
 }
 
+void log_read_numbers(const lks_table *table, const char *path, const lks_object_info *known,
+                      const char *const *keys, size_t count, int64_t *numbers)
+{
+    buffer bytes = {0};
+    json_reader reader = {0};
+    const json *object = NULL;
+    size_t size = 0;
+    if (store_read_all(table->source.store, path, known, table->source.context->memory, &bytes,
+                       &size, NULL, NULL) == LKS_OK)
+        (void)json_parse(&reader, (lks_str){(const char *)bytes.data, size},
+                         count == 1 ? keys[0] : NULL, &object, NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (!json_to_integer(json_get(object, keys[i]), &numbers[i]))
+            numbers[i] = -1;
+    }
+    json_reader_free(&reader);
+    buffer_free(&bytes);
+}
+
 /* The version in `_last_checkpoint`. It is only a hint, so any failure gives 0. */
 static int64_t read_hint(const lks_table *table)
 {
-    const char *name = LOG_FOLDER "/_last_checkpoint";
+    const char *name = LOG_FOLDER "/_last_checkpoint", *key = "version";
     arena scratch = {0};
-    buffer bytes = {0};
-    json_reader reader = {0};
-    const json *hint = NULL;
-    size_t size = 0;
-    const char *path = path_in_folder(table->path, (lks_str){name, strlen(name)}, &scratch);
-    if (path && store_read_all(table->source.store, path, NULL, table->source.context->memory,
-                               &bytes, &size, NULL, NULL) == LKS_OK)
-        (void)json_parse(&reader, (lks_str){(const char *)bytes.data, size}, "version", &hint,
-                         NULL);
     int64_t version = 0;
-    json_to_integer(json_get(hint, "version"), &version);
-    json_reader_free(&reader);
-    buffer_free(&bytes);
+    const char *path = path_in_folder(table->path, (lks_str){name, strlen(name)}, &scratch);
+    if (path)
+        log_read_numbers(table, path, NULL, &key, 1, &version);
     arena_free(&scratch);
-    return version;
+    return MAX(version, 0);
 }
 
 lks_status log_list_recent(const lks_table *table, int64_t version, log_listing *listing,
                            lks_error *error)
 {
-    /* A short remote log, or the lack of one, is known after one request, and the hint takes two.
-     */
+    /* One request finds a short remote log, or that there is none. The hint takes two. */
     if (table->source.store->operations.is_remote) {
         lister first_page = {.listing = listing, .entries_left = ONE_PAGE};
         TRY(run_lister(table, 0, &first_page, error));

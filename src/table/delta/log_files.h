@@ -22,8 +22,8 @@ typedef struct log_files {
 typedef struct log_listing {
     arena memory;
     bool exists;
-    int64_t latest; /* the newest version that any file speaks of, or -1 */
-    log_files commits, compactions, checkpoints;
+    int64_t latest; /* the newest version that has actions, or -1 */
+    log_files commits, compactions, checkpoints, checksums;
 } log_listing;
 
 /* Lists the files of version `first` and later, and perhaps more. Free the listing even when this
@@ -34,6 +34,11 @@ lks_status log_list(const lks_table *table, int64_t first, log_listing *listing,
 lks_status log_list_recent(const lks_table *table, int64_t version, log_listing *listing,
                            lks_error *error);
 void log_listing_free(log_listing *listing);
+
+/* Reads some integers from a file of one JSON object. Each that cannot be had, for whatever reason,
+ * is -1. `known` is optional. */
+void log_read_numbers(const lks_table *table, const char *path, const lks_object_info *known,
+                      const char *const *keys, size_t count, int64_t *numbers);
 
 /* The first file of that version, or NULL. */
 const log_file *log_files_find(const log_files *files, int64_t version);

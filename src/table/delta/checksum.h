@@ -1,0 +1,22 @@
+/* Version checksum files. They are the only sign of a JSON file that was cut between two lines. */
+#ifndef LKS_TABLE_DELTA_CHECKSUM_H
+#define LKS_TABLE_DELTA_CHECKSUM_H
+
+#include "table/delta/listed.h"
+#include "table/delta/log_files.h"
+
+enum { TOTAL_FILES, TOTAL_BYTES, TOTAL_DELETED_ROWS, TOTAL_COUNT };
+
+typedef struct version_checksum {
+    const log_file *file;        /* NULL if the version has none */
+    int64_t totals[TOTAL_COUNT]; /* negative where it does not say */
+} version_checksum;
+
+/* The file is optional, so one that cannot be read says nothing. */
+void checksum_read(const lks_table *table, version_checksum *checksum);
+
+/* LKS_ERROR_CORRUPT if the snapshot's files do not add up to the totals. */
+lks_status checksum_verify(const version_checksum *checksum, const listed_snapshot *state,
+                           lks_error *error);
+
+#endif
