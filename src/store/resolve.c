@@ -58,12 +58,23 @@ static bool is_remote_uri(const char *uri)
     return uri_is_absolute(uri) && !is_file_uri(uri);
 }
 
+static bool is_connection_string(const char *text)
+{
+    return strchr(text, ';') &&
+           (strstr(text, "AccountKey=") || strstr(text, "SharedAccessSignature=")) &&
+           (strstr(text, "AccountName=") || strstr(text, "BlobEndpoint="));
+}
+
 static lks_status open_store(lks_store **store, const char **path, const char *uri,
                              const lks_store_options *options, const lks_context *context,
                              arena *memory, lks_error *error)
 {
     if (is_remote_uri(uri))
         return cloud_open(store, path, uri, options, context, error);
+    if (is_connection_string(uri)) /* which "no such file" would print */
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "a connection string is not a path; open az://container/path, and give it as "
+                    "the storage option connection_string or in AZURE_STORAGE_CONNECTION_STRING");
     char *local = NULL;
     TRY(local_path(uri, URI_AS_TYPED, memory, &local, error));
     *path = local;

@@ -36,6 +36,10 @@ lks_status store_locate(const lks_store *store, const char *uri, uri_spelling sp
  * given the same options. NULL when out of memory. */
 char *store_public_uri(const lks_store *store, const char *path, arena *memory);
 
+/* A remote store remembers the version of each object that was opened by its size alone, and serves
+ * it from its cache without asking. This makes it ask again; reads in flight may then fail. */
+void store_forget_versions(lks_store *store);
+
 /* Whether a storage option must stay out of messages and splits. Unknown keys must. */
 bool storage_option_is_secret(const char *key);
 

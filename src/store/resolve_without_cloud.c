@@ -28,6 +28,11 @@ bool cloud_encodes_paths(const lks_store *store)
     return false;
 }
 
+void store_forget_versions(lks_store *store)
+{
+    (void)store;
+}
+
 bool storage_option_is_secret(const char *key)
 {
     (void)key;

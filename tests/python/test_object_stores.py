@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from delta_tables import table_with_deletions
+from delta_tables import Log, ids, metadata, protocol, table_with_deletions
 from remote.proxy import Proxy
 from remote.tables import noise_file, noise_table, parquet_bytes, read, write_hive
 
@@ -82,9 +82,47 @@ def test_a_delta_table_reads_at_each_version_and_refreshes(bucket, tmp_path):
     assert table.query().count() == 12
 
 
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "http://me:secret/secret@127.0.0.1/a.parquet",
+        "http://me:secret?secret@127.0.0.1/a.parquet",
+        "DefaultEndpointsProtocol=https;AccountName=a;AccountKey=secret==",
+    ],
+)
+def test_a_secret_in_a_malformed_uri_is_not_repeated(uri):
+    with pytest.raises(lakesift.ArgumentError) as refusal:
+        lakesift.open(uri)
+    assert "secret" not in str(refusal.value)
+
+
 def test_deletion_vectors_apply(bucket, tmp_path):
     kept = table_with_deletions(tmp_path / "t")
     assert read(bucket.upload(tmp_path / "t", "t"), bucket.options)["id"].to_pylist() == list(kept)
+
+
+def test_a_file_of_deletion_vectors_is_fetched_once(bucket, proxy, tmp_path):
+    kept = table_with_deletions(tmp_path / "t")
+    table = lakesift.open(bucket.upload(tmp_path / "t", "t"), storage_options=proxy.options)
+    assert ids(table) == kept
+    proxy.forget()
+    assert ids(table) == kept
+    assert not proxy.requests
+
+
+def test_refresh_forgets_the_files_of_a_delta_table_that_was_made_anew(bucket, tmp_path):
+    def make(number):
+        definition = metadata({"id": "long"})
+        definition["metaData"]["id"] = str(number)
+        log = Log(tmp_path / str(number), protocol(), definition)
+        log.commit(log.add({"id": [number]}, stats={"minValues": {"id": number}}))
+        return bucket.upload(log.root, "t")
+
+    table = lakesift.open(make(1), storage_options=bucket.options)
+    assert ids(table) == [1]
+    make(2)
+    table.refresh()
+    assert ids(table) == [2]
 
 
 def test_a_delta_log_may_name_only_objects_in_its_own_bucket(bucket, tmp_path):

@@ -32,6 +32,8 @@ static void a_uri_that_names_no_store_is_refused(void **state)
                 "file:///");
     CHECK_FAILS(lks_store_open_uri(&store, NULL, "file:///a%00b", NULL, &error), LKS_ERROR_ARGUMENT,
                 "%00");
+    CHECK_FAILS(lks_store_open_uri(&store, NULL, "AccountName=a;AccountKey=b", NULL, &error),
+                LKS_ERROR_ARGUMENT, "connection_string");
 }
 
 static void a_local_store_holds_no_remote_object(void **state)

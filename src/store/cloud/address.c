@@ -131,6 +131,10 @@ static lks_status parse_web(parser *uri)
     address *result = uri->result;
     if (!*uri->host || uri->host[strspn(uri->host, ALPHANUMERIC "-_.:[]")] != '\0')
         return FAIL(uri->error, LKS_ERROR_ARGUMENT, "the URL has no valid host name");
+    const char *port = strrchr(uri->host, ':');
+    if (port && !strchr(port, ']') && port[1 + strspn(port + 1, "0123456789")] != '\0')
+        return FAIL(uri->error, LKS_ERROR_ARGUMENT,
+                    "the URL's port is not a number; in a password, write / as %%2F and ? as %%3F");
     cut_path(uri, '#');
     result->query = cut_path(uri, '?');
     result->kind = SERVICE_WEB;

@@ -213,6 +213,13 @@ bool cloud_encodes_paths(const lks_store *store)
     return config && config->uri.kind != SERVICE_WEB && strncmp(store->label, "http", 4) == 0;
 }
 
+void store_forget_versions(lks_store *store)
+{
+    session *remote = config_of(store) ? ((cloud_store *)store->self)->current : NULL;
+    if (is_ours(remote))
+        cache_drop_owner(remote->pins, 0);
+}
+
 bool lks_has_object_stores(void)
 {
     return true;

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <stdlib.h>
 
 enum { STORED_INLINE = 'i', STORED_BY_UUID = 'u', STORED_BY_PATH = 'p' };
 enum { UUID_LETTERS = 20, FILE_FORMAT = 1, NO_OFFSET = -1 };
@@ -105,6 +106,36 @@ static lks_status read_record(const deletion_vector *source, const store_object 
     return LKS_OK;
 }
 
+typedef struct known_file {
+    shared head;
+    lks_object_info info;
+} known_file;
+
+static void free_known_file(shared *head)
+{
+    free(CONTAINER_OF(head, known_file, head));
+}
+
+/* One file holds the vectors of many data files, and the log does not give its size. So what a
+ * remote store says of it is kept, which saves a request for each of the others. */
+static lks_status open_file(const file_source *source, const char *path, monitor *watch,
+                            store_object *file, lks_error *error)
+{
+    bool is_kept = source->store->operations.is_remote && source->cache_owner;
+    cache_key key = {source->cache_owner, CACHE_DELETIONS, path, strlen(path)};
+    shared *held = is_kept ? cache_get(source->context->cache, key) : NULL;
+    known_file *known = held ? CONTAINER_OF(held, known_file, head) : NULL;
+    lks_status status =
+        store_object_open(file, source->store, path, known ? &known->info : NULL, watch, error);
+    if (status == LKS_OK && is_kept && !known && (known = malloc(sizeof *known))) {
+        shared_init(held = &known->head, free_known_file);
+        known->info = file->info;
+        cache_put(source->context->cache, key, held, sizeof *known);
+    }
+    shared_release(held);
+    return status;
+}
+
 static lks_status load_stored(const deletion_vector *source, arena *memory, monitor *watch,
                               row_ranges *rows, lks_error *error)
 {
@@ -112,7 +143,7 @@ static lks_status load_stored(const deletion_vector *source, arena *memory, moni
     const char *path = NULL;
     store_object file;
     TRY(find_file(source, memory, &path, error));
-    TRY(store_object_open(&file, store, path, NULL, watch, error));
+    TRY(open_file(&source->table->source, path, watch, &file, error));
     buffer record = {0};
     lks_status status = read_record(source, &file, &record, watch, error);
     store_object_close(&file);

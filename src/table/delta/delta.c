@@ -1,6 +1,7 @@
 #include "table/delta/delta.h"
 
 #include "lakesift/delta.h"
+#include "store/resolve.h"
 #include "table/delta/commit_time.h"
 #include "table/delta/load.h"
 
@@ -76,15 +77,9 @@ static lks_status advance(delta_snapshot *self, log_listing *listing, snapshot *
     return delta_may_go_around(status) ? LKS_OK : status;
 }
 
-lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
+static lks_status load_latest(delta_snapshot *self, snapshot **result, lks_error *error)
 {
-    delta_snapshot *self = CONTAINER_OF(state, delta_snapshot, listed.state);
     lks_table *table = self->table;
-    if (table->options.has_version || table->options.as_of) {
-        shared_retain(&state->head);
-        *result = state;
-        return LKS_OK;
-    }
     *result = NULL;
     const file_set *base = self->listed.layers[LAYER_BASE].files;
     if (base && base->has_lost_statistics &&
@@ -99,6 +94,25 @@ lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
     if (!*result)
         return FAIL(error, LKS_ERROR_NOT_FOUND, "%s%s: its " LOG_FOLDER " is gone",
                     table->source.store->label, table->path);
+    return LKS_OK;
+}
+
+lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
+{
+    delta_snapshot *self = CONTAINER_OF(state, delta_snapshot, listed.state);
+    lks_table *table = self->table;
+    if (table->options.has_version || table->options.as_of) {
+        shared_retain(&state->head);
+        *result = state;
+        return LKS_OK;
+    }
+    TRY(load_latest(self, result, error));
+    /* A table's files never change, but one made anew may have others of the same name and size. */
+    const delta_snapshot *fresh = CONTAINER_OF(*result, delta_snapshot, listed.state);
+    if (!str_equal(json_get_string(self->metadata, "id"), json_get_string(fresh->metadata, "id"))) {
+        cache_drop_owner(table->source.context->cache, table->source.cache_owner);
+        store_forget_versions(table->source.store);
+    }
     return LKS_OK;
 }
 
