@@ -7,6 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import convert_to_deltalake
 
 import lakesift
 from delta_tables import Log, ids, metadata, protocol, read, struct_of, table_with_deletions
@@ -82,6 +83,27 @@ def test_decimal_bounds_that_overflowed_or_fell_short_lose_no_row(
     stats = f'{{"numRecords":1,"minValues":{{"v":{bound}}},"maxValues":{{"v":{bound}}}}}'
     publish(log, form, [log.add({"v": values}, stats=stats)], pa.struct({"v": values.type}))
     assert len(read(tmp_path, f"v = {stored}")) == 1
+
+
+@pytest.mark.parametrize("form", ["commit", "checkpoint"])
+@pytest.mark.parametrize("stored", ["2.50", "250.00", "-2.50", "-250.00"])
+def test_a_decimal_bound_without_a_point_may_be_unscaled(tmp_path, form, stored):
+    log = Log(tmp_path, protocol(), metadata({"v": "decimal(5,2)"}))
+    bound = {"v": -250 if "-" in stored else 250}
+    values = pa.array([Decimal(stored)], pa.decimal128(5, 2))
+    publish(
+        log, form, [log.add({"v": values}, stats={"minValues": bound, "maxValues": bound})], None
+    )
+    assert len(read(tmp_path, f"v = {stored}")) == 1
+    assert len(pa.table(lakesift.open(tmp_path).files("v > 251 OR v < -251"))) == 0
+
+
+def test_bounds_that_a_conversion_took_from_only_some_row_groups_lose_no_row(tmp_path):
+    rows = pa.table({"id": [1, 2], "s": ["a", "z" * 6000]})
+    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=1)
+    convert_to_deltalake(tmp_path)
+    assert (ids(tmp_path, "s > 'b'"), ids(tmp_path, "s < 'b'")) == ([2], [1])
+    assert len(pa.table(lakesift.open(tmp_path).files("id > 2"))) == 0
 
 
 @pytest.mark.parametrize("filler", ["\ufffd", "\x7f"])

@@ -134,6 +134,10 @@ static lks_status keep_member(const json *object, const char *key, json_kind kin
 static lks_status add_commit_info(arena *memory, const json *info, log_actions *actions,
                                   lks_error *error)
 {
+    lks_str client = json_get_string(info, "clientVersion");
+    client.size = MIN(client.size, strlen("delta-rs"));
+    actions->is_conversion |=
+        str_is(client, "delta-rs") && str_is(json_get_string(info, "operation"), "CONVERT");
     actions->has_timestamp |=
         json_to_integer(json_get(info, "inCommitTimestamp"), &actions->timestamp_millis);
     TRY(keep_member(info, "operation", JSON_STRING, memory, &actions->operation, error));
@@ -187,6 +191,9 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
     lks_str text = {(const char *)reader->bytes.data, size};
     lks_status status =
         json_parse_each(&reader->json, text, add_line, &(line_reader){reader, actions}, error);
+    for (file_action *action = actions->first; actions->is_conversion && action;
+         action = action->next)
+        action->file.is_converted = true;
     return store_blame(source->store, file->path, status, error);
 }
 

@@ -23,6 +23,7 @@ typedef struct log_actions {
 
     /* From `commitInfo`. */
     const char *operation, *parameters;
+    bool is_conversion; /* of Parquet files, by delta-rs */
     bool has_timestamp; /* an in-commit timestamp */
     int64_t timestamp_millis;
 } log_actions;

@@ -18,6 +18,7 @@ typedef struct listed_file {
     };
     uint32_t partition; /* the number of its values in the set's `partitions` */
     bool is_foreign;    /* it lies in another store, and may not be read */
+    bool is_converted;  /* its statistics were copied unchecked from its footer */
 } listed_file;
 
 typedef struct file_set file_set;

@@ -112,7 +112,10 @@ static value read_bound(const json *node, const field *column, bool is_max)
     if (!node || !is_spelled_as(node, column->type))
         return bound;
     int64_t integer = 0;
-    if (type_is_signed(column->type) && json_to_integer(node, &integer))
+    bool is_integer = json_to_integer(node, &integer);
+    /* delta-rs leaves some decimals unscaled, so 250 may be 2.50. The outer reading is taken. */
+    bool may_be_unscaled = column->type == TYPE_DECIMAL128 && (integer < 0) == is_max;
+    if (is_integer && (type_is_signed(column->type) || may_be_unscaled))
         return (value){.kind = VALUE_INTEGER, .integer = integer};
     placement place = value_place_text(column, node->text, scratch, &bound);
     if (place == PLACE_AFTER && bound.kind == VALUE_INTEGER)
@@ -170,11 +173,28 @@ lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
     return LKS_OK;
 }
 
+/* A footer's figures come into the log without what made them doubtful. An absent null count
+ * becomes 0, strings and decimals may be in signed order, and row groups without bounds, as those
+ * with long strings often are, are left out. */
+static void doubt_converted(statistics_work *work, size_t entry)
+{
+    for (size_t i = 0; i < work->request.column_count; i++) {
+        file_bounds *cell = statistics_cell(work->result, entry, i);
+        type_id type = column_ref_field(&work->request.columns[i])->type;
+        cell->has_null_count = false;
+        if (type == TYPE_STRING || type == TYPE_DECIMAL128)
+            cell->has_min = cell->has_max = false;
+    }
+}
+
 static lks_status parse_listed(const void *files, statistics_work *work, size_t place,
                                statistics_worker *worker, lks_error *error)
 {
     const listed_file *file = file_set_at(files, statistics_file_index(&work->request, place));
-    return log_bounds_parse(work, place, file->json, worker, error);
+    TRY(log_bounds_parse(work, place, file->json, worker, error));
+    if (file->is_converted)
+        doubt_converted(work, place);
+    return LKS_OK;
 }
 
 lks_status log_bounds_parse_all(file_set *files, statistics_work *work, lks_error *error)
