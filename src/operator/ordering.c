@@ -179,8 +179,8 @@ lks_status ordering_start(ordering *sorted, const batch *batches, const row_rang
         held_rows += batches[b].row_count;
         held_bytes += batch_memory(&batches[b]);
     }
-    TRY(buffer_reserve(&sorted->entries, sorted->setting->context->memory,
-                       count * sizeof(sort_entry), 0, error));
+    TRY(buffer_reserve(&sorted->entries, sorted->setting->context->memory, count * ROOM_PER_ROW, 0,
+                       error));
     sort_entry *entries = (sort_entry *)sorted->entries.data, *entry = entries;
     for (size_t b = 0; b < batch_count; b++) {
         row_range range = range_in(batches, ranges, b);
@@ -193,7 +193,9 @@ lks_status ordering_start(ordering *sorted, const batch *batches, const row_rang
     sorted->batch_count = batch_count;
     sorted->count = MIN(count, limit);
     sorted->next = 0;
-    return radix_sort(sorted->order, batches, batch_count, entries, count, sorted->setting, error);
+    TRY(radix_sort(sorted->order, batches, batch_count, entries, count, sorted->setting, error));
+    buffer_shrink(&sorted->entries, count * sizeof(sort_entry));
+    return LKS_OK;
 }
 
 void ordering_free(ordering *sorted)

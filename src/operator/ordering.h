@@ -6,6 +6,9 @@
 
 enum { MAX_BATCHES_AT_ONCE = 16 };
 
+/* The memory that it takes to sort a row. */
+#define ROOM_PER_ROW (2 * sizeof(sort_entry))
+
 /* Zero it, then set the first three members. */
 typedef struct ordering {
     const row_order *order;

@@ -285,15 +285,12 @@ lks_status radix_sort(const row_order *order, const batch *batches, size_t batch
                       sort_entry *entries, size_t count, const operator_setting *setting,
                       lks_error *error)
 {
-    buffer spare = {0};
-    TRY(buffer_reserve(&spare, setting->context->memory, count * sizeof *entries, 0, error));
     radix state = {.order = order,
                    .batches = batches,
                    .entries = entries,
-                   .spare = (sort_entry *)spare.data,
+                   .spare = entries + count,
                    .setting = setting};
     lks_status status = sort_all(&state, batch_count, count, error);
     arena_free(&state.memory);
-    buffer_free(&spare);
     return status;
 }

@@ -5,7 +5,8 @@
 #include "operator/row_order.h"
 #include "operator/source.h"
 
-/* Sorts fewer than 2^32 entries, which name rows of `batches`. Their words are scratch. */
+/* Sorts fewer than 2^32 entries, which name rows of `batches`. Their words are scratch, and so
+ * are `count` more entries after them. */
 lks_status radix_sort(const row_order *order, const batch *batches, size_t batch_count,
                       sort_entry *entries, size_t count, const operator_setting *setting,
                       lks_error *error);

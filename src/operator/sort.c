@@ -15,6 +15,7 @@ struct sorter {
     batch model; /* no rows */
     batch_list held;
     size_t best_count; /* if not 0, that many of `held` are the best `limit` rows as of some time */
+    size_t room;       /* charged ahead for sorting `held`, or the scan would take it */
     buffer picks;
     ordering sorted;
     spilled_run *runs; /* in the order of their rows; levels do not rise along it */
@@ -38,10 +39,26 @@ lks_status sorter_new(sorter **result, row_order order, uint64_t limit,
     return LKS_OK;
 }
 
+static bool take_room(sorter *state, size_t more_rows)
+{
+    size_t wanted = (state->held.rows + more_rows) * ROOM_PER_ROW;
+    if (memory_charge(state->setting.context->memory, wanted - state->room, NULL) != LKS_OK)
+        return false;
+    state->room = wanted;
+    return true;
+}
+
+static void give_up_room(sorter *state)
+{
+    memory_refund(state->setting.context->memory, state->room);
+    state->room = 0;
+}
+
 void sorter_free(sorter *state)
 {
     if (!state)
         return;
+    give_up_room(state);
     merge_free(&state->merge);
     ordering_free(&state->sorted);
     for (size_t i = 0; i < state->run_count; i++)
@@ -64,12 +81,13 @@ static size_t block_bytes(const sorter *state)
 
 static size_t held_bytes(const sorter *state)
 {
-    return state->held.bytes + state->held.rows * 2 * sizeof(sort_entry);
+    return state->held.bytes + state->held.rows * ROOM_PER_ROW;
 }
 
 static lks_status sort_held(sorter *state, size_t bytes, lks_error *error)
 {
     state->sorted.batch_bytes = bytes;
+    give_up_room(state);
     return ordering_start(&state->sorted, state->held.items, NULL, state->held.count, state->limit,
                           error);
 }
@@ -139,16 +157,23 @@ static lks_status spill_held(sorter *state, lks_error *error)
     return LKS_OK;
 }
 
+/* Spills the rows if there is no memory for a copy of the best. */
 static lks_status keep_only_best(sorter *state, lks_error *error)
 {
     batch_list best = {0};
     lks_status status = sort_held(state, batch_bytes(state), error);
     if (status == LKS_OK)
         status = drain(state, NULL, &best, error);
+    if (status != LKS_OK) {
+        batch_list_free(&best);
+        ordering_free(&state->sorted);
+        return status == LKS_ERROR_BUDGET ? spill_held(state, error) : status;
+    }
     drop_held(state);
     state->held = best;
     state->best_count = best.count;
-    return status;
+    take_room(state, 0);
+    return LKS_OK;
 }
 
 /* Drops the rows that cannot displace the last of the best. Most lose on their first digit. */
@@ -187,7 +212,7 @@ static bool is_short_of_memory(const sorter *state)
     const memory_pool *memory = state->setting.context->memory;
     size_t held = held_bytes(state), budget = memory_budget(memory);
     /* Other queries share the budget, and sorting needs room that is not yet taken. */
-    size_t needed = memory_used(memory) + held - state->held.bytes;
+    size_t needed = memory_used(memory) + held - state->held.bytes - state->room;
     return held > state->allowance || state->held.rows > MAX_HELD_ROWS ||
            (held > state->allowance / 8 && needed > budget - budget / 8);
 }
@@ -202,6 +227,10 @@ static lks_status add_batch(sorter *state, batch *rows, lks_error *error)
         return LKS_OK;
     for (size_t i = 0; i < rows->column_count; i++)
         vector_shrink(&rows->columns[i]);
+    if (!take_room(state, rows->row_count) && state->held.count) {
+        TRY(spill_held(state, error));
+        take_room(state, rows->row_count);
+    }
     TRY(batch_list_add(&state->held, rows, error));
     if (state->held.rows / 2 >= state->limit &&
         (state->held.rows >= FEW_ROWS || is_short_of_memory(state)))
@@ -230,6 +259,8 @@ lks_status sorter_cutoff(sorter *state, const batch **rows, size_t *row, lks_err
         return LKS_OK;
     if (state->held.count > state->best_count)
         TRY(keep_only_best(state, error));
+    if (state->best_count == 0)
+        return LKS_OK;
     *rows = &state->held.items[state->best_count - 1];
     *row = (*rows)->row_count - 1;
     return LKS_OK;

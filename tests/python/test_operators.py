@@ -306,6 +306,7 @@ def test_many_groups_merge_across_threads(large, keys):
         ("word DESC, dense", "24MB", None),
         ("few", "8MB", None),
         ("dense DESC", "12MB", 150_000),
+        ("word, wide DESC", "12MB", 30_000),
     ],
 )
 def test_large_sorts_are_stable_in_memory_and_spilled(large, order, memory, limit):
