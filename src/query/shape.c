@@ -19,7 +19,8 @@ static lks_status read_select_list(binder *state, lks_error *error)
     item_list written, *select = &state->select;
     TRY(items_parse(&state->spec->select, CLAUSE_SELECT, state->schema, state->memory, &written,
                     error));
-    for (item *entry = written.items; entry != written.items + written.count; entry++) {
+    for (size_t i = 0; i < written.count; i++) {
+        item *entry = &written.items[i];
         if (entry->is_star) {
             TRY(add_all_columns(state, select, error));
         } else {
