@@ -6,7 +6,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 import varied_datasets  # noqa: F401  (it registers their tables)
-from cases import COUNT, Case
+from cases import COUNT, Case, discounted_year
 
 ALL = ("*",)
 
@@ -24,12 +24,9 @@ def many_parts(rng: Generator, _: Path) -> str:
     return f"part_key IN ({', '.join(map(str, rng.choice(200_000, 10_000, replace=False)))})"
 
 
-def forecast_revenue(rng: Generator, _: Path) -> str:
-    year, cents = rng.integers(1993, 1998), rng.integers(2, 8)
-    return (
-        f"l_shipdate >= DATE '{year}-01-01' AND l_shipdate < DATE '{year + 1}-01-01' "
-        f"AND l_discount BETWEEN 0.0{cents} AND 0.0{cents + 2} AND l_quantity < 24"
-    )
+def forecast_revenue(rng: Generator, path: Path) -> str:
+    where = discounted_year(rng, path).replace("ship_date", "l_shipdate")
+    return where.replace("discount", "l_discount").replace("quantity", "l_quantity")
 
 
 def letters(rng: Generator, count: int) -> str:

@@ -91,7 +91,8 @@ static void limit_segments(update *task)
         kept += task->old[i].is_kept;
     for (size_t excess = kept >= MAX_SEGMENTS ? kept - MAX_SEGMENTS / 2 : 0; excess > 0; excess--) {
         old_segment *smallest = NULL;
-        for (old_segment *old = task->old; old < task->old + task->old_count; old++) {
+        for (size_t i = 0; i < task->old_count; i++) {
+            old_segment *old = &task->old[i];
             if (old->is_kept && (!smallest || old->live_rows < smallest->live_rows))
                 smallest = old;
         }
@@ -131,7 +132,8 @@ static lks_status add_new_files(update *task, lks_error *error)
 static lks_status remove_old(const update *task, lks_error *error)
 {
     const index_folder *folder = task->folder;
-    for (const old_segment *old = task->old; old < task->old + task->old_count; old++) {
+    for (size_t i = 0; i < task->old_count; i++) {
+        const old_segment *old = &task->old[i];
         if (old->is_kept) {
             task->call->stats.bytes += old->entry->info.size + old->part->values.size;
             continue;

@@ -211,7 +211,8 @@ static uint64_t add_file(text_builder *out, const scan_file *file, const char *p
     add_number(out, file->size);
     add_text(out, file->version ? file->version : "");
     add_number(out, (uint64_t)file->row_count + 1);
-    for (const field *key = schema->children; key < schema->children + schema->child_count; key++) {
+    for (size_t place = 0; place < schema->child_count; place++) {
+        const field *key = &schema->children[place];
         if (key->origin != ORIGIN_PARTITION)
             continue;
         const value *scalar = &file->partition_values[key->partition_index];

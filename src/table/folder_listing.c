@@ -47,7 +47,7 @@ static bool is_in_folder(const char *name, const char *folder)
 static void note_own_entry(listing *list, const char *name)
 {
     list->has_own_folder = true;
-    list->has_record |= strcmp(name, PARTITION_RECORD) == 0;
+    list->has_record |= starts_with(name, LAKESIFT_FOLDER "/" PARTITION_RECORD);
     list->has_journal |= !list->is_recursive ||
                          starts_with(name, LAKESIFT_FOLDER "/" JOURNAL_PENDING) ||
                          starts_with(name, LAKESIFT_FOLDER "/" JOURNAL_REPLACED);

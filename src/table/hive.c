@@ -279,8 +279,10 @@ static lks_status read_record_above(const lks_table *table, folder_tree *tree, c
         return LKS_OK;
     lks_status status = partition_record_read(tree->source.context, tree->source.store, path,
                                               &tree->memory, record, error);
-    /* Credentials may cover the partition alone. */
-    return status == LKS_ERROR_DENIED ? LKS_OK : status;
+    /* Credentials may cover the partition alone, and a web server cannot be listed. */
+    bool is_web = strncmp(tree->source.store->label, "http", strlen("http")) == 0;
+    return status == LKS_ERROR_DENIED || (is_web && status == LKS_ERROR_UNSUPPORTED) ? LKS_OK
+                                                                                     : status;
 }
 
 static lks_status read_declarations(lks_table *table, folder_tree *tree, declared_keys *declared,

@@ -9,7 +9,7 @@
 
 /* The folder, under a table's own, for what lakesift keeps beside the data. */
 #define LAKESIFT_FOLDER "_lakesift"
-#define PARTITION_RECORD LAKESIFT_FOLDER "/partitions"
+#define PARTITION_RECORD "partitions-" /* how the names of the record's files start */
 
 /* `name` within `folder`, which may be "" or end in a slash. NULL when out of memory. */
 char *path_join(const char *folder, const char *name, arena *memory);

@@ -393,3 +393,17 @@ def test_partitions_are_written_and_replaced_in_object_storage(bucket):
         assert lakesift.open(uri, **options).query().count() == expected
     with pytest.raises(lakesift.ExistsError):
         lakesift.write(uri, OLD, partition_by="k", **options)
+
+
+@pytest.mark.parametrize("key", ["k", "a key with a long name, " * 4 + "é" * 60])
+def test_the_record_of_types_survives_an_overwrite_and_a_long_name(tmp_path, key):
+    lakesift.write(tmp_path, pa.table({key: [7], "v": [1]}), partition_by=[key])
+    rows = pa.table({"v": [2], key: ["007"]})
+    lakesift.write(tmp_path, rows, partition_by=[key], mode="overwrite")
+    assert pa.table(lakesift.open(tmp_path)).to_pylist() == rows.to_pylist()
+    assert len(os.listdir(tmp_path / "_lakesift")) == 1
+
+
+def test_polars_reads_a_partitioned_folder_by_its_bare_path(tmp_path):
+    lakesift.write(tmp_path, pa.table({"v": [1, 2], "k": [3, 4]}), partition_by=["k"])
+    assert pl.read_parquet(tmp_path).sort("v").rows() == [(1, 3), (2, 4)]

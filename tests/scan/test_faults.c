@@ -3,32 +3,10 @@
 #include "lakesift/query.h"
 #include "support/check.h"
 #include "support/counting_store.h"
+#include "support/failing_malloc.h"
 #include "support/scratch.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-static atomic_long allocations_left = -1; /* the one that takes this to 0 fails */
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size)
-{
-    return --allocations_left == 0 ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return --allocations_left == 0 ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-    return --allocations_left == 0 ? NULL : __real_realloc(memory, size);
-}
 
 typedef struct question {
     const char *where, *select, *group_by, *order_by;

@@ -111,7 +111,7 @@ static void the_first_record_stands_until_it_is_replaced(void **state)
     CHECK_OK(partition_record_read(the.context, the.store, the.root, &memory, &read, &error));
     assert_null(read);
 
-    scratch_write(*state, "table/" PARTITION_RECORD, "lakesift partitions 2\n", 22);
+    scratch_write(*state, "table/_lakesift/partitions-2-0=year", "", 0);
     CHECK_FAILS(partition_record_read(the.context, the.store, the.root, &memory, &read, &error),
                 LKS_ERROR_UNSUPPORTED, "newer lakesift");
     lks_store_close(the.store);

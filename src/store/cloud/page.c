@@ -112,7 +112,8 @@ static lks_status read_element(void *argument, const xml_element *element, lks_e
 /* S3 says that it has encoded the keys, as a form's values, only after it has given them. */
 static lks_status finish_keys(page *self, const char *prefix, lks_error *error)
 {
-    for (page_entry *entry = self->entries; entry < self->entries + self->entry_count; entry++) {
+    for (size_t i = 0; i < self->entry_count; i++) {
+        page_entry *entry = &self->entries[i];
         if (self->keys_are_encoded) {
             for (char *plus = entry->key; (plus = strchr(plus, '+'));)
                 *plus = ' ';

@@ -154,7 +154,8 @@ static void describe(text_builder *name, const file_set *files, const statistics
             const field *step = column->path[level];
             text_format(name, "%s%c", step->stored_name ? step->stored_name : step->name, '\0');
         }
-        text_format(name, "%s%c", field_type_name(column_ref_field(column)).text, '\0');
+        field_add_type_name(name, column_ref_field(column));
+        text_add(name, "", 1);
     }
 }
 
