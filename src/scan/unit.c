@@ -172,7 +172,11 @@ static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
     size_t count = 0;
     bool ends_early =
         plan->filter->kind == PREDICATE_TRUE && step->row_limit < rows_of(plan->group) / 2;
-    if ((threads == 1 && !setup->is_remote) || ends_early)
+    /* Pieces of a remote row group cost a request each, so they must be needed. */
+    bool is_pointless =
+        setup->is_remote ? !step->wants_pieces && plan->group->stored_size <= 4 * setup->batch_size
+                         : threads == 1;
+    if (is_pointless || ends_early)
         return LKS_OK;
     uint64_t piece_size = setup->batch_size;
     if (step->wants_pieces && !setup->is_remote)

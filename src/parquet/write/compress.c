@@ -121,7 +121,8 @@ lks_status compressor_probe(compressor *self, search_effort *effort, lks_error *
         lks_bytes quick;
         TRY(compress_bytes(self, *effort, sample, &quick, error));
         /* No search is several times quicker, which is worth some bytes. A sparse one is not. */
-        if (quick.size <= full.size + (*effort == SEARCH_NONE ? full.size / 8 : 0))
+        size_t worth = full.size / (self->plan->codec == CODEC_ZSTD ? 20 : 8);
+        if (quick.size <= full.size + (*effort == SEARCH_NONE ? worth : 0))
             break;
         *effort =
             *effort == SEARCH_NONE && self->plan->codec == CODEC_ZSTD ? SEARCH_SPARSE : SEARCH_FULL;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* One connection is slower than a core that decodes, so a long range is fetched in pieces. */
-#define PIECE_SIZE (4 * MIB)
+#define PIECE_SIZE (8 * MIB)
 
 /* The version of an object that every read must see. A Delta log gives sizes but no versions, and
  * asking would cost a round trip per file. So such an object goes by a stand-in, which the first
