@@ -10,9 +10,8 @@ struct thread_pool {
     job *jobs; /* those with invitations, oldest first */
     thread *workers;
     size_t worker_count, max_workers, sleeping;
-    size_t cores;              /* that workers may use: all but the caller's, plus those lent */
-    size_t computing;          /* workers in jobs that do not wait on I/O */
-    atomic_size_t spare_cores; /* derived, for reading without the lock */
+    size_t cores;     /* that workers may use: all but the caller's, plus those lent */
+    size_t computing; /* workers in jobs that do not wait on I/O */
     idle_chore chore;
     void *chore_argument;
     bool chore_wanted, chore_attended, stopping;
@@ -35,7 +34,6 @@ thread_pool *thread_pool_new(size_t threads, idle_chore chore, void *argument)
     pool->workers = (thread *)(pool + 1);
     pool->max_workers = max_workers;
     pool->cores = threads - 1;
-    pool->spare_cores = pool->cores;
     pool->chore = chore;
     pool->chore_argument = argument;
     return pool;
@@ -68,12 +66,11 @@ void thread_pool_after_fork(thread_pool *pool)
     pool->jobs = NULL;
     pool->worker_count = pool->sleeping = pool->computing = 0;
     pool->cores = thread_pool_threads(pool) - 1;
-    pool->spare_cores = pool->cores;
     pool->chore_attended = false;
 }
 
-/* How many invitations could be taken up now. Also updates the count of spare cores. */
-static size_t count_startable(thread_pool *pool)
+/* How many invitations could be taken up now. */
+static size_t count_startable(const thread_pool *pool)
 {
     size_t waiting = 0;
     size_t computing = 0;
@@ -81,7 +78,6 @@ static size_t count_startable(thread_pool *pool)
         *(work->waits_on_io ? &waiting : &computing) += work->invited;
     size_t free_cores = pool->cores - MIN(pool->cores, pool->computing);
     computing = MIN(computing, free_cores);
-    pool->spare_cores = free_cores - computing;
     return waiting + computing;
 }
 
@@ -107,7 +103,6 @@ static job *accept_invitation(thread_pool *pool)
         if (--work->invited == 0)
             unlink_job(pool, work);
     }
-    count_startable(pool);
     return work;
 }
 
@@ -163,11 +158,6 @@ static void wake_workers(thread_pool *pool, size_t wanted)
     }
 }
 
-bool thread_pool_has_idle(thread_pool *pool)
-{
-    return pool->spare_cores > 0;
-}
-
 void thread_pool_lend_core(thread_pool *pool)
 {
     mutex_lock(&pool->lock);
@@ -180,7 +170,6 @@ void thread_pool_reclaim_core(thread_pool *pool)
 {
     mutex_lock(&pool->lock);
     pool->cores--;
-    count_startable(pool);
     mutex_unlock(&pool->lock);
 }
 
@@ -216,6 +205,5 @@ void job_finish(thread_pool *pool, job *work)
         condition_wait(&pool->job_left, &pool->lock);
         unlink_job(pool, work); /* a worker may have invited others meanwhile */
     }
-    count_startable(pool);
     mutex_unlock(&pool->lock);
 }

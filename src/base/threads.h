@@ -15,9 +15,6 @@ void thread_pool_free(thread_pool *pool);
 void thread_pool_after_fork(thread_pool *pool);
 size_t thread_pool_threads(const thread_pool *pool);
 
-/* Whether a worker would start a new job at once. A hint only. */
-bool thread_pool_has_idle(thread_pool *pool);
-
 /* Bracket a wait for workers, during which one more of them may use the caller's core. */
 void thread_pool_lend_core(thread_pool *pool);
 void thread_pool_reclaim_core(thread_pool *pool);

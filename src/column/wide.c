@@ -100,13 +100,6 @@ bool wide_scale_up(int256 number, int digits, int256 *product)
     return true;
 }
 
-int256 wide_divide(int256 number, uint64_t divisor, uint64_t *remainder)
-{
-    words size = magnitude_of(number);
-    *remainder = divide_words(&size, divisor);
-    return with_sign(size, number.high < 0);
-}
-
 int256 wide_scale_down(int256 number, int64_t digits, bool *inexact)
 {
     words size = magnitude_of(number);

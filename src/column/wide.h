@@ -38,9 +38,6 @@ bool wide_add(int256 a, int256 b, int256 *sum);
 bool wide_multiply(int256 number, uint64_t factor, int256 *product);
 bool wide_scale_up(int256 number, int digits, int256 *product); /* by 10 to that power */
 
-/* Divides towards zero, and gives the magnitude of the remainder. */
-int256 wide_divide(int256 number, uint64_t divisor, uint64_t *remainder);
-
 /* Drops that many decimal digits, and says whether any of them was not zero. */
 int256 wide_scale_down(int256 number, int64_t digits, bool *inexact);
 

@@ -48,12 +48,6 @@ static bool can_build(const lks_query *query)
     return query && query->failure.status == LKS_OK;
 }
 
-void query_keep_failure(lks_query *query, const lks_error *failure)
-{
-    if (can_build(query))
-        query->failure = *failure;
-}
-
 static lks_status add_filter(lks_query *query, const lks_filter *filter)
 {
     return filter_and(query->spec.filter, filter, &query->memory, &query->spec.filter,

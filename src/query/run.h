@@ -57,7 +57,4 @@ monitor *query_run_monitor(const query_run *run);
 
 lks_table *query_table(const lks_query *query);
 
-/* Keeps a builder's failure, unless there is one already, for the call that runs the query. */
-void query_keep_failure(lks_query *query, const lks_error *failure);
-
 #endif
