@@ -73,7 +73,7 @@ const compare_kernels compare_portable = {integers_between, reals_between, find}
 const compare_kernels *compare_kernels_for(cpu_tier tier)
 {
 #ifdef __x86_64__
-    if (tier == TIER_AVX2)
+    if (tier_has_avx2(tier))
         return &compare_avx2;
 #elif defined(__aarch64__)
     if (tier == TIER_NEON)

@@ -5,12 +5,17 @@
 
 #include "kernel/bitmap.h"
 
-typedef enum { TIER_PORTABLE, TIER_AVX2, TIER_NEON } cpu_tier;
+typedef enum { TIER_PORTABLE, TIER_AVX2, TIER_AVX512, TIER_NEON } cpu_tier;
+
+static inline bool tier_has_avx2(cpu_tier tier)
+{
+    return tier == TIER_AVX2 || tier == TIER_AVX512;
+}
 
 /* The best tier that this CPU runs, or the portable one when asked. */
 cpu_tier cpu_tier_choose(bool portable);
 
-/* Marks a function that is called only on TIER_AVX2. */
+/* Marks a function that is called only on a tier that has AVX2. */
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 
 /* The values that are worked on at a time, so that their arrays stay in the nearest caches. */
