@@ -14,13 +14,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hybrid as_levels = hybrid_over((lks_bytes){copy, size - 2}, width);
     hybrid as_codes = as_levels;
     hybrid bit_packed = hybrid_over_bit_packed(copy, width, (size - 2) * 8 / width);
+    const kernels *tier = kernels_for(cpu_tier_choose(false));
     uint8_t levels[ROOM];
     uint32_t codes[ROOM];
-    for (int i = 0; i < MOST_STEPS && hybrid_read_levels(&as_levels, step.span, levels); i++) {
-        REQUIRE(hybrid_read_codes(&as_codes, kernels_for(cpu_tier_choose(false)), &step, codes));
+    for (int i = 0; i < MOST_STEPS && hybrid_read_levels(&as_levels, tier, step.span, levels);
+         i++) {
+        REQUIRE(hybrid_read_codes(&as_codes, tier, &step, codes));
         for (size_t j = 0; j < step.span; j++)
             REQUIRE(levels[j] == codes[j]);
-        hybrid_read_levels(&bit_packed, step.span, levels);
+        hybrid_read_levels(&bit_packed, tier, step.span, levels);
     }
     free(copy);
     return 0;

@@ -68,25 +68,6 @@ lks_status vector_write_picks(vector *values, const vector *from, const uint32_t
     return LKS_OK;
 }
 
-static void spread_offsets(int32_t *offsets, size_t present, const uint8_t *validity, size_t rows)
-{
-    size_t row = rows;
-    for (; row % 8 != 0 && row > present; row--) {
-        offsets[row] = offsets[present];
-        present -= bit_get(validity, row - 1);
-    }
-    for (; row >= 8 && row > present; row -= 8) {
-        unsigned bits = validity[row / 8 - 1];
-        int32_t end = offsets[present];
-        for (size_t i = 0; bits == 0 && i < 8; i++)
-            offsets[row - 7 + i] = end;
-        for (size_t i = 0; bits != 0 && i < 8; i++) {
-            offsets[row - i] = offsets[present];
-            present -= bits >> (7 - i) & 1;
-        }
-    }
-}
-
 static void spread_bits(uint8_t *bits, size_t at, size_t present, const uint8_t *validity,
                         size_t rows)
 {
@@ -106,7 +87,8 @@ lks_status vector_commit_spread(vector *values, size_t rows, size_t present,
     if (values->dictionary)
         values->kernels->spread(vector_codes(values) + values->length, 4, present, validity, rows);
     else if (type_is_variable(values->field->type))
-        spread_offsets(vector_offsets(values) + values->length, present, validity, rows);
+        values->kernels->spread_offsets(vector_offsets(values) + values->length, present, validity,
+                                        rows);
     else if (values->field->type == TYPE_BOOL)
         spread_bits(values->values.data, values->length, present, validity, rows);
     else if (width > 0)

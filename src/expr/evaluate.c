@@ -114,11 +114,8 @@ static lks_status test_plain(const column_test *test, const vector *values, size
 /* Turns each bit into a byte, eight at a time. */
 static void expand_bits(uint8_t *bytes, const uint8_t *bitmap, size_t count)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    for (size_t i = 0; i < count; i += 8) {
-        uint64_t spread = bitmap[i / 8] * ones & UINT64_C(0x8040201008040201);
-        store_u64(bytes + i, (spread + 0x7f * ones) >> 7 & ones);
-    }
+    for (size_t i = 0; i < count; i += 8)
+        store_u64(bytes + i, bits_to_bytes(bitmap[i / 8]));
 }
 
 static lks_status test_entries(entry_answers *known, dictionary *source, evaluator *state,
@@ -147,8 +144,8 @@ static lks_status test_coded(const column_test *test, const vector *values, size
     if (known->passing == 0 || known->passing == values->dictionary->entries.length)
         memset(matches, known->passing ? UINT8_MAX : 0, bitmap_size(count));
     else
-        values->kernels->look_up(matches, known->answers.data,
-                                 (const uint32_t *)values->values.data, count);
+        values->kernels->look_up(matches, known->answers.data, values->dictionary->entries.length,
+                                 vector_codes(values), count);
     return LKS_OK;
 }
 

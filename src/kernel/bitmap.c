@@ -48,6 +48,19 @@ void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first
     }
 }
 
+void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count)
+{
+    memset(bitmap, 0, bitmap_size(size));
+    uint64_t word = 0;
+    size_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = picks[i] / 64;
+        word = (index == previous ? word : 0) | (uint64_t)1 << picks[i] % 64;
+        store_u64(bitmap + 8 * index, word);
+        previous = index;
+    }
+}
+
 void bitmap_and(uint8_t *bitmap, const uint8_t *other, size_t count)
 {
     for (size_t i = 0; i < bitmap_size(count); i += 8)

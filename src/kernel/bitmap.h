@@ -46,6 +46,9 @@ void bitmap_copy(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first, 
 void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first,
                    const uint32_t *picks, size_t count);
 
+/* Of `size` bits, sets those at `picks`, which ascend, and clears the others. */
+void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count);
+
 void bitmap_and(uint8_t *bitmap, const uint8_t *other, size_t count);
 void bitmap_or(uint8_t *bitmap, const uint8_t *other, size_t count);
 void bitmap_invert(uint8_t *bitmap, size_t count);

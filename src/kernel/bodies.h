@@ -4,6 +4,9 @@
 
 #include "kernel/kernels.h"
 
+/* With its shift within a byte, a wider value does not fit a 32-bit lane. */
+enum { WIDEST_IN_LANE = 25 };
+
 ALWAYS_INLINE void unpack_body(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
 {
     uint64_t mask = low_bits(width);
@@ -86,19 +89,21 @@ ALWAYS_INLINE size_t positions_body(uint32_t *out, const uint8_t *bitmap, size_t
     return found;
 }
 
-ALWAYS_INLINE void ranks_body(uint32_t *out, const uint8_t *bitmap, const uint32_t *positions,
-                              size_t count, uint32_t base)
+ALWAYS_INLINE size_t ranks_body(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks,
+                                size_t count, uint32_t base)
 {
     uint32_t before_word[KERNEL_BLOCK / 64];
-    for (size_t word = 0; count > 0 && word <= positions[count - 1] / 64; word++) {
+    for (size_t word = 0; word < divide_up(count, 64); word++) {
         before_word[word] = base;
         base += (uint32_t)__builtin_popcountll(load_u64(bitmap + 8 * word));
     }
-    for (size_t i = 0; i < count; i++) {
-        size_t word = positions[i] / 64;
-        uint64_t earlier = load_u64(bitmap + 8 * word) & (((uint64_t)1 << positions[i] % 64) - 1);
+    size_t found = positions_body(out, marks, count, 0);
+    for (size_t i = 0; i < found; i++) {
+        size_t word = out[i] / 64;
+        uint64_t earlier = load_u64(bitmap + 8 * word) & (((uint64_t)1 << out[i] % 64) - 1);
         out[i] = before_word[word] + (uint32_t)__builtin_popcountll(earlier);
     }
+    return found;
 }
 
 ALWAYS_INLINE void interleave_width(uint8_t *restrict out, const uint8_t *restrict streams,
@@ -125,12 +130,16 @@ ALWAYS_INLINE void interleave_body(uint8_t *out, const uint8_t *streams, size_t 
 
 ALWAYS_INLINE bool is_ascii_body(const uint8_t *bytes, size_t size)
 {
+    const uint64_t high_bits = 0x8080808080808080U;
+    const size_t words_per_look = 512;
     uint64_t seen = 0;
-    for (size_t i = 0; i < size / 8; i++)
-        seen |= load_u64(bytes + 8 * i);
+    for (size_t first = 0; first < size / 8 && !(seen & high_bits); first += words_per_look) {
+        for (size_t i = first, end = MIN(first + words_per_look, size / 8); i < end; i++)
+            seen |= load_u64(bytes + 8 * i);
+    }
     for (size_t i = size / 8 * 8; i < size; i++)
         seen |= bytes[i];
-    return (seen & 0x8080808080808080U) == 0;
+    return !(seen & high_bits);
 }
 
 /* Whether `byte` cannot follow the three before it, of which `back1` is the nearest. */
@@ -169,8 +178,10 @@ void portable_gather(void *out, const void *values, size_t width, const uint32_t
                      size_t count);
 void portable_spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
                      size_t count);
-void portable_look_up(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count);
+void portable_spread_offsets(int32_t *offsets, size_t present, const uint8_t *bitmap, size_t count);
+void portable_look_up(uint8_t *out, const uint8_t *table, size_t size, const uint32_t *codes,
+                      size_t count);
 
-extern const kernels avx2_kernels;
+extern const kernels avx2_kernels, avx512_kernels;
 
 #endif

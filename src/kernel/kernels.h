@@ -26,24 +26,32 @@ typedef struct kernels {
 
     /* Unpacks `count` values of `width` bits (0 to 32), lowest bit first. */
     void (*unpack)(uint32_t *out, const uint8_t *packed, unsigned width, size_t count);
+    /* Optional. Expands runs of Parquet's RLE hybrid, of `width` bits (1 to 8), into bytes, for as
+     * long as they end by `end` and fit `room`. It moves `*runs` on, and returns the bytes made. */
+    size_t (*expand_runs)(uint8_t *out, size_t room, const uint8_t **runs, const uint8_t *end,
+                          unsigned width);
     uint32_t (*largest)(const uint32_t *numbers, size_t count);
 
     /* out[i] = values[picks[i]], for values of `width` bytes. `out` may be `picks` at width 4, and
      * `values` if the picks ascend. */
     void (*gather)(void *out, const void *values, size_t width, const uint32_t *picks,
                    size_t count);
-    /* Bit i of `out` is whether table[codes[i]], which is 0 or 1, is set. */
-    void (*look_up)(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count);
+    /* Bit i of `out` is whether table[codes[i]], which is 0 or 1, is set. Codes are below `size`.
+     */
+    void (*look_up)(uint8_t *out, const uint8_t *table, size_t size, const uint32_t *codes,
+                    size_t count);
     /* Moves the first `present` values to the set bits among `count`, and zeroes the others. */
     void (*spread)(void *values, size_t width, size_t present, const uint8_t *bitmap, size_t count);
+    /* The same for the offsets of `present` strings: those at the clear bits become empty. */
+    void (*spread_offsets)(int32_t *offsets, size_t present, const uint8_t *bitmap, size_t count);
 
     size_t (*count_bits)(const uint8_t *bitmap, size_t first, size_t count);
     /* Writes `base` plus the position of each set bit, and returns how many there are. */
     size_t (*positions)(uint32_t *out, const uint8_t *bitmap, size_t count, uint32_t base);
-    /* out[i] = `base` plus the set bits before positions[i], which ascend and are below
-     * KERNEL_BLOCK. `out` may be `positions`. */
-    void (*ranks)(uint32_t *out, const uint8_t *bitmap, const uint32_t *positions, size_t count,
-                  uint32_t base);
+    /* For each set bit of `marks`, among `count` up to KERNEL_BLOCK, writes `base` plus the bits
+     * that `bitmap` has set before it. Returns how many there are. */
+    size_t (*ranks)(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks, size_t count,
+                    uint32_t base);
     /* Bit i of `out` is whether low <= levels[i] <= high. */
     void (*levels_between)(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
                            uint8_t high);

@@ -46,8 +46,10 @@ void portable_gather(void *out, const void *values, size_t width, const uint32_t
     }
 }
 
-void portable_look_up(uint8_t *out, const uint8_t *table, const uint32_t *codes, size_t count)
+void portable_look_up(uint8_t *out, const uint8_t *table, size_t size, const uint32_t *codes,
+                      size_t count)
 {
+    (void)size;
     for (size_t i = 0; i < count / 8; i++) {
         unsigned bits = 0;
         for (size_t j = 8; j-- > 0;)
@@ -73,6 +75,25 @@ void portable_spread(void *values, size_t width, size_t present, const uint8_t *
         spread_width(values, width, present, bitmap, 0, count);
 }
 
+void portable_spread_offsets(int32_t *offsets, size_t present, const uint8_t *bitmap, size_t count)
+{
+    size_t row = count;
+    for (; row % 8 != 0 && row > present; row--) {
+        offsets[row] = offsets[present];
+        present -= bit_get(bitmap, row - 1);
+    }
+    for (; row >= 8 && row > present; row -= 8) {
+        unsigned bits = bitmap[row / 8 - 1];
+        int32_t end = offsets[present];
+        for (size_t i = 0; bits == 0 && i < 8; i++)
+            offsets[row - 7 + i] = end;
+        for (size_t i = 0; bits != 0 && i < 8; i++) {
+            offsets[row - i] = offsets[present];
+            present -= bits >> (7 - i) & 1;
+        }
+    }
+}
+
 static size_t count_bits(const uint8_t *bitmap, size_t first, size_t count)
 {
     return count_bits_body(bitmap, first, count);
@@ -83,10 +104,10 @@ static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count, uint
     return positions_body(out, bitmap, count, base);
 }
 
-static void ranks(uint32_t *out, const uint8_t *bitmap, const uint32_t *places, size_t count,
-                  uint32_t base)
+static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks, size_t count,
+                    uint32_t base)
 {
-    ranks_body(out, bitmap, places, count, base);
+    return ranks_body(out, bitmap, marks, count, base);
 }
 
 static void levels_between(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,
@@ -124,6 +145,7 @@ static const kernels portable_kernels = {
     .gather = portable_gather,
     .look_up = portable_look_up,
     .spread = portable_spread,
+    .spread_offsets = portable_spread_offsets,
     .count_bits = count_bits,
     .positions = positions,
     .ranks = ranks,
@@ -141,6 +163,7 @@ static const kernels neon_kernels = {
     .gather = portable_gather,
     .look_up = portable_look_up,
     .spread = neon_spread,
+    .spread_offsets = portable_spread_offsets,
     .count_bits = neon_count_bits,
     .positions = positions,
     .ranks = ranks,
@@ -151,11 +174,20 @@ static const kernels neon_kernels = {
 };
 #endif
 
+#ifdef __x86_64__
+static bool has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq");
+}
+#endif
+
 cpu_tier cpu_tier_choose(bool portable)
 {
 #ifdef __x86_64__
     if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        return TIER_AVX2;
+        return has_avx512() ? TIER_AVX512 : TIER_AVX2;
 #elif defined(__aarch64__)
     if (!portable)
         return TIER_NEON;
@@ -167,8 +199,8 @@ cpu_tier cpu_tier_choose(bool portable)
 const kernels *kernels_for(cpu_tier tier)
 {
 #ifdef __x86_64__
-    if (tier == TIER_AVX2)
-        return &avx2_kernels;
+    if (tier_has_avx2(tier))
+        return tier == TIER_AVX512 ? &avx512_kernels : &avx2_kernels;
 #elif defined(__aarch64__)
     if (tier == TIER_NEON)
         return &neon_kernels;

@@ -3,9 +3,6 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* With its shift within a byte, a wider value does not fit a 32-bit lane. */
-enum { WIDEST_IN_LANE = 25 };
-
 TARGET_AVX2 static void unpack(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
 {
     if (width > WIDEST_IN_LANE) {
@@ -32,6 +29,46 @@ TARGET_AVX2 static void unpack(uint32_t *out, const uint8_t *packed, unsigned wi
 TARGET_AVX2 static uint32_t largest(const uint32_t *numbers, size_t count)
 {
     return largest_body(numbers, count);
+}
+
+/* The table, as bits, lies in `registers` registers. */
+TARGET_AVX2 ALWAYS_INLINE void look_up_in_registers(uint8_t *out, const uint8_t *bits,
+                                                    size_t registers, const uint32_t *codes,
+                                                    size_t count)
+{
+    __m256i words[4];
+    for (size_t i = 0; i < registers; i++)
+        words[i] = _mm256_loadu_si256((const void *)(bits + 32 * i));
+    for (size_t i = 0; i < count; i += 8) {
+        __m256i code = _mm256_loadu_si256((const void *)(codes + i));
+        __m256i index = _mm256_srli_epi32(code, 5);
+        __m256i word = _mm256_permutevar8x32_epi32(words[0], index);
+        for (size_t next = 1; next < registers; next++)
+            word =
+                _mm256_blendv_epi8(word, _mm256_permutevar8x32_epi32(words[next], index),
+                                   _mm256_cmpgt_epi32(index, _mm256_set1_epi32(8 * (int)next - 1)));
+        __m256i on_top = _mm256_sllv_epi32(word, _mm256_andnot_si256(code, _mm256_set1_epi32(31)));
+        out[i / 8] = (uint8_t)_mm256_movemask_ps(_mm256_castsi256_ps(on_top));
+    }
+}
+
+TARGET_AVX2 static void look_up(uint8_t *out, const uint8_t *table, size_t size,
+                                const uint32_t *codes, size_t count)
+{
+    enum { PER_REGISTER = 256, MOST = 4 * PER_REGISTER };
+    uint8_t bits[MOST / 8] = {0};
+    if (size > MOST || size > 16 * count) {
+        portable_look_up(out, table, size, codes, count);
+        return;
+    }
+    for (size_t i = 0; i < size; i += 32) {
+        __m256i answers = _mm256_loadu_si256((const void *)(table + i));
+        store_u32(bits + i / 8, (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(answers, 7)));
+    }
+    if (size <= PER_REGISTER)
+        look_up_in_registers(out, bits, 1, codes, count);
+    else
+        look_up_in_registers(out, bits, MOST / PER_REGISTER, codes, count);
 }
 
 /* Spreads the 32-bit lanes at `from` over the set bits of `lanes`. */
@@ -86,10 +123,10 @@ TARGET_AVX2 static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t
     return positions_body(out, bitmap, count, base);
 }
 
-TARGET_AVX2 static void ranks(uint32_t *out, const uint8_t *bitmap, const uint32_t *places,
-                              size_t count, uint32_t base)
+TARGET_AVX2 static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks,
+                                size_t count, uint32_t base)
 {
-    ranks_body(out, bitmap, places, count, base);
+    return ranks_body(out, bitmap, marks, count, base);
 }
 
 TARGET_AVX2 static void levels_between(uint8_t *out, const uint8_t *levels, size_t count,
@@ -120,14 +157,15 @@ TARGET_AVX2 static bool is_utf8(const uint8_t *bytes, size_t size)
     return is_utf8_body(bytes, size);
 }
 
-/* Gather instructions are no faster than scalar loads on most CPUs, so those stay portable. */
+/* Gather instructions are no faster than scalar loads on most CPUs, so that stays portable. */
 const kernels avx2_kernels = {
     .tier = TIER_AVX2,
     .unpack = unpack,
     .largest = largest,
     .gather = portable_gather,
-    .look_up = portable_look_up,
+    .look_up = look_up,
     .spread = spread,
+    .spread_offsets = portable_spread_offsets,
     .count_bits = count_bits,
     .positions = positions,
     .ranks = ranks,

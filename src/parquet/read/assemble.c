@@ -56,13 +56,13 @@ static lks_status write_offsets(const parquet_node *node, const parquet_leaf *st
     uint32_t base = offsets[0];
     if (items > VECTOR_MAX_SIZE - base)
         return FAIL(error, LKS_ERROR_LIMIT, "a row has more than %zu items", VECTOR_MAX_SIZE);
-    uint32_t shift = item_marks ? 0 : base;
-    if (marks)
-        scratch->kernels->positions(offsets, marks, levels->count, shift);
-    for (uint32_t i = 0; !marks && i < count; i++)
-        offsets[i] = shift + i;
+    uint8_t *every = scratch->bitmaps[2];
+    if (!marks)
+        bitmap_fill(every, 0, levels->count, true);
     if (item_marks)
-        scratch->kernels->ranks(offsets, item_marks, offsets, count, base);
+        scratch->kernels->ranks(offsets, item_marks, marks ? marks : every, levels->count, base);
+    else
+        scratch->kernels->positions(offsets, marks ? marks : every, levels->count, base);
     offsets[count] = base + (uint32_t)items;
     if (lists->length == 0 && offsets[0] != 0)
         return FAIL(error, LKS_ERROR_CORRUPT, "its levels put an item outside any list");

@@ -110,7 +110,8 @@ static bool read_booleans(decoder *values, const selection *wanted, workspace *s
             return false;
     } else if (wanted->count == 0) {
         return hybrid_skip(&values->runs, wanted->span);
-    } else if (hybrid_read_levels(&values->runs, wanted->span, scratch->booleans)) {
+    } else if (hybrid_read_levels(&values->runs, scratch->kernels, wanted->span,
+                                  scratch->booleans)) {
         scratch->kernels->levels_between(scratch->boolean_bits, scratch->booleans, wanted->span, 1,
                                          UINT8_MAX);
         bits = scratch->boolean_bits;

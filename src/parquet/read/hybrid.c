@@ -164,11 +164,21 @@ ALWAYS_INLINE uint64_t widen_to_bytes(uint64_t bits, unsigned width)
     return (bits & ones) | (bits >> width & ones) << 8;
 }
 
-ALWAYS_INLINE bool read_levels_of_width(hybrid *state, unsigned width, size_t count, uint8_t *out)
+ALWAYS_INLINE bool read_levels_of_width(hybrid *state, const kernels *tier, unsigned width,
+                                        size_t count, uint8_t *out)
 {
     hybrid runs = *state;
     runs.width = width;
     while (count > 0) {
+        if (runs.left == 0 && tier->expand_runs && width > 0) {
+            const uint8_t *at = runs.at;
+            size_t made = tier->expand_runs(out, count, &at, runs.end, width);
+            runs.at = at;
+            out += made;
+            count -= made;
+            if (count == 0)
+                break;
+        }
         if (!ensure_run(&runs))
             return false;
         size_t taken = MIN(count, runs.left);
@@ -205,13 +215,13 @@ static bool read_bit_packed_levels(hybrid *runs, size_t count, uint8_t *out)
     return true;
 }
 
-bool hybrid_read_levels(hybrid *runs, size_t count, uint8_t *out)
+bool hybrid_read_levels(hybrid *runs, const kernels *tier, size_t count, uint8_t *out)
 {
     if (runs->high_bit_first)
         return read_bit_packed_levels(runs, count, out);
     if (runs->width == 1)
-        return read_levels_of_width(runs, 1, count, out);
+        return read_levels_of_width(runs, tier, 1, count, out);
     if (runs->width == 2)
-        return read_levels_of_width(runs, 2, count, out);
-    return read_levels_of_width(runs, runs->width, count, out);
+        return read_levels_of_width(runs, tier, 2, count, out);
+    return read_levels_of_width(runs, tier, runs->width, count, out);
 }

@@ -26,7 +26,7 @@ bool hybrid_skip(hybrid *runs, size_t count);
 bool hybrid_read_codes(hybrid *runs, const kernels *tier, const selection *wanted, uint32_t *out);
 
 /* For widths up to 8. */
-bool hybrid_read_levels(hybrid *runs, size_t count, uint8_t *out);
+bool hybrid_read_levels(hybrid *runs, const kernels *tier, size_t count, uint8_t *out);
 
 /* Skips the next `count` values if they are part of one run of `level`, and says whether so. */
 bool hybrid_skip_run_of(hybrid *runs, uint32_t level, size_t count);

@@ -48,14 +48,15 @@ static lks_status fail_levels(const reading *call)
     return FAIL_CORRUPT(call->error, "a page's levels are damaged or too few");
 }
 
-static bool decode_levels(hybrid *levels, uint8_t max_level, size_t count, uint8_t *out)
+static bool decode_levels(const reading *call, hybrid *levels, uint8_t max_level, size_t count,
+                          uint8_t *out)
 {
-    if (!hybrid_read_levels(levels, count, out))
+    if (!hybrid_read_levels(levels, call->scratch->kernels, count, out))
         return false;
-    uint8_t highest = 0;
-    for (size_t i = 0; i < count; i++)
-        highest = MAX(highest, out[i]);
-    return highest <= max_level;
+    const kernels *tier = call->scratch->kernels;
+    uint8_t *is_allowed = call->scratch->bitmaps[0];
+    tier->levels_between(is_allowed, out, count, 0, max_level);
+    return tier->count_bits(is_allowed, 0, count) == count;
 }
 
 /* Decodes the next definitions into `*levels`, which becomes NULL when every entry has a value. */
@@ -65,7 +66,7 @@ static lks_status decode_definitions(const reading *call, size_t count, uint8_t 
     uint8_t max_level = call->reader->stored->max_definition;
     if (max_level == 0 || hybrid_skip_run_of(runs, max_level, count))
         *levels = NULL;
-    else if (!decode_levels(runs, max_level, count, *levels))
+    else if (!decode_levels(call, runs, max_level, count, *levels))
         return fail_levels(call);
     return LKS_OK;
 }
@@ -83,14 +84,12 @@ static selection values_of(const reading *call, const uint8_t *definitions,
     size_t span = scratch->kernels->count_bits(has_value, 0, entries->span);
     if (!entries->picks)
         return entries->count > 0 ? select_all(span) : select_none(span);
+    uint8_t *is_taken = scratch->bitmaps[1];
+    bitmap_mark(is_taken, entries->span, entries->picks, entries->count);
+    bitmap_and(is_taken, has_value, entries->span);
     uint32_t *picks = scratch->value_picks;
-    size_t count = 0;
-    for (size_t i = 0; i < entries->count; i++) {
-        picks[count] = entries->picks[i];
-        count += definitions[entries->picks[i]] == max_level;
-    }
-    scratch->kernels->ranks(picks, has_value, picks, count, 0);
-    return select_picks(span, picks, count);
+    return select_picks(span, picks,
+                        scratch->kernels->ranks(picks, has_value, is_taken, entries->span, 0));
 }
 
 /* Makes `out` coded if the page allows, and plain if it does not. */
@@ -232,7 +231,7 @@ static lks_status decode_repeated_block(const reading *call, repeated_block *blo
     size_t count = MIN(pages->left, (size_t)KERNEL_BLOCK);
     uint8_t *definitions = block->definitions;
     TRY(decode_definitions(call, count, &definitions));
-    if (!decode_levels(&pages->repetitions, call->reader->stored->max_repetition, count,
+    if (!decode_levels(call, &pages->repetitions, call->reader->stored->max_repetition, count,
                        block->repetitions))
         return fail_levels(call);
     pages->left -= count;
