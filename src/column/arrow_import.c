@@ -131,6 +131,27 @@ ALWAYS_INLINE bool rebase_offsets(int32_t *restrict out, const uint8_t *offsets,
     return !descents;
 }
 
+static bool nulls_are_empty(const int32_t *offsets, const uint8_t *validity, size_t start,
+                            size_t count)
+{
+    enum { STEP = 64 };
+    unsigned misfits = 0;
+    for (size_t row = 0; row < count;) {
+        if ((start + row) % 8 != 0 || row + STEP > count) {
+            misfits |= !bit_get(validity, start + row) && offsets[row] != offsets[row + 1];
+            row++;
+            continue;
+        }
+        uint8_t is_filled[STEP];
+        for (size_t i = 0; i < STEP; i++)
+            is_filled[i] = offsets[row + i] != offsets[row + i + 1];
+        for (size_t i = 0; i < STEP; i += 8, row += 8)
+            misfits |=
+                bytes_to_bits(load_u64(is_filled + i)) & ~(unsigned)validity[(start + row) / 8];
+    }
+    return misfits == 0;
+}
+
 /* Writes the offsets of rows whose bytes or items are one run, with none in null slots, and gives
  * that run. Returns false for any other rows, damaged ones too. */
 static bool take_offsets(vector *values, arrow_slice rows, size_t *first, size_t *count)
@@ -151,9 +172,7 @@ static bool take_offsets(vector *values, arrow_slice rows, size_t *first, size_t
     bool is_run = is_large ? rebase_offsets(out, offsets, start, rows.count, true)
                            : rebase_offsets(out, offsets, start, rows.count, false);
     const uint8_t *validity = array_validity(rows.array);
-    for (size_t row = 0; validity && row < rows.count; row++)
-        is_run &= bit_get(validity, start + row) | (out[row] == out[row + 1]);
-    return is_run;
+    return is_run && (!validity || nulls_are_empty(out, validity, start, rows.count));
 }
 
 /* The bytes of a valid slot. Returns false when they are out of bounds. */

@@ -18,13 +18,6 @@ static bool has_nulls(const binding *bound, const read_block *block)
                block->count;
 }
 
-/* Gives each of 8 bits a byte of its own. */
-static uint64_t spread_to_bytes(uint64_t bits)
-{
-    const uint64_t ones = 0x0101010101010101;
-    return (((bits * ones) & 0x8040201008040201) + 0x7f * ones) >> 7 & ones;
-}
-
 /* Which rows are live and not null. Returns NULL if all are, else `present` or `block->live`. */
 static const bool *find_present(const binding *bound, const read_block *block,
                                 bool present[BLOCK_ROWS])
@@ -33,11 +26,9 @@ static const bool *find_present(const binding *bound, const read_block *block,
         return block->live;
     if (is_null_column(bound) || block->values->null_count == block->values->length)
         return memset(present, false, block->count);
-    for (size_t i = 0; i < block->count; i += 8) {
-        size_t bit = block->first + i;
-        uint32_t bits = load_u32(block->values->validity.data + bit / 8) >> bit % 8 & 0xff;
-        store_u64(present + i, spread_to_bytes(bits));
-    }
+    const uint8_t *validity = block->values->validity.data;
+    for (size_t i = 0, bit = block->first; i < block->count; i += 8, bit += 8)
+        store_u64(present + i, bits_to_bytes((uint8_t)(load_u32(validity + bit / 8) >> bit % 8)));
     for (size_t i = 0; block->live && i < block->count; i++)
         present[i] &= block->live[i];
     return present;

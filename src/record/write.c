@@ -15,8 +15,8 @@ static lks_status commit_block(const write_block *block)
         return vector_commit(block->values, block->count, NULL, 0, block->error);
     uint8_t validity[BLOCK_ROWS / 8 + BUFFER_SLACK] = {0};
     size_t row = 0;
-    for (; row + 8 <= block->count; row += 8) /* the product gathers a bit from each byte */
-        validity[row / 8] = (uint8_t)(load_u64(block->live + row) * 0x0102040810204080 >> 56);
+    for (; row + 8 <= block->count; row += 8)
+        validity[row / 8] = bytes_to_bits(load_u64(block->live + row));
     for (; row < block->count; row++)
         bit_set(validity, row, block->live[row]);
     return vector_commit(block->values, block->count, validity, 0, block->error);

@@ -65,6 +65,17 @@ static lks_status choose_keys(lks_writer *writer, const lks_write_options *optio
                       error);
 }
 
+/* pyarrow reads these back as dictionary arrays, which it cannot make from the delta encodings. */
+static void spare_dictionary_columns(lks_writer *writer)
+{
+    for (size_t i = 0; writer->layout && i < writer->plan.column_count; i++) {
+        const column_plan *column = &writer->plan.columns[i];
+        leaf_plan *leaf = &writer->plan.leaves[column->first_leaf];
+        if (writer->layout->children[column->index].kind == LAYOUT_DICTIONARY && leaf->width == 0)
+            leaf->rival = leaf->fallback;
+    }
+}
+
 /* Rows that wait and rows in flight get a quarter of the budget each, and encoding needs about as
  * much again as the rows that it works on. */
 static void choose_sizes(lks_writer *writer, const lks_write_options *options)
@@ -151,6 +162,7 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
     TRY(choose_keys(writer, options, error));
     TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
                        error));
+    spare_dictionary_columns(writer);
     choose_sizes(writer, options);
     TRY(locate(writer, uri, options, error));
     TRY(destination_survey(&writer->place, &writer->plan, error));

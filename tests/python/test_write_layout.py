@@ -5,8 +5,10 @@ import io
 import math
 import random
 
+import datafusion
 import duckdb
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -151,6 +153,63 @@ def test_a_dictionary_is_used_only_where_it_pays(written):
     columns = {"a": few, "b": many, "c": few.astype(str), "d": many.astype(str)}
     group = written(columns).row_group(0)
     assert [group.column(i).has_dictionary_page for i in range(4)] == [True, False, True, False]
+
+
+def encodings_of(metadata):
+    group = metadata.row_group(0)
+    return [group.column(i).encodings[-1] for i in range(group.num_columns)]
+
+
+def probed_columns():
+    """Each with the encoding that suits it."""
+    rng, rows = np.random.default_rng(1), 80_000
+    steps = np.cumsum(rng.integers(0, 5000, rows))
+    hashes = rng.integers(-(2**63), 2**63, rows)
+    ids = pa.array([rng.bytes(16).hex() for _ in range(rows)], mask=rng.random(rows) < 0.1)
+    lists = pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) // 2 * 2, steps)
+    return {
+        "times": (pa.array(steps + 10**15, pa.timestamp("us")), "DELTA_BINARY_PACKED"),
+        "wraps": ((steps + 2**31 - 10**8).astype(np.int32), "DELTA_BINARY_PACKED"),
+        "unsigned": (steps.astype(np.uint64) + (2**63 - 10**8), "DELTA_BINARY_PACKED"),
+        "gaps": (pa.array(steps, mask=rng.random(rows) < 0.6), "DELTA_BINARY_PACKED"),
+        "lists": (lists, "DELTA_BINARY_PACKED"),
+        "hashes": (hashes, "PLAIN"),
+        "few": (rng.integers(0, 50, rows), "RLE_DICTIONARY"),
+        "few_hashes": (rng.choice(hashes[:20_000], rows), "RLE_DICTIONARY"),
+        "ids": (ids, "DELTA_LENGTH_BYTE_ARRAY"),
+        "prose": ([f"order {n} was sent by rail" for n in steps], "PLAIN"),
+    }
+
+
+@pytest.mark.parametrize("codec", ["zstd", "snappy"])
+def test_delta_encodings_are_chosen_where_they_pay_and_peers_read_them(written, tmp_path, codec):
+    columns = probed_columns()
+    table, path = (
+        pa.table({name: pair[0] for name, pair in columns.items()}),
+        tmp_path / "t.parquet",
+    )
+    assert encodings_of(written(table, compression=codec)) == [pair[1] for pair in columns.values()]
+    for found in (
+        pq.read_table(path),
+        lakesift.open(path).query().to_arrow(),
+        pl.read_parquet(path).to_arrow(),
+        pa.table(duckdb.read_parquet(str(path))),
+        datafusion.SessionContext().read_parquet(str(path)).to_arrow_table(),
+    ):
+        assert found.cast(table.schema).equals(table)
+
+
+@pytest.mark.parametrize("options", [{"encodings": {"*": "compatible"}}, {"compression": "none"}])
+def test_delta_encodings_can_be_left_out(written, options):
+    metadata = written({name: pair[0] for name, pair in probed_columns().items()}, **options)
+    assert set(encodings_of(metadata)) == {"PLAIN", "RLE_DICTIONARY"}
+
+
+def test_pyarrow_gets_a_dictionary_of_distinct_ids_back(written, tmp_path):
+    ids = probed_columns()["ids"][0]
+    written({"ids": ids.dictionary_encode()})
+    found = pq.read_table(tmp_path / "t.parquet")["ids"]
+    assert pa.types.is_dictionary(found.type) and found.to_pylist() == ids.to_pylist()
 
 
 def test_encodings_are_used_on_request(written):

@@ -2,14 +2,13 @@
 
 #include "parquet/write/dictionary.h"
 #include "parquet/write/encode.h"
+#include "parquet/write/page.h"
+#include "parquet/write/probe.h"
 
 #include <libdeflate.h>
 
 #define LARGEST_PAGE MIB /* in the plain encoding, unless one row is larger */
-#define WORTH_PROBING (512 * KIB)
-#define PART_SIZE MIB /* likewise; enough work to hand to another thread */
-
-enum { MOST_PROBES = 4 };
+#define PART_SIZE MIB    /* likewise; enough work to hand to another thread */
 
 typedef struct chunk_encoder {
     encoded_chunk *chunk;
@@ -33,52 +32,13 @@ void encoded_chunk_free(encoded_chunk *chunk)
     *chunk = (encoded_chunk){0};
 }
 
-/* How many levels the `rows` rows from level `first` have. */
-static size_t levels_of_rows(const leaf_data *data, size_t first, size_t rows)
-{
-    if (data->values.leaf->max_repetition == 0)
-        return rows;
-    const uint8_t *repetitions = data->repetitions.bytes.data;
-    size_t end = first;
-    /* A row has at least one level, so no step goes too far. */
-    while (rows > 0) {
-        size_t step = rows;
-        rows -= count_levels(repetitions + end, step, 0);
-        end += step;
-    }
-    while (end < data->level_count && repetitions[end] != 0)
-        end++;
-    return end - first;
-}
-
-static size_t plain_size_of(const leaf_data *data, const page_plan *page)
-{
-    return leaf_plain_size(&data->values, page->values) + page->levels.count / 8;
-}
-
-/* Sets the page's counts, for `rows` rows or as many as fit. Returns how many it took. */
-static size_t fill_page(const leaf_data *data, page_plan *page, size_t rows)
-{
-    const uint8_t *definitions = data->definitions.bytes.data + page->levels.first;
-    for (;;) {
-        page->levels.count = levels_of_rows(data, page->levels.first, rows);
-        page->values.count =
-            data->values.count == data->level_count
-                ? page->levels.count
-                : count_levels(definitions, page->levels.count, data->values.leaf->max_definition);
-        size_t size = plain_size_of(data, page);
-        if (size <= LARGEST_PAGE || rows == 1)
-            return rows;
-        rows = MAX(rows * (LARGEST_PAGE - LARGEST_PAGE / 16) / size, 1);
-    }
-}
-
 static lks_status cut_pages(const chunk_encoder *self, lks_error *error)
 {
     encoded_chunk *chunk = self->chunk;
     size_t rows = self->plan->page_rows;
     for (page_plan page = {0}; page.first_row < self->data->row_count;) {
-        rows = fill_page(self->data, &page, MIN(rows, self->data->row_count - page.first_row));
+        rows = page_fill(&page, self->data, MIN(rows, self->data->row_count - page.first_row),
+                         LARGEST_PAGE);
         TRY_PUSH(&chunk->memory, chunk->pages, chunk->page_count, page, error);
         page.first_row += rows;
         page.levels.first += page.levels.count;
@@ -96,7 +56,7 @@ static lks_status cut_parts(const chunk_encoder *self, lks_error *error)
         TRY_PUSH(&chunk->memory, chunk->parts, chunk->part_count, part, error);
     for (size_t i = 0, size = 0; i < chunk->page_count; i++) {
         part.pages.count++;
-        size += plain_size_of(self->data, &chunk->pages[i]);
+        size += page_plain_size(&chunk->pages[i], self->data);
         if (size < PART_SIZE && i + 1 < chunk->page_count)
             continue;
         TRY_PUSH(&chunk->memory, chunk->parts, chunk->part_count, part, error);
@@ -147,41 +107,11 @@ static lks_status add_dictionary_page(const chunk_encoder *self, sink *out, comp
 static lks_status encode_data_page(const chunk_encoder *self, sink *raw, const page_plan *page,
                                    lks_error *error)
 {
-    const leaf_data *data = self->data;
-    raw->size = 0;
-    if (self->leaf->max_repetition > 0)
-        TRY(encode_levels(raw, data->repetitions.bytes.data + page->levels.first,
-                          page->levels.count, self->leaf->max_repetition, error));
-    if (self->leaf->max_definition > 0)
-        TRY(encode_levels(raw, data->definitions.bytes.data + page->levels.first,
-                          page->levels.count, self->leaf->max_definition, error));
-    if (self->coded.entries.count > 0)
-        return encode_codes(raw, (const uint32_t *)self->coded.codes.data + page->values.first,
-                            page->values.count, code_width(self->coded.entries.count), error);
-    return encode_values(raw, &data->values, page->values, self->chunk->encoding, error);
-}
-
-/* Tries pages from all over the chunk, and takes the effort that the most demanding needs. */
-static lks_status choose_effort(chunk_encoder *self, lks_error *error)
-{
-    const encoded_chunk *chunk = self->chunk;
-    size_t size = self->data->values.bytes.size;
-    self->effort = SEARCH_FULL;
-    if (!self->plan->adapts_effort || self->coded.entries.count > 0 || size < WORTH_PROBING)
-        return LKS_OK;
-    compressor *tools = compressor_take(self->compressors);
-    TRY_ALLOC(tools, error);
-    size_t probes = MIN(size / (4 * WORTH_PROBING) + 1, MOST_PROBES);
-    self->effort = SEARCH_NONE;
-    lks_status status = LKS_OK;
-    for (size_t i = 0; i < probes && status == LKS_OK && self->effort != SEARCH_FULL; i++) {
-        const page_plan *page = &chunk->pages[(2 * i + 1) * chunk->page_count / (2 * probes)];
-        status = encode_data_page(self, &tools->raw, page, error);
-        if (status == LKS_OK)
-            status = compressor_probe(tools, &self->effort, error);
-    }
-    compressor_give(self->compressors, tools);
-    return status;
+    if (self->coded.entries.count == 0)
+        return page_encode(raw, self->data, page, self->chunk->encoding, error);
+    TRY(page_encode_levels(raw, self->data, page, error));
+    return encode_codes(raw, (const uint32_t *)self->coded.codes.data + page->values.first,
+                        page->values.count, code_width(self->coded.entries.count), error);
 }
 
 static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, compressor *tools,
@@ -248,16 +178,30 @@ static extremes chunk_bounds(const chunk_encoder *self)
     return ends;
 }
 
-/* Sorted numbers compress better than their codes do, unless each repeats many times, and a reader
- * who wants a few of them then needs no dictionary. */
-static size_t fewest_repeats(const chunk_encoder *self)
+static bool pages_ascend(const encoded_chunk *chunk)
 {
-    const encoded_chunk *chunk = self->chunk;
-    bool ascends = chunk->page_count > 1 && leaf_is_numeric(self->leaf) &&
-                   self->plan->codec != CODEC_UNCOMPRESSED;
+    bool ascends = chunk->page_count > 1;
     for (size_t i = 1; ascends && i < chunk->page_count; i++)
         ascends = chunk->pages[i - 1].ends.high <= chunk->pages[i].ends.low;
-    return ascends ? 16 : 2;
+    return ascends;
+}
+
+/* Readers filter by a small dictionary, so one is always welcome. A large one must beat the
+ * numbers' differences, and never does if they are sorted. */
+static size_t most_entries(const chunk_encoder *self)
+{
+    const leaf_values *values = &self->data->values;
+    size_t few = values->count / 16;
+    size_t many = values->count / 2;
+    if (!leaf_is_numeric(self->leaf) || self->plan->codec == CODEC_UNCOMPRESSED)
+        return many;
+    if (pages_ascend(self->chunk))
+        return few;
+    if (self->leaf->rival == self->leaf->fallback || values->bytes.size < WORTH_PROBING)
+        return many;
+    size_t deltas = estimate_deltas_size(values);
+    size_t codes = values->count * code_width(few) / 8;
+    return deltas > codes ? MIN(MAX((deltas - codes) / self->leaf->width, few), many) : few;
 }
 
 static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
@@ -268,11 +212,15 @@ static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
         chunk->pages[i].ends =
             extremes_of(values, chunk->pages[i].values, self->plan->kernels->tier);
     extremes ends = chunk_bounds(self);
-    TRY(dictionary_build(&self->coded, values, &ends, fewest_repeats(self), error));
-    bool is_coded = self->coded.entries.count > 0;
-    chunk->encoding = is_coded ? ENCODING_RLE_DICTIONARY : self->leaf->fallback;
-    if (is_coded && !leaf_is_numeric(self->leaf) && self->leaf->order != SORT_UNDEFINED)
-        return find_coded_bounds(self, error);
+    TRY(dictionary_build(&self->coded, values, &ends, most_entries(self), error));
+    page_recipe recipe = {ENCODING_RLE_DICTIONARY, SEARCH_FULL};
+    if (self->coded.entries.count == 0)
+        TRY(probe_pages(&recipe, self->data, chunk->pages, chunk->page_count, self->compressors,
+                        error));
+    else if (!leaf_is_numeric(self->leaf) && self->leaf->order != SORT_UNDEFINED)
+        TRY(find_coded_bounds(self, error));
+    chunk->encoding = recipe.encoding;
+    self->effort = recipe.effort;
     return LKS_OK;
 }
 
@@ -303,7 +251,6 @@ static lks_status encode(chunk_encoder *self, lks_error *error)
     TRY(leaf_values_check_text(all, self->plan->kernels, error));
     if (self->leaf->has_bloom)
         TRY(chunk_add_bloom(self->chunk, all, self->plan, error));
-    TRY(choose_effort(self, error));
     TRY(cut_parts(self, error));
     size_t width = self->chunk->part_count > 2 ? context->thread_count : 1;
     TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self, NULL,

@@ -12,13 +12,16 @@
 /* With room for any codec's overhead, a page's sizes still fit their 32-bit fields. */
 #define LARGEST_PAGE (GIB + GIB / 2)
 
-#define SAMPLE_SIZE (64 * KIB)
+/* Level 1's own table, of 14 bits, forgets too much of a page of text. This costs no more time. */
+enum { ZSTD_TABLE_BITS = 16 };
 
-static void set_zstd_effort(ZSTD_CCtx *state, int level, search_effort effort)
+static void set_zstd_effort(ZSTD_CCtx *state, const file_plan *plan, search_effort effort)
 {
     static const int steps[] = {[SEARCH_NONE] = ZSTD_TARGETLENGTH_MAX, [SEARCH_SPARSE] = 2};
     ZSTD_CCtx_reset(state, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, plan->level);
+    if (plan->adapts_effort && effort == SEARCH_FULL)
+        ZSTD_CCtx_setParameter(state, ZSTD_c_hashLog, ZSTD_TABLE_BITS);
     if (effort == SEARCH_FULL)
         return;
     /* A version that refuses these fails the probe, and so is not asked again. */
@@ -34,7 +37,7 @@ static size_t run_zstd(compressor *self, search_effort effort, lks_bytes raw, ui
         self->zstd = ZSTD_createCCtx();
     if (!self->zstd)
         return 0;
-    set_zstd_effort(self->zstd, self->plan->level, effort);
+    set_zstd_effort(self->zstd, self->plan, effort);
     size_t size = ZSTD_compress2(self->zstd, out, room, raw.data, raw.size);
     return ZSTD_isError(size) ? 0 : size;
 }
@@ -89,9 +92,10 @@ static size_t run_codec(compressor *self, search_effort effort, lks_bytes raw, u
     }
 }
 
-static lks_status compress_bytes(compressor *self, search_effort effort, lks_bytes raw,
-                                 lks_bytes *result, lks_error *error)
+lks_status compressor_run(compressor *self, search_effort effort, lks_bytes *result,
+                          lks_error *error)
 {
+    lks_bytes raw = sink_view(&self->raw);
     if (raw.size > LARGEST_PAGE)
         return FAIL(error, LKS_ERROR_LIMIT, "one row holds more than 1.5 GiB of it");
     *result = raw;
@@ -103,31 +107,6 @@ static lks_status compress_bytes(compressor *self, search_effort effort, lks_byt
     uint8_t *out = self->compressed.bytes.data;
     *result = (lks_bytes){out, run_codec(self, effort, raw, out, room)};
     return result->size > 0 ? LKS_OK : FAIL_MEMORY(error);
-}
-
-lks_status compressor_run(compressor *self, search_effort effort, lks_bytes *result,
-                          lks_error *error)
-{
-    return compress_bytes(self, effort, sink_view(&self->raw), result, error);
-}
-
-lks_status compressor_probe(compressor *self, search_effort *effort, lks_error *error)
-{
-    size_t size = MIN(self->raw.size, SAMPLE_SIZE);
-    lks_bytes sample = {sink_end(&self->raw) - size, size};
-    lks_bytes full;
-    TRY(compress_bytes(self, SEARCH_FULL, sample, &full, error));
-    while (*effort != SEARCH_FULL) {
-        lks_bytes quick;
-        TRY(compress_bytes(self, *effort, sample, &quick, error));
-        /* No search is several times quicker, which is worth some bytes. A sparse one is not. */
-        size_t worth = full.size / (self->plan->codec == CODEC_ZSTD ? 20 : 8);
-        if (quick.size <= full.size + (*effort == SEARCH_NONE ? worth : 0))
-            break;
-        *effort =
-            *effort == SEARCH_NONE && self->plan->codec == CODEC_ZSTD ? SEARCH_SPARSE : SEARCH_FULL;
-    }
-    return LKS_OK;
 }
 
 void compressor_pool_init(compressor_pool *pool, const file_plan *plan)

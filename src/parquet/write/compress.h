@@ -28,9 +28,6 @@ typedef enum {
 lks_status compressor_run(compressor *self, search_effort effort, lks_bytes *result,
                           lks_error *error);
 
-/* Raises `effort` until it does nearly as well as a full search on a sample of `raw`. */
-lks_status compressor_probe(compressor *self, search_effort *effort, lks_error *error);
-
 /* The compressors that are not in use. Thread-safe. */
 typedef struct compressor_pool {
     const file_plan *plan;

@@ -47,11 +47,15 @@ ALWAYS_INLINE lks_status code_by_table(coded_values *coded, const leaf_values *v
     uint32_t *code_at = (uint32_t *)table;
     uint8_t *is_used = table + 4 * range;
     memset(is_used, 0, range);
-    for (size_t i = 0; i < count; i++)
-        is_used[place_in_range(numbers, i, width, least)] = 1;
-    size_t distinct = count_levels(is_used, range, 1);
-    if (!dictionary_pays(coded, values, distinct, distinct * width))
-        return LKS_OK;
+    size_t distinct = 0;
+    /* The first values often show that there are too many, or that all in the range are used. */
+    for (size_t i = 0, end = MIN(2 * coded->most_entries, count); i < count; end = count) {
+        for (i = distinct == range ? count : i; i < end; i++)
+            is_used[place_in_range(numbers, i, width, least)] = 1;
+        distinct = count_levels(is_used, range, 1);
+        if (!dictionary_pays(coded, values, distinct, distinct * width))
+            return LKS_OK;
+    }
 
     TRY(sink_reserve(&coded->entries.bytes, distinct * width, error));
     TRY(buffer_reserve(&coded->codes, values->bytes.memory, 4 * count, 0, error));
@@ -61,7 +65,9 @@ ALWAYS_INLINE lks_status code_by_table(coded_values *coded, const leaf_values *v
         store_u64(entries + code * width, least + place);
     }
     uint32_t *codes = (uint32_t *)coded->codes.data;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; distinct == range && i < count; i++)
+        codes[i] = (uint32_t)place_in_range(numbers, i, width, least);
+    for (size_t i = 0; distinct < range && i < count; i++)
         codes[i] = code_at[place_in_range(numbers, i, width, least)];
     coded->entries.count = distinct;
     coded->entries.bytes.size = distinct * width;
@@ -240,12 +246,11 @@ static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *
 }
 
 lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *ends,
-                            size_t fewest_repeats, lks_error *error)
+                            size_t most_entries, lks_error *error)
 {
     const leaf_plan *leaf = values->leaf;
     *coded = (coded_values){.entries = leaf_values_new(leaf, values->bytes.memory)};
-    coded->most_entries =
-        leaf->needs_dictionary ? values->count : MIN(values->count / fewest_repeats, MOST_ENTRIES);
+    coded->most_entries = leaf->needs_dictionary ? values->count : MIN(most_entries, MOST_ENTRIES);
     if (!leaf->tries_dictionary || coded->most_entries == 0)
         return LKS_OK;
     if (leaf->order <= SORT_UNSIGNED &&

@@ -11,10 +11,10 @@ typedef struct coded_values {
     buffer codes; /* a uint32 for each value */
 } coded_values;
 
-/* Gives up unless entries are used `fewest_repeats` times on average. `ends` are those of numeric
+/* Gives up past `most_entries`, unless a dictionary is demanded. `ends` are those of numeric
  * values, and are not used for others. Free `coded` even when this fails. */
 lks_status dictionary_build(coded_values *coded, const leaf_values *values, const extremes *ends,
-                            size_t fewest_repeats, lks_error *error);
+                            size_t most_entries, lks_error *error);
 void coded_values_free(coded_values *coded);
 
 static inline unsigned code_width(size_t entry_count)

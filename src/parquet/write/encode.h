@@ -16,6 +16,9 @@ lks_status encode_codes(sink *out, const uint32_t *codes, size_t count, unsigned
 lks_status encode_values(sink *out, const leaf_values *values, span some, encoding kind,
                          lks_error *error);
 
+/* About what DELTA_BINARY_PACKED would make of some integers, going by a few of them. */
+size_t estimate_deltas_size(const leaf_values *values);
+
 /* Packs the low `width` bits of eight bytes into as many bytes, and may write eight. */
 static inline uint8_t *pack_eight_bytes(uint8_t *out, uint64_t bytes, unsigned width)
 {

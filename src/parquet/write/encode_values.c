@@ -68,10 +68,14 @@ static uint8_t *put_miniblock(uint8_t *out, const uint64_t *excesses, uint8_t *w
     unsigned bits = bits_needed(any);
     *width = (uint8_t)bits;
     bit_packer packer = {.out = out};
-    for (size_t i = 0; i < MINIBLOCK; i++) {
-        if (bits <= 56) {
+    if (bits <= 28) {
+        for (size_t i = 0; bits > 0 && i < MINIBLOCK; i += 2)
+            pack_bits(&packer, excesses[i] | excesses[i + 1] << bits, 2 * bits);
+    } else if (bits <= 56) {
+        for (size_t i = 0; i < MINIBLOCK; i++)
             pack_bits(&packer, excesses[i], bits);
-        } else {
+    } else {
+        for (size_t i = 0; i < MINIBLOCK; i++) {
             pack_bits(&packer, excesses[i] & UINT32_MAX, 32);
             pack_bits(&packer, excesses[i] >> 32, bits - 32);
         }
@@ -83,7 +87,8 @@ static uint8_t *put_miniblock(uint8_t *out, const uint64_t *excesses, uint8_t *w
 ALWAYS_INLINE uint8_t *put_delta_block(uint8_t *out, const uint8_t *numbers, size_t count,
                                        size_t width)
 {
-    uint64_t deltas[DELTA_BLOCK] = {0};
+    uint64_t deltas[DELTA_BLOCK];
+    memset(deltas + count, 0, (DELTA_BLOCK - count) * sizeof *deltas);
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *pair = numbers + i * width;
@@ -122,6 +127,19 @@ static size_t deltas_bound(size_t count, size_t width)
     return (count / DELTA_BLOCK + 2) * (DELTA_BLOCK * width + MAX_VARINT_SIZE + MINIBLOCKS);
 }
 
+size_t estimate_deltas_size(const leaf_values *values)
+{
+    enum { SAMPLES = 4 };
+    uint8_t packed[2 * DELTA_BLOCK * sizeof(uint64_t)];
+    size_t count = MIN(values->count / SAMPLES, DELTA_BLOCK + 1);
+    size_t size = 0;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const uint8_t *numbers = leaf_value_at(values, i * (values->count / SAMPLES)).data;
+        size += (size_t)(put_deltas(packed, numbers, count, values->leaf->width) - packed);
+    }
+    return size * values->count / MAX(SAMPLES * count, 1);
+}
+
 /* `sizes` is room for two numbers a value. */
 static uint8_t *put_delta_bytes(uint8_t *out, const leaf_values *values, span some,
                                 bool shares_prefixes, uint32_t *sizes)
@@ -137,6 +155,10 @@ static uint8_t *put_delta_bytes(uint8_t *out, const leaf_values *values, span so
     if (shares_prefixes)
         out = put_deltas(out, (const uint8_t *)prefixes, some.count, 4);
     out = put_deltas(out, (const uint8_t *)sizes, some.count, 4);
+    if (!shares_prefixes) {
+        lks_bytes all = leaf_bytes(values, some);
+        return (uint8_t *)memcpy(out, all.data, all.size) + all.size;
+    }
     for (size_t i = 0; i < some.count; out += sizes[i++])
         memcpy(out, leaf_value_at(values, some.first + i).data + prefixes[i], sizes[i]);
     return out;

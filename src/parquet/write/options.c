@@ -97,24 +97,28 @@ static lks_status choose_blooms(file_plan *plan, const lks_write_options *option
 }
 
 #define PHYSICAL_BIT(type) (1u << PHYSICAL_##type)
+#define INTEGERS (PHYSICAL_BIT(INT32) | PHYSICAL_BIT(INT64))
 #define ANY_PHYSICAL (~0u)
+#define ONLY(name) ENCODING_##name, ENCODING_##name
 
 /* The pairs of encoding and type are those that pyarrow, DuckDB and Polars all read. */
 static const struct encoding_choice {
     const char *name;
     unsigned physical_types;
-    encoding fallback;
+    encoding fallback, rival;
     bool tries_dictionary, needs_dictionary;
 } encoding_choices[] = {
-    {"auto", ~PHYSICAL_BIT(BOOLEAN), ENCODING_PLAIN, true, false},
-    {"auto", PHYSICAL_BIT(BOOLEAN), ENCODING_PLAIN, false, false},
-    {"plain", ANY_PHYSICAL, ENCODING_PLAIN, false, false},
-    {"dictionary", ~PHYSICAL_BIT(BOOLEAN), ENCODING_PLAIN, true, true},
-    {"delta", PHYSICAL_BIT(INT32) | PHYSICAL_BIT(INT64), ENCODING_DELTA_BINARY_PACKED, false,
+    {"auto", INTEGERS, ENCODING_PLAIN, ENCODING_DELTA_BINARY_PACKED, true, false},
+    {"auto", PHYSICAL_BIT(BYTE_ARRAY), ENCODING_PLAIN, ENCODING_DELTA_LENGTH_BYTE_ARRAY, true,
      false},
-    {"delta", PHYSICAL_BIT(BYTE_ARRAY), ENCODING_DELTA_BYTE_ARRAY, false, false},
-    {"delta_length", PHYSICAL_BIT(BYTE_ARRAY), ENCODING_DELTA_LENGTH_BYTE_ARRAY, false, false},
-    {"byte_stream_split", PHYSICAL_BIT(FLOAT) | PHYSICAL_BIT(DOUBLE), ENCODING_BYTE_STREAM_SPLIT,
+    {"auto", ANY_PHYSICAL, ONLY(PLAIN), true, false},
+    {"compatible", ANY_PHYSICAL, ONLY(PLAIN), true, false},
+    {"plain", ANY_PHYSICAL, ONLY(PLAIN), false, false},
+    {"dictionary", ~PHYSICAL_BIT(BOOLEAN), ONLY(PLAIN), true, true},
+    {"delta", INTEGERS, ONLY(DELTA_BINARY_PACKED), false, false},
+    {"delta", PHYSICAL_BIT(BYTE_ARRAY), ONLY(DELTA_BYTE_ARRAY), false, false},
+    {"delta_length", PHYSICAL_BIT(BYTE_ARRAY), ONLY(DELTA_LENGTH_BYTE_ARRAY), false, false},
+    {"byte_stream_split", PHYSICAL_BIT(FLOAT) | PHYSICAL_BIT(DOUBLE), ONLY(BYTE_STREAM_SPLIT),
      false, false},
 };
 
@@ -128,14 +132,15 @@ static bool encoding_is_known(const char *name)
 }
 
 /* Returns whether the encoding suits the leaf. */
-static bool set_encoding(leaf_plan *leaf, const char *name)
+static bool set_encoding(const file_plan *plan, leaf_plan *leaf, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(encoding_choices); i++) {
         const struct encoding_choice *choice = &encoding_choices[i];
         if ((choice->physical_types >> leaf->physical & 1) &&
             names_match_any_case(name, choice->name)) {
             leaf->fallback = choice->fallback;
-            leaf->tries_dictionary = choice->tries_dictionary;
+            leaf->rival = plan->codec == CODEC_UNCOMPRESSED ? choice->fallback : choice->rival;
+            leaf->tries_dictionary = choice->tries_dictionary && leaf->physical != PHYSICAL_BOOLEAN;
             leaf->needs_dictionary = choice->needs_dictionary;
             return true;
         }
@@ -148,15 +153,16 @@ static lks_status choose_encoding(file_plan *plan, lks_key_value choice, arena *
 {
     if (!encoding_is_known(choice.value))
         return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "unknown encoding \"%s\"; use auto, plain, dictionary, delta, delta_length or "
-                    "byte_stream_split",
+                    "unknown encoding \"%s\"; use auto, compatible, plain, dictionary, delta, "
+                    "delta_length or byte_stream_split",
                     choice.value ? choice.value : "");
     const field *column = NULL;
     if (!choice.key || strcmp(choice.key, "*") != 0)
         TRY(error_prefix(error, find_field(plan, choice.key, memory, &column, error), "encoding"));
     bool suits_any = false;
     for (leaf_plan *leaf = plan->leaves; leaf < plan->leaves + plan->leaf_count; leaf++)
-        suits_any |= (!column || leaf_is_within(leaf, column)) && set_encoding(leaf, choice.value);
+        suits_any |=
+            (!column || leaf_is_within(leaf, column)) && set_encoding(plan, leaf, choice.value);
     if (column && !suits_any && column->origin != ORIGIN_PARTITION)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the encoding %s does not suit \"%s\", which is %s",
                     choice.value, choice.key, field_type_name(column).text);

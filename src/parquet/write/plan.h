@@ -27,6 +27,7 @@ typedef struct leaf_plan {
 
     /* The encoding without a dictionary, and whether one is tried or demanded. */
     encoding fallback;
+    encoding rival; /* replaces `fallback` where samples show that it pays; may be the same */
     bool tries_dictionary, needs_dictionary;
     bool has_bloom;
 } leaf_plan;

@@ -42,6 +42,13 @@ size_t count_levels(const uint8_t *levels, size_t count, uint8_t wanted)
     return total;
 }
 
+/* Below no list and nothing nullable, the levels are the bits. May write seven bytes too many. */
+static void raise_by_bits(uint8_t *levels, size_t count, const uint8_t *validity, size_t first)
+{
+    for (size_t i = 0, bit = first; i < count; i += 8, bit += 8)
+        store_u64(levels + i, bits_to_bytes((uint8_t)(load_u32(validity + bit / 8) >> bit % 8)));
+}
+
 /* Raises the levels that are defined so far and whose slot is valid. */
 static void define_valid(const shredder *self)
 {
@@ -53,6 +60,8 @@ static void define_valid(const shredder *self)
     if (self->values->null_count == 0) {
         for (size_t i = 0; i < count; i++)
             levels[i] += levels[i] == defined;
+    } else if (self->values->null_count < self->values->length && defined == 0) {
+        raise_by_bits(levels, count, validity, self->slots.first);
     } else if (self->values->null_count < self->values->length) {
         for (size_t i = 0, slot = self->slots.first; i < count; i++) {
             uint8_t level = levels[i];
@@ -133,8 +142,15 @@ static lks_status add_defined_values(const shredder *self, lks_error *error)
     if (present.count == self->slots.count || present.count == 0)
         return leaf_values_add(&data->values, self->values, present, NULL, error);
 
-    TRY(sink_reserve(&data->scratch, 4 * present.count, error));
+    TRY(sink_reserve(&data->scratch, 4 * present.count + BUFFER_SLACK + count / 8, error));
     uint32_t *picks = (uint32_t *)data->scratch.bytes.data;
+    if (has_slot == 0) {
+        const kernels *tier = self->values->kernels;
+        uint8_t *is_defined = (uint8_t *)(picks + present.count) + BUFFER_SLACK;
+        tier->levels_between(is_defined, levels, count, defined, defined);
+        tier->positions(picks, is_defined, count, 0);
+        return leaf_values_add(&data->values, self->values, present, picks, error);
+    }
     uint32_t slot = 0;
     for (size_t i = 0, found = 0; i < count; i++) {
         picks[found] = slot;
