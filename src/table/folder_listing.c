@@ -7,7 +7,8 @@
 
 enum {
     FOLDERS_PER_THREAD = 8, /* fewer local ones are listed before a worker wakes */
-    ONE_PAGE = 1000         /* of a remote listing */
+    ONE_PAGE = 1000,        /* of a remote listing */
+    RECENT_JOURNALS = 8
 };
 
 typedef struct listing {
@@ -149,15 +150,47 @@ static lks_status read_write_stamp(const folder_tree *tree, const journal *write
     return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
 }
 
+/* The part of `path` below `folder`, or NULL if it lies elsewhere. */
+static const char *path_below(const char *folder, const char *path)
+{
+    size_t size = strlen(folder);
+    if (!starts_with(path, folder))
+        return NULL;
+    if (size == 0 || folder[size - 1] == '/')
+        return path + size;
+    return path[size] == '/' ? path + size + 1 : NULL;
+}
+
 static void drop_hidden(listing *list, const journal *writes, const char *root)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const char *below = list->found[i].path + strlen(root);
-        if (!journal_hides(writes, below + (*below == '/')))
+        const char *below = path_below(root, list->found[i].path);
+        if (!below || !journal_hides(writes, below))
             list->found[kept++] = list->found[i];
     }
     list->count = kept;
+}
+
+static bool shows_own_file(const listing_round *round)
+{
+    for (size_t i = 0; i < round->count; i++) {
+        for (size_t entry = 0; entry < round->listings[i].count; entry++) {
+            if (journal_may_have_written(round->listings[i].found[entry].path))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A folder that had no journal when it was opened gets one with lakesift's first write. */
+static bool may_have_journal(const listing_round *round, const listing *first)
+{
+    const folder_tree *tree = round->tree;
+    if (first || !tree->root)
+        return first && first->has_journal;
+    return tree->has_own_folder || !tree->source.store->operations.is_remote ||
+           shows_own_file(round);
 }
 
 /* The journal is read after the folders, so it covers each write that they showed a part of, unless
@@ -169,7 +202,7 @@ static lks_status apply_journal(listing_round *round, arena *scratch, lks_error 
     const listing *first = round->listings[0].is_first ? round->listings : NULL;
     if (first)
         tree->has_own_folder = first->has_own_folder;
-    if (!tree->has_own_folder || (first && !first->has_journal))
+    if (!may_have_journal(round, first))
         return LKS_OK;
     journal writes = {0};
     uint64_t stamp;
@@ -183,6 +216,84 @@ static lks_status apply_journal(listing_round *round, arena *scratch, lks_error 
                     source->store->label, tree->root->path);
     for (size_t i = 0; writes.entry_count > 0 && i < round->count; i++)
         drop_hidden(&round->listings[i], &writes, tree->root->path);
+    return LKS_OK;
+}
+
+/* The journals of the folders that were written to, where those are not the table's own. */
+typedef struct other_journals {
+    const listing_round *round;
+    arena *scratch;
+    struct {
+        const char *folder;
+        journal writes;
+    } recent[RECENT_JOURNALS];
+    size_t count;
+} other_journals;
+
+static lks_status apply_other(other_journals *known, listing *list, const char *folder,
+                              lks_error *error)
+{
+    const folder_tree *tree = known->round->tree;
+    TRY_ALLOC(folder, error);
+    if (tree->root && strcmp(folder, tree->root->path) == 0)
+        return LKS_OK;
+    size_t at = 0, held = MIN(known->count, (size_t)RECENT_JOURNALS);
+    while (at < held && strcmp(known->recent[at].folder, folder) != 0)
+        at++;
+    if (at == held) {
+        at = known->count++ % RECENT_JOURNALS;
+        known->recent[at].folder = folder;
+        lks_status status =
+            journal_load(&known->recent[at].writes, tree->source.context, tree->source.store,
+                         folder, known->round->watch, known->scratch, error);
+        /* Credentials may cover the partition alone. */
+        TRY(status == LKS_ERROR_DENIED ? LKS_OK : status);
+    }
+    if (known->recent[at].writes.entry_count > 0)
+        drop_hidden(list, &known->recent[at].writes, folder);
+    return LKS_OK;
+}
+
+/* A listing of one level shows only that a folder may have a journal. */
+static const char *find_journal_in(const listing *list, const char *path)
+{
+    const char *own = strstr(path + strlen(list->folder->path), "/" LAKESIFT_FOLDER "/");
+    const char *name = own ? own + strlen("/" LAKESIFT_FOLDER "/") : NULL;
+    return name && (!*name || starts_with(name, JOURNAL_PENDING) ||
+                    starts_with(name, JOURNAL_REPLACED))
+               ? own
+               : NULL;
+}
+
+static lks_status apply_others_to(other_journals *known, listing *list, lks_error *error)
+{
+    const char **within = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *path = list->found[i].path, *end = find_journal_in(list, path);
+        if (end)
+            TRY_PUSH(known->scratch, within, count,
+                     arena_copy(known->scratch, path, (size_t)(end - path)), error);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(apply_other(known, list, within[i], error));
+    for (const tree_folder *above = list->folder->parent; above; above = above->parent) {
+        if (above->has_own_folder)
+            TRY(apply_other(known, list, above->path, error));
+    }
+    const tree_folder *root = known->round->tree->root;
+    const char *start = root ? root->path : list->folder->path;
+    if (root && !strchr(start, '='))
+        return LKS_OK;
+    return apply_other(known, list, path_above_partitions(start, known->scratch), error);
+}
+
+/* What is opened may be a partition of the folder that was written, or hold that folder. */
+static lks_status apply_other_journals(listing_round *round, arena *scratch, lks_error *error)
+{
+    other_journals known = {.round = round, .scratch = scratch};
+    for (size_t i = 0; i < round->count; i++)
+        TRY(apply_others_to(&known, &round->listings[i], error));
     return LKS_OK;
 }
 
@@ -217,6 +328,8 @@ static lks_status run_round(listing_round *round, arena *scratch, lks_error *err
                                      round, round->watch, error);
     if (status == LKS_OK)
         status = apply_journal(round, scratch, error);
+    if (status == LKS_OK)
+        status = apply_other_journals(round, scratch, error);
     if (status == LKS_OK)
         status = keep_findings(round, width, error);
     for (size_t i = 0; i < width; i++) {

@@ -21,6 +21,18 @@ file_kind file_kind_of(const char *path)
     return is_parquet ? FILE_PARQUET : FILE_FOREIGN;
 }
 
+const char *path_above_partitions(const char *folder, arena *memory)
+{
+    char *path = arena_string(memory, folder);
+    while (path) {
+        char *slash = strrchr(path, '/');
+        if (!strchr(slash ? slash : path, '='))
+            break;
+        *(slash ? slash + (slash == path) : path) = '\0';
+    }
+    return path;
+}
+
 static void destroy_tree(shared *head)
 {
     folder_tree *tree = CONTAINER_OF(head, folder_tree, head);
@@ -96,24 +108,43 @@ static bool name_is(lks_str name, const char *text)
     return name.size == strlen(text) && memcmp(name.data, text, name.size) == 0;
 }
 
-/* The files of a Delta table include those that it has since removed. */
+/* The files of a Delta table include those that it has since removed. A glob that goes on to name
+ * files within one is taken at its word. */
 static lks_status check_hidden_folder(const folder_tree *tree, const tree_folder *parent,
                                       lks_str name, lks_error *error)
 {
-    if (parent == tree->root || tree->pattern.part_count > 0 || !name_is(name, DELTA_LOG_FOLDER))
+    if (parent == tree->root || !glob_is_match(&tree->pattern, parent->state) ||
+        !name_is(name, DELTA_LOG_FOLDER))
         return LKS_OK;
     return FAIL(error, LKS_ERROR_ARGUMENT, "%s%s is a Delta table; open it by itself",
                 tree->source.store->label, parent->path);
 }
 
+/* A folder that is named will be listed, which must not lose what was named within it too. */
+static lks_status check_named_within(const filling *run, lks_error *error)
+{
+    for (size_t i = 1; run->is_given && i < run->count; i++) {
+        const char *path = run->found[i].path, *below = path + run->name_offset - 1;
+        bool is_file = path[strlen(path) - 1] != '/';
+        if (strstr(below, "/_") || strstr(below, "/.") ||
+            (is_file && file_kind_of(path) == FILE_FOREIGN))
+            return FAIL(error, LKS_ERROR_ARGUMENT,
+                        "%s%s: the list names its folder too, where it would be skipped; name the "
+                        "folder's files instead",
+                        run->tree->source.store->label, path);
+    }
+    return LKS_OK;
+}
+
 /* `run` holds the entries within the new folder, which is called `name`. */
-static lks_status add_folder(const filling *run, const tree_folder *parent, lks_str name,
+static lks_status add_folder(const filling *run, tree_folder *parent, lks_str name,
                              folder_contents *contents, lks_error *error)
 {
     folder_tree *tree = run->tree;
     bool is_hidden = looks_hidden(name) && !memchr(name.data, '=', name.size);
     glob_state state =
         run->is_given ? parent->state : glob_step(&tree->pattern, parent->state, name, is_hidden);
+    parent->has_own_folder |= name_is(name, LAKESIFT_FOLDER);
     if (state == 0)
         return is_hidden ? check_hidden_folder(tree, parent, name, error) : LKS_OK;
     if (parent->depth == MAX_FOLDER_DEPTH)
@@ -130,7 +161,8 @@ static lks_status add_folder(const filling *run, const tree_folder *parent, lks_
     contents->entries[contents->count++] = (tree_entry){.path = folder->path, .folder = folder};
     contents->folder_count++;
     tree->unlisted_count++;
-    return path[run->name_offset] == '\0' ? LKS_OK : fill(run, folder, error);
+    return path[run->name_offset] == '\0' ? check_named_within(run, error)
+                                          : fill(run, folder, error);
 }
 
 /* The entry at `first` and, if that lies in a folder, the others that do. */

@@ -18,6 +18,9 @@ typedef enum {
 /* The kind that a file's name alone gives it. */
 file_kind file_kind_of(const char *path);
 
+/* A folder's path without the `key=value` parts at its end, or NULL when out of memory. */
+const char *path_above_partitions(const char *folder, arena *memory);
+
 typedef struct tree_entry {
     const char *path;
     const char *version; /* on remote stores */
@@ -38,6 +41,7 @@ typedef struct tree_folder {
     size_t depth;
     partition_name name;
     glob_state state;
+    bool has_own_folder;                     /* LAKESIFT_FOLDER is in it; set before `contents` */
     const folder_contents *_Atomic contents; /* NULL until it is listed */
 } tree_folder;
 

@@ -259,22 +259,18 @@ static const tree_folder *common_folder(const folder_tree *tree)
     return folder;
 }
 
-/* Some of a table's partitions or files take their types from the whole table's record. */
+/* Some of a table's partitions or files take their types from the whole table's record, and so does
+ * its folder in a list. */
 static lks_status read_record_above(const lks_table *table, folder_tree *tree, const field **record,
                                     lks_error *error)
 {
     const tree_folder *folder = common_folder(tree);
     bool is_one_file = !tree->root && tree->top.contents->folder_count == 0;
-    if (is_one_file || !strchr(table->path, '='))
+    bool lists_folders = !tree->root && tree->unlisted_count > 0;
+    if (is_one_file || (!strchr(table->path, '=') && !lists_folders))
         return LKS_OK;
-    char *path = arena_string(&tree->memory, folder->path);
+    const char *path = path_above_partitions(folder->path, &tree->memory);
     TRY_ALLOC(path, error);
-    for (;;) {
-        char *slash = strrchr(path, '/');
-        if (!strchr(slash ? slash : path, '='))
-            break;
-        *(slash ? slash + (slash == path) : path) = '\0';
-    }
     if (tree->root && strcmp(path, tree->root->path) == 0)
         return LKS_OK;
     lks_status status = partition_record_read(tree->source.context, tree->source.store, path,
@@ -293,10 +289,12 @@ static lks_status read_declarations(lks_table *table, folder_tree *tree, declare
     if (table->options.partition_types)
         TRY(partition_types_parse(table->options.partition_types, &tree->memory,
                                   &lists[DECLARED_BY_OPTION], error));
-    if (!tree->has_own_folder)
-        return read_record_above(table, tree, &lists[DECLARED_BY_RECORD], error);
-    return partition_record_read(table->source.context, table->source.store, tree->root->path,
-                                 &tree->memory, &lists[DECLARED_BY_RECORD], error);
+    const field **record = &lists[DECLARED_BY_RECORD];
+    if (tree->has_own_folder)
+        TRY(partition_record_read(table->source.context, table->source.store, tree->root->path,
+                                  &tree->memory, record, error));
+    /* A partition's own folder may hold just an index. */
+    return *record ? LKS_OK : read_record_above(table, tree, record, error);
 }
 
 static lks_status check_has_files(hive_view *view, lks_error *error)

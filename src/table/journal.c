@@ -105,3 +105,11 @@ bool journal_hides(const journal *writes, const char *path)
            bsearch((const void *)&path, (const void *)writes->hidden_paths, writes->hidden_count,
                    sizeof(char *), compare_paths);
 }
+
+bool journal_may_have_written(const char *path)
+{
+    enum { TIME_DIGITS = 16 };
+    const char *slash = strrchr(path, '/');
+    const char *id = after(slash ? slash + 1 : path, JOURNAL_FILE_PREFIX);
+    return id && strspn(id, "0123456789") == TIME_DIGITS;
+}

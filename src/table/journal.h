@@ -28,4 +28,7 @@ lks_status journal_load(journal *result, const lks_context *context, lks_store *
 /* Whether readers must pass over a file. `path` starts below the table's folder. */
 bool journal_hides(const journal *writes, const char *path);
 
+/* Whether a file is named as lakesift names those that it writes. */
+bool journal_may_have_written(const char *path);
+
 #endif
