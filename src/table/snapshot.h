@@ -51,7 +51,8 @@ struct snapshot {
      * union of the chosen files' own. */
     const field *schema;
     bool schema_is_complete;
-    int64_t version; /* Delta's, or -1 */
+    int64_t version;      /* Delta's, or -1 */
+    const char *table_id; /* Delta's, or NULL */
 };
 
 #endif

@@ -87,6 +87,7 @@ static lks_status add_file_action(action_reader *reader, const json *given, bool
     int64_t size = 0;
     json_to_integer(json_get(given, "size"), &size);
     file->size = (uint64_t)MAX(size, 0);
+    json_to_integer(json_get(given, "modificationTime"), &action->modified_millis);
     const json *descriptor = json_get(given, "deletionVector");
     if (descriptor)
         TRY(deletion_vector_parse(descriptor, reader->table, memory, &file->deleted, error));
@@ -134,10 +135,11 @@ static lks_status keep_member(const json *object, const char *key, json_kind kin
 static lks_status add_commit_info(arena *memory, const json *info, log_actions *actions,
                                   lks_error *error)
 {
-    lks_str client = json_get_string(info, "clientVersion");
-    client.size = MIN(client.size, strlen("delta-rs"));
-    actions->is_conversion |=
-        str_is(client, "delta-rs") && str_is(json_get_string(info, "operation"), "CONVERT");
+    actions->is_conversion |= str_starts_with(json_get_string(info, "clientVersion"), "delta-rs") &&
+                              str_is(json_get_string(info, "operation"), "CONVERT");
+    /* Written last, it would be the first to be lost. */
+    if (actions->line_count == 0 && !actions->is_newest_first)
+        actions->promised = commit_metrics_read(info);
     actions->has_timestamp |=
         json_to_integer(json_get(info, "inCommitTimestamp"), &actions->timestamp_millis);
     TRY(keep_member(info, "operation", JSON_STRING, memory, &actions->operation, error));
@@ -160,6 +162,7 @@ lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
         return json_copy(action, &reader->passing, &actions->protocol, error);
     if (str_is(kind, "sidecar"))
         return add_sidecar(reader, action, actions, error);
+    actions->change_file_count += str_is(kind, "cdc");
     return LKS_OK;
 }
 
@@ -175,6 +178,7 @@ static lks_status add_line(void *argument, const json *line, lks_error *error)
         return FAIL(error, LKS_ERROR_CORRUPT, "a line is not a JSON object");
     for (const json *action = line->first; action; action = action->next)
         TRY(actions_add(self->reader, action->key, action, self->actions, error));
+    self->actions->line_count++;
     return LKS_OK;
 }
 
@@ -191,9 +195,8 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
     lks_str text = {(const char *)reader->bytes.data, size};
     lks_status status =
         json_parse_each(&reader->json, text, add_line, &(line_reader){reader, actions}, error);
-    for (file_action *action = actions->first; actions->is_conversion && action;
-         action = action->next)
-        action->file.is_converted = true;
+    if (status == LKS_OK)
+        status = commit_metrics_verify(actions, &reader->json, error);
     return store_blame(source->store, file->path, status, error);
 }
 

@@ -2,6 +2,7 @@
 #ifndef LKS_TABLE_DELTA_ACTIONS_H
 #define LKS_TABLE_DELTA_ACTIONS_H
 
+#include "table/delta/commit_metrics.h"
 #include "table/delta/file_set.h"
 #include "table/delta/json.h"
 #include "table/delta/log_files.h"
@@ -9,6 +10,7 @@
 typedef struct file_action {
     listed_file file;
     lks_str partition; /* see partition_values.h */
+    int64_t modified_millis;
     bool is_add;
     struct file_action *next;
     struct file_action *next_on_path; /* for the replay */
@@ -20,12 +22,14 @@ typedef struct log_actions {
     bool is_newest_first; /* of the file; the list is oldest first */
     scan_file *sidecars;
     size_t sidecar_count;
+    int64_t line_count, change_file_count;
 
     /* From `commitInfo`. */
     const char *operation, *parameters;
     bool is_conversion; /* of Parquet files, by delta-rs */
     bool has_timestamp; /* an in-commit timestamp */
     int64_t timestamp_millis;
+    commit_metrics promised;
 } log_actions;
 
 /* One thread's state. Zero it, then set `table`. */

@@ -18,7 +18,8 @@ typedef struct listed_file {
     };
     uint32_t partition; /* the number of its values in the set's `partitions` */
     bool is_foreign;    /* it lies in another store, and may not be read */
-    bool is_converted;  /* its statistics were copied unchecked from its footer */
+    bool
+        is_converted; /* its statistics may be copied unchecked from its footer; unset in `parts` */
 } listed_file;
 
 typedef struct file_set file_set;
@@ -35,7 +36,8 @@ struct file_set {
     lks_status (*read_statistics)(file_set *self, statistics_work *work, lks_error *error);
     scan_file *parts; /* the checkpoint files that hold the statistics */
     size_t part_count;
-    vector rows; /* or the catalog's list that does */
+    int64_t table_created_millis; /* for the files in those; 0 is unknown */
+    vector rows;                  /* or the catalog's list that does */
 
     uint64_t identity;               /* for the cache */
     atomic_size_t effort;            /* spent on statistics that were not kept */

@@ -50,6 +50,11 @@ static inline bool str_is(lks_str text, const char *word)
     return text.size == strlen(word) && (text.size == 0 || memcmp(text.data, word, text.size) == 0);
 }
 
+static inline bool str_starts_with(lks_str text, const char *word)
+{
+    return str_is((lks_str){text.data, MIN(text.size, strlen(word))}, word);
+}
+
 static inline bool str_equal(lks_str a, lks_str b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);

@@ -2,6 +2,7 @@
 
 #include "table/delta/checkpoint.h"
 #include "table/delta/checksum.h"
+#include "table/delta/conversion.h"
 #include "table/delta/log_bounds.h"
 #include "table/delta/partition_values.h"
 #include "table/delta/replay.h"
@@ -94,8 +95,33 @@ static lks_status define_table(attempt *self, table_definition *definition, lks_
     listed->state.schema_is_complete = true;
     listed->state.source.matching = definition->matching;
     listed->partition_count = definition->partition_count;
+    lks_str id = json_get_string(metadata, "id");
+    TRY_ALLOC(listed->state.table_id = arena_copy(&listed->memory, id.data, id.size), error);
     TRY(json_copy(protocol, &listed->memory, &self->result->protocol, error));
     return json_copy(metadata, &listed->memory, &self->result->metadata, error);
+}
+
+/* The commit that makes a table says whether it is a conversion. Checkpoints, compactions and
+ * commits that add a file again do not. */
+static void mark_converted(const log_actions *actions, bool is_creation, int64_t created_millis)
+{
+    for (file_action *action = actions->first; action; action = action->next)
+        action->file.is_converted =
+            actions->is_conversion ||
+            (!is_creation && may_be_converted(action->modified_millis, created_millis));
+}
+
+static void find_converted_files(attempt *self)
+{
+    int64_t created_millis = 0;
+    json_to_integer(json_get(self->result->metadata, "createdTime"), &created_millis);
+    if (self->checkpoint.count > 0)
+        self->result->listed.layers[LAYER_BASE].files->table_created_millis = created_millis;
+    mark_converted(&self->of_checkpoint, false, created_millis);
+    for (size_t step = 0; step < self->route.count; step++) {
+        bool is_creation = self->route.steps[step]->last_version == 0;
+        mark_converted(&self->reading.actions[step], is_creation, created_millis);
+    }
 }
 
 static lks_status apply_actions(attempt *self, lks_error *error)
@@ -158,6 +184,7 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     table_definition definition;
     TRY(read_log(self, allow_compactions, error));
     TRY(define_table(self, &definition, error));
+    find_converted_files(self);
     TRY(apply_actions(self, error));
     TRY(verify(self, error));
     for (size_t i = 0; i < LAYER_COUNT; i++) {

@@ -2,6 +2,7 @@
 
 #include "column/value_text.h"
 #include "column/wide.h"
+#include "table/delta/conversion.h"
 
 #include <float.h>
 #include <math.h>
@@ -173,27 +174,13 @@ lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
     return LKS_OK;
 }
 
-/* A footer's figures come into the log without what made them doubtful. An absent null count
- * becomes 0, strings and decimals may be in signed order, and row groups without bounds, as those
- * with long strings often are, are left out. */
-static void doubt_converted(statistics_work *work, size_t entry)
-{
-    for (size_t i = 0; i < work->request.column_count; i++) {
-        file_bounds *cell = statistics_cell(work->result, entry, i);
-        type_id type = column_ref_field(&work->request.columns[i])->type;
-        cell->has_null_count = false;
-        if (type == TYPE_STRING || type == TYPE_DECIMAL128)
-            cell->has_min = cell->has_max = false;
-    }
-}
-
 static lks_status parse_listed(const void *files, statistics_work *work, size_t place,
                                statistics_worker *worker, lks_error *error)
 {
     const listed_file *file = file_set_at(files, statistics_file_index(&work->request, place));
     TRY(log_bounds_parse(work, place, file->json, worker, error));
     if (file->is_converted)
-        doubt_converted(work, place);
+        doubt_converted(work, place, file->path);
     return LKS_OK;
 }
 
