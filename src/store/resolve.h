@@ -37,8 +37,10 @@ lks_status store_locate(const lks_store *store, const char *uri, uri_spelling sp
 char *store_public_uri(const lks_store *store, const char *path, arena *memory);
 
 /* A remote store remembers the version of each object that was opened by its size alone, and serves
- * it from its cache without asking. This makes it ask again; reads in flight may then fail. */
-void store_forget_versions(lks_store *store);
+ * it from its cache without asking. Call this before opening such objects on the word of a log or a
+ * list. Unless the store has heard of that `source` before, it then confirms each remembered
+ * version once more. `source` is text that differs whenever the log does, or NULL. */
+void store_doubt_versions(lks_store *store, const char *source);
 
 /* Whether a storage option must stay out of messages and splits. Unknown keys must. */
 bool storage_option_is_secret(const char *key);

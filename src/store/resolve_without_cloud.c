@@ -28,9 +28,9 @@ bool cloud_encodes_paths(const lks_store *store)
     return false;
 }
 
-void store_forget_versions(lks_store *store)
+void store_doubt_versions(lks_store *store, const char *source)
 {
-    (void)store;
+    (void)store, (void)source;
 }
 
 bool storage_option_is_secret(const char *key)

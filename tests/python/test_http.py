@@ -3,7 +3,11 @@
 import re
 import ssl
 import subprocess
+import time
+from email.utils import formatdate
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import lakesift
@@ -56,6 +60,52 @@ def test_a_change_is_noticed_without_a_strong_etag(name, values):
         with pytest.raises(lakesift.ChangedError):
             table.query().to_arrow()
     assert not any("if-match" in request.headers for request in web.requests)
+
+
+def changed_at(content, offset):
+    return content[:offset] + bytes([content[offset] ^ 1]) + content[offset:][1:]
+
+
+@pytest.mark.parametrize("cache_size", [0, "32MiB"])
+@pytest.mark.parametrize("headers", [{}, {"Last-Modified": "Sat, 09 Mar 2024 14:05:09 GMT"}])
+def test_a_change_is_noticed_when_no_header_shows_it(headers, cache_size):
+    content = CONTENT
+    with Proxy(handler=lambda request, _: serve(request, None, content, headers)) as web:
+        table = lakesift.open(f"{web.url}/f.parquet", storage_options={"cache_size": cache_size})
+        assert table.query().to_arrow() == noise_table(ROWS)
+        content = changed_at(CONTENT, CONTENT.rindex(noise_table(ROWS)["noise"][-1].as_buffer()))
+        with pytest.raises(lakesift.ChangedError):
+            table.query().to_arrow()
+        table.refresh()
+        assert table.query().to_arrow() == pq.read_table(pa.BufferReader(content))
+
+
+def test_a_refresh_keeps_nothing_of_a_file_that_has_no_version():
+    content = CONTENT
+    with Proxy(handler=lambda request, _: serve(request, None, content, {})) as web:
+        table = lakesift.open(f"{web.url}/f.parquet")
+        assert table.query().to_arrow() == noise_table(ROWS)
+        content = changed_at(CONTENT, CONTENT.index(noise_table(ROWS)["noise"][1].as_buffer()))
+        table.refresh()
+        assert table.query().to_arrow() == pq.read_table(pa.BufferReader(content))
+
+
+@pytest.mark.parametrize("has_etag", [False, True])
+def test_a_file_replaced_within_its_first_second_is_not_mixed_with_the_next(has_etag):
+    first = changed_at(CONTENT, CONTENT.index(noise_table(ROWS)["noise"][1].as_buffer()))
+    started = []
+
+    def answer(request, _):
+        started.append(time.monotonic())
+        age = started[-1] - started[0]
+        headers = {"Last-Modified": formatdate(2**30, usegmt=True)}
+        headers["Date"] = formatdate(2**30 + age, usegmt=True)
+        if has_etag:
+            headers["ETag"] = f'"{2**30:x}-{len(CONTENT):x}"'
+        return serve(request, None, first if age < 0.9 else CONTENT, headers)
+
+    with Proxy(handler=answer) as web:
+        assert read(f"{web.url}/f.parquet") == noise_table(ROWS)
 
 
 def other_bytes(request, _):

@@ -17,7 +17,8 @@ typedef struct pin {
     uint64_t size;
     char version[LKS_TOKEN_SIZE]; /* empty until bound */
     char stand_in[LKS_TOKEN_SIZE];
-    atomic_bool is_stale; /* the object has changed: the next to open it needs a new stand-in */
+    atomic_bool is_stale;    /* the object has changed: the next to open it needs a new stand-in */
+    _Atomic uint64_t doubts; /* the session's, when the version was last known to be current */
 } pin;
 
 typedef struct remote_object {
@@ -45,21 +46,74 @@ static lks_status new_pin(uint64_t size, const char *version, pin **result, lks_
     return LKS_OK;
 }
 
+/* Copies the pinned version, after binding it to `offered` if it has none. */
+static void pinned_version(pin *self, const char *offered, char version[LKS_TOKEN_SIZE])
+{
+    mutex_lock(&self->lock);
+    if (self->version[0] == '\0')
+        (void)snprintf(self->version, sizeof self->version, "%s", offered);
+    memcpy(version, self->version, LKS_TOKEN_SIZE);
+    mutex_unlock(&self->lock);
+}
+
+void remote_doubt_versions(session *self, const char *source)
+{
+    cache_key key = {0, CACHE_SCHEMA, source, source ? strlen(source) : 0};
+    shared *known = source ? cache_get(self->pins, key) : NULL;
+    if (!known)
+        self->doubts++;
+    pin *mark = NULL;
+    if (source && !known && new_pin(0, "", &mark, NULL) == LKS_OK) {
+        known = &mark->head;
+        cache_put(self->pins, key, known, sizeof *mark);
+    }
+    shared_release(known);
+}
+
+static lks_status settle_doubts(session *self, const char *path, pin *held, lks_error *error)
+{
+    uint64_t doubts = self->doubts;
+    char version[LKS_TOKEN_SIZE];
+    pinned_version(held, "", version);
+    if (held->doubts != doubts && !held->is_stale && *version) {
+        lks_object_info now;
+        TRY(remote_describe(self, path, &now, error));
+        if (now.size != held->size || strcmp(now.version, version) != 0)
+            held->is_stale = true;
+    }
+    held->doubts = doubts;
+    return LKS_OK;
+}
+
 static lks_status find_stand_in(session *self, const char *path, uint64_t size, pin **result,
                                 lks_error *error)
 {
     cache_key key = {0, CACHE_RANGE, path, strlen(path)};
     shared *held = cache_get(self->pins, key);
     *result = held ? CONTAINER_OF(held, pin, head) : NULL;
-    if (held && (*result)->size == size && !(*result)->is_stale)
+    lks_status status = held ? settle_doubts(self, path, *result, error) : LKS_OK;
+    if (status == LKS_OK && held && (*result)->size == size && !(*result)->is_stale)
         return LKS_OK;
     shared_release(held);
+    TRY(status);
 
     TRY(new_pin(size, "", result, error));
+    (*result)->doubts = self->doubts;
     (void)snprintf((*result)->stand_in, LKS_TOKEN_SIZE, "%c%" PRIx64 ".%" PRIx64 ".%" PRIx64,
                    STAND_IN_MARK, (uint64_t)self->process_id, (uint64_t)os_wall_micros(),
                    cache_new_owner(self->pins));
     cache_put(self->pins, key, &(*result)->head, sizeof(pin));
+    return LKS_OK;
+}
+
+/* Without an ETag no reply to a read can show that the file is another, so each opening looks. */
+static lks_status check_sample(session *self, const char *path, const char *version,
+                               lks_error *error)
+{
+    lks_object_info now;
+    TRY(remote_describe(self, path, &now, error));
+    if (!versions_agree(now.version, version, NONCE_MARK))
+        return FAIL(error, LKS_ERROR_CHANGED, "it was replaced since the table was opened");
     return LKS_OK;
 }
 
@@ -74,6 +128,8 @@ static lks_status pin_object(session *self, const char *path, lks_object_info *i
     }
     if (info->size == 0 || !has_version)
         TRY(remote_describe(self, path, info, error));
+    else if (strstr(info->version, SAMPLE_MARK))
+        TRY(check_sample(self, path, info->version, error));
     return new_pin(info->size, info->version, result, error);
 }
 
@@ -96,16 +152,6 @@ void remote_close(void *store, void *object)
     (void)store;
     shared_release(&((remote_object *)object)->pinned->head);
     free(object);
-}
-
-/* Copies the pinned version, after binding it to `offered` if it has none. */
-static void pinned_version(pin *self, const char *offered, char version[LKS_TOKEN_SIZE])
-{
-    mutex_lock(&self->lock);
-    if (self->version[0] == '\0')
-        (void)snprintf(self->version, sizeof self->version, "%s", offered);
-    memcpy(version, self->version, LKS_TOKEN_SIZE);
-    mutex_unlock(&self->lock);
 }
 
 cached_object remote_cache_name(const session *self, const char *path, uint64_t size,
@@ -157,7 +203,7 @@ static lks_status check_reply(const piece *self, char version[LKS_TOKEN_SIZE], l
     reply_version(reply, seen);
     pinned_version(pinned, seen, version);
     bool was_vouched_for = !*reply->version && *fields_get(&self->work.request.headers, "if-match");
-    if (strcmp(seen, version) != 0 && !was_vouched_for)
+    if (!versions_agree(seen, version, SAMPLE_MARK) && !was_vouched_for)
         return FAIL(error, LKS_ERROR_CHANGED, "it was replaced while it was being read");
 
     bool is_as_asked = is_part ? reply->has_range && reply->first == self->range.offset

@@ -1,5 +1,6 @@
 #include "store/cloud/reply.h"
 
+#include "base/os.h"
 #include "store/cloud/libraries.h"
 #include "store/cloud/xml.h"
 
@@ -44,6 +45,23 @@ void reply_version(const http_reply *reply, char version[LKS_TOKEN_SIZE])
         (void)snprintf(version, LKS_TOKEN_SIZE, "W/@%" PRId64, reply->modified_seconds);
 }
 
+bool versions_agree(const char *a, const char *b, const char *mark)
+{
+    size_t size = strcspn(a, mark);
+    return size == strcspn(b, mark) && memcmp(a, b, size) == 0;
+}
+
+/* nginx makes what looks like a strong ETag from that time and the size. */
+bool reply_is_too_fresh(const http_reply *reply)
+{
+    char time[24];
+    (void)snprintf(time, sizeof time, "%" PRIx64 "-", (uint64_t)reply->modified_seconds);
+    if (version_is_strong(reply->version) && strncmp(reply->version, time, strlen(time)) != 0)
+        return false;
+    int64_t now = reply->sent_seconds > 0 ? reply->sent_seconds : os_wall_micros() / 1000000;
+    return reply->modified_seconds == now || reply->modified_seconds == now + 1;
+}
+
 /* Reads digits, and moves past them and the `follower` that must come next. */
 static bool take_number(const char **text, char follower, uint64_t *number)
 {
@@ -83,6 +101,8 @@ static void read_field(http_reply *reply, service_kind kind, const char *name, c
         version_from_etag(value, kind, reply->version);
     else if (strcasecmp(name, "last-modified") == 0)
         reply->modified_seconds = LIB(curl_getdate)(value, NULL);
+    else if (strcasecmp(name, "date") == 0)
+        reply->sent_seconds = LIB(curl_getdate)(value, NULL);
     else if (strcasecmp(name, "retry-after") == 0 && take_number(&value, '\0', &seconds))
         reply->retry_after_seconds = (int64_t)seconds;
     else if (strcasecmp(name, "x-ms-error-code") == 0)

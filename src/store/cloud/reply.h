@@ -9,7 +9,7 @@ typedef struct http_reply {
     bool has_length, has_range, has_total, is_folder;
     uint64_t length;             /* Content-Length */
     uint64_t first, last, total; /* Content-Range */
-    int64_t modified_seconds, retry_after_seconds;
+    int64_t modified_seconds, sent_seconds, retry_after_seconds;
     char version[LKS_TOKEN_SIZE]; /* from the ETag; empty without one */
     char error_code[64];          /* the service's, such as NoSuchKey */
     char region[REGION_SIZE];     /* where S3 says that the bucket is */
@@ -36,5 +36,17 @@ bool version_is_strong(const char *version);
 
 /* The version of the object that a reply is about. Without an ETag it stands for the time. */
 void reply_version(const http_reply *reply, char version[LKS_TOKEN_SIZE]);
+
+/* A time is a poor version, so describing such an object adds a hash of the bytes that came back,
+ * and where the time says nothing at all, a number that keeps anything cached from being used.
+ * No other version has these marks. */
+#define SAMPLE_MARK "<"
+#define NONCE_MARK "&"
+
+/* Whether two versions are the same up to a mark. */
+bool versions_agree(const char *a, const char *b, const char *mark);
+
+/* Whether the version comes from a time in whole seconds, and that second may not be over. */
+bool reply_is_too_fresh(const http_reply *reply);
 
 #endif

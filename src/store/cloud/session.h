@@ -10,7 +10,8 @@ typedef struct session {
     const remote_config *config;
     client *runner;
     range_cache *ranges;
-    cache *pins; /* of objects that were opened without a version, by path */
+    cache *pins;             /* of objects that were opened without a version, by path */
+    _Atomic uint64_t doubts; /* how often those have been put in doubt */
 } session;
 
 /* These do what `lks_store_operations` says. */
@@ -31,6 +32,9 @@ void remote_discard(void *store, void *upload);
 /* Like remote_stat, but it does not look for a folder. */
 lks_status remote_describe(session *self, const char *path, lks_object_info *info,
                            lks_error *error);
+
+/* store_doubt_versions. */
+void remote_doubt_versions(session *self, const char *source);
 
 /* The name in the range cache of one version of an object. `name` is NULL when out of memory. */
 cached_object remote_cache_name(const session *self, const char *path, uint64_t size,

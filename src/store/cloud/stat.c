@@ -2,9 +2,11 @@
  * for its headers alone, so that a Parquet file's size, version and footer take one round trip. */
 #include "store/cloud/page.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <xxhash.h>
 
 #define TAIL_SIZE (256 * KIB)
 #define HEAD_SIZE (64 * KIB)
@@ -16,6 +18,7 @@ typedef struct probe {
     call work;
     uint8_t *bytes;
     char range[32];
+    bool wants_tail, wants_sample;
 } probe;
 
 static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
@@ -23,6 +26,9 @@ static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
     /* A folder cache may hold the bytes already, and needs only the version to find them. */
     size_t size = MIN(wants_tail ? TAIL_SIZE : HEAD_SIZE, range_cache_limit(self->remote->ranges));
     size = size == 0 || self->remote->config->cache_folder ? 1 : size;
+    self->wants_tail = wants_tail;
+    if (self->wants_sample)
+        size = wants_tail ? TAIL_SIZE : HEAD_SIZE;
     if (!self->bytes)
         self->bytes = malloc(TAIL_SIZE);
     TRY_ALLOC(self->bytes, error);
@@ -39,6 +45,19 @@ static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
     return LKS_OK;
 }
 
+static lks_status add_sample(const probe *self, char version[LKS_TOKEN_SIZE], lks_error *error)
+{
+    const http_reply *reply = &self->work.reply;
+    uint64_t nonce = 0;
+    if (reply->modified_seconds <= 0 || reply_is_too_fresh(reply))
+        TRY(os_random(&nonce, sizeof nonce, error));
+    size_t size = strlen(version);
+    (void)snprintf(version + size, LKS_TOKEN_SIZE - size,
+                   SAMPLE_MARK "%" PRIx64 NONCE_MARK "%" PRIx64,
+                   (uint64_t)XXH3_64bits(self->bytes, reply->received), nonce);
+    return LKS_OK;
+}
+
 static lks_status describe(probe *self, lks_object_info *info, lks_error *error)
 {
     const http_reply *reply = &self->work.reply;
@@ -51,6 +70,8 @@ static lks_status describe(probe *self, lks_object_info *info, lks_error *error)
                               .modified_micros = MAX(reply->modified_seconds, 0) * 1000000,
                               .is_folder = reply->is_folder};
     reply_version(reply, info->version);
+    if (self->wants_sample)
+        TRY(add_sample(self, info->version, error));
 
     arena memory = {0};
     cached_object name =
@@ -77,6 +98,29 @@ static lks_status describe_empty(probe *self, lks_object_info *info, lks_error *
     return describe(self, info, error);
 }
 
+/* A file that is replaced within the second in which it was written keeps its time. Once that
+ * second is over, no other file can have it. */
+static lks_status settle_web_version(probe *self, lks_error *error)
+{
+    enum { WAIT_STEPS = 21, STEP_MILLISECONDS = 50 };
+    const http_reply *reply = &self->work.reply;
+    bool is_too_fresh = reply_is_too_fresh(reply);
+    for (int step = 0; is_too_fresh && step < WAIT_STEPS; step++) {
+        mutex_lock(&self->group->lock);
+        condition_wait_for(&self->group->changed, &self->group->lock, STEP_MILLISECONDS);
+        mutex_unlock(&self->group->lock);
+        TRY(monitor_check(store_caller_watch(), error));
+    }
+    self->wants_sample = !*reply->version;
+    bool lacks_sample =
+        self->wants_sample && reply->code == 206 &&
+        reply->received < MIN(reply->total, self->wants_tail ? TAIL_SIZE : HEAD_SIZE);
+    if (!is_too_fresh && !lacks_sample)
+        return LKS_OK;
+    TRY(start_probe(self, self->wants_tail, error));
+    return group_wait(self->group, &self->work, error);
+}
+
 static lks_status finish_probe(probe *self, lks_object_info *info, lks_error *error)
 {
     http_reply *reply = &self->work.reply;
@@ -96,6 +140,8 @@ static lks_status finish_probe(probe *self, lks_object_info *info, lks_error *er
         return describe_empty(self, info, error);
     }
     TRY(status);
+    if (self->remote->config->uri.kind == SERVICE_WEB)
+        TRY(settle_web_version(self, error));
     return describe(self, info, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "column/arrow_import.h"
 #include "column/cast.h"
+#include "store/resolve.h"
 #include "table/delta/listed.h"
 #include "table/delta/path.h"
 #include "table/table.h"
@@ -305,6 +306,7 @@ static lks_status open_snapshot(lks_table *table, void *stream, snapshot **resul
     listed_snapshot *self =
         listed_snapshot_new(sizeof *self, &OPERATIONS, &table->source, table->path);
     TRY_ALLOC(self, error);
+    store_doubt_versions(table->source.store, NULL);
     lks_status status = fill(self, table, stream, error);
     if (status == LKS_OK)
         *result = &self->state;

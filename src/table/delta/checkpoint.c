@@ -26,10 +26,10 @@ static const field DESCRIPTOR[] = {
     LEAF("storageType", TYPE_STRING), LEAF("pathOrInlineDv", TYPE_STRING),
     LEAF("offset", TYPE_INT64), LEAF("sizeInBytes", TYPE_INT64), LEAF("cardinality", TYPE_INT64)};
 static const field FORMAT[] = {LEAF("provider", TYPE_STRING)};
-static const field METADATA[] = {LEAF("schemaString", TYPE_STRING), LEAF("id", TYPE_STRING),
-                                 GROUP("partitionColumns", TYPE_LIST, WORD),
-                                 GROUP("configuration", TYPE_MAP, ENTRY),
-                                 GROUP("format", TYPE_STRUCT, FORMAT)};
+static const field METADATA[] = {
+    LEAF("schemaString", TYPE_STRING),       LEAF("id", TYPE_STRING),
+    LEAF("createdTime", TYPE_INT64),         GROUP("partitionColumns", TYPE_LIST, WORD),
+    GROUP("configuration", TYPE_MAP, ENTRY), GROUP("format", TYPE_STRUCT, FORMAT)};
 static const field PROTOCOL[] = {LEAF("minReaderVersion", TYPE_INT64),
                                  GROUP("readerFeatures", TYPE_LIST, WORD)};
 static const field SIDECAR[] = {LEAF("path", TYPE_STRING), LEAF("sizeInBytes", TYPE_INT64)};

@@ -3,9 +3,10 @@
  */
 #include "table/delta/checkpoint.h"
 
+#include "table/delta/conversion.h"
 #include "table/delta/log_bounds.h"
 
-enum { OUTPUT_JSON, OUTPUT_ROW_COUNT, FIRST_BOUND_OUTPUT };
+enum { OUTPUT_JSON, OUTPUT_MODIFIED, OUTPUT_ROW_COUNT, FIRST_BOUND_OUTPUT };
 enum { BOUND_MIN, BOUND_MAX, BOUND_NULLS, OUTPUTS_PER_COLUMN };
 
 typedef struct statistics_scan {
@@ -53,6 +54,7 @@ static lks_status add_columns(statistics_scan *self, lks_error *error)
 {
     const field count = {.type = TYPE_INT64};
     TRY(add_column(self, "stats", NULL, NULL, &(field){.type = TYPE_STRING}, error));
+    TRY(add_column(self, "modificationTime", NULL, NULL, &count, error));
     TRY(add_column(self, "stats_parsed", "numRecords", NULL, &count, error));
     for (size_t i = 0; i < self->work->request.column_count; i++) {
         const column_ref *column = &self->work->request.columns[i];
@@ -82,13 +84,13 @@ static lks_status choose_rows(statistics_scan *self, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status read_row(const void *argument, statistics_work *work, size_t row,
-                           statistics_worker *worker, lks_error *error)
+static lks_status fill_entry(const statistics_scan *self, statistics_work *work, size_t row,
+                             statistics_worker *worker, lks_error *error)
 {
-    const statistics_scan *self = argument;
     const vector *outputs = self->rows.columns;
     size_t entry = self->first_entry + row;
-    if (self->rows.column_count == 1 || !vector_is_valid(&outputs[OUTPUT_ROW_COUNT], row)) {
+    if (self->rows.column_count == OUTPUT_ROW_COUNT ||
+        !vector_is_valid(&outputs[OUTPUT_ROW_COUNT], row)) {
         lks_bytes text = vector_bytes_at(&outputs[OUTPUT_JSON], row);
         return log_bounds_parse(work, entry, (lks_str){(const char *)text.data, text.size}, worker,
                                 error);
@@ -107,6 +109,21 @@ static lks_status read_row(const void *argument, statistics_work *work, size_t r
         cell->has_null_count = nulls.kind != VALUE_NULL;
         cell->null_count = cell->has_null_count ? (int64_t)nulls.integer : 0;
     }
+    return LKS_OK;
+}
+
+static lks_status read_row(const void *argument, statistics_work *work, size_t row,
+                           statistics_worker *worker, lks_error *error)
+{
+    const statistics_scan *self = argument;
+    TRY(fill_entry(self, work, row, worker, error));
+    size_t entry = self->first_entry + row;
+    value modified = vector_get(&self->rows.columns[OUTPUT_MODIFIED], row);
+    if (modified.kind == VALUE_INTEGER &&
+        may_be_converted((int64_t)modified.integer, self->files->table_created_millis))
+        doubt_converted(
+            work, entry,
+            file_set_at(self->files, statistics_file_index(&work->request, entry))->path);
     return LKS_OK;
 }
 
@@ -155,7 +172,7 @@ static lks_status read_either_form(statistics_scan *self, lks_error *error)
     lks_status status = run_scan(self, self->columns.count, error);
     /* The typed form is of no use if a column has been given another type since. */
     if (status == LKS_ERROR_SCHEMA)
-        status = run_scan(self, 1, error);
+        status = run_scan(self, OUTPUT_ROW_COUNT, error);
     /* The log may be cleaned while a table is open. Its files can still be read, unpruned. */
     if (status == LKS_ERROR_NOT_FOUND || status == LKS_ERROR_CHANGED) {
         self->files->has_lost_statistics = true;

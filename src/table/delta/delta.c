@@ -25,6 +25,19 @@ static lks_status choose_version(const lks_table *table, const log_listing *list
     return LKS_OK;
 }
 
+/* The table may have been made anew, with files of the same names and sizes, since another that
+ * shares the store was opened. */
+static void doubt_cached_files(const lks_table *table, const log_listing *listing)
+{
+    const log_file *last = log_files_find(&listing->commits, listing->latest);
+    arena memory = {0};
+    store_doubt_versions(table->source.store,
+                         last ? arena_format(&memory, "%s %" PRId64 " %s", last->info.version,
+                                             last->info.modified_micros, last->path)
+                              : NULL);
+    arena_free(&memory);
+}
+
 static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *listing,
                                 snapshot **result, lks_error *error)
 {
@@ -33,6 +46,7 @@ static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *l
                   : log_list_recent(table, version, listing, error));
     if (!listing->exists)
         return LKS_OK;
+    doubt_cached_files(table, listing);
     delta_snapshot *loaded = NULL;
     TRY(choose_version(table, listing, &version, error));
     TRY(delta_load(table, listing, NULL, version, &loaded, error));
@@ -108,11 +122,8 @@ lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error)
     }
     TRY(load_latest(self, result, error));
     /* A table's files never change, but one made anew may have others of the same name and size. */
-    const delta_snapshot *fresh = CONTAINER_OF(*result, delta_snapshot, listed.state);
-    if (!str_equal(json_get_string(self->metadata, "id"), json_get_string(fresh->metadata, "id"))) {
+    if (strcmp(state->table_id, (*result)->table_id) != 0)
         cache_drop_owner(table->source.context->cache, table->source.cache_owner);
-        store_forget_versions(table->source.store);
-    }
     return LKS_OK;
 }
 
