@@ -5,9 +5,6 @@
 /* A smaller remote table is scanned in less time than it takes to look for a stored index. */
 enum { REMOTE_FILES = 16, REMOTE_BYTES = 32 * MIB };
 
-/* So few files take no time to look at, even those that will not be read. */
-enum { FEW_FILES = 32 };
-
 typedef struct planner {
     const index_request *request;
     index_scope scope;
@@ -19,7 +16,7 @@ typedef struct planner {
     known_files files;
     column_set columns;
     probe_set probes;
-    size_t *to_check, to_check_count;
+    file_list kept;
     size_t dropped_count;
 } planner;
 
@@ -160,8 +157,6 @@ static lks_status narrow_file(planner *plan, size_t number, bounds *by_slot, fil
         TRY(probe_set_answer(&plan->probes, filter, number, may_count, &answer, error));
     bool is_dropped = answer.is_known && answer.count == 0;
     bool is_counted = answer.is_known && answer.is_exact && may_count;
-    if (plan->files.count <= FEW_FILES || (!is_dropped && !is_counted))
-        plan->to_check[plan->to_check_count++] = number;
     if (is_dropped) {
         plan->dropped_count++;
         return LKS_OK;
@@ -183,35 +178,37 @@ static lks_status narrow_files(planner *plan, file_list *kept, lks_error *error)
         tests_whole_files |= plan->columns.items[slot].path[0]->origin != ORIGIN_DATA;
     bounds *by_slot = ARENA_NEW(memory, bounds, plan->columns.count);
     *kept = (file_list){ARENA_NEW(memory, scan_file, plan->files.count), 0};
-    plan->to_check = ARENA_NEW(memory, size_t, plan->files.count);
-    plan->to_check_count = plan->dropped_count = 0;
-    if (!by_slot || !kept->items || !plan->to_check)
+    plan->dropped_count = 0;
+    if (!by_slot || !kept->items)
         return FAIL_MEMORY(error);
     for (size_t number = 0; number < plan->files.count; number++)
         TRY(narrow_file(plan, number, tests_whole_files ? by_slot : NULL, kept, error));
     return LKS_OK;
 }
 
-/* Stops as soon as a file that it looks at is not the one that it remembered. */
-static lks_status attempt(planner *plan, bool anew, index_result *result, bool *changed,
-                          lks_error *error)
+static lks_status consult_indexes(void *argument, lks_error *error)
 {
-    table_files *chosen = plan->request->chosen;
-    TRY(identify_files(&plan->scope, chosen->files, &plan->segments, anew, &plan->files, error));
-    TRY(known_files_schema(&plan->scope, &plan->files, chosen, &result->schema, changed, error));
-    if (*changed)
-        return LKS_OK;
-    plan->scope.schema = result->schema;
+    planner *plan = argument;
     lks_status status = prepare_probes(plan, error);
     if (status == LKS_OK && plan->probes.count == 0)
         monitor_remark(plan->scope.watch, LKS_STAGE_VALUE_INDEX,
                        "the filter has no test that an index serves");
     if (status == LKS_OK)
-        status = narrow_files(plan, &result->files, error);
+        status = narrow_files(plan, &plan->kept, error);
     probe_set_release(&plan->probes);
-    TRY(status);
-    return check_files(&plan->scope, &plan->files, plan->to_check, plan->to_check_count, changed,
-                       error);
+    return status;
+}
+
+/* The result does not hold if a file is not the one that was remembered. */
+static lks_status attempt(planner *plan, bool anew, bool *changed, lks_error *error)
+{
+    table_files *chosen = plan->request->chosen;
+    TRY(identify_files(&plan->scope, chosen->files, &plan->segments, anew, &plan->files, error));
+    TRY(known_files_schema(&plan->scope, &plan->files, chosen, &plan->scope.schema, changed,
+                           error));
+    return *changed
+               ? LKS_OK
+               : check_files(&plan->scope, &plan->files, consult_indexes, plan, changed, error);
 }
 
 static lks_status make_plan(planner *plan, index_result *result, lks_error *error)
@@ -230,14 +227,11 @@ static lks_status make_plan(planner *plan, index_result *result, lks_error *erro
         return LKS_OK;
     }
     bool changed = false;
-    index_result found;
-    TRY(attempt(plan, false, &found, &changed, error));
+    TRY(attempt(plan, false, &changed, error));
     if (changed)
-        TRY(attempt(plan, true, &found, &changed, error));
-    if (changed)
-        return LKS_OK;
-    *result = found;
-    result->dropped_count = plan->dropped_count;
+        TRY(attempt(plan, true, &changed, error));
+    if (!changed)
+        *result = (index_result){plan->scope.schema, plan->kept, plan->dropped_count};
     return LKS_OK;
 }
 

@@ -47,6 +47,14 @@ static bool needs_version(const index_scope *scope, const scan_file *file)
            !(scope->state->version >= 0 && scope->state->source.store->operations.is_remote);
 }
 
+/* A scan keeps to the remote object that a listing or a log described, or fails. Any other file it
+ * reads as it is now, so an index may not answer for an earlier one. */
+static bool is_read_as_it_is(const index_scope *scope, const scan_file *file)
+{
+    return !scope->state->source.store->operations.is_remote ||
+           (needs_version(scope, file) && file->size == 0);
+}
+
 static lks_status take_version(scan_file *file, uint64_t size, const char *version, arena *memory,
                                lks_error *error)
 {
@@ -116,7 +124,6 @@ typedef struct file_survey {
     const size_t *numbers;
     const segment_list *stored;
     arena *texts; /* one for each worker */
-    atomic_bool changed;
 } file_survey;
 
 static lks_status note_object(const index_scope *scope, const lks_object_info *info, arena *texts,
@@ -151,17 +158,17 @@ static lks_status look_at_file(void *argument, size_t index, size_t worker, lks_
         shared_release(own.holder);
         TRY(note_object(scope, &own.info, &survey->texts[worker], file, identity, error));
     }
-    identity->is_fresh = true;
+    identity->needs_check = false;
     return remember(scope, file, identity, error);
 }
 
-static lks_status run_survey(file_survey *survey, size_t count, loop_body body, lks_error *error)
+static lks_status run_survey(file_survey *survey, size_t count, lks_error *error)
 {
     const file_source *source = &survey->scope->state->source;
     size_t width = store_parallelism(source->store, source->context);
     survey->texts = ARENA_NEW(survey->scope->memory, arena, width);
     TRY_ALLOC(survey->texts, error);
-    lks_status status = parallel_for(source->context->threads, count, width, body, survey,
+    lks_status status = parallel_for(source->context->threads, count, width, look_at_file, survey,
                                      survey->scope->watch, error);
     for (size_t i = 0; i < width; i++)
         arena_absorb(survey->scope->memory, &survey->texts[i]);
@@ -182,6 +189,7 @@ lks_status identify_files(const index_scope *scope, file_list files, const segme
         identity->place = digest_add_text((digest){0}, file->path);
         identity->listing = file->version ? digest_add_text((digest){0}, file->version)
                                           : (digest){(uint64_t)scope->epoch, file->size};
+        identity->needs_check = is_read_as_it_is(scope, file);
         bool is_known = false;
         if (!anew)
             TRY(recall(scope, stored, file, identity, &is_known, error));
@@ -189,30 +197,63 @@ lks_status identify_files(const index_scope *scope, file_list files, const segme
             unknown[unknown_count++] = i;
     }
     return run_survey(&(file_survey){scope, result, unknown, .stored = stored}, unknown_count,
-                      look_at_file, error);
+                      error);
 }
 
-static lks_status check_file(void *argument, size_t index, size_t worker, lks_error *error)
+typedef struct file_check {
+    lks_store *store;
+    lks_status (*meanwhile)(void *argument, lks_error *error);
+    void *argument;
+    const char **paths, **versions;
+    size_t count, files_per_task;
+    atomic_bool changed;
+} file_check;
+
+static lks_status run_check_task(void *argument, size_t task, size_t worker, lks_error *error)
 {
     (void)worker;
-    file_survey *survey = argument;
-    const scan_file *file = &survey->files->items[survey->numbers[index]];
-    if (survey->files->identities[survey->numbers[index]].is_fresh || !file->version)
-        return LKS_OK;
-    lks_object_info now;
-    TRY(store_stat(survey->scope->state->source.store, file->path, &now, NULL, error));
-    if (strcmp(now.version, file->version) != 0)
-        survey->changed = true;
+    file_check *check = argument;
+    if (task == 0)
+        return check->meanwhile(check->argument, error);
+    size_t first = (task - 1) * check->files_per_task;
+    bool is_unchanged;
+    if (store_is_local(check->store)) {
+        is_unchanged = local_files_are_unchanged(&check->paths[first], &check->versions[first],
+                                                 MIN(check->files_per_task, check->count - first));
+    } else {
+        lks_object_info now;
+        TRY(store_stat(check->store, check->paths[first], &now, NULL, error));
+        is_unchanged = strcmp(now.version, check->versions[first]) == 0;
+    }
+    if (!is_unchanged)
+        check->changed = true;
     return LKS_OK;
 }
 
-lks_status check_files(const index_scope *scope, const known_files *files, const size_t *numbers,
-                       size_t count, bool *changed, lks_error *error)
+lks_status check_files(const index_scope *scope, const known_files *files,
+                       lks_status (*meanwhile)(void *argument, lks_error *error), void *argument,
+                       bool *changed, lks_error *error)
 {
-    file_survey survey = {scope, files, .numbers = numbers};
-    if (!scope->state->source.store->operations.is_remote)
-        TRY(run_survey(&survey, count, check_file, error));
-    *changed = survey.changed;
+    const file_source *source = &scope->state->source;
+    file_check check = {source->store,
+                        meanwhile,
+                        argument,
+                        ARENA_NEW(scope->memory, const char *, files->count),
+                        ARENA_NEW(scope->memory, const char *, files->count),
+                        .files_per_task = store_is_local(source->store) ? LOCAL_BATCH : 1};
+    if (!check.paths || !check.versions)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < files->count; i++) {
+        check.paths[check.count] = files->items[i].path;
+        check.versions[check.count] = files->items[i].version;
+        check.count += files->identities[i].needs_check && files->items[i].version;
+    }
+    /* One batch is checked before a worker could wake. */
+    bool is_small = !source->store->operations.is_remote && check.count <= LOCAL_BATCH;
+    TRY(parallel_for(source->context->threads, 1 + divide_up(check.count, check.files_per_task),
+                     is_small ? 1 : store_parallelism(source->store, source->context),
+                     run_check_task, &check, scope->watch, error));
+    *changed = check.changed;
     return LKS_OK;
 }
 

@@ -6,11 +6,11 @@
 #include "index/segment.h"
 
 typedef struct file_identity {
-    digest place;    /* of its path within the table */
-    digest content;  /* of that, its size and its version */
-    uint64_t schema; /* equal for files with identical schemas; 0 when the table's is declared */
-    digest listing;  /* what the snapshot said of the file */
-    bool is_fresh;   /* it was looked at during this call */
+    digest place;     /* of its path within the table */
+    digest content;   /* of that, its size and its version */
+    uint64_t schema;  /* equal for files with identical schemas; 0 when the table's is declared */
+    digest listing;   /* what the snapshot said of the file */
+    bool needs_check; /* it is only remembered, and a scan would read the file as it is now */
 } file_identity;
 
 typedef struct known_files {
@@ -23,10 +23,11 @@ typedef struct known_files {
 lks_status identify_files(const index_scope *scope, file_list files, const segment_list *stored,
                           bool anew, known_files *result, lks_error *error);
 
-/* Looks at the files with these numbers, unless the store is remote, and says whether any has
- * changed since it was identified. */
-lks_status check_files(const index_scope *scope, const known_files *files, const size_t *numbers,
-                       size_t count, bool *changed, lks_error *error);
+/* Looks at the files that need a check, and says whether any has changed since it was identified.
+ * One thread runs `meanwhile` first, which must leave `files` as they are. */
+lks_status check_files(const index_scope *scope, const known_files *files,
+                       lks_status (*meanwhile)(void *argument, lks_error *error), void *argument,
+                       bool *changed, lks_error *error);
 
 /* table_files_schema, from one file of each schema. Says whether one of those has changed. */
 lks_status known_files_schema(const index_scope *scope, const known_files *files,

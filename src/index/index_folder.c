@@ -135,6 +135,15 @@ segment_prefix segment_prefix_of(const char *const *path, size_t depth)
     return prefix;
 }
 
+segment_tag segment_tag_of(const index_scope *scope)
+{
+    segment_tag tag = {""};
+    if (scope->state->table_id && scope->state->source.store->operations.is_remote)
+        (void)snprintf(tag.text, sizeof tag.text, "_%016" PRIx64,
+                       digest_add_text((digest){0}, scope->state->table_id).low);
+    return tag;
+}
+
 bool entry_is_named(const folder_entry *entry, const segment_prefix *prefix, const char *suffix)
 {
     return strncmp(entry->name, prefix->text, strlen(prefix->text)) == 0 &&

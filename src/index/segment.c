@@ -86,6 +86,11 @@ lks_status segment_load(const index_scope *scope, const index_folder *folder,
     const folder_entry *values = index_folder_partner(folder, entry, VALUES_SUFFIX);
     if (!values)
         return FAIL(error, LKS_ERROR_CORRUPT, "%s: its values are missing", entry->name);
+    segment_tag own = segment_tag_of(scope);
+    const char *tag = strchr(entry->name, '_');
+    if (tag && strncmp(tag, own.text, strlen(own.text)) != 0)
+        return FAIL(error, LKS_ERROR_CORRUPT, "%s: it is of an earlier table in this place",
+                    entry->name);
     digest name = digest_add_text(digest_of_object(&entry->info), entry->name);
     name = digest_add_text(name, values->info.version);
     shared *cached = index_item_get(scope, ITEM_SEGMENT, name);

@@ -42,6 +42,13 @@ typedef struct segment_prefix {
 } segment_prefix;
 segment_prefix segment_prefix_of(const char *const *path, size_t depth);
 
+/* How their names end, before the suffix. A remote Delta table's files are known by path and size
+ * alone, so its segments name the table, which may be made anew. Otherwise this is empty. */
+typedef struct segment_tag {
+    char text[18];
+} segment_tag;
+segment_tag segment_tag_of(const index_scope *scope);
+
 bool entry_is_named(const folder_entry *entry, const segment_prefix *prefix, const char *suffix);
 
 enum { SEGMENT_HEADER_SIZE = 64 };

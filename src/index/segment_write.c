@@ -98,7 +98,8 @@ lks_status segment_write(index_call *call, const index_folder *folder, const seg
     arena *memory = call->scope.memory;
     uint64_t unique;
     TRY(os_random(&unique, sizeof unique, error));
-    const char *name = arena_format(memory, "%s%016" PRIx64, prefix->text, unique);
+    const char *name = arena_format(memory, "%s%016" PRIx64 "%s", prefix->text, unique,
+                                    segment_tag_of(&call->scope).text);
     const char *stem = name ? path_join(folder->path, name, memory) : NULL;
     const char *values_path = stem ? arena_format(memory, "%s" VALUES_SUFFIX, stem) : NULL;
     const char *files_path = stem ? arena_format(memory, "%s" FILES_SUFFIX, stem) : NULL;

@@ -56,6 +56,34 @@ static lks_status local_stat(void *self, const char *path, lks_object_info *info
     return LKS_OK;
 }
 
+/* The size of the folder that all the paths start with, its last slash included. */
+static size_t shared_folder_size(const char *const *paths, size_t count, size_t most)
+{
+    size_t size = strnlen(paths[0], most);
+    for (size_t i = 0; i < count; i++) {
+        while (size > 0 && (paths[0][size - 1] != '/' || strncmp(paths[0], paths[i], size) != 0 ||
+                            paths[i][size] == '/'))
+            size--;
+    }
+    return size;
+}
+
+bool local_files_are_unchanged(const char *const *paths, const char *const *versions, size_t count)
+{
+    if (count == 0)
+        return true;
+    char folder[512] = "";
+    memcpy(folder, paths[0], shared_folder_size(paths, count, sizeof folder - 1));
+    file_state states[LOCAL_BATCH];
+    bool are_unchanged = paths_describe(folder, paths, count, states, NULL) == LKS_OK;
+    for (size_t i = 0; i < count && are_unchanged; i++) {
+        lks_object_info now;
+        fill_info(&states[i], &now);
+        are_unchanged = strcmp(now.version, versions[i]) == 0;
+    }
+    return are_unchanged;
+}
+
 static bool lies_within(const char *path, const char *real_folder)
 {
     char *real = NULL;

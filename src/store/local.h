@@ -9,6 +9,12 @@ bool store_is_local(const lks_store *store);
 /* Rewrites a local path in place, so that `/` alone separates its parts. */
 void local_path_normalize(char *path);
 
+enum { LOCAL_BATCH = 32 };
+
+/* Whether each of up to LOCAL_BATCH files is still there, and of that version. It is quickest for
+ * neighbours. */
+bool local_files_are_unchanged(const char *const *paths, const char *const *versions, size_t count);
+
 /* Adds the operations that write. */
 void local_add_writing(lks_store_operations *operations);
 

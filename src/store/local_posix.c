@@ -84,6 +84,25 @@ lks_status path_describe(const char *path, file_state *state, lks_error *error)
     return LKS_OK;
 }
 
+/* Walking a path is half the cost, so the shared part is walked once. */
+lks_status paths_describe(const char *folder, const char *const *paths, size_t count,
+                          file_state *states, lks_error *error)
+{
+    int start = open(*folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    TRY(check_call(start, error));
+    size_t skipped = strlen(folder);
+    lks_status status = LKS_OK;
+    for (size_t i = 0; i < count && status == LKS_OK; i++) {
+        struct stat found;
+        if (fstatat(start, paths[i] + skipped, &found, 0) == 0)
+            states[i] = state_of(&found);
+        else
+            status = fail_call(error);
+    }
+    close(start);
+    return status;
+}
+
 lks_status path_remove(const char *path, lks_error *error)
 {
     return check_call(remove(path), error);

@@ -17,6 +17,10 @@ typedef struct file_state {
 
 lks_status path_describe(const char *path, file_state *state, lks_error *error);
 
+/* path_describe for paths that all start with `folder`, which is empty or ends in a slash. */
+lks_status paths_describe(const char *folder, const char *const *paths, size_t count,
+                          file_state *states, lks_error *error);
+
 /* The absolute path, with `/` between its parts and no link among them. Free it with `free`. */
 lks_status path_resolve_links(const char *path, char **real, lks_error *error);
 

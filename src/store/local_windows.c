@@ -144,6 +144,15 @@ lks_status path_describe(const char *path, file_state *state, lks_error *error)
     return status;
 }
 
+lks_status paths_describe(const char *folder, const char *const *paths, size_t count,
+                          file_state *states, lks_error *error)
+{
+    (void)folder;
+    for (size_t i = 0; i < count; i++)
+        TRY(path_describe(paths[i], &states[i], error));
+    return LKS_OK;
+}
+
 static lks_status final_path(HANDLE handle, wchar_t *wide, char **real, lks_error *error)
 {
     TRY(check_call(GetFinalPathNameByHandleW(handle, wide, LONGEST_PATH, 0) > 0, error));

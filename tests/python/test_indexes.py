@@ -2,8 +2,10 @@
 
 import os
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
+import datafusion
 import deltalake
 import duckdb
 import polars
@@ -12,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from delta_tables import table_with_deletions
+from delta_tables import Log, metadata, protocol, table_with_deletions
 from differential.filters import draw_filter
 from differential.tables import draw_table, write_file
 
@@ -141,6 +143,8 @@ def test_other_readers_pass_over_a_stored_index(shop):
 
     assert pq.read_table(folder).num_rows == rows
     assert duckdb.read_parquet(files).count("*").fetchall() == [(rows,)]
+    assert duckdb.read_parquet(str(folder)).count("*").fetchall() == [(rows,)]
+    assert datafusion.SessionContext().read_parquet(f"{folder}/").count() == rows
     assert polars.read_parquet(files).height == rows
 
 
@@ -169,11 +173,11 @@ def test_a_stored_index_serves_later_opens_and_is_updated_by_its_changes(shop, c
 
 
 @pytest.mark.parametrize("stored", [False, True])
-@pytest.mark.parametrize("check", ["refresh", "reading", "few files"])
+@pytest.mark.parametrize("check", ["refresh", "reading", "counting", "ruled out"])
 def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, check):
     folder, customers = shop
-    for number in range(0 if check == "few files" else 30):
-        write_customers(folder / f"more-{number}.parquet", -1, [-1])
+    for number in range(50):
+        write_customers(folder / f"+{number}.parquet", -1, [-1])
     if stored:
         cli("index", folder, "--column", "customer")
     table = lakesift.open(folder, index=None if stored else "customer")
@@ -188,6 +192,8 @@ def test_a_rewrite_with_the_same_size_and_time_is_noticed(shop, cli, stored, che
     assert path.stat().st_size == before.st_size
     if check == "refresh":
         table.refresh()
+    if check == "ruled out":
+        assert ids(table, "customer = 99999") == [0]
     if check != "reading":
         assert counts(table, "customer = 99999") == 1
     assert ids(table, where) == ids(lakesift.open(folder), where) == [1999]
@@ -229,6 +235,7 @@ def test_an_index_can_be_kept_elsewhere_or_beside_one_file(shop, cli, tmp_path):
     assert not (folder / "_lakesift").exists()
     table = lakesift.open(folder / "*.parquet", index_folder=elsewhere)
     assert files_skipped(table, "name = 'Client-00077'") == 9
+    assert polars.read_parquet(folder).height == 20_000
 
     cli("index", folder / "0.parquet", "--column", "customer")
     assert files_skipped(lakesift.open(folder / "0.parquet"), f"customer = {customers[-1]}") == 1
@@ -318,6 +325,60 @@ def test_an_index_is_stored_and_found_in_object_storage(bucket, tmp_path):
     upload(0, [15, 100])
     assert ids(open_shop(), "customer = 15") == [0, 1500]
     assert open_shop().store_index("customer")["files_read"] == 1
+
+
+def test_an_index_never_mixes_old_and_new_objects(bucket, tmp_path):
+    def upload(file, customers):
+        write_customers(tmp_path / "part", 100 * file, customers + [-1] * 20_000)
+        bucket.put(f"shop/{file}.parquet", (tmp_path / "part").read_bytes())
+
+    for file in range(2):
+        upload(file, [file, 100 - file])
+    options = {"storage_options": bucket.options | {"cache_size": 0}, "index": "customer"}
+    folder = lakesift.open(bucket.uri("shop"), **options)
+    named = lakesift.open([bucket.uri(f"shop/{file}.parquet") for file in range(2)], **options)
+    assert ids(folder, "customer = 0") == ids(named, "customer = 0") == [0]
+
+    upload(1, [0, 99])
+    assert ids(named, "customer = 0", disable_stages="value_index") == [0, 100]
+    assert ids(named, "customer = 0") == [0, 100]
+    assert ids(folder, "customer = 0") == [0]
+    with pytest.raises(lakesift.ChangedError):
+        ids(folder, "customer = 99")
+    folder.refresh()
+    assert ids(folder, "customer = 0") == [0, 100]
+
+
+def test_a_stored_index_is_not_used_for_a_delta_table_that_was_made_anew(bucket, tmp_path):
+    def make(number):
+        definition = metadata({"id": "long"})
+        definition["metaData"]["id"] = str(number)
+        log = Log(tmp_path / str(number), protocol(), definition)
+        log.commit(*(log.add({"id": [100 * number + file]}) for file in range(16)))
+        return lakesift.open(bucket.upload(log.root, "t"), storage_options=bucket.options)
+
+    table = make(1)
+    table.store_index("id")
+    assert files_skipped(table, "id = 103") == 15
+    table = make(2)
+    assert (ids(table, "id = 203"), counts(table, "id = 103")) == ([203], 0)
+    assert table.store_index("id")["files_read"] == 16
+    assert files_skipped(table, "id = 203") == 15
+
+
+def test_an_index_that_does_not_name_its_delta_table_is_still_used(s3_bucket, tmp_path):
+    """Those of 0.1.0 do not. The copies keep their ETags, which are hashes here."""
+    log = Log(tmp_path / "t", protocol(), metadata({"id": "long"}))
+    log.commit(*(log.add({"id": [file]}) for file in range(16)))
+    uri = s3_bucket.upload(log.root, "t")
+    table = lakesift.open(uri, storage_options=s3_bucket.options)
+    table.store_index("id")
+    stored = {key: s3_bucket.get(key) for key in s3_bucket.keys() if "_lakesift" in key}  # noqa: SIM118
+    table.remove_index("id")
+    for key, content in stored.items():
+        s3_bucket.put(re.sub(r"_[0-9a-f]{16}\.", ".", key), content)
+    assert not stored.keys() & set(s3_bucket.keys())
+    assert files_skipped(lakesift.open(uri, storage_options=s3_bucket.options), "id = 3") == 15
 
 
 def test_what_cannot_be_indexed_is_refused_with_the_reason(tmp_path, cli):
