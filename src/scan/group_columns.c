@@ -6,8 +6,8 @@
 #define LOCAL_PREFETCH (256 * KIB)
 #define WORTH_SHARING (256 * KIB)
 
-lks_status group_columns_init(group_columns *columns, const group_plan *plan, prefetch *fetched,
-                              arena *memory, lks_error *error)
+lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range piece,
+                              prefetch *fetched, arena *memory, lks_error *error)
 {
     const file_layout *layout = plan->file->layout;
     *columns = (group_columns){.plan = plan, .fetched = fetched};
@@ -17,9 +17,13 @@ lks_status group_columns_init(group_columns *columns, const group_plan *plan, pr
     for (size_t slot = 0; slot < plan->file->setup->slot_count; slot++) {
         for (size_t i = 0, part = layout->first_part[slot]; part < layout->first_part[slot + 1];
              i++, part++) {
-            if (plan->chunks[part].leaf)
-                leaf_reader_init(&columns->leaves[part], &layout->by_slot[slot].leaves[i], fetched,
-                                 &plan->chunks[part], &plan->tables[part]);
+            leaf_reader *leaf = &columns->leaves[part];
+            if (!plan->chunks[part].leaf)
+                continue;
+            leaf_reader_init(leaf, &layout->by_slot[slot].leaves[i], fetched, &plan->chunks[part],
+                             &plan->tables[part]);
+            leaf->pages.shelf = plan->shelf;
+            leaf->pages.piece = piece;
         }
     }
     return LKS_OK;

@@ -3,7 +3,8 @@
 
 #include "parquet/read/pages.h"
 
-/* A piece is at least this many times the bytes that cutting there decompresses twice. */
+/* A piece is at least this many times the bytes that cutting there may decompress twice, when two
+ * threads need them at once. */
 enum { PIECE_TO_WASTE = 6 };
 
 static uint64_t effort_of(const column_chunk *chunk)
@@ -86,5 +87,9 @@ lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t piece_si
             piece = 0;
         }
     }
+    if (*cut_count == 0)
+        return LKS_OK;
+    TRY_ALLOC(plan->shelf = ARENA_NEW(&plan->memory, shelf, 1), error);
+    shelf_init(plan->shelf, plan->file->setup->batch_size);
     return LKS_OK;
 }

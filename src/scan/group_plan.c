@@ -240,6 +240,8 @@ static lks_status make_plan(group_plan *plan, prefetch *fetched, lks_stats *stat
 static void destroy_plan(shared *head)
 {
     group_plan *plan = CONTAINER_OF(head, group_plan, head);
+    if (plan->shelf)
+        shelf_destroy(plan->shelf);
     shared_release(&plan->file->head);
     arena_free(&plan->memory);
     free(plan);

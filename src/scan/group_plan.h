@@ -4,6 +4,7 @@
 
 #include "parquet/page_index.h"
 #include "parquet/read/prefetch.h"
+#include "parquet/read/shelf.h"
 #include "scan/file_plan.h"
 
 /* Rows of a row group that are to be looked at. */
@@ -25,6 +26,8 @@ typedef struct group_plan {
     /* By part. NULL when nothing is to be read; a chunk with no leaf is not needed. */
     column_chunk *chunks;
     page_table *tables;
+
+    shelf *shelf; /* once it is cut */
 } group_plan;
 
 /* `fetched` gets its file when something must be read. Failures do not name the file. */

@@ -14,7 +14,7 @@ lks_status group_reader_open(group_reader *reader, const group_plan *plan, row_r
     reader->left = rows;
     reader->has_fetched = false;
     reader->is_filtering = plan->filter->kind != PREDICATE_TRUE;
-    TRY(group_columns_init(&reader->columns, plan, fetched, &reader->memory, error));
+    TRY(group_columns_init(&reader->columns, plan, rows, fetched, &reader->memory, error));
     if (reader->is_filtering && !reader->filter)
         TRY(row_filter_new(&reader->filter, setup, error));
     if (reader->is_filtering)
@@ -208,7 +208,7 @@ static lks_status scan_window(group_reader *reader, const candidates *span, fill
                               row_request *matches, lks_error *error)
 {
     uint64_t room = target->most_rows - target->rows.row_count - matches->rows.count;
-    size_t size = MIN(reader->is_filtering ? WINDOW_ROWS : STRETCH_ROWS,
+    size_t size = MIN(reader->is_filtering ? row_filter_window_rows(reader->filter) : STRETCH_ROWS,
                       span->all_match ? room : target->window_rows);
     row_request window;
     TRY(take_window(reader, span, size, &window, error));

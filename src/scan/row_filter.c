@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* A window's values are gone over several times, so they should stay in a core's own cache. */
+#define WINDOW_SIZE (384.0 * KIB)
+
 enum { WINDOW_ROOM = WINDOW_ROWS + BUFFER_SLACK, FEW_MATCHES = 64 };
 
 /* A column as decoded for the present window. */
@@ -132,6 +135,14 @@ lks_status row_filter_start(row_filter *filter, group_columns *columns, lks_erro
         filter->conjuncts[i] = (conjunct){.test = test, .cost = cost_of(columns->plan, test)};
     }
     return LKS_OK;
+}
+
+size_t row_filter_window_rows(const row_filter *filter)
+{
+    double row_size = 0;
+    for (size_t i = 0; i < filter->conjunct_count; i++)
+        row_size += filter->conjuncts[i].cost;
+    return (size_t)MIN(1 + WINDOW_SIZE / row_size, (double)WINDOW_ROWS);
 }
 
 bool row_filter_reads(const row_filter *filter, size_t slot)

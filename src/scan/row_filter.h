@@ -14,6 +14,9 @@ lks_status row_filter_new(row_filter **result, scan_setup *setup, lks_error *err
 void row_filter_free(row_filter *filter);
 lks_status row_filter_start(row_filter *filter, group_columns *columns, lks_error *error);
 
+/* The rows that are best taken at a time, at most WINDOW_ROWS. */
+size_t row_filter_window_rows(const row_filter *filter);
+
 /* Whether the slot is read window by window, and so must be output through this filter. */
 bool row_filter_reads(const row_filter *filter, size_t slot);
 

@@ -232,7 +232,7 @@ static lks_status start_batch(unit *work, const unit_step *step, filling *target
     target->row_limit = step->row_limit;
     target->most_rows =
         request->output_count > 0 ? MIN(work->batch_rows, step->row_limit) : step->row_limit;
-    target->window_rows = MIN(work->batch_rows, (size_t)WINDOW_ROWS);
+    target->window_rows = work->batch_rows;
     target->size_limit = work->batch_rows > 1 ? MAX(4 * setup->batch_size, MIB) : VECTOR_MAX_SIZE;
     target->rows.first_row = work->at.plan->group->rows.begin + work->at.rows.begin;
     if (request->output_count == 0)

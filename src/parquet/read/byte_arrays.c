@@ -29,8 +29,15 @@ ALWAYS_INLINE lks_status add_value(byte_writer *writer, vector *out, const uint8
     return LKS_OK;
 }
 
-/* Each value's place follows from the one before, and a load's latency is the cost. When lengths
- * repeat, as those of ids do, a predicted branch takes its place. */
+/* Each value's place follows from the one before, so a load's latency is the cost, and the CPU's
+ * own prefetching does not run far enough ahead to hide it. */
+ALWAYS_INLINE size_t plain_size_at(const uint8_t *at)
+{
+    __builtin_prefetch(at + 2 * KIB);
+    return load_u32(at);
+}
+
+/* When lengths repeat, as those of ids do, a predicted branch takes the load's place. */
 ALWAYS_INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end, size_t count)
 {
     size_t usual = load_u32(at);
@@ -38,7 +45,7 @@ ALWAYS_INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end, s
     for (; count > 0 && stride <= (size_t)(end - at) && load_u32(at) == usual; count--)
         at += stride;
     for (; count > 0; count--) {
-        stride = (size_t)load_u32(at) + 4;
+        stride = plain_size_at(at) + 4;
         if (UNLIKELY(stride > (size_t)(end - at)))
             return NULL;
         at += stride;
@@ -46,25 +53,35 @@ ALWAYS_INLINE const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end, s
     return at;
 }
 
+typedef enum {
+    TAKE_ALL,
+    TAKE_MANY, /* copies every value, and keeps the wanted ones: no branch to mispredict */
+    TAKE_FEW
+} plain_method;
+
 ALWAYS_INLINE lks_status read_plain_by(decoder *values, const selection *wanted,
-                                       const uint32_t *picks, size_t step, byte_writer writer,
+                                       plain_method method, size_t step, byte_writer writer,
                                        vector *out, lks_error *error)
 {
     const uint8_t *at = values->bytes.data;
     const uint8_t *end = at + values->bytes.size;
+    const uint32_t *picks = wanted->picks;
     int32_t *ends = vector_offsets(out) + out->length + 1;
-    size_t count = wanted->count;
-    size_t position = picks ? 0 : count;
-    for (size_t i = 0; i < count; i++) {
-        if (picks) {
-            at = picks[i] > position ? skip_plain(at, end, picks[i] - position) : at;
-            position = picks[i] + 1;
+    size_t position = 0;
+    for (size_t i = 0, count = wanted->count; i < count; position++) {
+        if (method == TAKE_FEW) {
+            at = skip_plain(at, end, picks[i] - position);
+            position = picks[i];
+            if (!at)
+                return decoder_fail(values, error);
         }
-        size_t size = picks && !at ? 0 : load_u32(at);
-        if (UNLIKELY((picks && !at) || size + 4 > (size_t)(end - at)))
+        size_t size = plain_size_at(at);
+        if (UNLIKELY(size + 4 > (size_t)(end - at)))
             return decoder_fail(values, error);
-        TRY(add_value(&writer, out, at + 4, size, step, &ends[i], error));
+        size_t is_wanted = method != TAKE_MANY || picks[i] == position;
+        TRY(add_value(&writer, out, at + 4, size & (0 - is_wanted), step, &ends[i], error));
         at += size + 4;
+        i += is_wanted;
     }
     at = skip_plain(at, end, wanted->span - position);
     if (!at)
@@ -76,11 +93,14 @@ ALWAYS_INLINE lks_status read_plain_by(decoder *values, const selection *wanted,
 static lks_status read_plain(decoder *values, const selection *wanted, byte_writer writer,
                              vector *out, lks_error *error)
 {
+    enum { MOST_SKIPPED_PER_TAKEN = 16 };
+    if (wanted->count * MOST_SKIPPED_PER_TAKEN < wanted->span)
+        return read_plain_by(values, wanted, TAKE_FEW, 64, writer, out, error);
     if (wanted->picks)
-        return read_plain_by(values, wanted, wanted->picks, 64, writer, out, error);
+        return read_plain_by(values, wanted, TAKE_MANY, 64, writer, out, error);
     if (values->average_size <= 14)
-        return read_plain_by(values, wanted, NULL, 16, writer, out, error);
-    return read_plain_by(values, wanted, NULL, 64, writer, out, error);
+        return read_plain_by(values, wanted, TAKE_ALL, 16, writer, out, error);
+    return read_plain_by(values, wanted, TAKE_ALL, 64, writer, out, error);
 }
 
 /* Decodes a span's lengths, and takes the bytes that they add up to. */

@@ -54,6 +54,8 @@ lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries,
                                        lks_error *error)
 {
     page_source *source = &cursor->source;
+    if (!cursor->dictionary && cursor->shelf)
+        cursor->dictionary = shelf_find_dictionary(cursor->shelf, source->chunk);
     if (cursor->dictionary)
         return LKS_OK;
     /* An open page may lie in the cursor's own window, which a read would overwrite. */
@@ -69,6 +71,8 @@ lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries,
         status = dictionary_page_read(source, page, cursor->entry_field, most_entries, scratch,
                                       &cursor->dictionary, error);
     page_source_free(&apart);
+    if (cursor->dictionary && cursor->shelf && most_entries == SIZE_MAX)
+        shelf_put_dictionary(cursor->shelf, cursor->source.chunk, cursor->dictionary);
     return status;
 }
 
@@ -89,6 +93,32 @@ static bool take_levels(lks_bytes *bytes, encoding kind, uint8_t max_level, size
     return true;
 }
 
+/* Whether the next piece, or the one before, has rows in the page being opened. */
+static bool is_page_shared(const page_cursor *cursor)
+{
+    if (!cursor->shelf || cursor->table->count == 0)
+        return false;
+    const page_location *after = &cursor->table->pages[cursor->next_page];
+    return after[-1].first_row < cursor->piece.begin || after->first_row > cursor->piece.end;
+}
+
+static lks_status decompress_values(page_cursor *cursor, uint64_t offset, const page_header *header,
+                                    workspace *scratch, lks_bytes *values, lks_error *error)
+{
+    const page_source *source = &cursor->source;
+    bool is_shared = is_page_shared(cursor);
+    if (is_shared &&
+        shelf_take_page(cursor->shelf, source->chunk, offset, &cursor->decompressed, values))
+        return LKS_OK;
+    const uint8_t *stored = values->data;
+    TRY(page_decompress(source, header, SIZE_MAX, &scratch->codecs, &cursor->decompressed, values,
+                        error));
+    scratch->pages_read++;
+    if (is_shared && values->data != stored)
+        shelf_put_page(cursor->shelf, source->chunk, offset, *values, source->file->pool);
+    return LKS_OK;
+}
+
 static lks_status open_page(page_cursor *cursor, uint64_t offset, const page_header *header,
                             workspace *scratch, lks_error *error)
 {
@@ -99,9 +129,7 @@ static lks_status open_page(page_cursor *cursor, uint64_t offset, const page_hea
     if (cursor->table->count > 0)
         cursor->source.read_ahead = 0;
     TRY(page_read_body(&cursor->source, offset, header, &body, error));
-    TRY(page_decompress(&cursor->source, header, SIZE_MAX, &scratch->codecs, &cursor->decompressed,
-                        &body.values, error));
-    scratch->pages_read++;
+    TRY(decompress_values(cursor, offset, header, scratch, &body.values, error));
     cursor->repetitions = hybrid_over(body.repetitions, bits_needed(leaf->max_repetition));
     cursor->definitions = hybrid_over(body.definitions, bits_needed(leaf->max_definition));
     if (header->type == PAGE_DATA &&

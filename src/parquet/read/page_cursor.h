@@ -2,8 +2,10 @@
 #ifndef LKS_PARQUET_READ_PAGE_CURSOR_H
 #define LKS_PARQUET_READ_PAGE_CURSOR_H
 
+#include "column/row_ranges.h"
 #include "parquet/read/decoder.h"
 #include "parquet/read/pages.h"
+#include "parquet/read/shelf.h"
 
 /* Rows of a row group. */
 typedef struct row_request {
@@ -31,6 +33,10 @@ typedef struct page_cursor {
     extent dictionary_page; /* once known */
     buffer decompressed;
     dictionary *dictionary;
+
+    /* Optional, for a cursor that reads only `piece` while others read the rest. */
+    shelf *shelf;
+    row_range piece;
 
     /* The rows begun so far. The reader of the levels keeps it and `left` up to date. */
     uint64_t row;
