@@ -45,9 +45,9 @@ bool aggregate_result_type(aggregate_function function, const field *input, fiel
     }
 }
 
-void accumulator_init(accumulator *state, const aggregate *spec, memory_pool *memory)
+void accumulator_init(accumulator *state, const aggregate *spec, lks_context *context)
 {
-    *state = (accumulator){.spec = spec, .memory = memory};
+    *state = (accumulator){.spec = spec, .context = context};
     if (spec->function == AGGREGATE_SUM || spec->function == AGGREGATE_AVG)
         state->kind = sum_kind(spec->input.field->type);
     else if (spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX)
@@ -60,6 +60,10 @@ void accumulator_free(accumulator *state)
     buffer_free(&state->states);
     buffer_free(&state->extra);
     buffer_free(&state->counts);
+    vector_free(&state->present);
+    if (state->checked)
+        shared_release(&state->checked->head);
+    state->checked = NULL;
 }
 
 lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, size_t size,
@@ -70,10 +74,21 @@ lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, siz
     return LKS_OK;
 }
 
+lks_status accumulator_reserve(accumulator *state, size_t group_count, lks_error *error)
+{
+    memory_pool *memory = state->context->memory;
+    if (state->is_counting)
+        TRY(buffer_reserve(&state->counts, memory, group_count * sizeof(uint64_t), 0, error));
+    if (state->kind)
+        TRY(buffer_reserve(&state->states, memory, group_count * state->kind->state_size, 0,
+                           error));
+    return LKS_OK;
+}
+
 static lks_status start_counting(accumulator *state, lks_error *error)
 {
-    TRY(buffer_reserve(&state->counts, state->memory, state->group_count * sizeof(uint64_t), 0,
-                       error));
+    TRY(buffer_reserve(&state->counts, state->context->memory,
+                       state->group_count * sizeof(uint64_t), 0, error));
     for (size_t group = 0; group < state->group_count; group++)
         accumulator_counts(state)[group] = 1;
     state->is_counting = true;
@@ -90,19 +105,57 @@ static lks_status add_groups(accumulator *state, size_t group_count, bool may_be
     if (may_be_empty && !state->is_counting)
         TRY(start_counting(state, error));
     if (state->is_counting)
-        TRY(extend_with_zeros(&state->counts, state->memory, had * sizeof(uint64_t),
+        TRY(extend_with_zeros(&state->counts, state->context->memory, had * sizeof(uint64_t),
                               group_count * sizeof(uint64_t), error));
     if (state->kind)
-        TRY(extend_with_zeros(&state->states, state->memory, had * state->kind->state_size,
+        TRY(extend_with_zeros(&state->states, state->context->memory, had * state->kind->state_size,
                               group_count * state->kind->state_size, error));
     state->group_count = group_count;
     return LKS_OK;
 }
 
-static void fetch_ahead(const buffer *states, size_t size, const row_block *rows)
+void fetch_groups(const buffer *items, size_t item_size, const row_block *rows)
 {
-    for (size_t i = 0; rows->group_count * size > CACHED_BYTES && i < rows->count; i++)
-        __builtin_prefetch(states->data + rows->ids[i] * size);
+    if (!rows->ids || rows->group_count * item_size <= CACHED_BYTES)
+        return;
+    for (size_t i = 0; i < rows->count; i++)
+        __builtin_prefetch(items->data + rows->ids[i] * item_size);
+}
+
+static void fetch_ahead(const accumulator *state, const row_block *rows)
+{
+    if (state->is_counting)
+        fetch_groups(&state->counts, sizeof(uint64_t), rows);
+    if (state->kind)
+        fetch_groups(&state->states, state->kind->state_size, rows);
+}
+
+void count_group_sizes(const row_block *rows, uint32_t *sizes)
+{
+    uint32_t lanes[FEW_GROUPS][LANES];
+    memset(lanes, 0, rows->group_count * sizeof *lanes);
+    const uint32_t *ids = rows->ids;
+    size_t i = 0;
+    for (; i + LANES <= rows->count; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[ids[i + lane]][lane]++;
+    }
+    for (; i < rows->count; i++)
+        lanes[ids[i]][0]++;
+    for (size_t group = 0; group < rows->group_count; group++) {
+        sizes[group] = 0;
+        for (size_t lane = 0; lane < LANES; lane++)
+            sizes[group] += lanes[group][lane];
+    }
+}
+
+static void uncount_nulls(uint64_t *restrict counts, const uint8_t *validity, const row_block *rows)
+{
+    for (size_t i = 0; i < rows->count; i += 64) {
+        uint64_t nulls = ~load_u64(validity + (rows->first + i) / 8) & low_bits(rows->count - i);
+        for (; nulls; nulls &= nulls - 1)
+            counts[rows->ids[i + (size_t)__builtin_ctzll(nulls)]]--;
+    }
 }
 
 static void count_values(uint64_t *restrict counts, const vector *input, const row_block *rows)
@@ -113,6 +166,11 @@ static void count_values(uint64_t *restrict counts, const vector *input, const r
     if (!ids) {
         counts[rows->group] +=
             validity ? input->kernels->count_bits(validity, first, count) : count;
+    } else if (rows->sizes) {
+        for (size_t group = 0; group < rows->group_count; group++)
+            counts[group] += rows->sizes[group];
+        if (validity)
+            uncount_nulls(counts, validity, rows);
     } else if (validity) {
         for (size_t i = 0; i < count; i++)
             counts[ids[i]] += bit_get(validity, first + i);
@@ -122,17 +180,45 @@ static void count_values(uint64_t *restrict counts, const vector *input, const r
     }
 }
 
+static lks_status add_rows(accumulator *state, const vector *input, const row_block *rows,
+                           lks_error *error)
+{
+    fetch_ahead(state, rows);
+    if (state->is_counting)
+        count_values(accumulator_counts(state), input, rows);
+    return state->kind ? state->kind->add(state, input, rows, error) : LKS_OK;
+}
+
+/* Leaves out the block's nulls first. */
+static lks_status add_present_rows(accumulator *state, const vector *input, const row_block *rows,
+                                   lks_error *error)
+{
+    uint32_t picks[BLOCK_ROWS + BUFFER_SLACK], ids[BLOCK_ROWS];
+    row_block present = {.ids = ids, .group_count = rows->group_count};
+    present.count = input->kernels->positions(picks, input->validity.data + rows->first / 8,
+                                              rows->count, (uint32_t)rows->first);
+    if (present.count == 0)
+        return LKS_OK;
+    for (size_t i = 0; i < present.count; i++)
+        ids[i] = rows->ids[picks[i] - rows->first];
+    if (!state->kind)
+        return add_rows(state, NULL, &present, error);
+    if (!state->present.field)
+        TRY(vector_init(&state->present, state->spec->input.field, state->context, error));
+    vector_clear(&state->present);
+    TRY(vector_append_picks(&state->present, input, picks, present.count, error));
+    return add_rows(state, &state->present, &present, error);
+}
+
 lks_status accumulator_add(accumulator *state, const vector *input, const row_block *rows,
                            lks_error *error)
 {
     TRY(add_groups(state, rows->group_count, !input || input->null_count > 0, error));
     if (input ? input->null_count == input->length : state->spec->function != AGGREGATE_COUNT_ROWS)
         return LKS_OK;
-    if (state->kind && rows->ids)
-        fetch_ahead(&state->states, state->kind->state_size, rows);
-    if (state->is_counting)
-        count_values(accumulator_counts(state), input, rows);
-    return state->kind ? state->kind->add(state, input, rows, error) : LKS_OK;
+    if (input && rows->ids && input->null_count > input->length / 3 * 2)
+        return add_present_rows(state, input, rows, error);
+    return add_rows(state, input, rows, error);
 }
 
 lks_status accumulator_add_count(accumulator *state, uint64_t count, const row_block *rows,
@@ -147,6 +233,7 @@ lks_status accumulator_merge(accumulator *state, const accumulator *from, const 
                              const row_block *rows, lks_error *error)
 {
     TRY(add_groups(state, rows->group_count, from->is_counting, error));
+    fetch_ahead(state, rows);
     for (size_t i = 0; state->is_counting && i < rows->count; i++)
         accumulator_counts(state)[group_of(rows, i)] +=
             from->is_counting ? accumulator_counts(from)[picks[i]] : 1;
@@ -169,7 +256,9 @@ static lks_status write_results(const accumulator *state, size_t first, size_t c
 {
     size_t width = field_width(results->field);
     TRY(vector_reserve(results, count, error));
-    for (size_t group = first; group < first + count; group++) {
+    bool is_stored = state->kind->store &&
+                     state->kind->store(state, first, count, results->values.data + first * width);
+    for (size_t group = first; !is_stored && group < first + count; group++) {
         value result;
         TRY(state->kind->result(state, group, &result, error));
         value_store(results->field, &result, results->values.data + group * width);

@@ -30,18 +30,27 @@ static inline bool aggregate_has_input(const aggregate *spec)
 /* Sets the type of `result`, or returns false when the function does not take that input. */
 bool aggregate_result_type(aggregate_function function, const field *input, field *result);
 
-/* Up to BLOCK_ROWS rows and their groups; or, without `ids`, any number of rows of `group`. */
+/* Among this few groups, neighbouring rows often share one, and each update would wait for the one
+ * before. So rows take turns among several lanes of partial results. */
+enum { FEW_GROUPS = 64, LANES = 8 };
+
+/* Up to BLOCK_ROWS rows and their groups; or, without `ids`, any number of rows of `group`. `first`
+ * is a multiple of BLOCK_ROWS. */
 typedef struct row_block {
     size_t first, count;
     const uint32_t *ids;
     size_t group_count; /* so far, those that these rows began included */
     size_t group;
+    const uint32_t *sizes; /* optional: how many of the rows each group has */
 } row_block;
+
+/* Fills `sizes`, for a block that has ids and at most FEW_GROUPS groups. */
+void count_group_sizes(const row_block *rows, uint32_t *sizes);
 
 typedef struct accumulator {
     const aggregate *spec;
     const struct accumulator_kind *kind; /* NULL for a count */
-    memory_pool *memory;
+    lks_context *context;
     size_t group_count;
     buffer states; /* zeros at first */
     buffer extra;  /* the kind's own */
@@ -50,6 +59,9 @@ typedef struct accumulator {
      * needs them, they are not counted; after that, those of earlier groups count as one. */
     buffer counts;
     bool is_counting;
+    vector present;      /* scratch for the values of a block that is mostly null */
+    dictionary *checked; /* a sum's reference to the one that `is_modest` tells of */
+    bool is_modest;
 } accumulator;
 
 typedef struct accumulator_kind {
@@ -61,16 +73,29 @@ typedef struct accumulator_kind {
                         const row_block *rows, lks_error *error);
     /* The result of a group that has values. Bytes are borrowed. */
     lks_status (*result)(const accumulator *state, size_t group, value *result, lks_error *error);
+    /* Optional: stores the results of a run of such groups, unless it returns false. */
+    bool (*store)(const accumulator *state, size_t first, size_t count, uint8_t *results);
 } accumulator_kind;
 
 const accumulator_kind *sum_kind(type_id input);
 const accumulator_kind *extreme_kind(type_id input);
 
-void accumulator_init(accumulator *state, const aggregate *spec, memory_pool *memory);
+void accumulator_init(accumulator *state, const aggregate *spec, lks_context *context);
 void accumulator_free(accumulator *state);
 
-/* `input` is not coded. It is NULL for AGGREGATE_COUNT_ROWS, and otherwise when these rows add
- * nothing. A distinct count must be given each value once. */
+/* Makes room in a new accumulator, so that it does not grow by steps. */
+lks_status accumulator_reserve(accumulator *state, size_t group_count, lks_error *error);
+
+/* Whether the input may be coded. For a sum, it must then have no nulls. */
+static inline bool aggregate_takes_codes(const aggregate *spec)
+{
+    bool is_sum = spec->function == AGGREGATE_SUM || spec->function == AGGREGATE_AVG;
+    return spec->function <= AGGREGATE_COUNT_DISTINCT ||
+           (is_sum && spec->input.field->type == TYPE_DECIMAL128);
+}
+
+/* `input` is NULL for AGGREGATE_COUNT_ROWS, and otherwise when these rows add nothing. A distinct
+ * count must be given each value once. */
 lks_status accumulator_add(accumulator *state, const vector *input, const row_block *rows,
                            lks_error *error);
 
@@ -88,6 +113,9 @@ lks_status accumulator_finish(accumulator *state, size_t group_count, vector *re
 /* Grows an array of `had` bytes to `size`, with zeros. */
 lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, size_t size,
                              lks_error *error);
+
+/* Fetches ahead the block's items of an array that has one for each group, if that is large. */
+void fetch_groups(const buffer *items, size_t item_size, const row_block *rows);
 
 static inline uint64_t *accumulator_counts(const accumulator *state)
 {

@@ -65,6 +65,18 @@ static void aggregator_close(row_source *self)
     }
 }
 
+/* A null's code names an entry, where a sum needs a zero. */
+static lks_status flatten_nullable_terms(const aggregation *spec, batch *rows, lks_error *error)
+{
+    for (size_t i = 0; i < spec->aggregate_count; i++) {
+        const aggregate *entry = &spec->aggregates[i];
+        if (entry->function > AGGREGATE_COUNT_DISTINCT &&
+            rows->columns[entry->input.column].null_count)
+            TRY(vector_flatten(&rows->columns[entry->input.column], error));
+    }
+    return LKS_OK;
+}
+
 static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error *error)
 {
     const aggregator *state = argument;
@@ -74,6 +86,7 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
     size_t file = state->origins ? state->origins[rows->file] : rows->file;
     grouped_rows grouped = {worker->columns, worker->inputs, rows->row_count,
                             row_position(file, rows->first_row)};
+    TRY(flatten_nullable_terms(spec, rows, error));
     for (size_t k = 0; k < spec->key_count; k++)
         TRY(term_evaluate(&spec->keys[k], rows, &worker->scratch[k], context, &worker->columns[k],
                           error));

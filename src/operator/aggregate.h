@@ -5,7 +5,8 @@
 #include "operator/group_table.h"
 #include "operator/source.h"
 
-/* Terms name the scan's outputs. Only those that are keys as they are may allow codes. */
+/* Terms name the scan's outputs. Those that are not truncated may allow codes, unless they are the
+ * input of an aggregate that does not take them. */
 typedef struct aggregation {
     term *keys;
     size_t key_count;

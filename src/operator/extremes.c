@@ -7,35 +7,82 @@ static uint64_t flip_of(const accumulator *state)
 }
 
 static void offer_words(uint64_t *restrict best, const uint64_t *words, const uint32_t *ids,
-                        size_t count, uint64_t flip)
+                        size_t count)
 {
     if (ids) {
         for (size_t i = 0; i < count; i++)
-            best[ids[i]] = MAX(best[ids[i]], words[i] ^ flip);
+            best[ids[i]] = MAX(best[ids[i]], words[i]);
         return;
     }
-    uint64_t even = best[0], odd = words[count - 1] ^ flip;
+    uint64_t even = best[0], odd = words[count - 1];
     for (size_t i = 0; i + 1 < count; i += 2) {
-        even = MAX(even, words[i] ^ flip);
-        odd = MAX(odd, words[i + 1] ^ flip);
+        even = MAX(even, words[i]);
+        odd = MAX(odd, words[i + 1]);
     }
     best[0] = MAX(even, odd);
+}
+
+/* A block's rows as words, of which nulls are zero. */
+typedef struct contest {
+    const vector *input;
+    size_t first, count;
+    uint64_t flip, bar;
+    uint64_t words[BLOCK_ROWS];
+} contest;
+
+ALWAYS_INLINE void load_contestants(type_id storage, contest *restrict block, uint64_t *any_above)
+{
+    const void *data = block->input->values.data;
+    const uint8_t *validity = block->input->null_count ? block->input->validity.data : NULL;
+    const uint64_t flip = block->flip, bar = block->bar;
+    uint64_t above = 0;
+    for (size_t done = 0; done < block->count; done += 64) {
+        const size_t first = block->first + done, count = MIN(64, block->count - done);
+        const uint64_t valid = validity ? load_u64(validity + first / 8) : UINT64_MAX;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t word = (word_at(storage, data, first + i) ^ flip) & -(valid >> i & 1);
+            block->words[done + i] = word;
+            above |= word > bar ? UINT64_MAX : 0;
+        }
+    }
+    *any_above = above;
+}
+
+/* Fills in the words, and returns whether any is above the bar. */
+ALWAYS_INLINE bool start_contest(contest *block)
+{
+    type_id storage = storage_type(block->input->field->type);
+    uint64_t any_above;
+    SPECIALISE_BY_TYPE(storage, load_contestants, block, &any_above);
+    return any_above;
+}
+ALSO_FOR_AVX2(bool, start_contest, (contest * block), (block))
+
+/* A word that none of the block's groups is below. Among few groups, few blocks exceed it. */
+static uint64_t bar_of(const uint64_t *best, const row_block *rows)
+{
+    if (!rows->ids)
+        return best[0];
+    uint64_t bar = rows->group_count <= FEW_GROUPS ? UINT64_MAX : 0;
+    for (size_t group = 0; bar && group < rows->group_count; group++)
+        bar = MIN(bar, best[group]);
+    return bar;
 }
 
 static lks_status word_add(accumulator *state, const vector *input, const row_block *rows,
                            lks_error *error)
 {
     (void)error;
-    const uint64_t flip = flip_of(state);
-    uint64_t words[BLOCK_ROWS];
+    uint64_t *best = (uint64_t *)state->states.data + rows->group;
+    contest block;
+    block.input = input;
+    block.flip = flip_of(state);
     for (size_t done = 0; done < rows->count; done += BLOCK_ROWS) {
-        size_t first = rows->first + done, count = MIN(BLOCK_ROWS, rows->count - done);
-        words_load(words, input, first, count);
-        for (size_t i = 0; input->null_count && i < count; i++) {
-            uint64_t valid = -(uint64_t)bit_get(input->validity.data, first + i);
-            words[i] = (words[i] & valid) | (flip & ~valid);
-        }
-        offer_words((uint64_t *)state->states.data + rows->group, words, rows->ids, count, flip);
+        block.first = rows->first + done;
+        block.count = MIN(BLOCK_ROWS, rows->count - done);
+        block.bar = bar_of(best, rows);
+        if (CALL_FOR_TIER(input->kernels, start_contest, &block))
+            offer_words(best, block.words, rows->ids, block.count);
     }
     return LKS_OK;
 }
@@ -60,6 +107,18 @@ static lks_status word_result(const accumulator *state, size_t group, value *res
     return LKS_OK;
 }
 
+static bool word_store(const accumulator *state, size_t first, size_t count, uint8_t *results)
+{
+    const uint64_t *best = (const uint64_t *)state->states.data + first;
+    const uint64_t flip = flip_of(state) ^ SIGN_BIT;
+    type_id storage = storage_type(state->spec->result->type);
+    for (size_t i = 0; storage == TYPE_INT64 && i < count; i++)
+        ((uint64_t *)results)[i] = best[i] ^ flip;
+    for (size_t i = 0; storage == TYPE_INT32 && i < count; i++)
+        ((uint32_t *)results)[i] = (uint32_t)(best[i] ^ flip);
+    return storage == TYPE_INT64 || storage == TYPE_INT32;
+}
+
 static uint128 decimal_flip_of(const accumulator *state)
 {
     return (uint128)(flip_of(state) ^ SIGN_BIT) << 64 | flip_of(state);
@@ -71,9 +130,11 @@ static lks_status decimal_add(accumulator *state, const vector *input, const row
     (void)error;
     const uint128 flip = decimal_flip_of(state);
     const uint128 *numbers = (const uint128 *)input->values.data + rows->first;
-    for (size_t i = 0; i < rows->count; i++) {
-        uint128 *best = (uint128 *)state->states.data + group_of(rows, i);
-        if ((numbers[i] ^ flip) > *best && vector_is_valid(input, rows->first + i))
+    uint128 *states = (uint128 *)state->states.data;
+    const row_block block = *rows;
+    for (size_t i = 0; i < block.count; i++) {
+        uint128 *best = &states[group_of(&block, i)];
+        if (UNLIKELY((numbers[i] ^ flip) > *best) && vector_is_valid(input, block.first + i))
             *best = numbers[i] ^ flip;
     }
     return LKS_OK;
@@ -102,6 +163,7 @@ static lks_status decimal_result(const accumulator *state, size_t group, value *
 /* Other values lie in `extra`. A place that is outgrown is left behind, and the next is larger. */
 typedef struct kept_bytes {
     uint64_t offset;
+    uint64_t prefix;         /* a value with a lower one loses */
     uint32_t size, capacity; /* no capacity is no value yet */
 } kept_bytes;
 
@@ -117,10 +179,15 @@ static value value_of_bytes(const field *column, lks_bytes bytes)
     return (value){.kind = VALUE_BYTES, .bytes = bytes};
 }
 
-static inline int compare_stored(const field *column, lks_bytes a, lks_bytes b)
+static inline uint64_t prefix_of(const accumulator *state, lks_bytes bytes)
 {
-    if (column->type != TYPE_DECIMAL256 && a.size && b.size && a.data[0] != b.data[0])
-        return a.data[0] - b.data[0];
+    if (state->spec->result->type == TYPE_DECIMAL256)
+        return 0;
+    return __builtin_bswap64(leading_bytes(bytes.data, bytes.size)) ^ flip_of(state);
+}
+
+static int compare_stored(const field *column, lks_bytes a, lks_bytes b)
+{
     value first = value_of_bytes(column, a), second = value_of_bytes(column, b);
     return value_compare(&first, &second);
 }
@@ -130,7 +197,7 @@ static lks_status keep_bytes(accumulator *state, kept_bytes *kept, lks_bytes byt
 {
     if (bytes.size >= kept->capacity) {
         size_t capacity = bytes.size + 1 + (kept->capacity ? bytes.size / 2 : 0);
-        TRY(buffer_reserve(&state->extra, state->memory, state->extra_size + capacity,
+        TRY(buffer_reserve(&state->extra, state->context->memory, state->extra_size + capacity,
                            state->extra_size, error));
         *kept = (kept_bytes){.offset = state->extra_size, .capacity = (uint32_t)capacity};
         state->extra_size += capacity;
@@ -138,6 +205,7 @@ static lks_status keep_bytes(accumulator *state, kept_bytes *kept, lks_bytes byt
     if (bytes.size)
         memcpy(state->extra.data + kept->offset, bytes.data, bytes.size);
     kept->size = (uint32_t)bytes.size;
+    kept->prefix = prefix_of(state, bytes);
     return LKS_OK;
 }
 
@@ -145,6 +213,8 @@ static inline lks_status offer_bytes(accumulator *state, size_t group, lks_bytes
                                      lks_error *error)
 {
     kept_bytes *kept = (kept_bytes *)state->states.data + group;
+    if (LIKELY(prefix_of(state, bytes) < kept->prefix))
+        return LKS_OK;
     if (kept->capacity) {
         int order = compare_stored(state->spec->result, bytes, bytes_of(state, kept));
         if (state->spec->function == AGGREGATE_MIN ? order >= 0 : order <= 0)
@@ -187,11 +257,12 @@ static lks_status bytes_result(const accumulator *state, size_t group, value *re
 
 const accumulator_kind *extreme_kind(type_id input)
 {
-    static const accumulator_kind words = {sizeof(uint64_t), word_add, word_merge, word_result};
+    static const accumulator_kind words = {sizeof(uint64_t), word_add, word_merge, word_result,
+                                           word_store};
     static const accumulator_kind decimals = {sizeof(uint128), decimal_add, decimal_merge,
-                                              decimal_result};
-    static const accumulator_kind bytes = {sizeof(kept_bytes), bytes_add, bytes_merge,
-                                           bytes_result};
+                                              decimal_result, NULL};
+    static const accumulator_kind bytes = {sizeof(kept_bytes), bytes_add, bytes_merge, bytes_result,
+                                           NULL};
     if (type_fits_word(input))
         return &words;
     return input == TYPE_DECIMAL128 ? &decimals : &bytes;

@@ -1,10 +1,11 @@
 #include "operator/group_table.h"
 
 #include "operator/batches.h"
+#include "operator/group_overlap.h"
 
 #include <stdlib.h>
 
-enum { WORTH_PARTITIONING = 1 << 16, MAX_PARTITIONS = 64 };
+enum { WORTH_SHARING = 1 << 14, WORTH_PARTITIONING = 1 << 16, MAX_PARTITIONS = 64 };
 
 lks_status group_table_init(group_table *table, size_t key_count, const aggregate *aggregates,
                             size_t aggregate_count, lks_context *context, lks_error *error)
@@ -14,7 +15,7 @@ lks_status group_table_init(group_table *table, size_t key_count, const aggregat
     TRY_ALLOC(table->accumulators, error);
     table->aggregate_count = aggregate_count;
     for (size_t i = 0; i < aggregate_count; i++)
-        accumulator_init(&table->accumulators[i], &aggregates[i], context->memory);
+        accumulator_init(&table->accumulators[i], &aggregates[i], context);
     return LKS_OK;
 }
 
@@ -43,8 +44,11 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
         *block = (row_block){.count = total, .group_count = 1};
         return LKS_OK;
     }
-    if (!table->groups)
+    if (!table->groups) {
         TRY(grouper_new(&table->groups, keys, table->key_count, table->context, error));
+        if (table->is_unordered)
+            grouper_forgo_ids(table->groups);
+    }
     size_t count = MIN(BLOCK_ROWS, total - first);
     TRY(grouper_assign(table->groups, keys, first, count, found, error));
     if (!table->is_unordered) {
@@ -54,7 +58,7 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
         memset(positions_of(table) + known, 0xff, found->fresh_count * sizeof(uint64_t));
     }
     table->group_count += found->fresh_count;
-    *block = (row_block){first, count, found->ids, table->group_count, 0};
+    *block = (row_block){first, count, found->ids, table->group_count, 0, NULL};
     return LKS_OK;
 }
 
@@ -85,10 +89,20 @@ static bool keys_are_constant(const group_table *table, const vector *const *key
     return table->key_count > 0;
 }
 
+static bool is_counting(const group_table *table)
+{
+    bool any = false;
+    for (size_t i = 0; i < table->aggregate_count; i++)
+        any |= table->accumulators[i].is_counting &&
+               table->accumulators[i].spec->function != AGGREGATE_COUNT_DISTINCT;
+    return any;
+}
+
 /* Rows of one group, as sorted keys give, are added up in registers. */
 lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_error *error)
 {
     block_groups found;
+    uint32_t sizes[FEW_GROUPS];
     bool is_constant = keys_are_constant(table, rows->keys);
     for (row_block block = {0}; block.first + block.count < rows->count;) {
         TRY(assign_next(table, rows->keys, is_constant ? 1 : rows->count, &found, &block, error));
@@ -98,6 +112,9 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
             block.group = block.ids[0];
             block.ids = NULL;
             block.count = is_constant ? rows->count : block.count;
+        } else if (block.ids && block.group_count <= FEW_GROUPS && is_counting(table)) {
+            count_group_sizes(&block, sizes);
+            block.sizes = sizes;
         }
         for (size_t i = 0; i < table->aggregate_count; i++)
             TRY(accumulator_add(&table->accumulators[i], rows->inputs[i], &block, error));
@@ -157,6 +174,8 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     block_groups found;
     row_block block = {0};
     TRY(assign_next(into, state->columns, state->pick_count, &found, &block, error));
+    if (!into->is_unordered)
+        fetch_groups(&into->positions, sizeof(uint64_t), &block);
     for (size_t i = 0; block.ids && !into->is_unordered && i < block.count; i++) {
         uint64_t *position = &positions_of(into)[block.ids[i]];
         *position = MIN(*position, positions_of(from)[state->picks[i]]);
@@ -218,13 +237,17 @@ static void swap_tables(group_table *a, group_table *b)
     *b = kept;
 }
 
-static lks_status fold_into_first(group_table *const *tables, size_t count, monitor *watch,
-                                  lks_error *error)
+static void put_largest_first(group_table *const *tables, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         if (tables[i]->group_count > tables[0]->group_count)
             swap_tables(tables[0], tables[i]);
     }
+}
+
+static lks_status fold_into_first(group_table *const *tables, size_t count, monitor *watch,
+                                  lks_error *error)
+{
     for (size_t i = 1; i < count; i++) {
         if (tables[i]->groups)
             grouper_seal(tables[i]->groups);
@@ -303,19 +326,24 @@ static lks_status merge_by_partition(group_table *const *tables, size_t count, m
 lks_status group_tables_merge(group_table *const *tables, size_t count, monitor *watch,
                               lks_error *error)
 {
-    size_t total = 0, largest = 0;
-    for (size_t i = 0; i < count; i++) {
+    put_largest_first(tables, count);
+    put_largest_first(tables + 1, count - 1);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
         total += tables[i]->group_count;
-        largest = MAX(largest, tables[i]->group_count);
-    }
-    /* Folding moves all but the largest table on one thread. Partitioning moves them all, on every
-     * thread, and holds two copies meanwhile. */
-    const lks_context *context = tables[0]->context;
-    size_t folded = total - largest;
-    if (folded < WORTH_PARTITIONING || folded <= total / context->thread_count ||
-        memory_used(context->memory) > memory_budget(context->memory) / 2)
+    if (total - tables[0]->group_count < WORTH_SHARING)
         return fold_into_first(tables, count, watch, error);
-    return merge_by_partition(tables, count, watch, error);
+    /* Folding moves all but the two largest tables on one thread. Partitioning moves them all, on
+     * every thread, and holds two copies meanwhile. */
+    const lks_context *context = tables[0]->context;
+    size_t folded = total - tables[0]->group_count - tables[1]->group_count;
+    if (folded >= WORTH_PARTITIONING && folded > total / context->thread_count &&
+        memory_used(context->memory) <= memory_budget(context->memory) / 2)
+        return merge_by_partition(tables, count, watch, error);
+    swap_tables(tables[1], tables[count - 1]);
+    grouper_seal(tables[count - 1]->groups);
+    TRY(fold_into_first(tables, count - 1, watch, error));
+    return group_tables_remove_overlap(tables[0], tables[count - 1], watch, error);
 }
 
 lks_status group_table_finish(group_table *table, batch *rows, lks_error *error)

@@ -11,7 +11,7 @@ typedef struct group_table {
     size_t key_count, aggregate_count, group_count;
     grouper *groups; /* made when the first rows come */
     accumulator *accumulators;
-    bool is_unordered; /* may be set at first: it keeps no positions, and cannot be finished */
+    bool is_unordered; /* may be set at first, with no aggregates: it keeps nothing but keys */
     buffer positions;
     uint64_t next_position; /* after those of all rows so far */
 } group_table;

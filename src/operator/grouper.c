@@ -78,6 +78,11 @@ lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_c
     return LKS_OK;
 }
 
+void grouper_forgo_ids(grouper *groups)
+{
+    groups->of_words.is_set = true;
+}
+
 static void release_dictionary(key_state *state)
 {
     if (state->dictionary)
@@ -114,16 +119,26 @@ batch *grouper_keys(grouper *groups)
     return &groups->keys;
 }
 
-/* Only null hashes to 0. */
-static void hash_bytes(const vector *values, size_t first, size_t count, uint64_t seed,
-                       uint64_t *hashes)
+/* Null and values of up to seven bytes have even hashes, which no other value shares. */
+static inline uint64_t hash_of_short(uint64_t bytes, size_t size, uint64_t seed)
 {
+    uint64_t word = ((bytes << 8 | size << 1) ^ seed << 1) * 0x9e3779b97f4a7c15;
+    return (word ^ word >> 32 << 1) * 0xbf58476d1ce4e5b9;
+}
+
+static __attribute__((flatten)) void hash_bytes(const vector *values, size_t first, size_t count,
+                                                uint64_t seed, uint64_t *restrict hashes)
+{
+    enum { LONG = 8 };
     size_t width = field_width(values->field);
     for (size_t i = 0; i < count; i++) {
         lks_bytes bytes = stored_bytes_at(values, width, first + i);
-        hashes[i] = vector_is_valid(values, first + i)
-                        ? XXH3_64bits_withSeed(bytes.data, bytes.size, seed) | 1
-                        : 0;
+        if (!vector_is_valid(values, first + i))
+            hashes[i] = hash_of_short(0, LONG, seed);
+        else if (bytes.size < LONG)
+            hashes[i] = hash_of_short(leading_bytes(bytes.data, bytes.size), bytes.size, seed);
+        else
+            hashes[i] = XXH3_64bits_withSeed(bytes.data, bytes.size, seed) | 1;
     }
 }
 
@@ -145,17 +160,30 @@ typedef struct bytes_probe {
     const vector *known, *values;
     size_t first, width;
     const block_groups *found;
+    const uint64_t *hashes;
 } bytes_probe;
 
 static inline bool same_bytes(const void *argument, size_t row, uint32_t id)
 {
     const bytes_probe *probe = argument;
+    if (probe->hashes[row] % 2 == 0)
+        return true;
     size_t known = probe->known->length;
     lks_bytes a = stored_bytes_at(probe->values, probe->width, probe->first + row);
     lks_bytes b = id < known ? stored_bytes_at(probe->known, probe->width, id)
                              : stored_bytes_at(probe->values, probe->width,
                                                probe->first + probe->found->fresh[id - known]);
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+static void fetch_candidates(const grouper *groups, const bytes_probe *probe, size_t count,
+                             uint32_t *scratch)
+{
+    size_t guesses = id_table_guess(&groups->of_bytes, probe->hashes, count, scratch);
+    for (size_t i = 0; !probe->width && i < guesses; i++)
+        __builtin_prefetch(vector_offsets(probe->known) + scratch[i]);
+    for (size_t i = 0; i < guesses; i++)
+        __builtin_prefetch(stored_bytes_at(probe->known, probe->width, scratch[i]).data);
 }
 
 static lks_status assign_bytes(grouper *groups, const vector *values, size_t first, size_t count,
@@ -165,28 +193,64 @@ static lks_status assign_bytes(grouper *groups, const vector *values, size_t fir
     size_t known = groups->keys.row_count;
     hash_bytes(values, first, count, groups->seed, hashes);
     TRY(id_table_reserve(&groups->of_bytes, known + count, groups->context->memory, error));
-    bytes_probe probe = {groups->keys.columns, values, first, field_width(values->field), found};
-    size_t guesses = id_table_guess(&groups->of_bytes, hashes, count, found->ids);
-    for (size_t i = 0; i < guesses; i++)
-        __builtin_prefetch(stored_bytes_at(probe.known, probe.width, found->ids[i]).data);
+    bytes_probe probe = {groups->keys.columns,       values, first,
+                         field_width(values->field), found,  hashes};
+    fetch_candidates(groups, &probe, count, found->ids);
     id_table_assign(&groups->of_bytes, hashes, count, known, same_bytes, &probe, found);
     return LKS_OK;
 }
 
 /* The high word is zero for every value that fits 64 bits. */
-static lks_status load_decimals(grouper *groups, key_state *state, const int64_t *halves,
-                                size_t count, lks_error *error)
+static inline uint64_t high_word_at(const vector *decimals, size_t row)
 {
-    uint64_t any_high = 0, *restrict words = state->words;
+    const uint64_t *halves = (const uint64_t *)decimals->values.data + 2 * row;
+    return halves[1] + (halves[0] >> 63);
+}
+
+/* Returns whether any has a high word. */
+static bool load_low_words(const vector *decimals, size_t first, size_t count,
+                           uint64_t *restrict words)
+{
+    uint64_t any_high = 0;
     for (size_t i = 0; i < count; i++) {
-        words[i] = (uint64_t)halves[2 * i] ^ SIGN_BIT;
-        any_high |= (uint64_t)halves[2 * i + 1] + ((uint64_t)halves[2 * i] >> 63);
+        words[i] = ((const uint64_t *)decimals->values.data)[2 * (first + i)] ^ SIGN_BIT;
+        any_high |= high_word_at(decimals, first + i);
     }
-    if (any_high && !state->high_words)
+    return any_high;
+}
+
+static lks_status load_decimals(grouper *groups, key_state *state, const vector *values,
+                                size_t first, size_t count, lks_error *error)
+{
+    if (load_low_words(values, first, count, state->words) && !state->high_words)
         TRY(word_index_add_word(&groups->of_words, &state->high_words, error));
     for (size_t i = 0; state->high_words && i < count; i++)
-        state->high_words[i] = (uint64_t)halves[2 * i + 1] + ((uint64_t)halves[2 * i] >> 63);
+        state->high_words[i] = high_word_at(values, first + i);
     return LKS_OK;
+}
+
+/* Testing against these, unlike shifting, makes vector code on every target. */
+static const uint32_t single_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+
+/* Which of eight rows from `first`, a multiple of eight, are null. */
+static inline uint32_t nulls_from(const vector *values, size_t first)
+{
+    if (values->null_count == 0 || values->null_count == values->length)
+        return values->null_count ? UINT32_MAX : 0;
+    return ~(uint32_t)values->validity.data[first / 8];
+}
+
+static void mark_nulls(const vector *values, size_t first, size_t count, uint64_t filler,
+                       uint64_t *restrict words, uint64_t *restrict null_words)
+{
+    for (size_t done = 0; done < count; done += 8) {
+        uint32_t nulls = nulls_from(values, first + done);
+        for (size_t i = 0; i < 8; i++) {
+            uint64_t mask = (uint64_t)(int64_t) - ((nulls & single_bits[i]) != 0);
+            null_words[done + i] = mask & 1;
+            words[done + i] = (words[done + i] & ~mask) | (filler & mask);
+        }
+    }
 }
 
 static lks_status load_nulls(grouper *groups, key_state *state, const vector *values, size_t first,
@@ -201,11 +265,8 @@ static lks_status load_nulls(grouper *groups, key_state *state, const vector *va
     }
     if (values->null_count && !state->null_words)
         TRY(word_index_add_word(&groups->of_words, &state->null_words, error));
-    for (size_t i = 0; state->null_words && i < count; i++) {
-        bool is_null = !vector_is_valid(values, first + i);
-        state->null_words[i] = is_null;
-        state->words[i] = is_null ? state->filler : state->words[i];
-    }
+    if (state->null_words)
+        mark_nulls(values, first, count, state->filler, state->words, state->null_words);
     return LKS_OK;
 }
 
@@ -227,8 +288,7 @@ static lks_status load_key(grouper *groups, size_t index, const vector *values, 
         first = 0;
     }
     if (values->field->type == TYPE_DECIMAL128)
-        TRY(load_decimals(groups, state, (const int64_t *)values->values.data + 2 * first, count,
-                          error));
+        TRY(load_decimals(groups, state, values, first, count, error));
     else
         words_load(state->words, values, first, count);
     return load_nulls(groups, state, values, first, count, error);
@@ -310,6 +370,17 @@ static lks_status follow_dictionaries(grouper *groups, const vector *const *keys
     return LKS_OK;
 }
 
+/* A null's code is 0, so this gives it the code `amount`. */
+static void add_to_nulls(const vector *values, size_t first, size_t count, uint32_t amount,
+                         uint32_t *restrict codes)
+{
+    for (size_t done = 0; done < count; done += 8) {
+        uint32_t nulls = nulls_from(values, first + done);
+        for (size_t i = 0; i < 8; i++)
+            codes[done + i] += amount & -(uint32_t)((nulls & single_bits[i]) != 0);
+    }
+}
+
 /* Returns each row's combination, which may be in `scratch`. */
 static const uint32_t *combine_codes(const vector *const *keys, size_t key_count, size_t first,
                                      size_t count, uint32_t *scratch)
@@ -320,8 +391,8 @@ static const uint32_t *combine_codes(const vector *const *keys, size_t key_count
         const uint32_t null_code = (uint32_t)keys[k]->dictionary->entries.length;
         if (keys[k]->null_count) {
             for (size_t i = 0; i < count; i++)
-                scratch[i] = (so_far ? so_far[i] * (null_code + 1) : 0) +
-                             (vector_is_valid(keys[k], first + i) ? codes[i] : null_code);
+                scratch[i] = (so_far ? so_far[i] * (null_code + 1) : 0) + codes[i];
+            add_to_nulls(keys[k], first, count, null_code, scratch);
         } else if (so_far) {
             /* Several keys have at most 2^16 combinations, and 16-bit products are quick. */
             for (size_t i = 0; i < count; i++)
@@ -375,6 +446,91 @@ lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t fir
         return LKS_OK;
     TRY(learn_combinations(groups, keys, first, count, combinations, found, error));
     loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
+    return LKS_OK;
+}
+
+static void find_bytes(const grouper *groups, const vector *values, size_t first, size_t count,
+                       uint32_t *ids)
+{
+    uint64_t hashes[BLOCK_ROWS];
+    hash_bytes(values, first, count, groups->seed, hashes);
+    bytes_probe probe = {groups->keys.columns,       values, first,
+                         field_width(values->field), NULL,   hashes};
+    fetch_candidates(groups, &probe, count, ids);
+    id_table_find(&groups->of_bytes, hashes, count, same_bytes, &probe, ids);
+}
+
+/* A look-up's own blocks of words, and one more that is not zero for a row which needs a word that
+ * the index lacks. */
+typedef struct look_up {
+    const grouper *groups;
+    uint64_t *blocks, *strangers;
+    size_t first, count;
+} look_up;
+
+/* The counterpart of one of the index's blocks, or NULL. */
+static uint64_t *own_block(const look_up *search, const uint64_t *block)
+{
+    const word_index *index = &search->groups->of_words;
+    for (size_t w = 0; w < index->word_count; w++) {
+        if (index->words[w].block == block)
+            return search->blocks + w * BLOCK_ROWS;
+    }
+    return NULL;
+}
+
+static void load_sought_key(const look_up *search, const key_state *state, const vector *values)
+{
+    const size_t first = search->first, count = search->count;
+    uint64_t *words = own_block(search, state->words),
+             *highs = own_block(search, state->high_words);
+    uint64_t *nulls = own_block(search, state->null_words);
+    if (state->numbers) {
+        uint32_t numbers[BLOCK_ROWS];
+        find_bytes(state->numbers, values, first, count, numbers);
+        for (size_t i = 0; i < count; i++)
+            words[i] = numbers[i];
+        return;
+    }
+    bool any_high = false;
+    if (values->field->type == TYPE_DECIMAL128)
+        any_high = load_low_words(values, first, count, words);
+    else
+        words_load(words, values, first, count);
+    for (size_t i = 0; highs && i < count; i++)
+        highs[i] = high_word_at(values, first + i);
+    for (size_t i = 0; !highs && any_high && i < count; i++)
+        search->strangers[i] |= high_word_at(values, first + i);
+    if (nulls)
+        mark_nulls(values, first, count, state->filler, words, nulls);
+    for (size_t i = 0; !nulls && values->null_count && i < count; i++)
+        search->strangers[i] |= !vector_is_valid(values, first + i);
+}
+
+static void find_words(const look_up *search, const batch *keys, uint32_t *ids)
+{
+    memset(search->strangers, 0, search->count * sizeof *search->strangers);
+    for (size_t k = 0; k < keys->column_count; k++)
+        load_sought_key(search, &search->groups->states[k], &keys->columns[k]);
+    word_index_find(&search->groups->of_words, search->blocks, search->count, ids);
+    for (size_t i = 0; i < search->count; i++)
+        ids[i] |= -(uint32_t)(search->strangers[i] != 0);
+}
+
+lks_status grouper_find(const grouper *groups, const batch *keys, size_t first, size_t end,
+                        uint32_t *ids, lks_error *error)
+{
+    uint64_t *scratch = malloc((groups->of_words.word_count + 1) * BLOCK_ROWS * sizeof *scratch);
+    TRY_ALLOC(scratch, error);
+    for (; first < end; first += BLOCK_ROWS) {
+        look_up search = {groups, scratch + BLOCK_ROWS, scratch, first,
+                          MIN(BLOCK_ROWS, end - first)};
+        if (groups->is_bytes)
+            find_bytes(groups, keys->columns, first, search.count, ids + first);
+        else
+            find_words(&search, keys, ids + first);
+    }
+    free(scratch);
     return LKS_OK;
 }
 

@@ -13,9 +13,18 @@ lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_c
                        lks_context *context, lks_error *error);
 void grouper_free(grouper *groups); /* accepts NULL */
 
-/* Finds the groups of 1 to BLOCK_ROWS rows from `first`. The vectors may be coded. */
+/* For a new grouper whose user needs only the fresh rows. Ids then mean nothing. */
+void grouper_forgo_ids(grouper *groups);
+
+/* Finds the groups of 1 to BLOCK_ROWS rows from `first`, a multiple of that. The vectors may be
+ * coded. */
 lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t first, size_t count,
                           block_groups *found, lks_error *error);
+
+/* Finds the groups of rows `first` to `end` of keys that are not coded, or NO_GROUP, and adds none.
+ * The grouper must have a group. Threads may call this together. `ids` is indexed by row. */
+lks_status grouper_find(const grouper *groups, const batch *keys, size_t first, size_t end,
+                        uint32_t *ids, lks_error *error);
 
 /* A row for each group. Once its vectors are taken, the grouper can only be freed. */
 batch *grouper_keys(grouper *groups);

@@ -3,7 +3,7 @@
 #include "kernel/short_copy.h"
 #include "operator/batches.h"
 
-enum { MAX_BATCH_ROWS = 1 << 16, LOOK_AHEAD = 16 };
+enum { MAX_BATCH_ROWS = 1 << 16, LOOK_AHEAD = 64 };
 
 /* One column of some sorted rows. */
 typedef struct gathering {
@@ -11,6 +11,7 @@ typedef struct gathering {
     size_t column;
     const sort_entry *entries;
     size_t count;
+    const uint8_t *const *arrays; /* each batch's `values` of the column */
 } gathering;
 
 static inline const vector *vector_of(const gathering *from, size_t index)
@@ -20,15 +21,18 @@ static inline const vector *vector_of(const gathering *from, size_t index)
 
 static inline const uint8_t *slot_of(const gathering *from, size_t index, size_t width)
 {
-    return vector_of(from, index)->values.data + from->entries[index].row * width;
+    return from->arrays[from->entries[index].batch] + from->entries[index].row * width;
 }
 
 ALWAYS_INLINE void gather_fixed(gathering from, size_t width, uint8_t *restrict out)
 {
-    for (size_t i = 0; i < from.count; i++) {
-        __builtin_prefetch(slot_of(&from, MIN(i + LOOK_AHEAD, from.count - 1), width));
+    size_t i = 0;
+    for (; i + LOOK_AHEAD < from.count; i++) {
+        __builtin_prefetch(slot_of(&from, i + LOOK_AHEAD, width));
         memcpy(out + i * width, slot_of(&from, i, width), width);
     }
+    for (; i < from.count; i++)
+        memcpy(out + i * width, slot_of(&from, i, width), width);
 }
 
 /* Finds a block's strings and fetches them first, so that their cache misses overlap. */
@@ -116,9 +120,12 @@ static lks_status gather_batch(void *argument, size_t index, size_t worker, lks_
     batch *rows = &sorted->ready[index];
     size_t first = sorted->next + index * sorted->batch_rows;
     gathering from = {sorted->batches, 0, (const sort_entry *)sorted->entries.data + first,
-                      MIN(sorted->batch_rows, sorted->count - first)};
-    TRY(batch_init_like(rows, sorted->batches, sorted->setting->context, error));
+                      MIN(sorted->batch_rows, sorted->count - first), NULL};
+    batch model = *sorted->batches;
+    model.column_count -= sorted->hidden_count;
+    TRY(batch_init_like(rows, &model, sorted->setting->context, error));
     for (; from.column < rows->column_count; from.column++) {
+        from.arrays = (const uint8_t **)sorted->arrays.data + from.column * sorted->batch_count;
         bool has_nulls = sorted->batch_count > from.count;
         for (size_t b = 0; !has_nulls && b < sorted->batch_count; b++)
             has_nulls = sorted->batches[b].columns[from.column].null_count > 0;
@@ -169,6 +176,19 @@ static row_range range_in(const batch *batches, const row_range *ranges, size_t 
     return ranges ? ranges[index] : (row_range){0, batches[index].row_count};
 }
 
+static lks_status list_arrays(ordering *sorted, lks_error *error)
+{
+    size_t columns = sorted->batch_count ? sorted->batches->column_count : 0;
+    TRY(buffer_reserve(&sorted->arrays, sorted->setting->context->memory,
+                       columns * sorted->batch_count * sizeof(uint8_t *), 0, error));
+    const uint8_t **next = (const uint8_t **)sorted->arrays.data;
+    for (size_t column = 0; column < columns; column++) {
+        for (size_t b = 0; b < sorted->batch_count; b++)
+            *next++ = sorted->batches[b].columns[column].values.data;
+    }
+    return LKS_OK;
+}
+
 lks_status ordering_start(ordering *sorted, const batch *batches, const row_range *ranges,
                           size_t batch_count, uint64_t limit, lks_error *error)
 {
@@ -193,14 +213,16 @@ lks_status ordering_start(ordering *sorted, const batch *batches, const row_rang
     sorted->batch_count = batch_count;
     sorted->count = MIN(count, limit);
     sorted->next = 0;
-    TRY(radix_sort(sorted->order, batches, batch_count, entries, count, sorted->setting, error));
-    buffer_shrink(&sorted->entries, count * sizeof(sort_entry));
-    return LKS_OK;
+    TRY(radix_sort(sorted->order, batches, batch_count, entries, count, sorted->count,
+                   sorted->setting, error));
+    buffer_shrink(&sorted->entries, sorted->count * sizeof(sort_entry));
+    return list_arrays(sorted, error);
 }
 
 void ordering_free(ordering *sorted)
 {
     drop_ready(sorted);
     buffer_free(&sorted->entries);
+    buffer_free(&sorted->arrays);
     sorted->count = sorted->next = 0;
 }

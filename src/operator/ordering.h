@@ -13,11 +13,12 @@ enum { MAX_BATCHES_AT_ONCE = 16 };
 typedef struct ordering {
     const row_order *order;
     const operator_setting *setting;
-    size_t batch_bytes; /* about the size of a batch that it makes */
+    size_t batch_bytes;  /* about the size of a batch that it makes */
+    size_t hidden_count; /* optional: the last columns, which its batches leave out */
 
     const batch *batches;
     size_t batch_count;
-    buffer entries;
+    buffer entries, arrays;
     size_t count, next, batch_rows;
     batch ready[MAX_BATCHES_AT_ONCE];
     size_t ready_count, next_ready;

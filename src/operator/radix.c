@@ -1,5 +1,7 @@
 #include "operator/radix.h"
 
+#include "operator/packed_digit.h"
+
 enum {
     RADIX_BITS = 11,
     BUCKETS = 1 << RADIX_BITS,
@@ -20,6 +22,8 @@ typedef struct radix {
     const batch *batches;
     bool *has_nulls; /* of each key */
     sort_entry *entries, *spare;
+    size_t wanted;
+    packed_digit lead;
     const operator_setting *setting;
     arena memory;
     task *large, *small; /* to be split by all threads, and sorted by one each */
@@ -112,18 +116,26 @@ static void sort_words(sort_entry *entries, sort_entry *spare, size_t count)
     insertion_sort(spare, entries, count);
 }
 
+/* Whether the words at that place are those of `lead`. */
+static bool is_packed(const radix *state, digit_place place)
+{
+    return state->lead.part_count && place.key == 0 && place.depth == 0;
+}
+
 /* Moves past a digit that only says that nothing is null. Returns false past the last key. */
 static bool settle_place(const radix *state, digit_place *place)
 {
     if (place->key == state->order->key_count)
         return false;
-    if (place->depth == 0 && !state->has_nulls[place->key])
+    if (place->depth == 0 && !state->has_nulls[place->key] && !is_packed(state, *place))
         place->depth = 1;
     return true;
 }
 
 static task task_after(const radix *state, digit_place place, size_t begin, size_t count)
 {
+    if (is_packed(state, place))
+        return (task){begin, count, state->lead.after, false};
     return (task){begin, count,
                   digit_after(state->order, place, state->batches, state->entries[begin].word),
                   false};
@@ -138,8 +150,9 @@ static void sort_task(const radix *state, task work)
             digits_load(state->order, work.place, state->batches, entries, work.count);
         sort_words(entries, state->spare + work.begin, work.count);
         task longest = {0};
-        size_t fetched = work.count > FEW_ENTRIES ? 0 : work.count;
-        for (size_t begin = 0, end = 1; begin < work.count; begin = end++) {
+        size_t fetched = work.count > FEW_ENTRIES && !is_packed(state, work.place) ? 0 : work.count;
+        for (size_t begin = 0, end = 1; begin < MIN(work.count, state->wanted - work.begin);
+             begin = end++) {
             if (begin >= fetched) {
                 fetched = MIN(begin + BLOCK_ROWS, work.count);
                 digits_fetch_ties(state->order, work.place, state->batches, entries + begin,
@@ -169,7 +182,7 @@ static lks_status sort_small_task(void *argument, size_t index, size_t worker, l
 
 static lks_status add_task(radix *state, task work, lks_error *error)
 {
-    if (work.count <= 1 || !settle_place(state, &work.place))
+    if (work.count <= 1 || work.begin >= state->wanted || !settle_place(state, &work.place))
         return LKS_OK;
     if (work.count > state->largest_small)
         TRY_PUSH(&state->memory, state->large, state->large_count, work, error);
@@ -270,7 +283,9 @@ static lks_status sort_all(radix *state, size_t batch_count, size_t count, lks_e
         }
     }
     state->largest_small = MAX(WORTH_SHARING, MIN(count / (4 * threads), MIB));
-    TRY(add_task(state, (task){.count = count}, error));
+    TRY(packed_digit_load(&state->lead, state->order, state->has_nulls, state->batches,
+                          state->entries, count, setting, error));
+    TRY(add_task(state, (task){.count = count, .is_loaded = state->lead.part_count > 0}, error));
     void *starts =
         state->large_count ? ARENA_NEW(&state->memory, uint32_t, chunks * BUCKETS) : NULL;
     while (state->large_count) {
@@ -282,13 +297,14 @@ static lks_status sort_all(radix *state, size_t batch_count, size_t count, lks_e
 }
 
 lks_status radix_sort(const row_order *order, const batch *batches, size_t batch_count,
-                      sort_entry *entries, size_t count, const operator_setting *setting,
-                      lks_error *error)
+                      sort_entry *entries, size_t count, size_t wanted,
+                      const operator_setting *setting, lks_error *error)
 {
     radix state = {.order = order,
                    .batches = batches,
                    .entries = entries,
                    .spare = entries + count,
+                   .wanted = wanted,
                    .setting = setting};
     lks_status status = sort_all(&state, batch_count, count, error);
     arena_free(&state.memory);

@@ -6,9 +6,9 @@
 #include "operator/source.h"
 
 /* Sorts fewer than 2^32 entries, which name rows of `batches`. Their words are scratch, and so
- * are `count` more entries after them. */
+ * are `count` more entries after them. Only the first `wanted` are sure to be in order. */
 lks_status radix_sort(const row_order *order, const batch *batches, size_t batch_count,
-                      sort_entry *entries, size_t count, const operator_setting *setting,
-                      lks_error *error);
+                      sort_entry *entries, size_t count, size_t wanted,
+                      const operator_setting *setting, lks_error *error);
 
 #endif

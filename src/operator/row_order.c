@@ -10,7 +10,7 @@ static inline uint64_t bytes_digit(lks_bytes bytes, size_t depth)
     if (offset >= bytes.size)
         return 0;
     size_t left = bytes.size - offset;
-    uint64_t word = load_u64(bytes.data + offset) & low_bits(8 * MIN(left, DIGIT_BYTES));
+    uint64_t word = leading_bytes(bytes.data + offset, MIN(left, DIGIT_BYTES));
     return __builtin_bswap64(word) | MIN(left, HAS_MORE);
 }
 
@@ -55,6 +55,28 @@ ALWAYS_INLINE void load_typed(type_id storage, const sort_key *key, size_t depth
     }
 }
 
+/* A string takes two cache misses, for its offsets and its bytes. Those of many are overlapped. */
+static void load_strings(const sort_key *key, size_t depth, const batch *batches,
+                         sort_entry *entries, size_t count)
+{
+    enum { AT_ONCE = 128 };
+    const size_t column = key->column;
+    lks_bytes strings[AT_ONCE];
+    for (size_t taken; count > 0; entries += taken, count -= taken) {
+        taken = MIN(AT_ONCE, count);
+        for (size_t i = 0; i < taken; i++)
+            __builtin_prefetch(vector_offsets(&batches[entries[i].batch].columns[column]) +
+                               entries[i].row);
+        for (size_t i = 0; i < taken; i++) {
+            strings[i] =
+                vector_bytes_at(&batches[entries[i].batch].columns[column], entries[i].row);
+            __builtin_prefetch(strings[i].data + MIN(strings[i].size, (depth - 1) * DIGIT_BYTES));
+        }
+        for (size_t i = 0; i < taken; i++)
+            entries[i].word = bytes_digit(strings[i], depth) ^ flip_of(key);
+    }
+}
+
 void digits_load(const row_order *order, digit_place place, const batch *batches,
                  sort_entry *entries, size_t count)
 {
@@ -68,9 +90,35 @@ void digits_load(const row_order *order, digit_place place, const batch *batches
     }
     type_id storage = storage_type(batches[entries[0].batch].columns[key->column].field->type);
     if (type_is_variable(storage))
-        load_typed(TYPE_STRING, key, place.depth, batches, entries, count);
+        load_strings(key, place.depth, batches, entries, count);
     else
         SPECIALISE_BY_TYPE(storage, load_typed, key, place.depth, batches, entries, count);
+}
+
+ALWAYS_INLINE void copy_typed(type_id storage, const vector *values, size_t first, size_t count,
+                              size_t depth, uint64_t flip, uint64_t *restrict digits)
+{
+    for (size_t i = 0; i < count; i++)
+        digits[i] = digit_at(storage, values, first + i, depth) ^ flip;
+}
+
+void digits_copy(const row_order *order, digit_place place, const batch *batches,
+                 const sort_entry *entries, size_t count, uint64_t *digits)
+{
+    const sort_key *key = &order->keys[place.key];
+    for (size_t done = 0, run; done < count; done += run) {
+        const uint32_t index = entries[done].batch, first = entries[done].row;
+        const vector *values = &batches[index].columns[key->column];
+        run = entries[count - 1].batch == index ? count - done : 1;
+        while (done + run < count && entries[done + run].batch == index)
+            run++;
+        for (size_t i = 0; place.depth == 0 && i < run; i++)
+            digits[done + i] = vector_is_valid(values, first + i) == key->nulls_first;
+        type_id storage = storage_type(values->field->type);
+        if (place.depth)
+            SPECIALISE_BY_TYPE(storage, copy_typed, values, first, run, place.depth, flip_of(key),
+                               digits + done);
+    }
 }
 
 static bool has_more(const sort_key *key, type_id type, size_t depth, uint64_t word)
@@ -99,12 +147,17 @@ digit_place digit_after(const row_order *order, digit_place place, const batch *
 void digits_fetch_ties(const row_order *order, digit_place place, const batch *batches,
                        const sort_entry *entries, size_t count)
 {
+    enum { LONG_RUN = 16 }; /* the misses of one that long overlap as it is loaded */
     uint32_t ties[BLOCK_ROWS];
     size_t tie_count = 0;
     for (size_t i = 0; i < count; i++) {
+        const uint64_t word = entries[i].word;
+        bool is_tied =
+            (i > 0 && entries[i - 1].word == word) | (i + 1 < count && entries[i + 1].word == word);
+        bool is_long = (i >= LONG_RUN && entries[i - LONG_RUN].word == word) |
+                       (i + LONG_RUN < count && entries[i + LONG_RUN].word == word);
         ties[tie_count] = (uint32_t)i;
-        tie_count += (i > 0 && entries[i].word == entries[i - 1].word) |
-                     (i + 1 < count && entries[i].word == entries[i + 1].word);
+        tie_count += is_tied & !is_long;
     }
     if (tie_count == 0)
         return;
@@ -114,6 +167,10 @@ void digits_fetch_ties(const row_order *order, digit_place place, const batch *b
     size_t column = order->keys[place.key].column;
     const field *type = batches->columns[column].field;
     size_t width = field_width(type), skipped = place.depth ? (place.depth - 1) * DIGIT_BYTES : 0;
+    for (size_t i = 0; type_is_variable(type->type) && i < tie_count; i++) {
+        const sort_entry *entry = &entries[ties[i]];
+        __builtin_prefetch(vector_offsets(&batches[entry->batch].columns[column]) + entry->row);
+    }
     for (size_t i = 0; (width || type_is_variable(type->type)) && i < tie_count; i++) {
         const sort_entry *entry = &entries[ties[i]];
         lks_bytes bytes =

@@ -29,6 +29,10 @@ typedef struct digit_place {
 void digits_load(const row_order *order, digit_place place, const batch *batches,
                  sort_entry *entries, size_t count);
 
+/* The same into an array, for entries that are still in the order of their rows. */
+void digits_copy(const row_order *order, digit_place place, const batch *batches,
+                 const sort_entry *entries, size_t count, uint64_t *digits);
+
 /* Fetches ahead the next digits of those among up to BLOCK_ROWS entries, sorted at `place`, that
  * tie with a neighbour. */
 void digits_fetch_ties(const row_order *order, digit_place place, const batch *batches,

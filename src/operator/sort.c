@@ -22,6 +22,7 @@ struct sorter {
     size_t run_count;
     run_merge merge;
     bool is_giving;
+    size_t hidden_count;
 };
 
 lks_status sorter_new(sorter **result, row_order order, uint64_t limit,
@@ -269,8 +270,10 @@ lks_status sorter_cutoff(sorter *state, const batch **rows, size_t *row, lks_err
 static lks_status start_giving(sorter *state, lks_error *error)
 {
     state->is_giving = true;
-    if (state->run_count == 0)
+    if (state->run_count == 0) {
+        state->sorted.hidden_count = state->hidden_count;
         return state->held.count ? sort_held(state, batch_bytes(state), error) : LKS_OK;
+    }
     if (state->held.count)
         TRY(spill_held(state, error));
     while (state->run_count > MAX_MERGED_RUNS)
@@ -310,4 +313,9 @@ lks_status source_sort(row_source **source, row_order order, uint64_t limit,
     state->source = (row_source){sort_source_next, sort_source_close, *source};
     *source = &state->source;
     return LKS_OK;
+}
+
+void source_sort_hide(row_source *sort, size_t count)
+{
+    CONTAINER_OF(sort, sorter, source)->hidden_count = count;
 }

@@ -24,4 +24,8 @@ lks_status sorter_next(sorter *state, batch *rows, lks_error *error);
 lks_status source_sort(row_source **source, row_order order, uint64_t limit,
                        const operator_setting *setting, lks_error *error);
 
+/* Lets a sort that has not started leave out its last `count` columns, which are not all of them.
+ */
+void source_sort_hide(row_source *sort, size_t count);
+
 #endif

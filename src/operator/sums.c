@@ -35,7 +35,8 @@ static lks_status add_to_carry(accumulator *state, size_t group, carry amount, l
 {
     if (!carry_at(state, group)) {
         size_t size = state->group_count * sizeof(carry);
-        TRY(extend_with_zeros(&state->extra, state->memory, state->extra_size, size, error));
+        TRY(extend_with_zeros(&state->extra, state->context->memory, state->extra_size, size,
+                              error));
         state->extra_size = size;
     }
     carry_add((carry *)state->extra.data + group, &amount);
@@ -64,60 +65,184 @@ ALWAYS_INLINE bool small_number_at(type_id storage, const void *data, size_t row
     return storage != TYPE_DECIMAL256 && (storage != TYPE_UINT64 || *number >= 0);
 }
 
-/* Adds rows from `*done`, and stops at one that needs the carry. */
-ALWAYS_INLINE void add_small(type_id storage, int64_t *restrict sums, const void *data,
-                             const row_block *rows, size_t *done)
+/* Some rows' numbers: with `codes`, `data` holds the entries of their dictionary. */
+typedef struct numbers {
+    type_id storage;
+    const void *data;
+    const uint32_t *codes;
+    size_t first, count;
+} numbers;
+
+ALWAYS_INLINE size_t place_of(bool is_coded, const numbers *terms, size_t index)
 {
-    const uint32_t *ids = rows->ids;
-    const size_t first = rows->first, count = rows->count;
-    int64_t number, sum;
+    return is_coded ? terms->codes[terms->first + index] : terms->first + index;
+}
+
+/* Runs `body(storage, is_coded, ...)`, with those as constants. */
+#define SPECIALISE_BY_NUMBERS(terms, body, ...)                             \
+    do {                                                                    \
+        if ((terms)->codes)                                                 \
+            body(TYPE_DECIMAL128, true, __VA_ARGS__);                       \
+        else                                                                \
+            SPECIALISE_BY_TYPE((terms)->storage, body, false, __VA_ARGS__); \
+    } while (0)
+
+/* Adds rows from `*done`, and stops at one that needs the carry. */
+ALWAYS_INLINE void add_small(type_id storage, bool is_coded, int64_t *restrict sums, numbers terms,
+                             row_block rows, size_t *done)
+{
     size_t i = *done;
-    if (ids) {
-        for (; i < count; i++) {
-            if (UNLIKELY(!small_number_at(storage, data, first + i, &number) ||
-                         ADD_OVERFLOWS(sums[ids[i]], number, &sum)))
-                break;
-            sums[ids[i]] = sum;
-        }
-    } else {
-        int64_t total = sums[rows->group];
-        for (; i < count; i++) {
-            if (UNLIKELY(!small_number_at(storage, data, first + i, &number) ||
-                         ADD_OVERFLOWS(total, number, &sum)))
-                break;
-            total = sum;
-        }
-        sums[rows->group] = total;
+    for (; i < terms.count; i++) {
+        int64_t number, sum, *total = &sums[group_of(&rows, i)];
+        if (UNLIKELY(
+                !small_number_at(storage, terms.data, place_of(is_coded, &terms, i), &number) ||
+                ADD_OVERFLOWS(*total, number, &sum)))
+            break;
+        *total = sum;
     }
     *done = i;
 }
 
-static lks_status exact_add(accumulator *state, const vector *input, const row_block *rows,
-                            lks_error *error)
+static lks_status add_checking_each(accumulator *state, const vector *input, const numbers *terms,
+                                    const row_block *rows, lks_error *error)
 {
-    type_id storage = storage_type(input->field->type);
     for (size_t done = 0;; done++) {
-        SPECIALISE_BY_TYPE(storage, add_small, (int64_t *)state->states.data, input->values.data,
-                           rows, &done);
-        if (done == rows->count)
+        SPECIALISE_BY_NUMBERS(terms, add_small, (int64_t *)state->states.data, *terms, *rows,
+                              &done);
+        if (done == terms->count)
             return LKS_OK;
-        value large = vector_get(input, rows->first + done);
+        value large = vector_get(input, terms->first + done);
         if (large.kind != VALUE_NULL)
             TRY(add_large(state, group_of(rows, done), wide_of_value(&large), error));
     }
 }
 
+/* A block of numbers below 2^52 in size cannot overflow an int64. */
+enum { MODEST_BITS = 52 };
+
+ALWAYS_INLINE void note_immodest(type_id storage, const numbers *terms, uint64_t *result)
+{
+    uint64_t excess = storage == TYPE_DECIMAL256;
+    for (size_t row = terms->first; row < terms->first + terms->count; row++) {
+        uint64_t low = (uint64_t)integer_at(storage, terms->data, row);
+        if (storage == TYPE_DECIMAL128) {
+            low = ((const uint64_t *)terms->data)[2 * row];
+            excess |= ((const uint64_t *)terms->data)[2 * row + 1] + (low >> 63);
+        }
+        if (storage == TYPE_UINT64)
+            excess |= low >> 63;
+        excess |= (low + ((uint64_t)1 << MODEST_BITS)) >> (MODEST_BITS + 1);
+    }
+    *result = excess;
+}
+
+ALWAYS_INLINE bool are_modest(const numbers *terms)
+{
+    uint64_t excess;
+    SPECIALISE_BY_TYPE(terms->storage, note_immodest, terms, &excess);
+    return excess == 0;
+}
+ALSO_FOR_AVX2(bool, are_modest, (const numbers *terms), (terms))
+
+ALWAYS_INLINE int64_t modest_at(type_id storage, bool is_coded, const numbers *terms, size_t index)
+{
+    int64_t number;
+    small_number_at(storage, terms->data, place_of(is_coded, terms, index), &number);
+    return number;
+}
+
+ALWAYS_INLINE void total_modest(type_id storage, bool is_coded, numbers terms, int64_t *result)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < terms.count; i++)
+        total += modest_at(storage, is_coded, &terms, i);
+    *result = total;
+}
+
+ALWAYS_INLINE void add_in_lanes(type_id storage, bool is_coded, numbers terms, const uint32_t *ids,
+                                int64_t (*restrict lanes)[LANES])
+{
+    size_t i = 0;
+    for (; i + LANES <= terms.count; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[ids[i + lane]][lane] += modest_at(storage, is_coded, &terms, i + lane);
+    }
+    for (; i < terms.count; i++)
+        lanes[ids[i]][0] += modest_at(storage, is_coded, &terms, i);
+}
+
+static inline lks_status add_number(accumulator *state, size_t group, int64_t number,
+                                    lks_error *error)
+{
+    int64_t sum, *total = (int64_t *)state->states.data + group;
+    if (UNLIKELY(ADD_OVERFLOWS(*total, number, &sum)))
+        return add_large(state, group, wide_from(number), error);
+    *total = sum;
+    return LKS_OK;
+}
+
+/* For up to BLOCK_ROWS modest numbers, of one group or a few. */
+static lks_status add_modest(accumulator *state, const numbers *terms, const row_block *rows,
+                             lks_error *error)
+{
+    int64_t lanes[FEW_GROUPS][LANES], total;
+    if (!rows->ids) {
+        SPECIALISE_BY_NUMBERS(terms, total_modest, *terms, &total);
+        return add_number(state, rows->group, total, error);
+    }
+    memset(lanes, 0, rows->group_count * sizeof *lanes);
+    SPECIALISE_BY_NUMBERS(terms, add_in_lanes, *terms, rows->ids, lanes);
+    for (size_t group = 0; group < rows->group_count; group++) {
+        total = 0;
+        for (size_t lane = 0; lane < LANES; lane++)
+            total += lanes[group][lane];
+        TRY(add_number(state, group, total, error));
+    }
+    return LKS_OK;
+}
+
+/* Of a dictionary's entries, which are looked at once. */
+static bool entries_are_modest(accumulator *state, const vector *input)
+{
+    if (state->checked != input->dictionary) {
+        const vector *entries = &input->dictionary->entries;
+        numbers all = {TYPE_DECIMAL128, entries->values.data, .count = entries->length};
+        if (state->checked)
+            shared_release(&state->checked->head);
+        state->checked = input->dictionary;
+        shared_retain(&state->checked->head);
+        state->is_modest = CALL_FOR_TIER(input->kernels, are_modest, &all);
+    }
+    return state->is_modest;
+}
+
+static lks_status exact_add(accumulator *state, const vector *input, const row_block *rows,
+                            lks_error *error)
+{
+    numbers terms = {.storage = storage_type(input->field->type), .data = input->values.data};
+    if (input->dictionary) {
+        terms.data = input->dictionary->entries.values.data;
+        terms.codes = vector_codes(input);
+    }
+    bool are_few = !rows->ids || rows->group_count <= FEW_GROUPS;
+    for (size_t done = 0; done < rows->count; done += BLOCK_ROWS) {
+        terms.first = rows->first + done;
+        terms.count = MIN(BLOCK_ROWS, rows->count - done);
+        if (are_few && (terms.codes ? entries_are_modest(state, input)
+                                    : CALL_FOR_TIER(input->kernels, are_modest, &terms)))
+            TRY(add_modest(state, &terms, rows, error));
+        else
+            TRY(add_checking_each(state, input, &terms, rows, error));
+    }
+    return LKS_OK;
+}
+
 static lks_status exact_merge(accumulator *state, const accumulator *from, const uint32_t *picks,
                               const row_block *rows, lks_error *error)
 {
-    int64_t *sums = (int64_t *)state->states.data;
     for (size_t i = 0; i < rows->count; i++) {
         size_t group = group_of(rows, i);
-        int64_t sum, number = ((const int64_t *)from->states.data)[picks[i]];
-        if (ADD_OVERFLOWS(sums[group], number, &sum))
-            TRY(add_large(state, group, wide_from(number), error));
-        else
-            sums[group] = sum;
+        TRY(add_number(state, group, ((const int64_t *)from->states.data)[picks[i]], error));
         const carry *carried = carry_at(from, picks[i]);
         if (carried)
             TRY(add_to_carry(state, group, *carried, error));
@@ -169,6 +294,20 @@ static lks_status exact_result(const accumulator *state, size_t group, value *re
     return LKS_OK;
 }
 
+/* Without carries, each total is its int64. */
+static bool exact_store(const accumulator *state, size_t first, size_t count, uint8_t *results)
+{
+    const int64_t *sums = (const int64_t *)state->states.data + first;
+    type_id type = state->spec->result->type;
+    if (state->extra_size || state->spec->function == AGGREGATE_AVG || type == TYPE_DECIMAL256)
+        return false;
+    if (type != TYPE_DECIMAL128)
+        memcpy(results, sums, count * sizeof *sums);
+    for (size_t i = 0; type == TYPE_DECIMAL128 && i < count; i++)
+        ((int128 *)results)[i] = sums[i];
+    return true;
+}
+
 /* A float sum keeps its rounding errors, so that how the rows fell to threads hardly ever shows. */
 typedef struct real_sum {
     double sum, error;
@@ -181,43 +320,55 @@ ALWAYS_INLINE void real_sum_add(double *sum, double *error, double number)
     *sum = total;
 }
 
-ALWAYS_INLINE void add_reals(type_id storage, real_sum *restrict sums, const void *data,
-                             const row_block *rows)
+ALWAYS_INLINE void total_reals(type_id storage, const numbers *terms, real_sum *total)
 {
-    enum { LANES = 4 };
-    const size_t first = rows->first, count = rows->count;
+    const size_t first = terms->first, count = terms->count;
+    double sums[LANES] = {0}, errors[LANES] = {0};
     size_t i = 0;
-    if (!rows->ids) {
-        double lane_sums[LANES] = {0}, lane_errors[LANES] = {0};
-        for (; i + LANES <= count; i += LANES) {
-            for (size_t lane = 0; lane < LANES; lane++)
-                real_sum_add(&lane_sums[lane], &lane_errors[lane],
-                             real_at(storage, data, first + i + lane));
-        }
-        for (size_t lane = 0; lane < LANES; lane++) {
-            real_sum *total = &sums[rows->group];
-            real_sum_add(&total->sum, &total->error, lane_sums[lane]);
-            total->error += lane_errors[lane];
-        }
+    for (; i + LANES <= count; i += LANES) {
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < LANES; lane++)
+            real_sum_add(&sums[lane], &errors[lane],
+                         real_at(storage, terms->data, first + i + lane));
     }
-    for (; i < count; i++) {
-        real_sum *total = &sums[group_of(rows, i)];
-        real_sum_add(&total->sum, &total->error, real_at(storage, data, first + i));
+    for (; i < count; i++)
+        real_sum_add(&total->sum, &total->error, real_at(storage, terms->data, first + i));
+    for (size_t lane = 0; lane < LANES; lane++) {
+        real_sum_add(&total->sum, &total->error, sums[lane]);
+        total->error += errors[lane];
     }
 }
+
+ALWAYS_INLINE void add_typed_reals(type_id storage, real_sum *restrict sums, const numbers *terms,
+                                   const row_block *rows)
+{
+    const uint32_t *ids = rows->ids;
+    if (!ids)
+        total_reals(storage, terms, &sums[rows->group]);
+    for (size_t i = 0; ids && i < terms->count; i++)
+        real_sum_add(&sums[ids[i]].sum, &sums[ids[i]].error,
+                     real_at(storage, terms->data, terms->first + i));
+}
+
+ALWAYS_INLINE lks_status add_reals(real_sum *sums, const numbers *terms, const row_block *rows)
+{
+    if (terms->storage == TYPE_FLOAT64)
+        add_typed_reals(TYPE_FLOAT64, sums, terms, rows);
+    else if (terms->storage == TYPE_FLOAT32)
+        add_typed_reals(TYPE_FLOAT32, sums, terms, rows);
+    else
+        add_typed_reals(TYPE_FLOAT16, sums, terms, rows);
+    return LKS_OK;
+}
+ALSO_FOR_AVX2(lks_status, add_reals, (real_sum * sums, const numbers *terms, const row_block *rows),
+              (sums, terms, rows))
 
 static lks_status real_add(accumulator *state, const vector *input, const row_block *rows,
                            lks_error *error)
 {
     (void)error;
-    real_sum *sums = (real_sum *)state->states.data;
-    if (input->field->type == TYPE_FLOAT64)
-        add_reals(TYPE_FLOAT64, sums, input->values.data, rows);
-    else if (input->field->type == TYPE_FLOAT32)
-        add_reals(TYPE_FLOAT32, sums, input->values.data, rows);
-    else
-        add_reals(TYPE_FLOAT16, sums, input->values.data, rows);
-    return LKS_OK;
+    numbers terms = {input->field->type, input->values.data, NULL, rows->first, rows->count};
+    return CALL_FOR_TIER(input->kernels, add_reals, (real_sum *)state->states.data, &terms, rows);
 }
 
 static lks_status real_merge(accumulator *state, const accumulator *from, const uint32_t *picks,
@@ -247,7 +398,9 @@ static lks_status real_result(const accumulator *state, size_t group, value *res
 
 const accumulator_kind *sum_kind(type_id input)
 {
-    static const accumulator_kind exact = {sizeof(int64_t), exact_add, exact_merge, exact_result};
-    static const accumulator_kind real = {sizeof(real_sum), real_add, real_merge, real_result};
+    static const accumulator_kind exact = {sizeof(int64_t), exact_add, exact_merge, exact_result,
+                                           exact_store};
+    static const accumulator_kind real = {sizeof(real_sum), real_add, real_merge, real_result,
+                                          NULL};
     return type_is_float(input) ? &real : &exact;
 }

@@ -1,6 +1,8 @@
 #include "operator/word_index.h"
 
-enum { SLOTS_PER_GROUP = 16, MAX_DIRECT_BITS = 28, BUDGET_SHARE = 16 };
+/* The array may take so many bytes for each group; or for each row, while it is small. */
+enum { BYTES_PER_GROUP = 64, BYTES_PER_ROW = 64, SMALL_ARRAY = 8 << 20 };
+enum { MAX_DIRECT_BITS = 30, BUDGET_SHARE = 16 };
 
 static uint64_t *stored(const key_word *word)
 {
@@ -77,19 +79,27 @@ static void fit_span(key_word *word, size_t groups, size_t count, bool was_direc
     word->base = low - (low_bits(word->bits) - (high - low)) / 2;
 }
 
-static lks_status build_array(word_index *index, size_t slots, lks_error *error)
+static size_t array_size(const word_index *index, unsigned bits)
+{
+    return index->is_set ? bitmap_size((size_t)1 << bits) : sizeof(uint32_t) << bits;
+}
+
+static lks_status build_array(word_index *index, size_t size, lks_error *error)
 {
     id_table_free(&index->table);
     index->hashed_groups = 0;
-    TRY(buffer_reserve(&index->direct, index->memory, slots * sizeof(uint32_t), 0, error));
-    uint32_t *ids = (uint32_t *)index->direct.data;
-    memset(ids, 0xff, slots * sizeof *ids);
+    TRY(buffer_reserve(&index->direct, index->memory, size, 0, error));
+    memset(index->direct.data, index->is_set ? 0 : 0xff, size);
     uint32_t positions[BLOCK_ROWS];
     for (size_t first = 0; first < index->group_count; first += BLOCK_ROWS) {
         size_t count = MIN(BLOCK_ROWS, index->group_count - first);
         find_positions(index, false, first, count, positions);
-        for (size_t i = 0; i < count; i++)
-            ids[positions[i]] = (uint32_t)(first + i);
+        for (size_t i = 0; i < count; i++) {
+            if (index->is_set)
+                bit_set(index->direct.data, positions[i], true);
+            else
+                ((uint32_t *)index->direct.data)[positions[i]] = (uint32_t)(first + i);
+        }
     }
     return LKS_OK;
 }
@@ -102,43 +112,76 @@ static lks_status review(word_index *index, size_t count, lks_error *error)
         fit_span(&index->words[w], index->group_count, count, index->is_direct);
         bits += index->words[w].bits;
     }
-    size_t affordable = MIN(SLOTS_PER_GROUP * (index->group_count + count),
-                            memory_budget(index->memory) / BUDGET_SHARE / sizeof(uint32_t));
-    index->is_direct = bits <= MAX_DIRECT_BITS && (size_t)1 << bits <= affordable;
-    index->next_review = 2 * index->group_count + BLOCK_ROWS;
+    size_t earned = MAX(BYTES_PER_GROUP * (index->group_count + count),
+                        MIN(BYTES_PER_ROW * index->row_count, SMALL_ARRAY));
+    size_t affordable = MIN(earned, memory_budget(index->memory) / BUDGET_SHARE);
+    index->is_direct = bits <= MAX_DIRECT_BITS && array_size(index, bits) <= affordable;
+    index->next_review = 2 * index->row_count;
     if (index->is_direct)
-        return build_array(index, (size_t)1 << bits, error);
+        return build_array(index, array_size(index, bits), error);
     buffer_free(&index->direct);
     return LKS_OK;
 }
 
-/* `found->ids` holds positions on entry. */
-static void assign_direct(word_index *index, size_t count, block_groups *found)
+/* In these three, `found->ids` holds positions on entry. */
+static void assign_bits(const word_index *index, size_t count, block_groups *found)
 {
-    uint32_t *ids = (uint32_t *)index->direct.data;
+    uint32_t *restrict seen = (uint32_t *)index->direct.data;
     size_t fresh_count = 0;
     for (size_t row = 0; index->direct.capacity > CACHED_BYTES && row < count; row++)
-        __builtin_prefetch(&ids[found->ids[row]]);
+        __builtin_prefetch(&seen[found->ids[row] / 32]);
+    for (size_t row = 0; row < count; row++) {
+        uint32_t position = found->ids[row], bit = 1U << position % 32;
+        found->fresh[fresh_count] = (uint32_t)row;
+        fresh_count += !(seen[position / 32] & bit);
+        seen[position / 32] |= bit;
+    }
+    found->fresh_count = fresh_count;
+}
+
+/* While new groups are common a branch would be guessed wrongly, and afterwards it saves stores. */
+ALWAYS_INLINE void assign_ids(bool is_growing, uint32_t *restrict ids, size_t known, size_t count,
+                              block_groups *found)
+{
+    size_t fresh_count = 0;
     for (size_t row = 0; row < count; row++) {
         uint32_t position = found->ids[row], id = ids[position];
-        if (UNLIKELY(id == NO_GROUP)) {
-            id = ids[position] = (uint32_t)(index->group_count + fresh_count);
-            found->fresh[fresh_count++] = (uint32_t)row;
+        uint32_t is_new = id == NO_GROUP;
+        if (is_growing || UNLIKELY(is_new)) {
+            ids[position] = id &= (uint32_t)(known + fresh_count) | (is_new - 1);
+            found->fresh[fresh_count] = (uint32_t)row;
+            fresh_count += is_new;
         }
         found->ids[row] = id;
     }
     found->fresh_count = fresh_count;
 }
 
+static void assign_direct(word_index *index, size_t count, block_groups *found)
+{
+    uint32_t *ids = (uint32_t *)index->direct.data;
+    for (size_t row = 0; index->direct.capacity > CACHED_BYTES && row < count; row++)
+        __builtin_prefetch(&ids[found->ids[row]]);
+    if (index->is_growing)
+        assign_ids(true, ids, index->group_count, count, found);
+    else
+        assign_ids(false, ids, index->group_count, count, found);
+    index->is_growing = found->fresh_count > count / 32;
+}
+
+static void hash_word(const word_index *index, size_t word, const uint64_t *words, size_t count,
+                      uint64_t *restrict hashes)
+{
+    const uint64_t seed = index->seed;
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = word_mix((word ? hashes[i] : seed) ^ words[i]);
+}
+
 static void find_hashes(const word_index *index, bool of_block, size_t first, size_t count,
                         uint64_t *restrict hashes)
 {
-    const uint64_t seed = index->seed;
-    for (size_t w = 0; w < index->word_count; w++) {
-        const uint64_t *words = words_of(&index->words[w], of_block, first);
-        for (size_t i = 0; i < count; i++)
-            hashes[i] = word_mix((w ? hashes[i] : seed) ^ words[i]);
-    }
+    for (size_t w = 0; w < index->word_count; w++)
+        hash_word(index, w, words_of(&index->words[w], of_block, first), count, hashes);
 }
 
 typedef struct word_probe {
@@ -161,6 +204,16 @@ static inline bool same_words(const void *argument, size_t row, uint32_t id)
     return true;
 }
 
+static void fetch_candidates(const word_index *index, const uint64_t *hashes, size_t count,
+                             uint32_t *scratch)
+{
+    size_t guesses = id_table_guess(&index->table, hashes, count, scratch);
+    for (size_t w = 1; w < index->word_count; w++) {
+        for (size_t i = 0; i < guesses; i++)
+            __builtin_prefetch(&stored(&index->words[w])[scratch[i]]);
+    }
+}
+
 static lks_status assign_hashed(word_index *index, size_t count, block_groups *found,
                                 lks_error *error)
 {
@@ -175,12 +228,8 @@ static lks_status assign_hashed(word_index *index, size_t count, block_groups *f
     }
     find_hashes(index, true, 0, count, hashes);
     word_probe probe = {index, found};
-    size_t guesses =
-        index->word_count > 1 ? id_table_guess(&index->table, hashes, count, found->ids) : 0;
-    for (size_t w = 1; w < index->word_count; w++) {
-        for (size_t i = 0; i < guesses; i++)
-            __builtin_prefetch(&stored(&index->words[w])[found->ids[i]]);
-    }
+    if (index->word_count > 1)
+        fetch_candidates(index, hashes, count, found->ids);
     if (index->word_count == 1)
         id_table_assign(&index->table, hashes, count, known, NULL, NULL, found);
     else
@@ -197,8 +246,9 @@ static lks_status store_fresh(word_index *index, const block_groups *found, lks_
         TRY(buffer_reserve(&word->of_groups, index->memory,
                            (known + found->fresh_count) * sizeof(uint64_t),
                            known * sizeof(uint64_t), error));
+        uint64_t *restrict fresh = stored(word) + known;
         for (size_t i = 0; i < found->fresh_count; i++)
-            stored(word)[known + i] = word->block[found->fresh[i]];
+            fresh[i] = word->block[found->fresh[i]];
     }
     index->group_count += found->fresh_count;
     return LKS_OK;
@@ -206,14 +256,65 @@ static lks_status store_fresh(word_index *index, const block_groups *found, lks_
 
 lks_status word_index_assign(word_index *index, size_t count, block_groups *found, lks_error *error)
 {
+    index->row_count += count;
     bool is_placed = index->is_direct && find_positions(index, true, 0, count, found->ids);
-    if (!is_placed && (index->is_direct || index->group_count >= index->next_review)) {
+    if (!is_placed && (index->is_direct || index->row_count >= index->next_review)) {
         TRY(review(index, count, error));
         is_placed = index->is_direct && find_positions(index, true, 0, count, found->ids);
     }
-    if (is_placed)
+    if (is_placed && index->is_set)
+        assign_bits(index, count, found);
+    else if (is_placed)
         assign_direct(index, count, found);
     else
         TRY(assign_hashed(index, count, found, error));
     return store_fresh(index, found, error);
+}
+
+static void find_direct(const word_index *index, const uint64_t *blocks, size_t count,
+                        uint32_t *restrict ids)
+{
+    uint64_t outside[BLOCK_ROWS] = {0};
+    memset(ids, 0, count * sizeof *ids);
+    for (size_t w = 0; w < index->word_count; w++, blocks += BLOCK_ROWS) {
+        const uint64_t base = index->words[w].base;
+        const unsigned bits = index->words[w].bits;
+        for (size_t i = 0; i < count; i++) {
+            outside[i] |= (blocks[i] - base) >> bits;
+            ids[i] = ids[i] << bits | ((uint32_t)(blocks[i] - base) & (uint32_t)low_bits(bits));
+        }
+    }
+    const uint32_t *array = (const uint32_t *)index->direct.data;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = index->is_set ? (array[ids[i] / 32] >> ids[i] % 32 & 1) - 1 : array[ids[i]];
+        ids[i] = id | -(uint32_t)(outside[i] != 0);
+    }
+}
+
+typedef struct block_probe {
+    const word_index *index;
+    const uint64_t *blocks;
+} block_probe;
+
+static inline bool has_words(const void *argument, size_t row, uint32_t id)
+{
+    const block_probe *probe = argument;
+    for (size_t w = 1; w < probe->index->word_count; w++) {
+        if (stored(&probe->index->words[w])[id] != probe->blocks[w * BLOCK_ROWS + row])
+            return false;
+    }
+    return true;
+}
+
+void word_index_find(const word_index *index, const uint64_t *blocks, size_t count, uint32_t *ids)
+{
+    if (index->is_direct) {
+        find_direct(index, blocks, count, ids);
+        return;
+    }
+    uint64_t hashes[BLOCK_ROWS] = {0};
+    for (size_t w = 0; w < index->word_count; w++)
+        hash_word(index, w, blocks + w * BLOCK_ROWS, count, hashes);
+    fetch_candidates(index, hashes, count, ids);
+    id_table_find(&index->table, hashes, count, has_words, &(block_probe){index, blocks}, ids);
 }

@@ -44,6 +44,20 @@ static inline bool type_fits_word(type_id type)
             body((type), __VA_ARGS__);          \
     } while (0)
 
+/* Compiles the inline function `name` for AVX2 too, as `name`_avx2. */
+#ifdef __x86_64__
+#define ALSO_FOR_AVX2(result, name, parameters, arguments) \
+    TARGET_AVX2 static result name##_avx2 parameters       \
+    {                                                      \
+        return name arguments;                             \
+    }
+#define CALL_FOR_TIER(loops, name, ...) \
+    ((loops)->tier == TIER_AVX2 ? name##_avx2(__VA_ARGS__) : name(__VA_ARGS__))
+#else
+#define ALSO_FOR_AVX2(result, name, parameters, arguments)
+#define CALL_FOR_TIER(loops, name, ...) name(__VA_ARGS__)
+#endif
+
 /* Of a boolean or an integer. A uint64 wraps. */
 ALWAYS_INLINE int64_t integer_at(type_id storage, const void *data, size_t row)
 {
@@ -100,6 +114,12 @@ static inline lks_bytes stored_bytes_at(const vector *values, size_t width, size
 {
     return width ? (lks_bytes){values->values.data + row * width, width}
                  : vector_bytes_at(values, row);
+}
+
+/* Up to eight leading bytes, the first one lowest. They lie in a buffer, which has slack. */
+static inline uint64_t leading_bytes(const uint8_t *data, size_t size)
+{
+    return size ? load_u64(data) & UINT64_MAX >> (64 - 8 * MIN(size, 8)) : 0;
 }
 
 /* A one-to-one scrambling. */

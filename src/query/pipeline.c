@@ -108,6 +108,8 @@ static lks_status drop_sort_keys(query_run *run, lks_error *error)
     const query_shape *shape = &run->shape;
     if (shape->shown_count == shape->term_count)
         return LKS_OK;
+    if (shape->order_count && shape->shown_count)
+        source_sort_hide(run->source, shape->term_count - shape->shown_count);
     term *shown = ARENA_NEW(&run->memory, term, shape->shown_count);
     TRY_ALLOC(shown, error);
     for (size_t i = 0; i < shape->shown_count; i++)

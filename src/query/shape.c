@@ -317,7 +317,7 @@ static void choose_codes(query_shape *shape, const query_spec *spec, const run_o
     for (size_t i = 0; i < shape->grouping.aggregate_count; i++) {
         const aggregate *entry = &shape->grouping.aggregates[i];
         forbid_codes_if_truncated(shape, &entry->input, 1);
-        if (entry->function > AGGREGATE_COUNT_DISTINCT)
+        if (!aggregate_takes_codes(entry))
             shape->outputs[entry->input.column].allow_codes = false;
     }
 }

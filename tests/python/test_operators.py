@@ -278,6 +278,11 @@ def large(tmp_path_factory):
         "dense": pa.array(rng.integers(0, 150_000, count), mask=rng.random(count) < 0.01),
         "few": rng.integers(0, 3, count),
         "word": words.take(pa.array(rng.integers(0, 150_000, count), mask=rng.random(count) < 0.1)),
+        "short": [f"{number:x}" for number in rng.integers(0, 150_000, count)],
+        # These two need a further word in their key, but only in the last row group.
+        "late_null": pa.array(rng.integers(0, 99_000, count), mask=np.arange(count) == count - 9),
+        "late_huge": decimals([*rng.integers(0, 99_000, count - 1).tolist(), 2**64 + 5], 30, 2),
+        "rare": pa.array(rng.integers(-99, 99, count), mask=rng.random(count) < 0.9),
         "pair": pa.ListArray.from_arrays(np.arange(0, 2 * count + 1, 2), np.arange(2 * count)),
     })  # fmt: skip
     path = tmp_path_factory.mktemp("large") / "rows.parquet"
@@ -287,15 +292,38 @@ def large(tmp_path_factory):
     return path, db
 
 
-@pytest.mark.parametrize("keys", ["wide", "dense", "word", "few, word, dense", "few"])
-def test_many_groups_merge_across_threads(large, keys):
+@pytest.mark.parametrize("threads", [2, 6])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *["id", "wide", "dense", "word", "short", "few", "late_null", "late_huge"],
+        *["few, word, dense", "wide, late_null, late_huge"],
+    ],
+)
+def test_many_groups_merge_across_threads(large, keys, threads):
     path, db = large
-    select = f"{keys}, min(id), max(word), sum(dense)::BIGINT, count(DISTINCT wide)"
-    query = lakesift.open(path, threads=6).query(
+    select = (
+        f"{keys}, min(id), max(word), sum(dense)::BIGINT, count(DISTINCT wide), "
+        "count(DISTINCT dense), sum(late_huge), min(rare), count(rare)"
+    )
+    query = lakesift.open(path, threads=threads).query(
         select=select.replace("::BIGINT", ""), group_by=keys
     )
     expected = db.sql(f"SELECT {select} FROM t GROUP BY {keys} ORDER BY min(id)").to_arrow_table()
     assert_same(query.to_arrow(), expected, keys)
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+@pytest.mark.parametrize("size", [2**52 - 1, 2**52 + 1, 2**63 - 1, 2**64])
+@pytest.mark.parametrize("groups", [1, 3, 64, 65])
+def test_sums_are_exact_on_both_sides_of_an_int64(tmp_path, groups, size, use_dictionary):
+    numbers = [size - row % 7 if row < 9000 else -size for row in range(12_001)]
+    keys = [row % groups for row in range(len(numbers))]
+    rows = pa.table({"key": keys, "number": decimals(numbers, 30, 0)})
+    pq.write_table(rows, tmp_path / "rows.parquet", use_dictionary=use_dictionary)
+    query = lakesift.open(tmp_path).query(select="sum(number) AS total", group_by="key")
+    totals = [int(row["total"]) for row in query.to_pylist()]
+    assert totals == [sum(numbers[key::groups]) for key in range(groups)]
 
 
 @pytest.mark.parametrize(
@@ -305,6 +333,9 @@ def test_many_groups_merge_across_threads(large, keys):
         ("few DESC, word NULLS FIRST", None, None),
         ("word DESC, dense", "24MB", None),
         ("few", "8MB", None),
+        ("few, rare DESC NULLS FIRST, dense, wide DESC", None, None),
+        ("rare, late_huge DESC, short", None, 70_000),
+        ("few DESC, late_null NULLS FIRST", "24MB", None),
         ("dense DESC", "12MB", 150_000),
         ("word, wide DESC", "12MB", 30_000),
     ],
