@@ -89,21 +89,21 @@ ALWAYS_INLINE size_t positions_body(uint32_t *out, const uint8_t *bitmap, size_t
     return found;
 }
 
-ALWAYS_INLINE size_t ranks_body(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks,
-                                size_t count, uint32_t base)
+/* Replaces each of `count` ascending places by its rank, and returns `count`. */
+ALWAYS_INLINE size_t rank_places(uint32_t *places, size_t count, const uint8_t *bitmap,
+                                 uint32_t base)
 {
     uint32_t before_word[KERNEL_BLOCK / 64];
-    for (size_t word = 0; word < divide_up(count, 64); word++) {
+    for (size_t word = 0; count > 0 && word <= places[count - 1] / 64; word++) {
         before_word[word] = base;
         base += (uint32_t)__builtin_popcountll(load_u64(bitmap + 8 * word));
     }
-    size_t found = positions_body(out, marks, count, 0);
-    for (size_t i = 0; i < found; i++) {
-        size_t word = out[i] / 64;
-        uint64_t earlier = load_u64(bitmap + 8 * word) & (((uint64_t)1 << out[i] % 64) - 1);
-        out[i] = before_word[word] + (uint32_t)__builtin_popcountll(earlier);
+    for (size_t i = 0; i < count; i++) {
+        size_t word = places[i] / 64;
+        uint64_t earlier = load_u64(bitmap + 8 * word) & (((uint64_t)1 << places[i] % 64) - 1);
+        places[i] = before_word[word] + (uint32_t)__builtin_popcountll(earlier);
     }
-    return found;
+    return count;
 }
 
 ALWAYS_INLINE void interleave_width(uint8_t *restrict out, const uint8_t *restrict streams,

@@ -107,7 +107,7 @@ static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count, uint
 static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks, size_t count,
                     uint32_t base)
 {
-    return ranks_body(out, bitmap, marks, count, base);
+    return rank_places(out, positions(out, marks, count, 0), bitmap, base);
 }
 
 static void levels_between(uint8_t *out, const uint8_t *levels, size_t count, uint8_t low,

@@ -50,10 +50,10 @@ TARGET_AVX512 static void unpack(uint32_t *out, const uint8_t *packed, unsigned 
     }
 }
 
-/* Levels come in short runs of both kinds, so choosing between them by a branch is most of the
- * cost. This makes both results of each run and blends them. */
-TARGET_AVX512 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t **runs,
-                                        const uint8_t *end, unsigned width)
+/* Levels come in short runs of both kinds, so choosing between them by a branch would be most of
+ * the cost. This makes both results of each run and blends them. */
+INLINE_AVX512 size_t expand_runs_of(uint8_t *out, size_t room, const uint8_t **runs,
+                                    const uint8_t *end, size_t width)
 {
     __m512i eighth = _mm512_and_si512(byte_numbers(), _mm512_set1_epi8(7));
     __m512i group = _mm512_srli_epi16(_mm512_xor_si512(byte_numbers(), eighth), 3);
@@ -64,19 +64,21 @@ TARGET_AVX512 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t
     const uint8_t *at = *runs;
     size_t done = 0;
     while (at < end) {
-        size_t is_long = at[0] >> 7;
-        size_t header = (at[0] & 127U) | ((size_t)at[1] << 7 & (0 - is_long));
-        size_t if_packed = 0 - (header & 1);
+        /* Where the next run starts is on the critical path, so only this byte feeds it. */
+        size_t lead = at[0];
+        size_t if_packed = 0 - (lead & 1);
+        size_t size = ((1 + (lead >> 1) * width) & if_packed) | ((2 + (lead >> 7)) & ~if_packed);
+        size_t header = (lead & 127) | ((size_t)at[1] << 7 & (0 - (lead >> 7)));
         size_t count = header >> 1 << (3 & if_packed);
-        size_t size = 1 + (((header >> 1) * width - 1) & if_packed);
-        const uint8_t *data = at + 1 + is_long;
-        if (header >> 14 || count > room - done || 1 + is_long + size > (size_t)(end - at))
+        if (UNLIKELY((lead & 0x81) == 0x81))
+            size = 2 + (header >> 1) * width;
+        if (header >> 14 || count > room - done || size > (size_t)(end - at))
             break;
-        at = data + size;
+        const uint8_t *data = at + 1 + (lead >> 7);
         __m512i repeated = _mm512_set1_epi8((char)*data);
         size_t i = 0;
         do {
-            for (int half = 0; half < 2; half++, i += 64, data += (size_t)8 * width & if_packed) {
+            for (int half = 0; half < 2; half++, i += 64, data += 8 * width & if_packed) {
                 __m512i groups = _mm512_permutexvar_epi8(bytes, _mm512_loadu_si512(data));
                 __m512i levels =
                     _mm512_and_si512(_mm512_multishift_epi64_epi8(shifts, groups), mask);
@@ -84,10 +86,21 @@ TARGET_AVX512 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t
                                     _mm512_mask_mov_epi8(repeated, if_packed, levels));
             }
         } while (i < count);
+        at += size;
         done += count;
     }
     *runs = at;
     return done;
+}
+
+TARGET_AVX512 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t **runs,
+                                        const uint8_t *end, unsigned width)
+{
+    if (width == 1)
+        return expand_runs_of(out, room, runs, end, 1);
+    if (width == 2)
+        return expand_runs_of(out, room, runs, end, 2);
+    return expand_runs_of(out, room, runs, end, width);
 }
 
 TARGET_AVX512 static uint32_t largest(const uint32_t *numbers, size_t count)
@@ -224,6 +237,8 @@ TARGET_AVX512 static size_t positions(uint32_t *out, const uint8_t *bitmap, size
 TARGET_AVX512 static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks,
                                   size_t count, uint32_t base)
 {
+    if (count_bits(marks, 0, count) < count / 16)
+        return rank_places(out, positions(out, marks, count, 0), bitmap, base);
     size_t found = 0;
     for (size_t i = 0; i < count; i += 16) {
         uint16_t bits = sixteen_bits(bitmap, i);
