@@ -1,15 +1,24 @@
 #!/usr/bin/env python3
-"""Times C structs beside lakesift's own Arrow path, and beside DuckDB's C API.
+"""Times C structs, custom types and the DataSet beside a plainer path, and DuckDB's C API.
 
-`stream` reads a table through a small array of structs, `collect` reads it into one array, and
-`write` writes such an array to a snappy file. A time is a median, in ms. `cost` is the structs'
-time over Arrow's, and `ratio` is DuckDB's time over the structs', so above 1 lakesift is ahead.
+  stream, collect   read a table through a small array of structs, or into one array
+  write             write such an array to a snappy file
+  *-custom          the same, with three decimals going through converters
+  dataset-load      load a DataSet; -get also gets every row as dynamic values, and -edit also
+                    inserts, replaces and removes 1,000 rows each
+  dataset-save      save a loaded DataSet; -add first fills one, a row of dynamic values at a time
+
+A time is a median, in ms. `base` is lakesift's Arrow path for plain structs, and plain structs for
+the rest. `cost` is the case's time over that. `ratio` is the time that DuckDB takes with plain
+structs over the case's, so above 1 lakesift is ahead. Small tables have one or two thousand rows.
 Every value that is read or written is checked against DuckDB's reading of the table.
 
 It needs a build of lakesift. Without --duckdb, micromamba installs libduckdb from conda-forge.
 """
 
 import argparse
+import functools
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -19,6 +28,26 @@ from typing import NamedTuple
 from datasets import ensure
 
 ROOT = Path(__file__).resolve().parents[1]
+SMALL_SCALE, SMALL_REPEAT = 0.0002, 51
+
+
+class Case(NamedTuple):
+    mode: str
+    job: str  # the mode of plain structs that it is set beside
+    tables: tuple[str, ...] = ("orders", "events")
+    has_peer: bool = True
+
+
+JOBS = ["stream", "collect", "write"]
+CASES = [
+    *(Case(job, job) for job in JOBS),
+    *(Case(f"{job}-custom", job, ("orders",)) for job in JOBS),
+    Case("dataset-load", "collect"),
+    Case("dataset-get", "collect"),
+    Case("dataset-edit", "collect", has_peer=False),
+    Case("dataset-save", "write"),
+    Case("dataset-add", "write"),
+]
 
 
 class Measurement(NamedTuple):
@@ -54,52 +83,59 @@ def build_duckdb(args: argparse.Namespace, folder: Path) -> Path:
     return program
 
 
-def compare(
-    mode: str, table: str, ours: Path, duckdb: Path, args: argparse.Namespace
-) -> list[float]:
-    """The times of Arrow, structs and DuckDB."""
-    path = ensure(args.data, f"{table}.parquet", args.seed, args.scale)
-    written = duckdb.parent / "written.parquet"
-    results = []
-    for program, own_mode in [(ours, f"{mode}-arrow"), (ours, mode), (duckdb, mode)]:
-        if mode != "write":
-            results.append(measure(program, own_mode, table, path, args.repeat))
-            continue
-        repeat = args.repeat if program == ours else 1
-        ms = measure(program, own_mode, table, path, repeat, written).ms
-        results.append(measure(duckdb, "stream", table, written, 0)._replace(ms=ms))
-        written.unlink()
-    arrow, structs, peer = results
-    if arrow.rows != peer.rows or structs[1:] != peer[1:]:
-        sys.exit(f"{mode}/{table}: lakesift gave {arrow} and {structs}, but DuckDB {peer}")
-    return [result.ms for result in results]
+@functools.cache
+def time_mode(
+    program: Path, mode: str, path: Path, repeat: int, written: Path | None, duckdb: Path
+) -> Measurement:
+    """What is written is measured by DuckDB's reading of it."""
+    if not written:
+        return measure(program, mode, path.stem, path, repeat)
+    ms = measure(program, mode, path.stem, path, repeat, written).ms
+    result = measure(duckdb, "stream", path.stem, written, 0)._replace(ms=ms)
+    written.unlink()
+    return result
+
+
+def compare(case: Case, path: Path, repeat: int, ours: Path, duckdb: Path) -> list[str]:
+    written = duckdb.parent / "written.parquet" if case.job == "write" else None
+    base_mode = f"{case.job}-arrow" if case.mode == case.job else case.job
+    base = time_mode(ours, base_mode, path, repeat, written, duckdb)
+    own = time_mode(ours, case.mode, path, repeat, written, duckdb)
+    peer_repeat = 1 if written and repeat < SMALL_REPEAT else repeat
+    peer = time_mode(duckdb, case.job, path, peer_repeat, written, duckdb)
+    if base.rows != peer.rows or own[1:] != peer[1:]:
+        sys.exit(f"{case.mode} of {path}: lakesift gave {base} and {own}, but DuckDB {peer}")
+    cells = [f"{base.ms:.2f}", f"{own.ms:.2f}", f"{peer.ms:.2f}", f"{own.ms / base.ms:.2f}x"]
+    return [*cells, f"{peer.ms / own.ms:.2f}x"] if case.has_peer else [*cells[:2], "", cells[3]]
+
+
+def print_row(label: str, cells: list[str]) -> None:
+    print(f"{label:32}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
 
 
 def main(args: argparse.Namespace, folder: Path) -> None:
     run("cmake", "--build", args.build, "--target", "bench_structs")
     ours, duckdb = args.build / "bench_structs", build_duckdb(args, folder)
     print("DuckDB", run(duckdb, "--version").strip())
-    titles = ["arrow", "structs", "duckdb", "cost", "ratio"]
-    print(f"{'case':24}" + "".join(f"{title:>14}" for title in titles))
-    for mode in ["stream", "collect", "write"]:
-        for table in ["orders", "events"]:
-            if f"{mode}/{table}".startswith(args.only):
-                arrow, structs, peer = compare(mode, table, ours, duckdb, args)
-                cells = [f"{ms:.1f}" for ms in (arrow, structs, peer)]
-                cells += [f"{structs / arrow:.2f}x", f"{peer / structs:.2f}x"]
-                row = "".join(f"{cell:>14}" for cell in cells)
-                print(f"{mode + '/' + table:24}{row}", flush=True)
+    print_row("case", ["base", "lakesift", "duckdb", "cost", "ratio"])
+    sizes = [("", args.scale, args.repeat), ("small/", SMALL_SCALE, SMALL_REPEAT)]
+    for (size, scale, repeat), case in itertools.product(sizes, CASES):
+        for table in case.tables:
+            label = f"{size}{case.mode}/{table}"
+            if label.startswith(args.only):
+                path = ensure(args.data, f"{table}.parquet", args.seed, scale)
+                print_row(label, compare(case, path, repeat, ours, duckdb))
 
 
 def parser() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=__doc__)
     data = Path(tempfile.gettempdir()) / "lakesift-bench"
-    options.add_argument("only", nargs="?", default="", help="a mode, or mode/table")
+    options.add_argument("only", nargs="?", default="", help="the start of a case's name")
     options.add_argument("--data", type=Path, default=data)
     options.add_argument("--build", type=Path, default=ROOT / "build")
     options.add_argument("--duckdb", type=Path, help="a folder with libduckdb's include/ and lib/")
     options.add_argument("--seed", type=int, default=1)
-    options.add_argument("--scale", type=float, default=1.0, help="multiplies the row counts")
+    options.add_argument("--scale", type=float, default=0.2, help="multiplies the row counts")
     options.add_argument("--repeat", type=int, default=3)
     return options
 
