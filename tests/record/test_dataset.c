@@ -120,6 +120,73 @@ static void a_refused_row_changes_nothing(void **state)
     }
 }
 
+static lks_value decimal_value(int64_t low, int64_t high, int32_t scale)
+{
+    return LKS_VALUE(((lks_decimal){(uint64_t)low, high, scale}));
+}
+
+static lks_value moment_value(int64_t seconds, int32_t nanos)
+{
+    return LKS_VALUE(((lks_timestamp){seconds, nanos}));
+}
+
+static void check_same_value(lks_value found, lks_value given)
+{
+    assert_int_equal(found.kind, given.kind);
+    if (given.kind == LKS_VALUE_STRING)
+        CHECK_STR(found.as.string, given.as.string.data);
+    else if (given.kind == LKS_VALUE_DECIMAL)
+        assert_memory_equal(&found.as, &given.as, offsetof(lks_decimal, scale) + sizeof(int32_t));
+    else if (given.kind == LKS_VALUE_TIMESTAMP)
+        assert_memory_equal(&found.as, &given.as, offsetof(lks_timestamp, nanos) + sizeof(int32_t));
+    else if (given.kind != LKS_VALUE_NULL)
+        assert_memory_equal(&found.as, &given.as, given.kind == LKS_VALUE_DATE ? 4 : 8);
+}
+
+static void values_at_the_edge_of_their_column_fit_or_are_refused(void **state)
+{
+    (void)state;
+    const lks_column_type money = {.id = LKS_TYPE_DECIMAL, .precision = 4, .scale = 2};
+    const lks_column_type millis = {.id = LKS_TYPE_TIMESTAMP, .unit = LKS_MILLIS};
+    const lks_column_type text = {.id = LKS_TYPE_STRING};
+    const struct {
+        lks_column_type type;
+        lks_value fit, misfit;
+    } cases[] = {
+        {{.id = LKS_TYPE_INT32}, LKS_VALUE(INT32_MIN), LKS_VALUE((int64_t)INT32_MAX + 1)},
+        {{.id = LKS_TYPE_INT64}, LKS_VALUE(INT64_MIN), LKS_VALUE(UINT64_MAX)},
+        {{.id = LKS_TYPE_DOUBLE}, LKS_VALUE(-0.0), LKS_VALUE("x")},
+        {{.id = LKS_TYPE_DATE}, LKS_VALUE(((lks_date){-1})), moment_value(1, 0)},
+        {money, decimal_value(9999, 0, 2), decimal_value(10000, 0, 2)},
+        {money, decimal_value(-9999, -1, 2), decimal_value(-10000, -1, 2)},
+        {money, decimal_value(1, 0, 2), decimal_value(1, 1, 2)},
+        {money, decimal_value(0, 0, 2), decimal_value(1, 0, 3)},
+        {millis, moment_value(-1, 999000000), moment_value(-1, 999000001)},
+        {millis, moment_value(INT64_MAX / 1000, 807000000),
+         moment_value(INT64_MAX / 1000, 808000000)},
+        {text, LKS_VALUE("short"), LKS_VALUE("sh\xffrt")},
+        {text, LKS_VALUE("rather longer"), LKS_VALUE("rather longer\xc3")},
+        {text, LKS_VALUE("\xc3\xa9"), LKS_VALUE(1.5)},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        lks_error error;
+        lks_dataset *dataset;
+        const lks_value kept[] = {cases[i].fit, lks_value_null()}, *found;
+        lks_field column = {.name = "x", .type = cases[i].type, .nullable = true};
+        CHECK_OK(lks_dataset_new(&dataset, &column, 1, NULL, &error));
+        for (size_t row = 0; row < 5000; row++) {
+            CHECK_OK(lks_dataset_add(dataset, &kept[row == 5], 1, &error));
+            assert_int_equal(lks_dataset_add(dataset, &cases[i].misfit, 1, &error),
+                             LKS_ERROR_SCHEMA);
+        }
+        for (size_t row = 0; row < 5000; row++) {
+            CHECK_OK(lks_dataset_get(dataset, row, &found, &error));
+            check_same_value(*found, kept[row == 5]);
+        }
+        lks_dataset_free(dataset);
+    }
+}
+
 static void a_lent_row_can_be_added_again(void **state)
 {
     (void)state;
@@ -249,6 +316,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_changes_agree_with_a_plain_array),
         cmocka_unit_test(a_refused_row_changes_nothing),
+        cmocka_unit_test(values_at_the_edge_of_their_column_fit_or_are_refused),
         cmocka_unit_test(a_lent_row_can_be_added_again),
         cmocka_unit_test(merging_needs_the_same_columns),
         cmocka_unit_test(wrong_fields_are_refused),

@@ -2,6 +2,7 @@
 #include "record/dataset/dataset.h"
 
 #include "column/value_public.h"
+#include "record/dataset/usual.h"
 
 static lks_status append_value(vector *values, const lks_value *given, lks_error *error);
 
@@ -53,6 +54,8 @@ static lks_status append_row(batch *rows, const lks_value *values, size_t count,
         return FAIL(error, LKS_ERROR_SCHEMA, "the row has %zu values, but there are %zu columns",
                     count, rows->column_count);
     for (size_t i = 0; i < count; i++) {
+        if (append_usual(&rows->columns[i], &values[i]))
+            continue;
         lks_status status = append_value(&rows->columns[i], &values[i], error);
         if (status != LKS_OK)
             return error_prefix(error, status, "column \"%s\"", rows->columns[i].field->name);
@@ -123,6 +126,8 @@ lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **v
     lks_value *lent = ARENA_NEW(&dataset->lent, lks_value, holder->rows.column_count);
     TRY_ALLOC(lent, error);
     for (size_t i = 0; i < holder->rows.column_count; i++) {
+        if (get_usual(&holder->rows.columns[i], row - holder->first_row, &dataset->lent, &lent[i]))
+            continue;
         lks_value borrowed;
         TRY(vector_get_public(&holder->rows.columns[i], row - holder->first_row, &dataset->lent,
                               &borrowed, error));
