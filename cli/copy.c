@@ -12,8 +12,8 @@ static const option copy_options[] = {
     {"row-group-rows", "N", "the most rows in a row group (1048576)", false},
     {"row-group-bytes", "SIZE", "the most input in a row group (48MiB)", false},
     {"page-rows", "N", "the most rows in a page (16384)", false},
-    {"encoding", "COLUMN=NAME", "plain, dictionary, delta, delta_length or byte_stream_split",
-     true},
+    {"encoding", "COLUMN=NAME",
+     "compatible, plain, dictionary, delta, delta_length, byte_stream_split", true},
     {"metadata", "KEY=VALUE", "an entry for each file's footer; may repeat", true},
     {0},
 };

@@ -25,14 +25,16 @@ static lks_status commit_block(const write_block *block)
 /* Narrows `block` to the rows that are `present`, which it then points to. */
 static lks_status keep_present(const binding *bound, write_block *block, bool *present)
 {
-    size_t nulls = 0;
-    for (size_t i = 0; i < block->count; i++) {
-        nulls += is_live(block, i) & !present[i];
-        present[i] &= is_live(block, i);
+    const bool *live = block->live;
+    size_t count = block->count;
+    bool has_nulls = !live && memchr(present, false, count);
+    for (size_t i = 0; live && i < count; i++) {
+        has_nulls |= live[i] & !present[i];
+        present[i] &= live[i];
     }
-    if (nulls > 0 && !bound->column->nullable)
+    if (has_nulls && !bound->column->nullable)
         return FAIL_AT(bound, block->error, "a value is null, but the column is not nullable");
-    if (nulls > 0)
+    if (has_nulls)
         block->live = present;
     return LKS_OK;
 }
@@ -74,11 +76,24 @@ static lks_status write_c_strings(const binding *bound, write_block block)
     return commit_block(&block);
 }
 
-static lks_status write_members(const binding *bound, const write_block *block, vector *columns)
+/* Striding through one member at a time defeats the processor's own prefetching, so each member
+ * asks for its share of the next block. A prefetch past the caller's array is harmless. */
+static void prefetch_share(const write_block *block, size_t index, size_t count)
+{
+    size_t size = block->count * block->stride;
+    uintptr_t next = (uintptr_t)block->from + size;
+    for (size_t at = size * index / count; at < size * (index + 1) / count; at += 64)
+        __builtin_prefetch((const void *)(next + at)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static lks_status write_members(const binding *bound, const write_block *block, vector *columns,
+                                bool is_root)
 {
     write_block part = *block;
     for (size_t i = 0; i < bound->child_count; i++) {
         const binding *member = &bound->children[i];
+        if (is_root)
+            prefetch_share(block, i, bound->child_count);
         part.values = &columns[member->column_index];
         part.from = block->from + member->offset;
         TRY(write_value(member, &part));
@@ -190,7 +205,7 @@ static lks_status write_value(const binding *bound, const write_block *block)
     if (bound->column->type == TYPE_NULL)
         return write_null_column(bound, block);
     if (bound->kind == LKS_C_STRUCT)
-        TRY(write_members(bound, block, block->values->children));
+        TRY(write_members(bound, block, block->values->children, false));
     else if (bound->kind == LKS_C_LIST)
         TRY(write_lists(bound, block));
     else
@@ -198,23 +213,17 @@ static lks_status write_value(const binding *bound, const write_block *block)
     return commit_block(block);
 }
 
-/* Striding through one member at a time defeats the processor's own prefetching. */
-static void prefetch_block(const write_block *block)
-{
-    for (size_t at = 0; at < block->count * block->stride; at += 64)
-        __builtin_prefetch(block->from + at);
-}
-
 lks_status structs_write(const binding *root, const void *structs, size_t count, vector *columns,
                          region *scratch, lks_error *error)
 {
+    /* Wide structs go in smaller blocks, two of which fit the first-level cache. */
+    size_t most = root->size > 64 ? BLOCK_ROWS / 2 : BLOCK_ROWS;
     write_block block = {.stride = root->size, .scratch = scratch, .error = error};
     for (size_t done = 0; done < count; done += block.count) {
         block.from = (const uint8_t *)structs + done * root->size;
-        block.count = MIN(count - done, (size_t)BLOCK_ROWS);
+        block.count = MIN(count - done, most);
         region_reset(scratch);
-        prefetch_block(&block);
-        TRY(write_members(root, &block, columns));
+        TRY(write_members(root, &block, columns, true));
     }
     return LKS_OK;
 }

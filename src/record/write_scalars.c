@@ -24,16 +24,20 @@ static void take_bools(write_block block)
         bit_set(bits, first + i, (!block.live || block.live[i]) && block.from[i * block.stride]);
 }
 
-static void take_plain(const write_block *block, size_t size, uint8_t *to)
+static void take_plain(write_block block, size_t size, uint8_t *to)
 {
-    copy_strided(to, size, block->from, block->stride, size, block->count);
-    for (size_t i = 0; block->live && i < block->count; i++) {
-        if (size == 8)
-            store_u64(to + i * 8, load_u64(to + i * 8) * block->live[i]);
-        else if (size == 4)
-            store_u32(to + i * 4, load_u32(to + i * 4) * block->live[i]);
-        else if (!block->live[i])
-            memset(to + i * size, 0, size);
+    if (block.live && size == 8) {
+        for (size_t i = 0; i < block.count; i++)
+            store_u64(to + i * 8, load_u64(block.from + i * block.stride) * block.live[i]);
+    } else if (block.live && size == 4) {
+        for (size_t i = 0; i < block.count; i++)
+            store_u32(to + i * 4, load_u32(block.from + i * block.stride) * block.live[i]);
+    } else {
+        copy_strided(to, size, block.from, block.stride, size, block.count);
+        for (size_t i = 0; block.live && i < block.count; i++) {
+            if (!block.live[i])
+                memset(to + i * size, 0, size);
+        }
     }
 }
 
@@ -172,7 +176,7 @@ static lks_status take_natural(const binding *bound, const write_block *block, u
     case LKS_C_DURATION:
         return take_seconds(bound, block, to);
     default:
-        take_plain(block, bound->size, to);
+        take_plain(*block, bound->size, to);
         return LKS_OK;
     }
 }
@@ -219,28 +223,50 @@ static lks_status write_fixed_text(const binding *bound, const write_block *bloc
     return LKS_OK;
 }
 
-/* Covers from one to four times `step` bytes with four moves, which overlap. */
+/* Covers from one to two times `step` bytes with two moves, which overlap. */
+ALWAYS_INLINE void copy_in_two(uint8_t *to, const uint8_t *from, size_t size, size_t step)
+{
+    memcpy(to, from, step);
+    memcpy(to + size - step, from + size - step, step);
+}
+
+/* The same, from one to four times. */
 ALWAYS_INLINE void copy_in_four(uint8_t *to, const uint8_t *from, size_t size, size_t step)
 {
     size_t last = size - step, second = MIN(step, last), third = last - second;
-    memcpy(to, from, step);
     memcpy(to + second, from + second, step);
     memcpy(to + third, from + third, step);
-    memcpy(to + last, from + last, step);
+    copy_in_two(to, from, size, step);
 }
 
-/* The caller's strings have no slack to read. Wide classes of size keep the branches predictable.
- */
-ALWAYS_INLINE void copy_exactly(uint8_t *to, const uint8_t *from, size_t size)
+/* The caller's strings have no slack to read. Wide classes of size keep the branches predictable,
+ * and `longest`, a constant, rules some out. */
+ALWAYS_INLINE void copy_exactly(uint8_t *to, const uint8_t *from, size_t size, size_t longest)
 {
-    if (size > 64)
+    if (longest > 64 && size > 64)
         memcpy(to, from, size);
-    else if (size >= 16)
+    else if (longest >= 16 && size >= 16)
         copy_in_four(to, from, size, 16);
-    else if (size >= 4)
+    else if (longest > 8 && size >= 4)
         copy_in_four(to, from, size, 4);
+    else if (longest >= 4 && size >= 4)
+        copy_in_two(to, from, size, 4);
+    else if (size > 0 && longest == 1)
+        *to = *from;
     else if (size > 0)
         copy_in_four(to, from, size, 1);
+}
+
+ALWAYS_INLINE void copy_views(write_block block, int32_t *offsets, size_t longest)
+{
+    uint8_t *bytes = block.values->bytes.data;
+    size_t end = (size_t)offsets[0];
+    for (size_t i = 0; i < block.count; i++) {
+        lks_bytes view = view_at(&block, i);
+        copy_exactly(bytes + end, view.data, view.size, longest);
+        end += view.size;
+        offsets[i + 1] = (int32_t)end;
+    }
 }
 
 /* The whole is valid, and no value starts within a character. */
@@ -264,20 +290,23 @@ lks_status write_text(const binding *bound, const write_block *given)
     TRY(vector_reserve(values, block.count, block.error));
     if (!type_is_variable(bound->column->type))
         return write_fixed_text(bound, given);
-    size_t total = 0;
-    for (size_t i = 0; i < block.count; i++)
-        total += MIN(view_at(&block, i).size, VECTOR_MAX_SIZE + 1);
-    TRY(vector_reserve_bytes(values, total, block.error));
-
-    int32_t *offsets = vector_offsets(values) + values->length;
-    uint8_t *bytes = values->bytes.data;
-    size_t end = (size_t)offsets[0];
+    size_t total = 0, size_bits = 0;
     for (size_t i = 0; i < block.count; i++) {
         lks_bytes view = view_at(&block, i);
-        copy_exactly(bytes + end, view.data, view.size);
-        end += view.size;
-        offsets[i + 1] = (int32_t)end;
+        total += view.size;
+        size_bits |= view.size;
+        __builtin_prefetch(view.data);
     }
+    /* With such a size the total may have wrapped around. */
+    TRY(vector_reserve_bytes(values, size_bits > VECTOR_MAX_SIZE ? size_bits : total, block.error));
+
+    int32_t *offsets = vector_offsets(values) + values->length;
+    if (size_bits <= 1)
+        copy_views(block, offsets, 1);
+    else if (size_bits < 8)
+        copy_views(block, offsets, 7);
+    else
+        copy_views(block, offsets, SIZE_MAX);
     if (bound->column->type == TYPE_STRING && !are_utf8(values, offsets, block.count))
         return FAIL_AT(bound, block.error, "a string is not UTF-8");
     return LKS_OK;

@@ -60,9 +60,7 @@ static lks_status choose_keys(lks_writer *writer, const lks_write_options *optio
     }
     writer->place.keys = keys;
     writer->place.key_count = count;
-    TRY(batch_init(&writer->keys, keys, count, writer->context, error));
-    return batch_init(&writer->columns, schema->children, schema->child_count, writer->context,
-                      error);
+    return batch_init(&writer->keys, keys, count, writer->context, error);
 }
 
 /* pyarrow reads these back as dictionary arrays, which it cannot make from the delta encodings. */
@@ -162,6 +160,8 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
     TRY(choose_keys(writer, options, error));
     TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
                        error));
+    TRY(batch_init(&writer->columns, writer->schema.children, writer->schema.child_count,
+                   writer->context, error));
     spare_dictionary_columns(writer);
     choose_sizes(writer, options);
     TRY(locate(writer, uri, options, error));

@@ -8,7 +8,8 @@
 
 enum {
     PIECE_ROWS = 1024, /* fewer are copied together, so that pieces are worth their overhead */
-    COPY_ROWS = 8192,
+    COPY_ROWS = 1 << 16,
+    WORTH_THREADS = 8192,
     MOST_OPEN_FILES = 64,
     MOST_OPEN_UPLOADS = 16 /* each holds a part in memory */
 };
@@ -71,7 +72,7 @@ lks_status partition_find(partition_set *all, const char *folder, partition **fo
 void partitions_clear(partition_set *all)
 {
     for (size_t i = 0; i < all->count; i++) {
-        row_group_free_pieces(&all->items[i]->waiting);
+        row_group_free_rows(&all->items[i]->waiting);
         batch_free(&all->items[i]->tail);
     }
     arena_free(&all->memory);
@@ -161,6 +162,81 @@ static lks_status copy_rows(lks_writer *writer, partition *part, const row_sourc
     return partition_note_rows(writer, part, source->slice.count, error);
 }
 
+static bool is_coded(const vector *values)
+{
+    for (size_t i = 0; i < values->child_count; i++) {
+        if (is_coded(&values->children[i]))
+            return true;
+    }
+    return values->dictionary != NULL;
+}
+
+typedef struct shredding {
+    lks_writer *writer;
+    row_group *group;
+    const row_source *source;
+} shredding;
+
+static lks_status shred_column(lks_writer *writer, row_group *group, const column_plan *column,
+                               const row_source *source, lks_error *error)
+{
+    vector *own = &writer->columns.columns[column->index];
+    const vector *values = source->rows ? &source->rows->columns[column->index] : own;
+    span rows = {0, source->slice.count};
+    if (!source->rows) {
+        TRY(arrow_import_borrow(own, arrow_slice_child(source->slice, column->index), error));
+    } else if (is_coded(values)) {
+        vector_clear(own);
+        TRY(vector_append_range(own, values, source->slice.first, rows.count, error));
+        values = own;
+    } else {
+        rows.first = source->slice.first;
+    }
+    for (size_t i = 0; i < column->leaf_count; i++)
+        TRY(leaf_data_add(&group->leaves[column->first_leaf + i], values, rows, error));
+    return LKS_OK;
+}
+
+static lks_status shred_task(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    (void)worker;
+    const shredding *self = argument;
+    const column_plan *column = &self->writer->plan.columns[index];
+    return error_prefix(error, shred_column(self->writer, self->group, column, self->source, error),
+                        "column \"%s\"", self->writer->schema.children[column->index].name);
+}
+
+/* A group that is an eighth full will probably fill, and growing by steps would copy it again. */
+static void expect_full_group(const lks_writer *writer, row_group *group, size_t rows, size_t size)
+{
+    size_t enough_rows = writer->group_rows / 8, enough_size = writer->group_size / 8;
+    if (group->row_count >= enough_rows || group->size >= enough_size ||
+        (rows < enough_rows && size < enough_size))
+        return;
+    size_t fitting = (size_t)((uint128)rows * writer->group_size / MAX(size, 1));
+    for (size_t i = 0; i < group->leaf_count; i++)
+        leaf_data_expect(&group->leaves[i], MAX(MIN(fitting, writer->group_rows), rows),
+                         writer->group_size);
+}
+
+/* Rows that must be copied anyway go straight to their leaves, while they are in the cache. */
+static lks_status shred_rows(lks_writer *writer, partition *part, const row_source *source,
+                             lks_error *error)
+{
+    const file_plan *plan = &writer->plan;
+    row_group *group = &part->waiting;
+    TRY(row_group_make_leaves(group, plan, error));
+    size_t width = source->slice.count >= WORTH_THREADS ? writer->context->thread_count : 1;
+    lks_status status = parallel_for(writer->context->threads, plan->column_count, width,
+                                     shred_task, &(shredding){writer, group, source}, NULL, error);
+    TRY(store_blame(writer->place.store, writer->place.path, status, error));
+    size_t size = 0;
+    for (size_t i = 0; i < group->leaf_count; i++)
+        size += leaf_data_size(&group->leaves[i]);
+    expect_full_group(writer, group, group->leaves->row_count, size);
+    return count_rows(writer, part, source->slice.count, size - group->size, error);
+}
+
 lks_status take_unpartitioned(lks_writer *writer, row_source *source, lks_error *error)
 {
     partition *part;
@@ -170,8 +246,11 @@ lks_status take_unpartitioned(lks_writer *writer, row_source *source, lks_error 
     bool copies = source->rows || writer->copies_input;
     *count = copies ? MIN(*count, COPY_ROWS) : *count;
     size_t size = source_fit(writer, source, writer->group_size - part->waiting.size);
-    if (copies || (source->slice.array->length < PIECE_ROWS && size < PIECE_SIZE))
-        return copy_rows(writer, part, source, error);
+    if (copies || (source->slice.array->length < PIECE_ROWS && size < PIECE_SIZE)) {
+        bool may_shred = part->waiting.piece_count == 0 && writer->plan.sorted_by_count == 0;
+        return may_shred ? shred_rows(writer, part, source, error)
+                         : copy_rows(writer, part, source, error);
+    }
 
     TRY(partition_seal_tail(part, error));
     TRY(add_piece(part, (row_piece){.slice = source->slice, .owner = source->owner}, error));

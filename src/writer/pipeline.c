@@ -53,17 +53,6 @@ struct pipeline {
     lks_error failure;
 };
 
-void row_group_free_pieces(row_group *group)
-{
-    for (size_t i = 0; i < group->piece_count; i++) {
-        shared_release(group->pieces[i].owner);
-        batch_free(&group->pieces[i].rows);
-    }
-    free(group->pieces);
-    group->pieces = NULL;
-    group->piece_count = 0;
-}
-
 static void free_chunks(const pipeline *self, row_group *group)
 {
     for (size_t i = 0; group->chunks && i < self->settings.plan->leaf_count; i++)
@@ -197,7 +186,7 @@ static bool write_one(pipeline *self)
 
 static void free_submission(pipeline *self, submission *item)
 {
-    row_group_free_pieces(&item->group);
+    row_group_free_rows(&item->group);
     free_chunks(self, &item->group);
     free(item);
 }
@@ -227,9 +216,9 @@ static submission *take_written(pipeline *self)
 static void tidy_up(pipeline *self)
 {
     for (submission *item = self->oldest; item; item = item->next) {
-        if (item->step != STEP_ENCODING && item->group.pieces) {
+        if (item->step != STEP_ENCODING && item->group.leaves) {
             mutex_unlock(&self->lock);
-            row_group_free_pieces(&item->group);
+            row_group_free_rows(&item->group);
             mutex_lock(&self->lock);
         }
     }
@@ -378,17 +367,23 @@ static int heaviest_first(const void *a, const void *b)
     return first->column < second->column ? -1 : 1;
 }
 
+static size_t column_weight(const row_group *group, const file_plan *plan,
+                            const column_plan *column)
+{
+    const row_piece *sample = group->pieces;
+    if (!sample)
+        return leaf_data_size(&group->leaves[column->first_leaf]);
+    return sample->slice.array ? arrow_import_size(&plan->schema->children[column->index],
+                                                   arrow_slice_child(sample->slice, column->index))
+                               : vector_memory(&sample->rows.columns[column->index]);
+}
+
 /* Starting with the columns that take longest keeps the threads busy to the end. */
 static void plan_tasks(submission *item, const file_plan *plan)
 {
-    const row_piece *sample = item->group.pieces;
     for (size_t i = 0; i < item->task_count; i++) {
-        size_t index = i < plan->column_count ? plan->columns[i].index : 0;
-        size_t weight = sample->slice.array
-                            ? arrow_import_size(&plan->schema->children[index],
-                                                arrow_slice_child(sample->slice, index))
-                            : vector_memory(&sample->rows.columns[index]);
-        item->tasks[i] = (task){i, weight};
+        const column_plan *column = &plan->columns[i < plan->column_count ? i : 0];
+        item->tasks[i] = (task){i, column_weight(&item->group, plan, column)};
     }
     qsort(item->tasks, item->task_count, sizeof(task), heaviest_first);
 }
@@ -416,6 +411,7 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
         sink_add(&file->metadata, metadata->data, metadata->size);
         TRY(sink_check(&file->metadata, error));
     }
+    TRY(row_group_make_leaves(group, plan, error));
     size_t tasks = group->row_count > 0 ? plan->column_count + (plan->sorted_by_count > 0) : 0;
     submission *item = calloc(1, sizeof *item + tasks * sizeof(task));
     encoded_chunk *chunks = calloc(plan->leaf_count, sizeof *chunks);

@@ -27,7 +27,7 @@ void pipeline_free(pipeline *self);
 lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, output_file **file,
                              lks_error *error);
 
-/* Takes over the pieces of `group`, which may have none, and zeroes it. With `metadata`, from
+/* Takes over the rows of `group`, which may have none, and zeroes it. With `metadata`, from
  * file_metadata_encode, this also ends and publishes the file. */
 lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
                            const lks_bytes *metadata, lks_error *error);
@@ -40,8 +40,5 @@ void pipeline_tidy_up(pipeline *self);
 
 /* Sets all but `rows`. */
 void pipeline_stats(const pipeline *self, lks_write_stats *stats);
-
-/* Frees a group's pieces, giving up their references. */
-void row_group_free_pieces(row_group *group);
 
 #endif

@@ -54,7 +54,8 @@ struct lks_writer {
     destination place;
     pipeline *pipeline; /* NULL once the writer has finished or failed */
     partition_set partitions;
-    batch keys, columns; /* the rows that are being partitioned */
+    batch keys;    /* of the rows that are being partitioned */
+    batch columns; /* room for the rows that are being partitioned or shredded */
     grouping groups;
     lks_write_stats stats;
     lks_error failure; /* what every call reports once there is no pipeline */

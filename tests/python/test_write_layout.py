@@ -2,6 +2,7 @@
 
 import decimal
 import io
+import itertools
 import math
 import random
 
@@ -247,6 +248,36 @@ def test_row_groups_end_by_rows_by_size_and_on_request(written, tmp_path):
             writer.write(pa.table({"x": pa.array(range(rows), pa.int64())}))
             writer.end_row_group()
     assert group_sizes(pq.read_metadata(tmp_path / "asked.parquet")) == [3, 2]
+
+
+@pytest.mark.parametrize("options", [{}, {"sorted_by": "id"}, {"row_group_rows": 7000}])
+def test_small_and_large_batches_keep_their_order(tmp_path, options):
+    ids = np.arange(30_000)
+    names = pa.array(ids.astype(str), mask=ids % 7 < 3)
+    table = pa.table({"id": ids, "name": names, "who": pa.StructArray.from_arrays([names], ["n"])})
+    cuts = itertools.pairwise([0, 3, 500, 12_000, 12_001, 12_600, 30_000])
+    batches = [table.slice(first, end - first).to_batches()[0] for first, end in cuts]
+    lakesift.write(tmp_path / "held.parquet", pa.Table.from_batches(batches), **options)
+    with lakesift.Writer(tmp_path / "copied.parquet", **options) as writer:
+        for batch in batches:
+            writer.write(batch)
+    assert pq.read_table(tmp_path / "held.parquet").equals(table)
+    assert (tmp_path / "held.parquet").read_bytes() == (tmp_path / "copied.parquet").read_bytes()
+
+
+def test_strings_that_differ_in_trailing_zeros_keep_their_own_entries(written, tmp_path):
+    values = [stem + b"\0" * size for stem in (b"", b"\1", b"\7") for size in range(7)] * 50
+    assert encodings_of(written({"x": values})) == ["RLE_DICTIONARY"]
+    assert pq.read_table(tmp_path / "t.parquet")["x"].to_pylist() == values
+
+
+@pytest.mark.parametrize("row", [0, 4, 5, 68, 69, 150, 299])
+def test_bytes_behind_a_null_string_are_left_out(written, tmp_path, row):
+    full = pa.array([f"v{n}" for n in range(303)])
+    validity = pa.array(np.arange(303) != row + 3).buffers()[1]
+    strings = pa.Array.from_buffers(pa.string(), 303, [validity, *full.buffers()[1:]]).slice(3)
+    written({"x": strings})
+    assert pq.read_table(tmp_path / "t.parquet")["x"].to_pylist() == strings.to_pylist()
 
 
 def test_large_values_get_small_pages(written, tmp_path):

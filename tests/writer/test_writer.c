@@ -349,7 +349,7 @@ static void a_failure_is_final_and_publishes_nothing(void **state)
     CHECK_OK(vector_append_nulls(&rows.columns[0], rows.row_count, &error));
     lks_writer *writer;
     CHECK_OK(writer_open(&writer, "t/", &schema, &options, &error));
-    CHECK_OK(writer_write_batch(writer, &rows, &error));
+    CHECK_FAILS(writer_write_batch(writer, &rows, &error), LKS_ERROR_SCHEMA, "is not nullable");
     CHECK_FAILS(lks_writer_commit(writer, &error), LKS_ERROR_SCHEMA, "\"id\" is not nullable");
     CHECK_FAILS(lks_writer_finish(writer, &error), LKS_ERROR_SCHEMA, "\"id\" is not nullable");
     lks_writer_close(writer);

@@ -89,7 +89,7 @@ lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, cons
     size_t blocks = blocks_for((double)values->count, plan->bloom_false_positives);
     TRY(sink_reserve(bitset, blocks * BLOOM_BLOCK_SIZE, error));
     uint32_t *words = memset(bitset->bytes.data, 0, blocks * BLOOM_BLOCK_SIZE);
-    if (plan->kernels->tier == TIER_AVX2)
+    if (tier_has_avx2(plan->kernels->tier))
         insert_values_avx2(words, blocks, values);
     else
         insert_values(words, blocks, values);

@@ -11,7 +11,8 @@ enum {
     FIRST_GUESS = 8192, /* values that suffice to estimate how many are distinct */
     FIRST_SLOT_BITS = 14,
     MOST_PROBES = 128, /* bounds the time that values made to collide can take */
-    INLINE_SIZE = 16
+    INLINE_SIZE = 16,
+    TINY = 7 /* a string of up to this many bytes fits one word together with its size */
 };
 
 void coded_values_free(coded_values *coded)
@@ -103,10 +104,18 @@ typedef struct hasher {
     size_t entry_count, entries_size; /* the size is that of the plain encoding */
 } hasher;
 
-/* `width` is 4 or 8 for values of that size, and 0 for any others. */
+/* `width` is 4 or 8 for values of that size, TINY for strings that all are, and 0 for any others.
+ */
 ALWAYS_INLINE hashed_entry entry_for(const leaf_values *values, size_t index, size_t width)
 {
     hashed_entry entry = {.size = (uint32_t)width, .first_index = (uint32_t)index};
+    if (width == TINY) {
+        const uint32_t *offsets = leaf_offsets(values) + index;
+        entry.size = offsets[1] - offsets[0];
+        uint64_t word = load_u64(values->bytes.bytes.data + offsets[0]);
+        entry.head = word << 8 << (8 * (TINY - entry.size)) | entry.size;
+        return entry;
+    }
     if (width > 0) {
         entry.head = load_number(values->bytes.bytes.data + index * width, width);
         return entry;
@@ -225,10 +234,22 @@ static lks_status collect_entries(const hasher *self, leaf_values *out, lks_erro
     return sink_check(&out->offsets, error);
 }
 
+static bool are_tiny_strings(const leaf_values *values)
+{
+    if (values->leaf->width > 0 || values->bytes.size > TINY * values->count)
+        return false;
+    const uint32_t *offsets = leaf_offsets(values);
+    uint32_t size_bits = 0;
+    for (size_t i = 0; i < values->count; i++)
+        size_bits |= offsets[i + 1] - offsets[i];
+    return size_bits <= TINY;
+}
+
 static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *error)
 {
     const leaf_values *values = self->values;
     size_t width = values->leaf->width;
+    bool are_tiny = are_tiny_strings(values);
     TRY(buffer_reserve(&coded->codes, values->bytes.memory, 4 * values->count, 0, error));
     uint32_t *codes = (uint32_t *)coded->codes.data;
     for (span some = {0}; some.first < values->count; some.first += some.count) {
@@ -236,6 +257,7 @@ static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *
         TRY(make_room(self, some.count, error));
         bool is_coded = width == 8   ? code_block(self, codes, some, 8)
                         : width == 4 ? code_block(self, codes, some, 4)
+                        : are_tiny   ? code_block(self, codes, some, TINY)
                                      : code_block(self, codes, some, 0);
         if (!is_coded || is_hopeless(self, some.first + some.count, coded->most_entries))
             return LKS_OK;

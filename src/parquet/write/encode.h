@@ -8,6 +8,9 @@
 lks_status encode_levels(sink *out, const uint8_t *levels, size_t count, uint8_t largest,
                          lks_error *error);
 
+/* The same, for levels that are all the largest. */
+lks_status encode_level_run(sink *out, size_t count, uint8_t largest, lks_error *error);
+
 /* Dictionary codes: their width, then runs and packed groups. */
 lks_status encode_codes(sink *out, const uint32_t *codes, size_t count, unsigned width,
                         lks_error *error);

@@ -99,6 +99,17 @@ lks_status encode_levels(sink *out, const uint8_t *levels, size_t count, uint8_t
     return LKS_OK;
 }
 
+lks_status encode_level_run(sink *out, size_t count, uint8_t largest, lks_error *error)
+{
+    TRY(sink_reserve(out, 4 + MAX_VARINT_SIZE + 1, error));
+    uint8_t *start = sink_end(out) + 4;
+    uint8_t *end = put_varint(start, count << 1);
+    *end++ = largest;
+    store_u32(start - 4, (uint32_t)(end - start));
+    sink_set_end(out, end);
+    return LKS_OK;
+}
+
 lks_status encode_codes(sink *out, const uint32_t *codes, size_t count, unsigned width,
                         lks_error *error)
 {

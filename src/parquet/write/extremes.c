@@ -17,18 +17,28 @@ bool number_is_nan(uint64_t bits, const leaf_plan *leaf)
     return leaf->order == SORT_FLOAT && (bits & low_bits(8 * leaf->width - 1)) > infinity;
 }
 
-/* Each width keeps to lanes of its own size, so that the loop vectorises well. */
-#define RANK_RANGE(type, bytes, count, order, result)                                        \
-    do {                                                                                     \
-        type low = (type)UINT64_MAX;                                                         \
-        type high = 0;                                                                       \
-        for (size_t i = 0; i < (count); i++) {                                               \
-            type rank = (type)rank_of(load_number((bytes) + i * sizeof(type), sizeof(type)), \
-                                      sizeof(type), (order));                                \
-            low = MIN(low, rank);                                                            \
-            high = MAX(high, rank);                                                          \
-        }                                                                                    \
-        (result) = (extremes){.found = true, .low = low, .high = high};                      \
+/* Each width keeps to lanes of its own size, so that the loop vectorises well, and fills several
+ * registers, so that no comparison waits for the one before. */
+#define RANK_RANGE(type, bytes, count, order, result)                                              \
+    do {                                                                                           \
+        enum { LANES = 128 / sizeof(type) };                                                       \
+        type lows[LANES], highs[LANES] = {0};                                                      \
+        memset(lows, 0xFF, sizeof lows);                                                           \
+        for (size_t first = 0, some = LANES; first < (count); first += some) {                     \
+            some = MIN((count)-first, LANES);                                                      \
+            for (size_t i = 0; i < some; i++) {                                                    \
+                type rank =                                                                        \
+                    (type)rank_of(load_number((bytes) + (first + i) * sizeof(type), sizeof(type)), \
+                                  sizeof(type), (order));                                          \
+                lows[i] = MIN(lows[i], rank);                                                      \
+                highs[i] = MAX(highs[i], rank);                                                    \
+            }                                                                                      \
+        }                                                                                          \
+        (result) = (extremes){.found = true, .low = lows[0], .high = highs[0]};                    \
+        for (size_t i = 1; i < LANES; i++) {                                                       \
+            (result).low = MIN((result).low, lows[i]);                                             \
+            (result).high = MAX((result).high, highs[i]);                                          \
+        }                                                                                          \
     } while (0)
 
 ALWAYS_INLINE extremes range_in_order(const uint8_t *bytes, size_t count, size_t width,
@@ -84,8 +94,8 @@ static extremes extremes_of_numbers(const leaf_values *values, span some, cpu_ti
 {
     const leaf_plan *leaf = values->leaf;
     const uint8_t *bytes = leaf_bytes(values, some).data;
-    extremes result = tier == TIER_AVX2 ? range_of_ranks_avx2(bytes, some.count, leaf)
-                                        : range_of_ranks(bytes, some.count, leaf);
+    extremes result = tier_has_avx2(tier) ? range_of_ranks_avx2(bytes, some.count, leaf)
+                                          : range_of_ranks(bytes, some.count, leaf);
     /* NaNs rank beyond the infinities, so any would show at one end. */
     if (number_is_nan(number_of_rank(result.low, leaf), leaf) ||
         number_is_nan(number_of_rank(result.high, leaf), leaf))

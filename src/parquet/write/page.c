@@ -49,6 +49,8 @@ lks_status page_encode_levels(sink *raw, const leaf_data *data, const page_plan 
     if (leaf->max_repetition > 0)
         TRY(encode_levels(raw, data->repetitions.bytes.data + page->levels.first,
                           page->levels.count, leaf->max_repetition, error));
+    if (leaf->max_definition > 0 && page->values.count == page->levels.count)
+        return encode_level_run(raw, page->levels.count, leaf->max_definition, error);
     if (leaf->max_definition > 0)
         TRY(encode_levels(raw, data->definitions.bytes.data + page->levels.first,
                           page->levels.count, leaf->max_definition, error));

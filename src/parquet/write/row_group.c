@@ -60,23 +60,43 @@ lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t
     return status;
 }
 
+lks_status row_group_make_leaves(row_group *group, const file_plan *plan, lks_error *error)
+{
+    if (!group->leaves)
+        TRY_ALLOC(group->leaves = calloc(plan->leaf_count, sizeof *group->leaves), error);
+    for (size_t i = group->leaf_count; i < plan->leaf_count; i++)
+        group->leaves[i] = leaf_data_new(&plan->leaves[i], plan->context->memory);
+    group->leaf_count = plan->leaf_count;
+    return LKS_OK;
+}
+
+void row_group_free_rows(row_group *group)
+{
+    for (size_t i = 0; i < group->leaf_count; i++)
+        leaf_data_free(&group->leaves[i]);
+    for (size_t i = 0; i < group->piece_count; i++) {
+        shared_release(group->pieces[i].owner);
+        batch_free(&group->pieces[i].rows);
+    }
+    free(group->leaves);
+    free(group->pieces);
+    group->leaves = NULL;
+    group->pieces = NULL;
+    group->leaf_count = group->piece_count = 0;
+}
+
 lks_status row_group_encode_column(row_group *group, size_t column, compressor_pool *compressors,
                                    lks_error *error)
 {
     const file_plan *plan = compressors->plan;
     size_t first = plan->columns[column].first_leaf;
     size_t count = plan->columns[column].leaf_count;
-    leaf_data *leaves = calloc(count, sizeof *leaves);
-    TRY_ALLOC(leaves, error);
-    for (size_t i = 0; i < count; i++)
-        leaves[i] = leaf_data_new(&plan->leaves[first + i], plan->context->memory);
-
+    leaf_data *leaves = group->leaves + first;
     lks_status status = row_group_shred(group, plan, column, leaves, count, error);
     for (size_t i = 0; i < count; i++) {
         if (status == LKS_OK)
             status = chunk_encode(&group->chunks[first + i], &leaves[i], compressors, error);
         leaf_data_free(&leaves[i]);
     }
-    free(leaves);
     return error_prefix(error, status, "column \"%s\"", plan->leaves[first].path[0]->name);
 }

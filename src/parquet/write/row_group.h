@@ -14,20 +14,30 @@ typedef struct row_piece {
 } row_piece;
 
 typedef struct row_group {
+    /* NULL, or one for each leaf of the plan, with the rows that come before the pieces. */
+    leaf_data *leaves;
+    size_t leaf_count;
     row_piece *pieces;
     size_t piece_count;
     size_t row_count;
-    size_t size;           /* of the pieces, about */
+    size_t size;           /* of the rows, about */
     encoded_chunk *chunks; /* one for each leaf of the plan, zeroed at first */
     size_t sorted_keys;    /* how many of the plan's keys the rows are sorted by */
 } row_group;
 
-/* These two may run at once, for any number of columns. `column` indexes the plan's. */
+/* Gives the group its leaves, unless it has them. */
+lks_status row_group_make_leaves(row_group *group, const file_plan *plan, lks_error *error);
+
+/* Frees the leaves and the pieces, giving up their references. */
+void row_group_free_rows(row_group *group);
+
+/* These two may run at once, for any number of columns. `column` indexes the plan's. The
+ * first needs the leaves, and the second sees only the pieces. */
 lks_status row_group_encode_column(row_group *group, size_t column, compressor_pool *compressors,
                                    lks_error *error);
 lks_status row_group_check_order(row_group *group, const file_plan *plan, lks_error *error);
 
-/* Fills `leaves`, which are some of those of the column. */
+/* Adds the pieces to `leaves`, which are some of those of the column. */
 lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t column,
                            leaf_data *leaves, size_t leaf_count, lks_error *error);
 

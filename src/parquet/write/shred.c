@@ -204,6 +204,12 @@ lks_status leaf_data_add(leaf_data *data, const vector *column, span rows, lks_e
     return LKS_OK;
 }
 
+size_t leaf_data_size(const leaf_data *data)
+{
+    return data->values.bytes.size + data->values.offsets.size + data->definitions.size +
+           data->repetitions.size;
+}
+
 void leaf_data_expect(leaf_data *data, size_t row_count, size_t most)
 {
     sink *parts[] = {&data->values.bytes, &data->values.offsets, &data->definitions,

@@ -93,6 +93,9 @@ void leaf_data_free(leaf_data *data);
 /* Adds the leaf's share of some rows of its top-level column. */
 lks_status leaf_data_add(leaf_data *data, const vector *column, span rows, lks_error *error);
 
+/* The bytes of its values and levels. */
+size_t leaf_data_size(const leaf_data *data);
+
 /* Makes room for `row_count` rows like those so far, but for no more than `most` bytes a part. */
 void leaf_data_expect(leaf_data *data, size_t row_count, size_t most);
 
