@@ -185,5 +185,6 @@ void column_free(column *tree)
     free(tree->label.data);
     free(tree->text.data);
     free(tree->offsets.data);
+    free(tree->item_ends.data);
     *tree = (column){0};
 }

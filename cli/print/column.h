@@ -74,7 +74,7 @@ struct column {
     size_t label_size;
 
     cells latest;
-    scratch text, offsets;
+    scratch text, offsets, item_ends;
 };
 
 /* Free the column even when this fails. It borrows from `schema`. */

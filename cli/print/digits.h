@@ -5,6 +5,9 @@
 
 #include "common.h"
 
+/* For one body that its callers specialise with constant arguments. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 enum { PUT_SLACK = 32, EIGHT_DIGITS = 100000000 };
 
 static inline char *put_bytes(char *out, const void *bytes, size_t size)
@@ -15,6 +18,11 @@ static inline char *put_bytes(char *out, const void *bytes, size_t size)
 
 #define PUT_LITERAL(out, text) put_bytes((out), (text), sizeof(text) - 1)
 
+static inline char *put_word(char *out, uint64_t bytes)
+{
+    return put_bytes(out, &bytes, sizeof bytes);
+}
+
 static inline char *put_hex(char *out, uint8_t byte)
 {
     out[0] = "0123456789abcdef"[byte >> 4];
@@ -22,20 +30,20 @@ static inline char *put_hex(char *out, uint8_t byte)
     return out + 2;
 }
 
-/* The eight decimal digits of a number, one to a byte and the first one lowest. All the lanes of a
- * word are divided at once, by multiplying: by 100 and then by 10. */
+/* The four decimal digits of each number below 10,000, one to a byte and the first one lowest. */
+extern const uint32_t four_digits[10000];
+
+/* Likewise the eight digits of a number. */
 static inline uint64_t spread_digits(uint32_t number)
 {
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
-    return tens | (pairs - tens * 10) << 8;
+    return four_digits[number / 10000] | (uint64_t)four_digits[number % 10000] << 32;
 }
+
+#define ZERO_DIGITS 0x3030303030303030U
 
 static inline char *put_last_digits(char *out, uint64_t digits, unsigned count)
 {
-    uint64_t text = (digits | 0x3030303030303030) >> (64 - 8 * count);
+    uint64_t text = (digits | ZERO_DIGITS) >> (64 - 8 * count);
     memcpy(out, &text, sizeof text);
     return out + count;
 }
@@ -46,11 +54,16 @@ static inline char *put_padded(char *out, uint32_t number, unsigned count)
     return put_last_digits(out, spread_digits(number), count);
 }
 
+/* Without leading zeros, but at least one. */
+static inline unsigned count_significant(uint64_t digits)
+{
+    return 8 - (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+}
+
 static inline char *put_small(char *out, uint32_t number)
 {
     uint64_t digits = spread_digits(number);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    return put_last_digits(out, digits, 8 - zeros);
+    return put_last_digits(out, digits, count_significant(digits));
 }
 
 static inline char *put_unsigned(char *out, uint64_t number)

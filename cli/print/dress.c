@@ -47,7 +47,15 @@ static inline bool has_any(const char *text, size_t size, byte_test is_special)
         memset(padded, ' ', sizeof padded);
         return !is_empty(is_special(load_block(memcpy(padded, text, size))));
     }
-    for (size_t index = 0; index + sizeof(block) < size; index += sizeof(block)) {
+    size_t index = 0;
+    for (; index + 8 * sizeof(block) < size; index += 8 * sizeof(block)) {
+        block found = {0};
+        for (size_t part = 0; part < 8; part++)
+            found |= is_special(load_block(text + index + part * sizeof(block)));
+        if (!is_empty(found))
+            return true;
+    }
+    for (; index + sizeof(block) < size; index += sizeof(block)) {
         if (!is_empty(is_special(load_block(text + index))))
             return true;
     }

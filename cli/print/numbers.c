@@ -41,34 +41,68 @@ static inline int count_digits(uint64_t number)
     return guess + (number >= powers_of_ten[guess]);
 }
 
-/* Puts a point after the first `whole` of at most 17 digits that are already at `out`. */
-static inline void insert_point(char *out, int whole)
+/* A float's digits, with zeros after them. */
+typedef struct figures {
+    char first;
+    uint64_t high, low; /* the next eight each, the first one lowest */
+    int count;          /* without the zeros */
+    int whole;          /* how many come before the point */
+} figures;
+
+/* How many of eight digits come before their trailing zeros. */
+static inline int count_before_zeros(uint64_t digits)
 {
-    char tail[16];
-    memcpy(tail, out + whole, sizeof tail);
+    return (70 - __builtin_clzll(digits << 1 | 1)) / 8;
+}
+
+/* A float has at most 9 digits and a double 17. Padding to that many takes no branch. */
+static inline figures figures_of(shortest number, int most)
+{
+    int count = count_digits(number.digits);
+    uint64_t padded = number.digits * powers_of_ten[most - count];
+    uint32_t front = (uint32_t)(most == 9 ? padded : padded / EIGHT_DIGITS);
+    uint64_t high = spread_digits(front % EIGHT_DIGITS);
+    uint64_t low = most == 9 ? 0 : spread_digits((uint32_t)(padded % EIGHT_DIGITS));
+    return (figures){(char)('0' + front / EIGHT_DIGITS), high | ZERO_DIGITS, low | ZERO_DIGITS,
+                     (low ? 9 : 1) + count_before_zeros(low ? low : high), count + number.exponent};
+}
+
+static inline void put_figures(char *out, figures number)
+{
+    *out = number.first;
+    put_word(put_word(out + 1, number.high), number.low);
+}
+
+/* Puts a point after the first `whole` figures, from 1 to 16. */
+static inline void put_with_point(char *out, figures number, int whole)
+{
+    unsigned passed = (unsigned)whole - 1;
+    put_figures(out, number);
     out[whole] = '.';
-    memcpy(out + whole + 1, tail, sizeof tail);
+    if (passed < 8) {
+        put_word(out + whole + 1, number.high >> 8 * passed);
+        put_word(out + 10, number.low);
+    } else {
+        put_word(out + whole + 1, number.low >> 8 * (passed - 8));
+    }
 }
 
 /* It always has a point or an exponent, so that it reads back as a float. */
-static inline char *put_shortest(char *out, shortest number)
+ALWAYS_INLINE char *put_shortest(char *out, figures number)
 {
     enum { FIRST_PLAIN = -3, LAST_PLAIN = 16 };
-    int count = count_digits(number.digits), whole = count + number.exponent;
+    int count = number.count, whole = number.whole;
     if (whole < FIRST_PLAIN || whole > LAST_PLAIN) {
-        put_unsigned(out, number.digits);
-        insert_point(out, 1);
+        put_with_point(out, number, 1);
         return put_signed(PUT_LITERAL(out + count + (count > 1), "e"), whole - 1);
     }
     if (whole <= 0) {
         PUT_LITERAL(out, "0.000000");
-        return put_unsigned(out + 2 - whole, number.digits);
+        put_figures(out + 2 - whole, number);
+        return out + 2 - whole + count;
     }
-    if (number.exponent >= 0)
-        return PUT_LITERAL(put_unsigned(out, number.digits * powers_of_ten[number.exponent]), ".0");
-    put_unsigned(out, number.digits);
-    insert_point(out, whole);
-    return out + count + 1;
+    put_with_point(out, number, whole);
+    return out + MAX(count, whole + 1) + 1;
 }
 
 static char *put_special(char *out, double number)
@@ -79,18 +113,12 @@ static char *put_special(char *out, double number)
     return number == 0 ? PUT_LITERAL(out, "0.0") : PUT_LITERAL(out, "Infinity");
 }
 
-static inline char *put_double(char *out, double number)
+static inline double load_real(bool is_double, const uint8_t *bytes)
 {
-    if (number == 0 || !isfinite(number))
-        return put_special(out, number);
-    return put_shortest(put_sign(out, number < 0), shortest_of_double(number));
-}
-
-static inline char *put_float(char *out, float number)
-{
-    if (number == 0 || !isfinite(number))
-        return put_special(out, number);
-    return put_shortest(put_sign(out, number < 0), shortest_of_float(number));
+    double wide = 0;
+    float narrow = 0;
+    memcpy(is_double ? (void *)&wide : &narrow, bytes, is_double ? sizeof wide : sizeof narrow);
+    return is_double ? wide : narrow;
 }
 
 static float widen_half(uint16_t half)
@@ -103,9 +131,52 @@ static float widen_half(uint16_t half)
     return half >> 15 ? -size : size;
 }
 
-DEFINE_WRITER(write_float16, uint16_t, put_float(out, widen_half(value)))
-DEFINE_WRITER(write_float32, float, put_float(out, value))
-DEFINE_WRITER(write_float64, double, put_double(out, value))
+/* Finding digits takes branches that cannot be guessed, and writing them long chains of steps.
+ * Kept apart, the chains of several numbers overlap. */
+ALWAYS_INLINE char *put_floats(bool are_doubles, const uint8_t *values, size_t count, char *text,
+                               size_t *ends)
+{
+    enum { AT_ONCE = 128 };
+    char *out = text;
+    const size_t width = are_doubles ? sizeof(double) : sizeof(float);
+    shortest found[AT_ONCE];
+    for (size_t row = 0; row < count; row++, values += width) {
+        if (row % AT_ONCE == 0)
+            (are_doubles ? shortest_of_doubles
+                         : shortest_of_floats)(values, MIN(AT_ONCE, count - row), found);
+        shortest number = found[row % AT_ONCE];
+        if (number.digits)
+            out = put_shortest(put_sign(out, values[width - 1] >> 7),
+                               figures_of(number, are_doubles ? 17 : 9));
+        else
+            out = put_special(out, load_real(are_doubles, values));
+        ends[row] = (size_t)(out - text);
+    }
+    return out;
+}
+
+void write_float64(const column *type, const uint8_t *values, size_t count, char *text,
+                   size_t *ends)
+{
+    (void)type;
+    put_floats(true, values, count, text, ends);
+}
+
+void write_float32(const column *type, const uint8_t *values, size_t count, char *text,
+                   size_t *ends)
+{
+    (void)type;
+    put_floats(false, values, count, text, ends);
+}
+
+static char *put_half(char *out, uint16_t half)
+{
+    float number = widen_half(half);
+    size_t end;
+    return put_floats(false, (const uint8_t *)&number, 1, out, &end);
+}
+
+DEFINE_WRITER(write_float16, uint16_t, put_half(out, value))
 
 /* Two's complement integers, lowest limb first. */
 typedef struct {
@@ -157,6 +228,13 @@ static char *put_any_decimal(char *out, uint32_t *limbs, size_t count, int scale
     return scale ? put_bytes(PUT_LITERAL(out, "."), digits + point, (size_t)scale) : out;
 }
 
+static inline char *put_small_decimal(char *out, uint32_t size, unsigned scale)
+{
+    uint64_t digits = spread_digits(size), whole = digits << 8 * scale;
+    out = PUT_LITERAL(put_last_digits(out, whole, count_significant(whole)), ".");
+    return put_last_digits(out, digits, scale);
+}
+
 static inline char *put_decimal128(char *out, stored128 value, int scale)
 {
     enum { LARGEST_QUICK_SCALE = 18 };
@@ -167,9 +245,13 @@ static inline char *put_decimal128(char *out, stored128 value, int scale)
     if (scale == 0)
         return put_signed(out, halves[0]);
 
-    /* A leading 1 keeps the fraction's zeros, and then gives its place to the point. */
     uint64_t size = magnitude_of(halves[0]), unit = powers_of_ten[scale];
-    char *point = put_unsigned(put_sign(out, halves[0] < 0), size / unit);
+    out = put_sign(out, halves[0] < 0);
+    if (size < EIGHT_DIGITS && scale < 8)
+        return put_small_decimal(out, (uint32_t)size, (unsigned)scale);
+
+    /* A leading 1 keeps the fraction's zeros, and then gives its place to the point. */
+    char *point = put_unsigned(out, size / unit);
     out = put_unsigned(point, size % unit + unit);
     *point = '.';
     return out;

@@ -1,19 +1,32 @@
 #include "print/shortest.h"
 
+#include <cmath>
+#include <cstring>
 #include <dragonbox/dragonbox.h>
 
-template <typename Float> static shortest shortest_of(Float number)
+template <typename Float>
+static void shortest_of(const uint8_t *numbers, size_t count, shortest *results)
 {
-    auto found = jkj::dragonbox::to_decimal(number, jkj::dragonbox::policy::sign::ignore);
-    return {found.significand, found.exponent};
+    namespace policy = jkj::dragonbox::policy;
+    for (size_t index = 0; index < count; index++) {
+        Float number;
+        std::memcpy(&number, numbers + index * sizeof number, sizeof number);
+        if (number == 0 || !std::isfinite(number)) {
+            results[index] = {0, 0};
+            continue;
+        }
+        auto found =
+            jkj::dragonbox::to_decimal(number, policy::sign::ignore, policy::trailing_zero::ignore);
+        results[index] = {found.significand, found.exponent};
+    }
 }
 
-shortest shortest_of_double(double number)
+void shortest_of_doubles(const uint8_t *numbers, size_t count, shortest *results)
 {
-    return shortest_of(number);
+    shortest_of<double>(numbers, count, results);
 }
 
-shortest shortest_of_float(float number)
+void shortest_of_floats(const uint8_t *numbers, size_t count, shortest *results)
 {
-    return shortest_of(number);
+    shortest_of<float>(numbers, count, results);
 }

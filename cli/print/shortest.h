@@ -4,14 +4,14 @@
 
 #include "lakesift/status.h"
 
-/* `digits` times 10 to the power of `exponent`. */
+/* `digits`, which may end in zeros, times 10 to the power of `exponent`. */
 typedef struct shortest {
     uint64_t digits;
     int exponent;
 } shortest;
 
-/* Of the magnitude of a finite number that is not zero. */
-LKS_LINKAGE shortest shortest_of_double(double number);
-LKS_LINKAGE shortest shortest_of_float(float number);
+/* Of the magnitudes of `count` numbers. The result for zero, NaN or an infinity has no digits. */
+LKS_LINKAGE void shortest_of_doubles(const uint8_t *numbers, size_t count, shortest *results);
+LKS_LINKAGE void shortest_of_floats(const uint8_t *numbers, size_t count, shortest *results);
 
 #endif

@@ -34,11 +34,23 @@ static char *put_far_year(char *out, int64_t year)
     return size < 10000 ? put_padded(out, (uint32_t)size, 4) : put_unsigned(out, size);
 }
 
+/* "-MM-DD" or ":MM:SS". */
+static inline char *put_two_pairs(char *out, char separator, uint32_t first, uint32_t second)
+{
+    uint64_t digits = four_digits[first * 100 + second] | (uint32_t)ZERO_DIGITS;
+    uint64_t text = (uint64_t)separator * 0x01000001 | (digits & 0xffff) << 8 | digits >> 16 << 32;
+    memcpy(out, &text, sizeof text);
+    return out + strlen("-MM-DD");
+}
+
 /* Years are counted from March, so that a leap day comes last, in cycles of 400. */
 static inline char *put_date(char *out, int64_t days)
 {
-    enum { CYCLE_DAYS = 146097, FOUR_YEARS = 1461, MARCH_OF_YEAR_ZERO = -719468 };
-    quotient cycles = divide(days - MARCH_OF_YEAR_ZERO, CYCLE_DAYS);
+    enum { CYCLE_DAYS = 146097, FOUR_YEARS = 1461, MARCH_OF_YEAR_ZERO = -719468, NEAR = 1 << 29 };
+    days -= MARCH_OF_YEAR_ZERO;
+    quotient cycles = {0, (uint32_t)days};
+    if (__builtin_expect(days < 0 || days >= NEAR, 0))
+        cycles = divide(days, CYCLE_DAYS);
     uint32_t quarters = 4 * cycles.rest + 3, century = quarters / CYCLE_DAYS;
     quarters = quarters % CYCLE_DAYS | 3;
     uint32_t fifths = 5 * (quarters % FOUR_YEARS / 4) + 2;
@@ -47,10 +59,9 @@ static inline char *put_date(char *out, int64_t days)
     int64_t year = cycles.whole * 400 + (century * 100 + quarters / FOUR_YEARS + is_next_year);
     month -= 12 * is_next_year;
 
-    out = year >= 0 && year <= 9999 ? put_padded(out, (uint32_t)year, 4) : put_far_year(out, year);
-    char *end = put_padded(out, month * 1000 + day, 6);
-    out[0] = out[3] = '-';
-    return end;
+    out = year >= 0 && year <= 9999 ? put_last_digits(out, (uint64_t)four_digits[year] << 32, 4)
+                                    : put_far_year(out, year);
+    return put_two_pairs(out, '-', month, day);
 }
 
 /* None, 3, 6 or 9 digits: the fewest that are exact. */
@@ -66,10 +77,9 @@ static inline char *put_fraction(char *out, uint32_t nanos)
 
 static inline char *put_clock(char *out, uint32_t seconds, uint32_t nanos)
 {
-    uint32_t digits = seconds / 3600 * 1000000 + seconds / 60 % 60 * 1000 + seconds % 60;
-    char *end = put_padded(out, digits, 8);
-    out[2] = out[5] = ':';
-    return put_fraction(end, nanos);
+    uint32_t minutes = seconds / 60;
+    out = put_last_digits(out, (uint64_t)four_digits[minutes / 60] << 32, 2);
+    return put_fraction(put_two_pairs(out, ':', minutes % 60, seconds % 60), nanos);
 }
 
 /* Without a sign, and with as many whole seconds as it takes. */
@@ -94,15 +104,44 @@ static char *put_time(char *out, int64_t units, int64_t per_second)
     return put_clock(out, (uint32_t)seconds.whole, seconds.rest);
 }
 
-static inline char *put_timestamp(char *out, int64_t units, const column *type)
+/* Timestamps mostly come in order, so the last one's date is kept. */
+ALWAYS_INLINE void write_moments(int64_t per_second, const column *type, const uint8_t *values,
+                                 size_t count, char *text, size_t *ends)
 {
-    quotient seconds = split_seconds(units, type->per_second);
-    quotient days = divide(seconds.whole, SECONDS_PER_DAY);
-    out = put_date(out, days.whole);
-    *out++ = type->format == FORMAT_TABLE || type->format == FORMAT_EXCEL ? ' ' : 'T';
-    out = put_clock(out, days.rest, seconds.rest);
-    *out = 'Z';
-    return out + (type->is_utc && type->format != FORMAT_EXCEL);
+    const char separator = type->format == FORMAT_TABLE || type->format == FORMAT_EXCEL ? ' ' : 'T';
+    const bool has_zone = type->is_utc && type->format != FORMAT_EXCEL;
+    enum { SHORT_DATE = sizeof "2000-01-01" - 1 };
+    const char *date = text;
+    char *out = text;
+    int64_t units, midnight = 0;
+    for (size_t row = 0, date_size = 0; row < count; row++) {
+        memcpy(&units, values + row * sizeof units, sizeof units);
+        quotient seconds = split_seconds(units, per_second);
+        uint64_t clock = (uint64_t)seconds.whole - (uint64_t)midnight;
+        if (clock < SECONDS_PER_DAY && date_size == SHORT_DATE) {
+            memcpy(out, date, SHORT_DATE);
+        } else {
+            quotient days = divide(seconds.whole, SECONDS_PER_DAY);
+            clock = days.rest;
+            midnight = (int64_t)((uint64_t)seconds.whole - clock);
+            date_size = (size_t)(put_date(out, days.whole) - out);
+            date = out;
+        }
+        out[date_size] = separator;
+        out = put_clock(out + date_size + 1, (uint32_t)clock, seconds.rest);
+        *out = 'Z';
+        out += has_zone;
+        ends[row] = (size_t)(out - text);
+    }
+}
+
+void write_timestamp(const column *type, const uint8_t *values, size_t count, char *text,
+                     size_t *ends)
+{
+    if (type->per_second == 1000000)
+        write_moments(1000000, type, values, count, text, ends);
+    else
+        write_moments(type->per_second, type, values, count, text, ends);
 }
 
 typedef struct {
@@ -121,6 +160,5 @@ static char *put_interval(char *out, interval span)
 DEFINE_WRITER(write_date, int32_t, put_date(out, value))
 DEFINE_WRITER(write_time32, int32_t, put_time(out, value, type->per_second))
 DEFINE_WRITER(write_time64, int64_t, put_time(out, value, type->per_second))
-DEFINE_WRITER(write_timestamp, int64_t, put_timestamp(out, value, type))
 DEFINE_WRITER(write_duration, int64_t, put_duration(out, value, type->per_second))
 DEFINE_WRITER(write_interval, interval, put_interval(out, value))

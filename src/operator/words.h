@@ -52,7 +52,7 @@ static inline bool type_fits_word(type_id type)
         return name arguments;                             \
     }
 #define CALL_FOR_TIER(loops, name, ...) \
-    ((loops)->tier == TIER_AVX2 ? name##_avx2(__VA_ARGS__) : name(__VA_ARGS__))
+    (tier_has_avx2((loops)->tier) ? name##_avx2(__VA_ARGS__) : name(__VA_ARGS__))
 #else
 #define ALSO_FOR_AVX2(result, name, parameters, arguments)
 #define CALL_FOR_TIER(loops, name, ...) name(__VA_ARGS__)

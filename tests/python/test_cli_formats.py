@@ -213,6 +213,37 @@ def test_many_pieces_come_in_order_on_any_number_of_threads(printed):
     ]
 
 
+@pytest.mark.parametrize("width", [64, 65, 150])
+def test_wide_rows_and_lists_of_any_length_are_joined_whole(printed, width):
+    rng = random.Random(width)
+    draws = [
+        lambda: rng.choice([None, 7, -(10**12)]),
+        lambda: rng.choice(["x" * rng.randrange(1, 130), "short", "short"]),
+        lambda: rng.choice([None, 'a"\n', "é"]),
+        lambda: rng.choice([None, [], [], [None], list(range(rng.randrange(40)))]),
+        lambda: {"inner": [[], ["a"], []][: rng.randrange(4)]},
+    ]
+    names = ["n" * (number % 40) + str(number) for number in range(width)]
+    rows = [{name: draws[at % 5]() for at, name in enumerate(names)} for _ in range(333)]
+    table = pa.Table.from_pylist(rows)
+    assert json_rows(printed(table, "jsonl")) == rows
+
+    def as_text(value):
+        is_plain = value is None or isinstance(value, str)
+        return value or "" if is_plain else json.dumps(value, separators=(",", ":"))
+
+    read = list(csv.reader(io.StringIO(printed(table, "csv"), newline="")))
+    assert read == [names, *([as_text(value) for value in row.values()] for row in rows)]
+
+
+def test_timestamps_in_order_change_date_at_midnight(cells):
+    moments = [datetime(1969, 12, 30) + timedelta(seconds=step * 1799) for step in range(300)]
+    moments += [
+        datetime(2024, 2, 29) + timedelta(seconds=step) for step in (0, -1, 0, 86399, 86400)
+    ]
+    assert cells(pa.array(moments)) == [moment.isoformat() for moment in moments]
+
+
 def test_excel_gets_a_byte_order_mark_and_windows_line_ends(printed):
     columns = {"=name": ["é"], "at": pa.array([datetime(2024, 1, 2, 3)], pa.timestamp("ms", "UTC"))}
     assert printed(columns, "excel") == '\ufeff"\'=name","at"\r\n"é",2024-01-02 03:00:00\r\n'
