@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times operators beyond the `reduce` group of run.py, in the same way and with the same checks."""
+"""Times operators beyond the `reduce` group of run.py, in the same way and with the same checks.
+
+It runs a sample of the cases, unless they are named: `operators` is all of them.
+"""
 
 from functools import partial
 from typing import Any
@@ -55,7 +58,8 @@ CASES = [
 
 if __name__ == "__main__":
     options = parser()
-    options.set_defaults(repeat=2, scale=0.2)
+    sample = ["totals", "by-kind", "by-user", "by-text", "distinct-by", "top-groups", "offset"]
+    options.set_defaults(repeat=2, scale=0.2, only=",".join(f"operators/{name}" for name in sample))
     arguments = options.parse_args()
     wanted = tuple(arguments.only.split(","))
     report([c for c in CASES if f"{c.group}/{c.name}".startswith(wanted)], arguments)

@@ -48,8 +48,8 @@ class Writer:
     partition_by: the columns that become Hive folders, the outermost first.
     bloom: the columns that get bloom filters.
     row_group_rows, row_group_bytes, page_rows: the most that each holds.
-    encodings: from a column or "*" to "auto", "plain", "dictionary", "delta", "delta_length" or
-        "byte_stream_split".
+    encodings: from a column or "*" to "auto", "compatible", "plain", "dictionary", "delta",
+        "delta_length" or "byte_stream_split".
     sorted_by: the order that the rows come in, such as "ts DESC, id". It is checked and recorded.
     metadata: keys and values for each file's footer.
     """

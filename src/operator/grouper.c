@@ -182,8 +182,11 @@ static void fetch_candidates(const grouper *groups, const bytes_probe *probe, si
     size_t guesses = id_table_guess(&groups->of_bytes, probe->hashes, count, scratch);
     for (size_t i = 0; !probe->width && i < guesses; i++)
         __builtin_prefetch(vector_offsets(probe->known) + scratch[i]);
-    for (size_t i = 0; i < guesses; i++)
-        __builtin_prefetch(stored_bytes_at(probe->known, probe->width, scratch[i]).data);
+    for (size_t i = 0; i < guesses; i++) {
+        lks_bytes candidate = stored_bytes_at(probe->known, probe->width, scratch[i]);
+        __builtin_prefetch(candidate.data);
+        __builtin_prefetch(candidate.data + candidate.size);
+    }
 }
 
 static lks_status assign_bytes(grouper *groups, const vector *values, size_t first, size_t count,

@@ -320,6 +320,12 @@ ALWAYS_INLINE void real_sum_add(double *sum, double *error, double number)
     *sum = total;
 }
 
+ALWAYS_INLINE void real_sum_merge(real_sum *total, real_sum part)
+{
+    real_sum_add(&total->sum, &total->error, part.sum);
+    total->error += part.error;
+}
+
 ALWAYS_INLINE void total_reals(type_id storage, const numbers *terms, real_sum *total)
 {
     const size_t first = terms->first, count = terms->count;
@@ -333,19 +339,44 @@ ALWAYS_INLINE void total_reals(type_id storage, const numbers *terms, real_sum *
     }
     for (; i < count; i++)
         real_sum_add(&total->sum, &total->error, real_at(storage, terms->data, first + i));
-    for (size_t lane = 0; lane < LANES; lane++) {
-        real_sum_add(&total->sum, &total->error, sums[lane]);
-        total->error += errors[lane];
+    for (size_t lane = 0; lane < LANES; lane++)
+        real_sum_merge(total, (real_sum){sums[lane], errors[lane]});
+}
+
+/* Lanes of floats cost more to join than those of integers, so they suit fewer groups. */
+enum { FEW_REAL_GROUPS = 8 };
+
+/* Returns how many rows it added. */
+ALWAYS_INLINE size_t add_reals_in_lanes(type_id storage, real_sum *sums, const numbers *terms,
+                                        const row_block *rows)
+{
+    real_sum lanes[FEW_REAL_GROUPS][LANES] = {0};
+    size_t i = 0;
+    for (; i + LANES <= terms->count; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            real_sum *part = &lanes[rows->ids[i + lane]][lane];
+            real_sum_add(&part->sum, &part->error,
+                         real_at(storage, terms->data, terms->first + i + lane));
+        }
     }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        for (size_t group = 0; group < rows->group_count; group++)
+            real_sum_merge(&sums[group], lanes[group][lane]);
+    }
+    return i;
 }
 
 ALWAYS_INLINE void add_typed_reals(type_id storage, real_sum *restrict sums, const numbers *terms,
                                    const row_block *rows)
 {
     const uint32_t *ids = rows->ids;
-    if (!ids)
+    if (!ids) {
         total_reals(storage, terms, &sums[rows->group]);
-    for (size_t i = 0; ids && i < terms->count; i++)
+        return;
+    }
+    size_t i =
+        rows->group_count <= FEW_REAL_GROUPS ? add_reals_in_lanes(storage, sums, terms, rows) : 0;
+    for (; i < terms->count; i++)
         real_sum_add(&sums[ids[i]].sum, &sums[ids[i]].error,
                      real_at(storage, terms->data, terms->first + i));
 }
@@ -375,12 +406,9 @@ static lks_status real_merge(accumulator *state, const accumulator *from, const 
                              const row_block *rows, lks_error *error)
 {
     (void)error;
-    for (size_t i = 0; i < rows->count; i++) {
-        real_sum *total = (real_sum *)state->states.data + group_of(rows, i);
-        const real_sum *part = (const real_sum *)from->states.data + picks[i];
-        real_sum_add(&total->sum, &total->error, part->sum);
-        total->error += part->error;
-    }
+    for (size_t i = 0; i < rows->count; i++)
+        real_sum_merge((real_sum *)state->states.data + group_of(rows, i),
+                       ((const real_sum *)from->states.data)[picks[i]]);
     return LKS_OK;
 }
 
