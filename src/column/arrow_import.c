@@ -1,7 +1,8 @@
 /* From the rows of an Arrow array to a vector. */
 #include "column/arrow_import_access.h"
+#include "kernel/short_copy.h"
 
-enum { BLOCK_ROWS = 1024, MILLIS_PER_DAY = 86400000, NANOS_PER_MILLI = 1000000 };
+enum { BLOCK_ROWS = 1024, SHORT_TEXT = 48, MILLIS_PER_DAY = 86400000, NANOS_PER_MILLI = 1000000 };
 
 /* In a list of picks, a row that is null. */
 #define NO_SLOT SIZE_MAX
@@ -175,9 +176,10 @@ static bool take_offsets(vector *values, arrow_slice rows, size_t *first, size_t
     return is_run && (!validity || nulls_are_empty(out, validity, start, rows.count));
 }
 
-/* The bytes of a valid slot. Returns false when they are out of bounds. */
+/* The bytes of a valid slot. Returns false when they are out of bounds. For a view that is not
+ * inline, also says how many bytes can be read from their start. */
 ALWAYS_INLINE bool text_at(const struct ArrowArray *array, layout_kind kind, size_t slot,
-                           lks_bytes *text)
+                           lks_bytes *text, size_t *readable)
 {
     const uint8_t *slots = array_buffer(array, 1);
     if (kind != LAYOUT_VIEW) {
@@ -198,9 +200,10 @@ ALWAYS_INLINE bool text_at(const struct ArrowArray *array, layout_kind kind, siz
     size_t index = load_u32(view + 8);
     size_t offset = load_u32(view + 12);
     size_t buffers = (size_t)array->n_buffers - 3;
-    if (index >= buffers ||
-        offset + text->size > load_u64(array_buffer(array, 2 + buffers) + 8 * index))
+    size_t end = index < buffers ? load_u64(array_buffer(array, 2 + buffers) + 8 * index) : 0;
+    if (offset + text->size > end)
         return false;
+    *readable = end - offset;
     text->data = array_buffer(array, 2 + index) + offset;
     return true;
 }
@@ -221,7 +224,8 @@ ALWAYS_INLINE lks_status copy_texts(vector *values, const struct ArrowArray *arr
         if (picks ? slot == NO_SLOT : !slot_is_valid(validity, slot))
             continue;
         lks_bytes text;
-        if (UNLIKELY(!text_at(array, kind, slot, &text)))
+        size_t readable = 0;
+        if (UNLIKELY(!text_at(array, kind, slot, &text, &readable)))
             return fail_damaged("a string", error);
         if (UNLIKELY(text.size > room - size)) {
             if (text.size > VECTOR_MAX_SIZE - size)
@@ -232,6 +236,8 @@ ALWAYS_INLINE lks_status copy_texts(vector *values, const struct ArrowArray *arr
         }
         if (kind == LAYOUT_VIEW && text.size <= VIEW_INLINE_SIZE)
             memcpy(out + size, text.data, VIEW_INLINE_SIZE);
+        else if (readable >= SHORT_TEXT)
+            short_copy(out + size, text.data, text.size, SHORT_TEXT);
         else
             memcpy(out + size, text.data, text.size);
         size += text.size;

@@ -156,6 +156,13 @@ def test_a_dictionary_is_used_only_where_it_pays(written):
     assert [group.column(i).has_dictionary_page for i in range(4)] == [True, False, True, False]
 
 
+def test_strings_that_repeat_well_may_have_a_larger_dictionary(written):
+    numbers = np.arange(160_000)
+    columns = {"often": numbers // 4, "seldom": numbers * 2 // 5}
+    metadata = written({name: [f"{n:40}" for n in ids] for name, ids in columns.items()})
+    assert encodings_of(metadata) == ["RLE_DICTIONARY", "PLAIN"]
+
+
 def encodings_of(metadata):
     group = metadata.row_group(0)
     return [group.column(i).encodings[-1] for i in range(group.num_columns)]

@@ -1,11 +1,14 @@
 #include "parquet/write/dictionary.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
     /* Whoever reads one page must first read the whole dictionary. */
     MOST_ENTRIES = 1 << 18,
-    MOST_BYTES = 1 << 20,
+    USUAL_BYTES = 1 << 20,
+    MOST_BYTES = 1 << 22, /* for entries that repeat too far apart for a codec to notice */
+    GOOD_REPEATS = 3,
     WIDEST_RANGE = 1 << 21,
     BLOCK = 2048,       /* values between looks at how the dictionary is doing */
     FIRST_GUESS = 8192, /* values that suffice to estimate how many are distinct */
@@ -210,7 +213,8 @@ static bool is_hopeless(const hasher *self, size_t seen, size_t most)
     if (values->leaf->needs_dictionary)
         return self->entries_size > GIB;
 
-    if (self->entry_count > most || self->entries_size > MOST_BYTES)
+    bool repeats_well = values->leaf->width == 0 && seen >= GOOD_REPEATS * self->entry_count;
+    if (self->entry_count > most || self->entries_size > (repeats_well ? MOST_BYTES : USUAL_BYTES))
         return true;
     /* Drawn evenly from `most` values, n of them would repeat about n * n / (2 * most) times. */
     size_t repeats = seen - self->entry_count;
