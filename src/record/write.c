@@ -87,12 +87,12 @@ static void prefetch_share(const write_block *block, size_t index, size_t count)
 }
 
 static lks_status write_members(const binding *bound, const write_block *block, vector *columns,
-                                bool is_root)
+                                bool prefetches)
 {
     write_block part = *block;
     for (size_t i = 0; i < bound->child_count; i++) {
         const binding *member = &bound->children[i];
-        if (is_root)
+        if (prefetches)
             prefetch_share(block, i, bound->child_count);
         part.values = &columns[member->column_index];
         part.from = block->from + member->offset;
@@ -223,7 +223,7 @@ lks_status structs_write(const binding *root, const void *structs, size_t count,
         block.from = (const uint8_t *)structs + done * root->size;
         block.count = MIN(count - done, most);
         region_reset(scratch);
-        TRY(write_members(root, &block, columns, true));
+        TRY(write_members(root, &block, columns, block.count == most));
     }
     return LKS_OK;
 }
