@@ -125,6 +125,10 @@ static uint8_t *take(memory_pool *pool, size_t size)
     if (size < SMALLEST_RUN)
         return malloc(size);
     mutex_lock(&pool->lock);
+    /* The holes that growing arrays leave are still resident, which matters near the limit. */
+    if (size >= OS_HUGE_PAGE && pool->used > pool->budget / 2 &&
+        pool->heap.resident + size > pool->budget)
+        trim_all(pool);
     uint8_t *data = page_heap_take(&pool->heap, size);
     mutex_unlock(&pool->lock);
     return data;

@@ -68,13 +68,24 @@ lks_status vector_write_picks(vector *values, const vector *from, const uint32_t
     return LKS_OK;
 }
 
-static void spread_bits(uint8_t *bits, size_t at, size_t present, const uint8_t *validity,
-                        size_t rows)
+/* A block at a time, as bytes, and from the end, so that no bit is overwritten before it has moved.
+ */
+static void spread_bits(vector *values, size_t present, const uint8_t *validity, size_t rows)
 {
-    for (size_t row = rows; row > present; row--) {
-        bool is_valid = bit_get(validity, row - 1);
-        present -= is_valid;
-        bit_set(bits, at + row - 1, is_valid & bit_get(bits, at + present));
+    const kernels *tier = values->kernels;
+    uint8_t *bits = values->values.data;
+    uint8_t packed[BLOCK / 8 + BUFFER_SLACK];
+    uint8_t bytes[BLOCK_ROOM];
+    for (size_t end = round_up(rows, BLOCK); end > 0; end -= BLOCK) {
+        size_t first = end - BLOCK;
+        size_t count = MIN(rows - first, (size_t)BLOCK);
+        size_t valid = tier->count_bits(validity, first, count);
+        present -= valid;
+        bitmap_copy(packed, 0, bits, values->length + present, valid);
+        bitmap_to_bytes(bytes, packed, valid);
+        tier->spread(bytes, 1, valid, validity + first / 8, count);
+        tier->levels_between(packed, bytes, count, 1, 1);
+        bitmap_overwrite(bits, values->length + first, packed, count);
     }
 }
 
@@ -90,7 +101,7 @@ lks_status vector_commit_spread(vector *values, size_t rows, size_t present,
         values->kernels->spread_offsets(vector_offsets(values) + values->length, present, validity,
                                         rows);
     else if (values->field->type == TYPE_BOOL)
-        spread_bits(values->values.data, values->length, present, validity, rows);
+        spread_bits(values, present, validity, rows);
     else if (width > 0)
         values->kernels->spread(values_end(values), width, present, validity, rows);
     return vector_commit(values, rows, validity, 0, error);

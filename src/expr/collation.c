@@ -1,6 +1,7 @@
 #include "expr/collation.h"
 
 #include "column/text_reader.h"
+#include "kernel/bitmap.h"
 
 #include <utf8proc.h>
 
@@ -8,7 +9,6 @@ enum { PAST_UNICODE = 0x110000 };
 
 int32_t take_folded(const uint8_t **at, const uint8_t *end)
 {
-
     uint8_t first = **at;
     if (first < 0x80) {
         ++*at;
@@ -48,6 +48,43 @@ uint8_t *fold_text(uint8_t *out, lks_bytes text)
             *out++ = code < 0x80 ? (uint8_t)code : first;
     }
     return out;
+}
+
+/* The bytes of a character, and those that it maps to. */
+typedef struct folding {
+    uint32_t from, to;
+} folding;
+
+static bool find_folding(uint32_t character, size_t size, folding *result)
+{
+    uint8_t folded[8] = {0};
+    const uint8_t *end = fold_text(folded, (lks_bytes){(const uint8_t *)&character, size});
+    *result = (folding){character, load_u32(folded)};
+    return end == folded + size;
+}
+
+bool fold_beyond_ascii(uint8_t *text, size_t size)
+{
+    enum { MEMO_BITS = 8 };
+    folding memo[1 << MEMO_BITS] = {0};
+    for (size_t first = 0; first < size; first += 64) {
+        uint64_t leads = 0;
+        for (size_t i = 0; i < 64; i += 8) {
+            uint64_t word = load_u64(text + first + i);
+            leads |= (uint64_t)bytes_to_bits((word & word << 1) >> 7 & 0x0101010101010101U) << i;
+        }
+        for (leads &= low_bits(size - first); leads; leads &= leads - 1) {
+            uint8_t *at = text + first + __builtin_ctzll(leads);
+            size_t length = 2U + (*at >= 0xe0) + (*at >= 0xf0);
+            uint32_t character = load_u32(at) & (uint32_t)low_bits(8 * length);
+            folding *known = &memo[character * 0x9e3779b1U >> (32 - MEMO_BITS)];
+            if (known->from != character && !find_folding(character, length, known))
+                return false;
+            if (known->to != character)
+                store_u32(at, load_u32(at) ^ character ^ known->to);
+        }
+    }
+    return true;
 }
 
 static int compare_any_case(void *argument, lks_bytes a, lks_bytes b)

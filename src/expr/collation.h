@@ -15,6 +15,10 @@ uint8_t *fold_text(uint8_t *out, lks_bytes text);
 /* The same for ASCII letters alone, which keeps every byte in its place. */
 void fold_ascii(uint8_t *restrict out, const uint8_t *restrict text, size_t size);
 
+/* Maps the other characters of a text, which has slack, in their places. Returns false, having
+ * mapped only some, on meeting one that would change its size. */
+bool fold_beyond_ascii(uint8_t *text, size_t size);
+
 /* value_compare, under a collation if there is one. */
 static inline int collated_compare(const lks_collation *collation, const value *a, const value *b)
 {

@@ -35,8 +35,6 @@ lks_status predicate_of_test(const column_test *test, arena *memory, const predi
 lks_status predicate_of_set(size_t slot, const value_set *set, bool matches_null, arena *memory,
                             const predicate **result, lks_error *error);
 
-const predicate *predicate_constant(bool truth);
-
 /* A node of `kind` over `parts`, flattened and folded, but with its leaves left as they are. */
 lks_status predicate_join(predicate_kind kind, const predicate *const *parts, size_t count,
                           arena *memory, const predicate **result, lks_error *error);

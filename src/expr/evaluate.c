@@ -111,13 +111,6 @@ static lks_status test_plain(const column_test *test, const vector *values, size
     return LKS_OK;
 }
 
-/* Turns each bit into a byte, eight at a time. */
-static void expand_bits(uint8_t *bytes, const uint8_t *bitmap, size_t count)
-{
-    for (size_t i = 0; i < count; i += 8)
-        store_u64(bytes + i, bits_to_bytes(bitmap[i / 8]));
-}
-
 static lks_status test_entries(entry_answers *known, dictionary *source, evaluator *state,
                                size_t level, lks_error *error)
 {
@@ -127,7 +120,7 @@ static lks_status test_entries(entry_answers *known, dictionary *source, evaluat
     TRY(borrow_bitmap(state, level, entries->length, &passed, error));
     TRY(test_plain(known->test, entries, entries->length, state, passed, error));
     TRY(buffer_reserve(&known->answers, state->memory, entries->length, 0, error));
-    expand_bits(known->answers.data, passed, entries->length);
+    bitmap_to_bytes(known->answers.data, passed, entries->length);
     known->passing = entries->kernels->count_bits(passed, 0, entries->length);
     shared_retain(&source->head);
     known->source = source;

@@ -2,7 +2,7 @@
 
 #include "column/numeral.h"
 #include "expr/filter.h"
-#include "expr/value_set.h"
+#include "expr/set_matcher.h"
 #include "kernel/compare.h"
 
 #include <math.h>
@@ -117,7 +117,7 @@ unsigned pair_possible_orders(const column_pair *pair, const bounds *a, const bo
 enum { BLOCK_ROWS = 64 };
 
 typedef struct widening {
-    enum { WIDEN_NOT, WIDEN_TO_INTEGERS, WIDEN_TO_DOUBLES } to;
+    enum { WIDEN_NOT, WIDEN_TO_INTEGERS, WIDEN_TO_DOUBLES, WIDEN_TO_STRINGS } to;
     int64_t factors[2];
 } widening;
 
@@ -131,6 +131,8 @@ static bool is_exact_as_double(const field *column)
 static widening choose_widening(const column_pair *pair)
 {
     const field *a = pair->columns[0], *b = pair->columns[1];
+    if (type_is_variable(a->type) && type_is_variable(b->type) && !pair->collation)
+        return (widening){.to = WIDEN_TO_STRINGS};
     if (type_is_float(a->type) || type_is_float(b->type))
         return (widening){
             is_exact_as_double(a) && is_exact_as_double(b) ? WIDEN_TO_DOUBLES : WIDEN_NOT, {1, 1}};
@@ -194,11 +196,35 @@ static void widen_doubles(const vector *column, size_t first, size_t count, doub
     }
 }
 
+static lks_bytes string_at(const vector *column, size_t row)
+{
+    const vector *plain = column->dictionary ? &column->dictionary->entries : column;
+    return vector_bytes_at(plain, column->dictionary ? vector_codes(column)[row] : row);
+}
+
+/* Only strings that tie in their first eight bytes are compared in full. */
+static int compare_strings(lks_bytes a, lks_bytes b)
+{
+    uint64_t first = a.size > 0 ? leading_key(a.data, a.size) : 0;
+    uint64_t second = b.size > 0 ? leading_key(b.data, b.size) : 0;
+    if (first != second)
+        return (first > second) - (first < second);
+    return value_compare(&(value){VALUE_BYTES, .bytes = a}, &(value){VALUE_BYTES, .bytes = b});
+}
+
 /* Marks the rows in which the first side is less, and those in which it is greater. */
 static void compare_block(const widening *how, const vector *a, const vector *b, size_t first,
                           size_t count, uint64_t *less, uint64_t *greater)
 {
     *less = *greater = 0;
+    if (how->to == WIDEN_TO_STRINGS) {
+        for (size_t i = 0; i < count; i++) {
+            int order = compare_strings(string_at(a, first + i), string_at(b, first + i));
+            *less |= (uint64_t)(order < 0) << i;
+            *greater |= (uint64_t)(order > 0) << i;
+        }
+        return;
+    }
     if (how->to == WIDEN_TO_DOUBLES) {
         double x[BLOCK_ROWS], y[BLOCK_ROWS];
         widen_doubles(a, first, count, x);

@@ -234,16 +234,53 @@ static void search_rows(matcher how, const vector *values, const uint8_t *bytes,
     }
 }
 
+/* Up to eight bytes that a match must have at one of its ends. */
+typedef struct anchor {
+    uint64_t bytes, mask;
+    size_t size;
+} anchor;
+
+static anchor anchor_of(const uint8_t *bytes, size_t size)
+{
+    anchor result = {.mask = low_bits(8 * size), .size = size};
+    if (size > 0)
+        memcpy(&result.bytes, bytes, size);
+    return result;
+}
+
+/* The literals at both ends rule most rows out without a branch. */
+static void match_anchored_rows(matcher how, const vector *values, const uint8_t *bytes,
+                                size_t count, uint8_t *matches)
+{
+    const pattern_segment *last = &how.shape->segments[how.shape->count - 1];
+    lks_bytes start;
+    pattern_head(how.shape, &start);
+    lks_bytes finish = last->count > 0 ? last->pieces[last->count - 1].literal : start;
+    size_t tail_size = last->count > 0 ? MIN(finish.size, 8) : 0;
+    anchor head = anchor_of(start.data, MIN(start.size, 8));
+    anchor tail = anchor_of(finish.data + finish.size - tail_size, tail_size);
+    const int32_t *offsets = vector_offsets(values);
+    for (size_t first = 0; first < count; first += 64, offsets += 64) {
+        uint64_t word = 0;
+        for (size_t i = MIN(64, count - first); i-- > 0;) {
+            const uint8_t *ending = bytes + MAX((size_t)offsets[i + 1], tail.size) - tail.size;
+            word = 2 * word + !(((load_u64(bytes + offsets[i]) & head.mask) ^ head.bytes) |
+                                ((load_u64(ending) & tail.mask) ^ tail.bytes));
+        }
+        for (uint64_t left = word; left; left &= left - 1) {
+            int i = __builtin_ctzll(left);
+            word ^= (uint64_t)!matches_between(how, bytes + offsets[i], bytes + offsets[i + 1])
+                    << i;
+        }
+        store_u64(matches + first / 8, word);
+    }
+}
+
 static void match_unfolded(const pattern *shape, const vector *values, const uint8_t *bytes,
                            size_t count, uint8_t *matches)
 {
-    matcher how = {shape, false};
-    const int32_t *offsets = vector_offsets(values);
-    if (shape->needle.size > 0) {
-        search_rows(how, values, bytes, count, matches);
-        return;
-    }
-    FILL_BITS(matches, count, matches_between(how, bytes + offsets[i], bytes + offsets[i + 1]))
+    (shape->needle.size > 0 ? search_rows : match_anchored_rows)((matcher){shape, false}, values,
+                                                                 bytes, count, matches);
 }
 
 lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t count,
@@ -254,18 +291,21 @@ lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t
                   vector_is_valid(values, i) && pattern_matches(shape, vector_get(values, i).bytes))
         return LKS_OK;
     }
+    static const uint8_t no_bytes[8];
     size_t size = (size_t)vector_offsets(values)[count];
-    const uint8_t *bytes = size ? values->bytes.data : (const uint8_t *)"";
+    const uint8_t *bytes = size ? values->bytes.data : no_bytes;
     if (!shape->ignore_case || size == 0) {
         match_unfolded(shape, values, bytes, count, matches);
         return LKS_OK;
     }
     TRY(buffer_reserve(scratch, values->memory, 2 * size, 0, error));
     fold_ascii(scratch->data, bytes, size);
+    bool is_ascii = values->kernels->is_ascii(bytes, size);
+    /* Binary may have a character that straddles two rows. */
+    bool is_folded =
+        is_ascii || (values->field->type == TYPE_STRING && fold_beyond_ascii(scratch->data, size));
     match_unfolded(shape, values, scratch->data, count, matches);
-    if (values->kernels->is_ascii(bytes, size))
-        return LKS_OK;
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < count && !is_folded; row++) {
         lks_bytes text = vector_bytes_at(values, row);
         if (!values->kernels->is_ascii(text.data, text.size))
             bit_set(matches, row,

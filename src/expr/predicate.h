@@ -47,6 +47,8 @@ lks_status predicate_compare(size_t slot, const field *column, lks_filter_kind k
 lks_status predicate_is_null(size_t slot, const field *column, bool is_null, arena *memory,
                              const predicate **result, lks_error *error);
 
+const predicate *predicate_constant(bool truth);
+
 /* The AND or OR of `parts`, which it shares. It flattens, and folds TRUE and FALSE. */
 lks_status predicate_combine(predicate_kind kind, const predicate *const *parts, size_t count,
                              arena *memory, const predicate **result, lks_error *error);

@@ -170,6 +170,25 @@ static inline bool is_point(const set_matcher *matcher, value scalar, size_t wid
     return passes_sieve(matcher, hash) && table_has(matcher, hash, &scalar);
 }
 
+static void look_up_strings(const set_matcher *matcher, const vector *values, size_t count,
+                            uint8_t *matches)
+{
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t hashes[64], word = 0;
+        for (size_t i = 0, rows = MIN(64, count - first); i < rows; i++) {
+            lks_bytes row = vector_bytes_at(values, first + i);
+            hashes[i] = XXH3_64bits(row.data, row.size);
+            word |= (uint64_t)passes_sieve(matcher, hashes[i]) << i;
+        }
+        for (uint64_t left = word; left; left &= left - 1) {
+            size_t i = (size_t)__builtin_ctzll(left);
+            value row = {VALUE_BYTES, .bytes = vector_bytes_at(values, first + i)};
+            word ^= (uint64_t)!table_has(matcher, hashes[i], &row) << i;
+        }
+        store_u64(matches + first / 8, word);
+    }
+}
+
 static void look_up_points(const set_matcher *matcher, const vector *values, size_t count,
                            uint8_t *matches)
 {
@@ -180,8 +199,7 @@ static void look_up_points(const set_matcher *matcher, const vector *values, siz
     } else if (integers && width == 8) {
         look_up_integers(matcher, values->values.data, 8, count, matches);
     } else if (type_is_variable(values->field->type)) {
-        FILL_BITS(matches, count,
-                  is_point(matcher, (value){VALUE_BYTES, .bytes = vector_bytes_at(values, i)}, 0))
+        look_up_strings(matcher, values, count, matches);
     } else {
         FILL_BITS(matches, count, is_point(matcher, vector_get(values, i), width))
     }

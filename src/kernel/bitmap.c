@@ -48,6 +48,21 @@ void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first
     }
 }
 
+void bitmap_overwrite(uint8_t *bitmap, size_t at, const uint8_t *from, size_t count)
+{
+    for (size_t done = 0; done < count; done += STRIDE) {
+        uint8_t *to = bitmap + (at + done) / 8;
+        uint64_t mask = low_bits(MIN(count - done, (size_t)STRIDE)) << at % 8;
+        store_u64(to, (load_u64(to) & ~mask) | (load_u64(from + done / 8) << at % 8 & mask));
+    }
+}
+
+void bitmap_to_bytes(uint8_t *bytes, const uint8_t *bitmap, size_t count)
+{
+    for (size_t i = 0; i < count; i += 8)
+        store_u64(bytes + i, bits_to_bytes(bitmap[i / 8]));
+}
+
 void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count)
 {
     memset(bitmap, 0, bitmap_size(size));

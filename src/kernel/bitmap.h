@@ -46,6 +46,12 @@ void bitmap_copy(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first, 
 void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first,
                    const uint32_t *picks, size_t count);
 
+/* Writes `count` bits of `from` at `at`, and keeps the bits after them too. */
+void bitmap_overwrite(uint8_t *bitmap, size_t at, const uint8_t *from, size_t count);
+
+/* Turns each bit into a byte, 0 or 1. */
+void bitmap_to_bytes(uint8_t *bytes, const uint8_t *bitmap, size_t count);
+
 /* Of `size` bits, sets those at `picks`, which ascend, and clears the others. */
 void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count);
 

@@ -29,10 +29,18 @@ ALWAYS_INLINE void spread_width(uint8_t *values, size_t width, size_t present,
 {
     for (size_t i = count; i > first && i > present; i--) {
         uint8_t *slot = values + (i - 1) * width;
-        if (bit_get(bitmap, i - 1))
-            memcpy(slot, values + --present * width, width);
-        else
+        uint64_t is_set = bit_get(bitmap, i - 1);
+        present -= is_set;
+        if (width <= sizeof is_set) { /* without a branch */
+            uint64_t number = 0;
+            memcpy(&number, values + present * width, width);
+            number &= 0 - is_set;
+            memcpy(slot, &number, width);
+        } else if (is_set) {
+            memcpy(slot, values + present * width, width);
+        } else {
             memset(slot, 0, width);
+        }
     }
 }
 

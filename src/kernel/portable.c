@@ -65,7 +65,11 @@ void portable_look_up(uint8_t *out, const uint8_t *table, size_t size, const uin
 void portable_spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
                      size_t count)
 {
-    if (width == 4)
+    if (width == 1)
+        spread_width(values, 1, present, bitmap, 0, count);
+    else if (width == 2)
+        spread_width(values, 2, present, bitmap, 0, count);
+    else if (width == 4)
         spread_width(values, 4, present, bitmap, 0, count);
     else if (width == 8)
         spread_width(values, 8, present, bitmap, 0, count);

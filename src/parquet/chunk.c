@@ -1,6 +1,7 @@
 /* Parsing one column chunk's entry in a footer. */
 #include "parquet/metadata.h"
 
+#include "parquet/statistics.h"
 #include "parquet/thrift.h"
 
 #include <inttypes.h>
@@ -19,24 +20,6 @@ static uint64_t read_size(thrift *in, thrift_type type)
 {
     int64_t size = thrift_integer(in, type);
     return (uint64_t)MAX(size, 0);
-}
-
-static void read_statistics(thrift *in, raw_statistics *statistics)
-{
-    lks_bytes *texts[] = {NULL, &statistics->legacy_max, &statistics->legacy_min, NULL,
-                          NULL, &statistics->max,        &statistics->min};
-    for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-        if ((size_t)member.id < COUNT_OF(texts) && texts[member.id])
-            *texts[member.id] = thrift_binary(in, member.type);
-        else if (member.id == 3 || member.id == 9)
-            *(member.id == 3 ? &statistics->null_count : &statistics->nan_count) =
-                thrift_integer(in, member.type);
-        else if (member.id == 7 || member.id == 8)
-            *(member.id == 7 ? &statistics->max_is_exact : &statistics->min_is_exact) =
-                (int8_t)thrift_bool(in, member.type);
-        else
-            thrift_skip(in, member.type);
-    }
 }
 
 static uint32_t encoding_bit(int64_t number)
@@ -118,7 +101,7 @@ static void read_metadata_member(thrift *in, thrift_field member, chunk_entry *e
         break;
     case 12:
         if (thrift_enter(in, member.type))
-            read_statistics(in, &chunk->statistics);
+            statistics_read(in, &chunk->statistics);
         break;
     case 13:
         entry->has_page_counts = true;
@@ -240,10 +223,7 @@ lks_status parquet_footer_chunk(const parquet_footer *footer, size_t group, size
                             .row_count = footer->row_groups[group].row_count,
                             .string_bytes = COUNT_UNKNOWN,
                             .dictionary_pages = SIZE_MAX,
-                            .statistics = {.null_count = COUNT_UNKNOWN,
-                                           .nan_count = COUNT_UNKNOWN,
-                                           .min_is_exact = -1,
-                                           .max_is_exact = -1}};
+                            .statistics = statistics_absent()};
     thrift in = entry_of(footer, group, leaf);
     chunk_entry entry = {.chunk = chunk, .physical = -1};
     read_entry(&in, &entry);

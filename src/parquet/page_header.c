@@ -8,6 +8,7 @@ static void read_details(thrift *in, int kind, page_header *header)
 {
     bool is_v2 = kind == DATA_HEADER_V2;
     for (thrift_field member = {0}; thrift_next_field(in, &member);) {
+        const uint8_t *start = in->at;
         if (member.id == 1)
             header->value_count = thrift_count(in, member.type, INT32_MAX);
         else if (member.id == (is_v2 ? 4 : 2))
@@ -22,6 +23,8 @@ static void read_details(thrift *in, int kind, page_header *header)
             header->is_compressed = thrift_bool(in, member.type);
         else
             thrift_skip(in, member.type);
+        if (member.id == (is_v2 ? 8 : 5) && member.type == THRIFT_STRUCT)
+            header->statistics = (lks_bytes){start, (size_t)(in->at - start)};
     }
 }
 

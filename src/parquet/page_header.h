@@ -14,6 +14,7 @@ typedef struct page_header {
     encoding definitions, repetitions;         /* of version 1 */
     size_t definitions_size, repetitions_size; /* of version 2 */
     bool is_compressed;
+    lks_bytes statistics; /* their struct, within the bytes that were parsed; or none */
 } page_header;
 
 /* False when `bytes`, which have slack, do not start with a whole and valid header. */

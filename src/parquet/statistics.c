@@ -6,6 +6,24 @@
 
 #include <math.h>
 
+void statistics_read(thrift *in, raw_statistics *statistics)
+{
+    lks_bytes *texts[] = {NULL, &statistics->legacy_max, &statistics->legacy_min, NULL,
+                          NULL, &statistics->max,        &statistics->min};
+    for (thrift_field member = {0}; thrift_next_field(in, &member);) {
+        if ((size_t)member.id < COUNT_OF(texts) && texts[member.id])
+            *texts[member.id] = thrift_binary(in, member.type);
+        else if (member.id == 3 || member.id == 9)
+            *(member.id == 3 ? &statistics->null_count : &statistics->nan_count) =
+                thrift_integer(in, member.type);
+        else if (member.id == 7 || member.id == 8)
+            *(member.id == 7 ? &statistics->max_is_exact : &statistics->min_is_exact) =
+                (int8_t)thrift_bool(in, member.type);
+        else
+            thrift_skip(in, member.type);
+    }
+}
+
 /* The deprecated fields are in signed order, which is right only for signed numbers. */
 static bool has_signed_order(const parquet_leaf *leaf)
 {

@@ -1,5 +1,6 @@
 #include "parquet/writer_faults.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* Whether `created_by` starts with `writer`, followed by a major version below `fixed_in`. */
@@ -86,4 +87,11 @@ bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, i
     /* Arrow missed a dictionary array's later chunks, and for longer the null structs around it. */
     return chunk->leaf->physical == PHYSICAL_BYTE_ARRAY &&
            is_arrow_before(footer, is_in_struct ? 27 : 11);
+}
+
+/* Few readers look at these, so faults in them go unreported. Arrow's have been those of its page
+ * index since 12; before that, those of a dictionary array were not the page's own. */
+bool writer_has_page_statistics(const parquet_footer *footer)
+{
+    return is_arrow_before(footer, LONG_MAX) && !is_arrow_before(footer, 12);
 }

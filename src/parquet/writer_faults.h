@@ -10,4 +10,7 @@ bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, b
 /* Whether a stated count of `nulls` may be false. */
 bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, int64_t nulls);
 
+/* Whether the statistics in page headers are known to be right. */
+bool writer_has_page_statistics(const parquet_footer *footer);
+
 #endif

@@ -4,6 +4,7 @@
 
 /* A local file's pages are best read just before they are decoded, unless they are tiny. */
 #define LOCAL_PREFETCH (256 * KIB)
+#define LOCAL_PREFETCH_PER_CHUNK (8 * KIB)
 #define WORTH_SHARING (256 * KIB)
 
 lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range piece,
@@ -193,8 +194,12 @@ lks_status group_columns_fetch(group_columns *columns, lks_error *error)
     prefetch *fetched = columns->fetched;
     if (fetched->wanted_count == 0)
         return LKS_OK;
-    bool is_remote = columns->plan->file->setup->is_remote;
-    if (fetched->wanted_size > (is_remote ? memory_budget(fetched->pool) / 8 : LOCAL_PREFETCH))
+    const file_plan *file = columns->plan->file;
+    size_t most = memory_budget(fetched->pool) / 8;
+    if (!file->setup->is_remote)
+        most = MAX(LOCAL_PREFETCH, MIN(file->layout->part_count * LOCAL_PREFETCH_PER_CHUNK,
+                                       file->setup->batch_size));
+    if (fetched->wanted_size > most)
         prefetch_cancel(fetched);
     return prefetch_run(fetched, error);
 }

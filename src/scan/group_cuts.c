@@ -36,7 +36,7 @@ static lks_status find_pages(group_plan *plan, prefetch *fetched, lks_error *err
          part++) {
         const column_chunk *chunk = &plan->chunks[part];
         if (chunk->leaf && chunk->leaf->max_repetition == 0 && plan->tables[part].count == 0)
-            TRY(page_table_walk(fetched, chunk, &plan->memory, &plan->tables[part], error));
+            TRY(page_table_walk(fetched, chunk, &plan->memory, &plan->tables[part], NULL, error));
     }
     return LKS_OK;
 }

@@ -170,7 +170,7 @@ static lks_status restrict_spans(group_plan *plan, const row_ranges *rows, bool 
             end = MIN(is_inside ? range.end : range.begin, base + spans[i].end);
             if (is_inside == inside)
                 TRY_PUSH(&plan->memory, plan->spans, plan->span_count,
-                         ((candidates){row - base, end - base, spans[i].all_match}), error);
+                         ((candidates){row - base, end - base, spans[i].filter}), error);
         }
     }
     return LKS_OK;
@@ -196,8 +196,8 @@ static lks_status prune_by_filter(group_plan *plan, prefetch *fetched, lks_stats
         group_plan_add_rows(plan, row_count(plan), &stats->skipped[LKS_STAGE_BLOOM_FILTERS]);
         return LKS_OK;
     }
-    plan->spans->all_match = plan->filter->kind == PREDICATE_TRUE;
-    return uses_pages && !plan->spans->all_match
+    plan->spans->filter = plan->filter;
+    return uses_pages && !all_match(plan->spans)
                ? prune_by_page_index(plan, fetched, by_slot, stats, error)
                : LKS_OK;
 }
@@ -215,15 +215,15 @@ static lks_status apply_only_rows(group_plan *plan, lks_stats *stats, lks_error 
 static lks_status make_plan(group_plan *plan, prefetch *fetched, lks_stats *stats, lks_error *error)
 {
     const scan_request *request = &plan->file->setup->request;
-    bool all_match = plan->filter->kind == PREDICATE_TRUE;
-    bool reads = !all_match || request->output_count > 0;
+    bool takes_all = plan->filter->kind == PREDICATE_TRUE;
+    bool reads = !takes_all || request->output_count > 0;
     TRY_PUSH(&plan->memory, plan->spans, plan->span_count,
-             ((candidates){0, row_count(plan), all_match}), error);
+             ((candidates){0, row_count(plan), plan->filter}), error);
     if (reads) {
         TRY(parse_chunks(plan, error));
         TRY(group_plan_open(plan->file, fetched, error));
     }
-    if (!all_match)
+    if (!takes_all)
         TRY(prune_by_filter(plan, fetched, stats, error));
     if (plan->file->file->only_rows)
         TRY(apply_only_rows(plan, stats, error));
@@ -231,7 +231,7 @@ static lks_status make_plan(group_plan *plan, prefetch *fetched, lks_stats *stat
     if (plan->file->deleted.count > 0)
         TRY(restrict_spans(plan, &plan->file->deleted, false, error));
     if (!reads || plan->span_count == 0 ||
-        (all_match && !is_partial && request->offset == 0 && request->limit >= row_count(plan)))
+        (takes_all && !is_partial && request->offset == 0 && request->limit >= row_count(plan)))
         return LKS_OK;
     return group_plan_load_tables(plan, fetched, is_partial ? 0 : CHUNK_WORTH_SEEKING, false,
                                   error);

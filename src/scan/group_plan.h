@@ -10,8 +10,13 @@
 /* Rows of a row group that are to be looked at. */
 typedef struct candidates {
     uint64_t begin, end;
-    bool all_match;
+    const predicate *filter; /* what their pages' bounds leave of the group's filter */
 } candidates;
+
+static inline bool all_match(const candidates *span)
+{
+    return span->filter->kind == PREDICATE_TRUE;
+}
 
 /* Does not change once made and cut, and may be used from many threads. */
 typedef struct group_plan {

@@ -100,22 +100,22 @@ static lks_status fetch_ahead(group_reader *reader, lks_error *error)
     return group_columns_fetch(&reader->columns, error);
 }
 
-/* Takes the candidates among the next `size` rows that share the verdict of the first span. */
+/* Takes the candidates among the next `size` rows that share the filter of the first span. */
 static lks_status take_window(group_reader *reader, const candidates *span, size_t size,
                               row_request *window, lks_error *error)
 {
     const candidates *end_of_spans = reader->plan->spans + reader->plan->span_count;
     uint64_t first = reader->left.begin;
     uint64_t limit = MIN(first + size, reader->left.end);
-    bool all_match = span->all_match;
+    const predicate *filter = span->filter;
     *window = (row_request){first, select_all(MIN(span->end, limit) - first),
                             MIN(span->end, reader->left.end)};
-    if (span + 1 < end_of_spans && span[1].begin < limit && span[1].all_match == all_match) {
+    if (span + 1 < end_of_spans && span[1].begin < limit && span[1].filter == filter) {
         memory_pool *memory = reader->plan->file->setup->request.source.context->memory;
         TRY(buffer_reserve(&reader->window_picks, memory, size * sizeof(uint32_t), 0, error));
         uint32_t *picks = (uint32_t *)reader->window_picks.data;
         size_t count = 0;
-        for (; span < end_of_spans && span->begin < limit && span->all_match == all_match; span++) {
+        for (; span < end_of_spans && span->begin < limit && span->filter == filter; span++) {
             uint32_t end = (uint32_t)(MIN(span->end, limit) - first);
             for (uint32_t row = (uint32_t)(MAX(span->begin, first) - first); row < end; row++)
                 picks[count++] = row;
@@ -164,20 +164,21 @@ static void give_up_range(group_reader *reader, const row_request *window, size_
     reader->left.begin = reader->left.end;
 }
 
-static lks_status filter_window(group_reader *reader, row_request *window, bool all_match,
+static lks_status filter_window(group_reader *reader, row_request *window, const candidates *span,
                                 filling *target, lks_error *error)
 {
     size_t candidate_count = window->rows.count;
     bool has_outputs = target->rows.column_count > 0;
     bool is_hopeless = false;
     if (reader->is_filtering)
-        TRY(row_filter_run(reader->filter, window, all_match, has_outputs, target->scratch,
+        TRY(row_filter_run(reader->filter, window, span->filter, has_outputs, target->scratch,
                            &is_hopeless, error));
     if (is_hopeless) {
         give_up_range(reader, window, candidate_count, &target->stats);
         return LKS_OK;
     }
-    *(all_match ? &target->stats.rows_proved : &target->stats.rows_filtered) += candidate_count;
+    *(all_match(span) ? &target->stats.rows_proved : &target->stats.rows_filtered) +=
+        candidate_count;
     target->stats.rows_matched += window->rows.count;
     if (reader->late_count > 0)
         target->stats.skipped[LKS_STAGE_LATE_MATERIALIZE].rows +=
@@ -190,7 +191,7 @@ static lks_status filter_window(group_reader *reader, row_request *window, bool 
 static bool pass_known_matches(group_reader *reader, const candidates *span, filling *target)
 {
     uint64_t count = MIN(span->end, reader->left.end) - reader->left.begin;
-    if (!span->all_match || (target->to_skip == 0 && target->rows.column_count > 0))
+    if (!all_match(span) || (target->to_skip == 0 && target->rows.column_count > 0))
         return false;
     if (target->to_skip > 0) {
         count = MIN(count, target->to_skip);
@@ -209,11 +210,11 @@ static lks_status scan_window(group_reader *reader, const candidates *span, fill
 {
     uint64_t room = target->most_rows - target->rows.row_count - matches->rows.count;
     size_t size = MIN(reader->is_filtering ? row_filter_window_rows(reader->filter) : STRETCH_ROWS,
-                      span->all_match ? room : target->window_rows);
+                      all_match(span) ? room : target->window_rows);
     row_request window;
     TRY(take_window(reader, span, size, &window, error));
     target->rows_seen += window.rows.span;
-    TRY(filter_window(reader, &window, span->all_match, target, error));
+    TRY(filter_window(reader, &window, span, target, error));
 
     size_t first = MIN(target->to_skip, window.rows.count);
     size_t count = MIN(window.rows.count - first,

@@ -1,5 +1,13 @@
 #include "scan/group_plan.h"
 
+#include "parquet/read/pages.h"
+#include "parquet/writer_faults.h"
+
+#define CHUNK_WORTH_WALKING (128 * KIB)
+
+/* A huge filter over many pages stops being simplified for each once the plan is this large. */
+#define MOST_PLAN_MEMORY (16 * MIB)
+
 /* The pages of one of the filter's columns, and the one that a sweep has reached. */
 typedef struct paged_column {
     size_t slot;
@@ -7,23 +15,61 @@ typedef struct paged_column {
     const bounds *known;
 } paged_column;
 
-static lks_status load_bounds(const group_plan *plan, prefetch *fetched, size_t slot, arena *memory,
+/* Without a page index, the pages' headers may have their bounds. Finding those takes a read for
+ * each page, which pays only in a local file, and only if the pages are large. */
+static bool has_bounds_in_headers(const group_plan *plan, const column_chunk *chunk)
+{
+    return !plan->file->setup->is_remote && chunk->column_index.size == 0 &&
+           chunk->pages.size >= MAX(CHUNK_WORTH_WALKING, chunk->row_count) &&
+           chunk->statistics.max.data && writer_has_page_statistics(plan->file->footer);
+}
+
+static lks_status load_bounds(group_plan *plan, prefetch *fetched, size_t slot, arena *memory,
                               paged_column *column, lks_error *error)
 {
     const leaf_projection *leaf = file_plan_flat_leaf(plan->file, slot);
-    size_t part = plan->file->layout->first_part[slot];
-    if (!leaf || plan->chunks[part].column_index.size == 0 || plan->tables[part].count == 0)
+    if (!leaf)
         return LKS_OK;
+    size_t part = plan->file->layout->first_part[slot];
     const column_chunk *chunk = &plan->chunks[part];
-    const page_table *table = &plan->tables[part];
-    lks_bytes bytes;
-    bounds *by_page;
-    TRY(prefetch_get(fetched, chunk->column_index, &bytes, error));
-    TRY(page_bounds_parse(bytes, plan->file->footer, chunk, table, memory, &by_page, error));
+    page_table *table = &plan->tables[part];
+    bounds *by_page = NULL;
+    if (has_bounds_in_headers(plan, chunk)) {
+        TRY(error_prefix(error,
+                         page_table_walk(fetched, chunk, &plan->memory, table, &by_page, error),
+                         "column \"%s\"", chunk->leaf->path));
+    } else if (chunk->column_index.size > 0 && table->count > 0) {
+        lks_bytes bytes;
+        TRY(prefetch_get(fetched, chunk->column_index, &bytes, error));
+        TRY(page_bounds_parse(bytes, plan->file->footer, chunk, table, memory, &by_page, error));
+    }
     for (size_t i = 0; by_page && i < table->count; i++)
         bounds_to_target(&by_page[i], chunk->leaf, leaf);
-    *column = (paged_column){slot, table->pages, by_page};
+    *column = (paged_column){slot, table->pages, table->count > 0 ? by_page : NULL};
     return LKS_OK;
+}
+
+/* Simplifying shares the leaves, but makes nodes anew. */
+static bool are_same_filter(const predicate *a, const predicate *b)
+{
+    if (a == b || a->kind != b->kind || a->child_count != b->child_count || a->test != b->test)
+        return a == b;
+    for (size_t i = 0; i < a->child_count; i++) {
+        if (!are_same_filter(a->children[i], b->children[i]))
+            return false;
+    }
+    return true;
+}
+
+static lks_status find_undecided(group_plan *plan, const bounds *by_slot, const predicate **rest,
+                                 lks_error *error)
+{
+    verdict result = predicate_test_bounds(plan->filter, by_slot);
+    *rest = result == MATCHES_SOME ? plan->filter : predicate_constant(result == MATCHES_ALL);
+    if (result != MATCHES_SOME || plan->filter->child_count == 0 ||
+        plan->memory.size > MOST_PLAN_MEMORY)
+        return LKS_OK;
+    return predicate_simplify(plan->filter, by_slot, &plan->memory, rest, error);
 }
 
 /* Judges each stretch of rows in which no column turns a page. */
@@ -42,12 +88,14 @@ static lks_status sweep(group_plan *plan, paged_column *columns, size_t count, b
             by_slot[column->slot] = *column->known;
             end = MIN(end, column->page[1].first_row);
         }
-        verdict result = predicate_test_bounds(plan->filter, by_slot);
-        candidates span = {row, end, result == MATCHES_ALL};
+        candidates span = {row, end, NULL};
+        TRY(find_undecided(plan, by_slot, &span.filter, error));
         candidates *last = plan->span_count > 0 ? &plan->spans[plan->span_count - 1] : NULL;
-        if (result == MATCHES_NONE)
+        if (span.filter->kind == PREDICATE_FALSE)
             continue;
-        if (last && last->end == row && last->all_match == span.all_match)
+        if (last && are_same_filter(last->filter, span.filter))
+            span.filter = last->filter;
+        if (last && last->end == row && last->filter == span.filter)
             last->end = end;
         else
             TRY_PUSH(&plan->memory, plan->spans, plan->span_count, span, error);
@@ -89,7 +137,7 @@ static lks_status prune(group_plan *plan, prefetch *fetched, bounds *by_slot, ar
     }
     TRY(sweep(plan, columns, count, by_slot, error));
     count_skipped(plan, row_count, stats);
-    bool kept_all = plan->span_count == 1 && !plan->spans->all_match &&
+    bool kept_all = plan->span_count == 1 && plan->spans->filter == filter &&
                     plan->spans->end - plan->spans->begin == row_count;
     for (size_t i = 0; kept_all && i < count; i++) {
         const char *why = columns[i].page->first_row == 0
@@ -109,7 +157,8 @@ lks_status prune_by_page_index(group_plan *plan, prefetch *fetched, bounds *by_s
         size_t slot = plan->filter->slots[i];
         if (!file_plan_flat_leaf(plan->file, slot))
             continue;
-        if (plan->chunks[plan->file->layout->first_part[slot]].column_index.size > 0)
+        const column_chunk *chunk = &plan->chunks[plan->file->layout->first_part[slot]];
+        if (chunk->column_index.size > 0 || has_bounds_in_headers(plan, chunk))
             has_index = true;
         else
             monitor_remark(fetched->watch, LKS_STAGE_PAGE_INDEX, "\"%s\" has no page index",

@@ -31,6 +31,8 @@ struct row_filter {
     const vector **vectors;
     size_t *slots; /* that it reads */
     size_t slot_count;
+    const predicate *undecided; /* what the conjuncts are of */
+    bool has_run;               /* in this row group */
     conjunct *conjuncts;
     size_t conjunct_count, conjunct_room;
 
@@ -111,11 +113,45 @@ static void reorder(row_filter *filter)
     }
 }
 
+/* The tests that must all pass: the children of an AND, or else the filter itself. */
+static size_t split_conjuncts(const predicate *const *filter, const predicate *const **tests)
+{
+    bool is_and = (*filter)->kind == PREDICATE_AND;
+    *tests = is_and ? (*filter)->children : filter;
+    return is_and ? (*filter)->child_count : 1;
+}
+
+static bool is_conjunct_of(const predicate *whole, const predicate *test)
+{
+    const predicate *const *tests;
+    size_t count = split_conjuncts(&whole, &tests);
+    while (count > 0 && tests[count - 1] != test)
+        count--;
+    return count > 0;
+}
+
+static lks_status take_conjuncts(row_filter *filter, const predicate *undecided, lks_error *error)
+{
+    const predicate *const *tests;
+    size_t count = split_conjuncts(&undecided, &tests);
+    if (count > filter->conjunct_room)
+        TRY_ALLOC(filter->conjuncts = ARENA_NEW(&filter->memory, conjunct, count), error);
+    filter->conjunct_room = MAX(filter->conjunct_room, count);
+    filter->conjunct_count = count;
+    filter->undecided = undecided;
+    for (size_t i = 0; i < count; i++)
+        filter->conjuncts[i] = (conjunct){.test = tests[i],
+                                          .cost = cost_of(filter->columns->plan, tests[i]),
+                                          .tried_dictionary = filter->has_run};
+    return LKS_OK;
+}
+
 lks_status row_filter_start(row_filter *filter, group_columns *columns, lks_error *error)
 {
     const scan_request *request = &filter->setup->request;
     const predicate *whole = columns->plan->filter;
     filter->columns = columns;
+    filter->has_run = false;
     while (filter->slot_count > 0)
         filter->by_slot[filter->slots[--filter->slot_count]].is_read = false;
     for (size_t i = 0; i < whole->slot_count; i++)
@@ -124,17 +160,7 @@ lks_status row_filter_start(row_filter *filter, group_columns *columns, lks_erro
          !stage_is_on(filter->setup, LKS_STAGE_LATE_MATERIALIZE) && i < request->output_count; i++)
         TRY(add_slot(filter, request->outputs[i].slot, error));
 
-    bool is_and = whole->kind == PREDICATE_AND;
-    size_t count = is_and ? whole->child_count : 1;
-    if (count > filter->conjunct_room)
-        TRY_ALLOC(filter->conjuncts = ARENA_NEW(&filter->memory, conjunct, count), error);
-    filter->conjunct_room = MAX(filter->conjunct_room, count);
-    filter->conjunct_count = count;
-    for (size_t i = 0; i < count; i++) {
-        const predicate *test = is_and ? whole->children[i] : whole;
-        filter->conjuncts[i] = (conjunct){.test = test, .cost = cost_of(columns->plan, test)};
-    }
-    return LKS_OK;
+    return take_conjuncts(filter, whole, error);
 }
 
 size_t row_filter_window_rows(const row_filter *filter)
@@ -243,7 +269,7 @@ static lks_status try_dictionary(row_filter *filter, conjunct *test, workspace *
     test->tried_dictionary = true;
     const leaf_projection *leaf =
         check->slot_count == 1 ? file_plan_flat_leaf(plan->file, check->slots[0]) : NULL;
-    if (!leaf || leaf->needs_cast || !check->is_pure ||
+    if (!leaf || leaf->needs_cast || !check->is_pure || !is_conjunct_of(plan->filter, check) ||
         !stage_is_on(filter->setup, LKS_STAGE_DICTIONARIES))
         return LKS_OK;
     size_t part = plan->file->layout->first_part[check->slots[0]];
@@ -285,14 +311,17 @@ static lks_status run_conjunct(row_filter *filter, conjunct *test, row_request *
     return LKS_OK;
 }
 
-lks_status row_filter_run(row_filter *filter, row_request *rows, bool all_match, bool needs_picks,
-                          workspace *scratch, bool *is_hopeless, lks_error *error)
+lks_status row_filter_run(row_filter *filter, row_request *rows, const predicate *undecided,
+                          bool needs_picks, workspace *scratch, bool *is_hopeless, lks_error *error)
 {
     for (size_t i = 0; i < filter->slot_count; i++)
         filter->by_slot[filter->slots[i]].is_loaded =
             filter->by_slot[filter->slots[i]].is_narrowed = false;
-    if (all_match)
+    if (undecided->kind == PREDICATE_TRUE)
         return LKS_OK;
+    if (undecided != filter->undecided)
+        TRY(take_conjuncts(filter, undecided, error));
+    filter->has_run = true;
     for (size_t i = 0;
          !stage_is_on(filter->setup, LKS_STAGE_LATE_MATERIALIZE) && i < filter->slot_count; i++)
         TRY(load(filter, filter->slots[i], rows, scratch, error));

@@ -22,9 +22,11 @@ bool row_filter_reads(const row_filter *filter, size_t slot);
 
 /* Narrows `rows`, which span at most WINDOW_ROWS, to those that match. Unless `needs_picks`, only
  * their count is valid. `*is_hopeless` is set when a dictionary shows that no row of the row group
- * can match. With `all_match` it only begins the window. */
-lks_status row_filter_run(row_filter *filter, row_request *rows, bool all_match, bool needs_picks,
-                          workspace *scratch, bool *is_hopeless, lks_error *error);
+ * can match. `undecided` is the row group's filter, or what is left of it for these rows, which may
+ * be TRUE. */
+lks_status row_filter_run(row_filter *filter, row_request *rows, const predicate *undecided,
+                          bool needs_picks, workspace *scratch, bool *is_hopeless,
+                          lks_error *error);
 
 /* Appends `count` of the rows that the last run left, from the `first` on, to the outputs that the
  * filter reads. */

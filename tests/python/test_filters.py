@@ -3,6 +3,7 @@
 import datetime
 import io
 import random
+import re
 from decimal import Decimal
 
 import pyarrow as pa
@@ -167,3 +168,21 @@ def test_long_lists_and_pairs_hold_over_a_whole_type(kind, coded):
         assert ids(table, "a IN ?", wanted) == [n for n, x in enumerate(a) if x in wanted]
     for symbol, test in OPERATORS.items():
         assert ids(table, f"a {symbol} b") == [n for n in range(1300) if test(a[n], b[n])]
+
+
+@pytest.mark.parametrize("resizing", ["", "\u017f\u212a"], ids=["same-size", "other-size"])
+def test_patterns_match_as_regular_expressions_do(resizing):
+    rng = random.Random(1)
+    letters = "aAkséÉжЖ語\U00010400\U00010428" + resizing
+    values = ["".join(rng.choices(letters, k=rng.randrange(12))) for _ in range(1500)]
+    table = table_of({"id": range(len(values)), "text": values}, use_dictionary=False)
+    for _ in range(150):
+        pattern = list(rng.choice(values))
+        for _ in range(rng.randrange(4)):
+            at = rng.randint(0, len(pattern))
+            pattern[at : at + rng.choice([0, 1, 9])] = rng.choice("%%_")
+        pattern = "".join(pattern)
+        expression = pattern.replace("%", ".*").replace("_", ".")
+        for word, flags in [("LIKE", 0), ("ILIKE", re.IGNORECASE)]:
+            expected = [i for i, text in enumerate(values) if re.fullmatch(expression, text, flags)]
+            assert ids(table, f"text {word} ?", pattern) == expected, (word, pattern)

@@ -158,6 +158,17 @@ TARGET_AVX512 static void look_up(uint8_t *out, const uint8_t *table, size_t siz
         look_up_in_registers(out, bits, MOST / PER_PAIR, codes, count);
 }
 
+/* Moves the first values of `width` bytes to the places that are set in `bits`. */
+INLINE_AVX512 __m512i expand(__m512i values, size_t width, uint64_t bits)
+{
+    if (width == 16)
+        bits = 3 * ((bits & 1) | (bits & 2) << 1 | (bits & 4) << 2 | (bits & 8) << 3);
+    return width == 1   ? _mm512_maskz_expand_epi8(bits, values)
+           : width == 2 ? _mm512_maskz_expand_epi16((__mmask32)bits, values)
+           : width == 4 ? _mm512_maskz_expand_epi32((__mmask16)bits, values)
+                        : _mm512_maskz_expand_epi64((__mmask8)bits, values);
+}
+
 /* From the end, so that no value is overwritten before it has moved. */
 INLINE_AVX512 void spread_vectors(uint8_t *values, size_t width, size_t present,
                                   const uint8_t *bitmap, size_t count)
@@ -165,22 +176,22 @@ INLINE_AVX512 void spread_vectors(uint8_t *values, size_t width, size_t present,
     size_t lanes = 64 / width;
     for (size_t end = round_up(count, lanes); end > 0; end -= lanes) {
         size_t first = end - lanes;
-        unsigned bits = _bzhi_u32(sixteen_bits(bitmap, first) >> first % 8,
-                                  (unsigned)MIN(lanes, count - first));
-        present -= (size_t)__builtin_popcount(bits);
-        __m512i moved = _mm512_loadu_si512(values + present * width);
-        if (width == 16)
-            bits = 3 * ((bits & 1) | (bits & 2) << 1 | (bits & 4) << 2 | (bits & 8) << 3);
+        uint64_t bits =
+            _bzhi_u64(load_u64(bitmap + first / 8) >> first % 8, MIN(lanes, count - first));
+        present -= (size_t)__builtin_popcountll(bits);
         _mm512_storeu_si512(values + first * width,
-                            width == 4 ? _mm512_maskz_expand_epi32((__mmask16)bits, moved)
-                                       : _mm512_maskz_expand_epi64((__mmask8)bits, moved));
+                            expand(_mm512_loadu_si512(values + present * width), width, bits));
     }
 }
 
 TARGET_AVX512 static void spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
                                  size_t count)
 {
-    if (width == 4)
+    if (width == 1)
+        spread_vectors(values, 1, present, bitmap, count);
+    else if (width == 2)
+        spread_vectors(values, 2, present, bitmap, count);
+    else if (width == 4)
         spread_vectors(values, 4, present, bitmap, count);
     else if (width == 8)
         spread_vectors(values, 8, present, bitmap, count);

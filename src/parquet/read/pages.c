@@ -1,6 +1,6 @@
 #include "parquet/read/pages.h"
 
-#include "parquet/thrift.h"
+#include "parquet/statistics.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -119,7 +119,33 @@ lks_status page_decompress(const page_source *source, const page_header *header,
     return LKS_OK;
 }
 
-static lks_status walk(page_source *source, arena *memory, page_table *table, lks_error *error)
+static lks_status keep_bytes(value *bound, arena *memory, lks_error *error)
+{
+    if (bound->kind == VALUE_BYTES)
+        TRY_ALLOC(bound->bytes.data = arena_copy(memory, bound->bytes.data, bound->bytes.size),
+                  error);
+    return LKS_OK;
+}
+
+static lks_status add_bounds(const page_source *source, const page_header *header, arena *memory,
+                             bounds **by_page, size_t count, lks_error *error)
+{
+    raw_statistics raw = statistics_absent();
+    thrift in = thrift_over(header->statistics);
+    if (header->statistics.data)
+        statistics_read(&in, &raw);
+    if (in.failed)
+        raw = statistics_absent();
+    bounds known =
+        statistics_bounds(source->file->footer, source->chunk, &raw, header->value_count);
+    TRY(keep_bytes(&known.min, memory, error));
+    TRY(keep_bytes(&known.max, memory, error));
+    TRY_PUSH(memory, *by_page, count, known, error);
+    return LKS_OK;
+}
+
+static lks_status walk(page_source *source, arena *memory, page_table *table, bounds **by_page,
+                       lks_error *error)
 {
     enum { MOST_PAGES = 65536 };
     page_location *pages = NULL;
@@ -132,6 +158,8 @@ static lks_status walk(page_source *source, arena *memory, page_table *table, lk
         TRY(page_read_header(source, next.bytes.offset, 0, &header, error));
         next.bytes.size = header.header_size + header.stored_size;
         if (page_holds_data(&header) && header.value_count > 0) {
+            if (by_page)
+                TRY(add_bounds(source, &header, memory, by_page, count, error));
             TRY_PUSH(memory, pages, count, next, error);
             next.first_row += header.value_count;
         }
@@ -144,11 +172,11 @@ static lks_status walk(page_source *source, arena *memory, page_table *table, lk
 }
 
 lks_status page_table_walk(const prefetch *file, const column_chunk *chunk, arena *memory,
-                           page_table *table, lks_error *error)
+                           page_table *table, bounds **by_page, lks_error *error)
 {
     page_source source = {.file = file, .chunk = chunk};
     *table = (page_table){0};
-    lks_status status = walk(&source, memory, table, error);
+    lks_status status = walk(&source, memory, table, by_page, error);
     page_source_free(&source);
     return status;
 }

@@ -40,8 +40,9 @@ lks_status page_decompress(const page_source *source, const page_header *header,
                            decompressor *states, buffer *room, lks_bytes *values, lks_error *error);
 
 /* Makes the table of a chunk that is not repeated by walking its headers. It is left absent when
- * the pages are too many for that to pay. */
+ * the pages are too many for that to pay. `by_page` is optional, and points to NULL: it gets the
+ * bounds that the headers state, in the leaf's own type. */
 lks_status page_table_walk(const prefetch *file, const column_chunk *chunk, arena *memory,
-                           page_table *table, lks_error *error);
+                           page_table *table, bounds **by_page, lks_error *error);
 
 #endif
