@@ -369,20 +369,55 @@ static lks_status append_picks(vector *values, arrow_slice entries, size_t *pick
     return vector_commit(values, count, present, 0, error);
 }
 
+ALWAYS_INLINE void widen_codes_of(size_t *out, arrow_slice rows, type_id type)
+{
+    const uint8_t *codes = array_buffer(rows.array, 1);
+    size_t start = slice_start(rows);
+    for (size_t row = 0; row < rows.count; row++)
+        out[row] = index_at(codes, start + row, type);
+}
+
+/* Those of null slots may be anything. */
+static void widen_codes(size_t *out, arrow_slice rows)
+{
+    type_id type = rows.layout->index_type;
+    if (type == TYPE_INT32)
+        widen_codes_of(out, rows, TYPE_INT32);
+    else if (type == TYPE_UINT32)
+        widen_codes_of(out, rows, TYPE_UINT32);
+    else if (type == TYPE_INT8)
+        widen_codes_of(out, rows, TYPE_INT8);
+    else
+        widen_codes_of(out, rows, type);
+}
+
 static bool pick_codes(arrow_slice rows, size_t *picks)
 {
     const uint8_t *validity = array_validity(rows.array);
-    const uint8_t *codes = array_buffer(rows.array, 1);
     size_t start = slice_start(rows);
-    uint64_t entries = (uint64_t)rows.array->dictionary->length;
-    type_id type = rows.layout->index_type;
+    size_t entries = (size_t)rows.array->dictionary->length;
     unsigned all_fit = true;
+    widen_codes(picks, rows);
     for (size_t row = 0; row < rows.count; row++) {
-        bool is_valid = slot_is_valid(validity, start + row);
-        picks[row] = is_valid ? index_at(codes, start + row, type) : NO_SLOT;
-        all_fit &= !is_valid || picks[row] < entries;
+        bool is_null = !slot_is_valid(validity, start + row);
+        all_fit &= is_null | (picks[row] < entries);
+        picks[row] |= NO_SLOT * is_null;
     }
     return all_fit;
+}
+
+void arrow_import_codes(uint32_t *out, arrow_slice rows, const vector *imported, uint32_t base)
+{
+    size_t codes[BLOCK_ROWS];
+    const vector present = *imported;
+    for (size_t done = 0; done < present.length; done += rows.count, rows.first += rows.count) {
+        rows.count = MIN(present.length - done, BLOCK_ROWS);
+        widen_codes(codes, rows);
+        for (size_t row = 0; row < rows.count; row++) {
+            *out = base + (uint32_t)codes[row];
+            out += vector_is_valid(&present, done + row);
+        }
+    }
 }
 
 static bool pick_runs(arrow_slice rows, size_t *picks)

@@ -85,6 +85,10 @@ lks_status arrow_import_append(vector *values, arrow_slice rows, lks_error *erro
  * vector_free may be given it. */
 lks_status arrow_import_borrow(vector *values, arrow_slice rows, lks_error *error);
 
+/* Writes `base` plus the code of each row of a dictionary array that is valid in `imported`, which
+ * holds just these rows. `out` has room for all of them. */
+void arrow_import_codes(uint32_t *out, arrow_slice rows, const vector *imported, uint32_t base);
+
 /* About how many bytes the rows would take in a vector. */
 size_t arrow_import_size(const field *column, arrow_slice rows);
 

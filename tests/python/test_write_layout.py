@@ -220,6 +220,24 @@ def test_pyarrow_gets_a_dictionary_of_distinct_ids_back(written, tmp_path):
     assert pa.types.is_dictionary(found.type) and found.to_pylist() == ids.to_pylist()
 
 
+@pytest.mark.parametrize("codes", [pa.int8(), pa.uint16(), pa.int32(), pa.uint32(), pa.int64()])
+@pytest.mark.parametrize("sizes", [(3000, 9000, 2000), (3000, 10, 2000), (10, 3000)])
+def test_batches_with_dictionaries_of_their_own_share_one(written, tmp_path, codes, sizes):
+    rng = np.random.default_rng(1)
+    entries = [None, *(f"entry {n % 60}" * (n % 4) for n in range(99))]
+    batches = [
+        pa.DictionaryArray.from_arrays(
+            pa.array(rng.integers(0, 100, size + 5), codes, mask=rng.random(size + 5) < 0.1),
+            pa.array(entries).take(rng.permutation(100)),
+        ).slice(5)
+        for size in sizes
+    ]
+    column = pa.chunked_array(batches)
+    found = written({"x": column}).row_group(0).column(0)
+    assert found.statistics.distinct_count == len(set(column.to_pylist()) - {None})
+    assert pq.read_table(tmp_path / "t.parquet")["x"].to_pylist() == column.to_pylist()
+
+
 def test_encodings_are_used_on_request(written):
     encodings = {"*": "delta", "real": "byte_stream_split", "who.name": "DELTA_LENGTH"}
     columns = {"n": [1], "real": [1.5], "text": ["a"], "who": [{"name": "b"}], "flag": [True]}

@@ -104,6 +104,7 @@ typedef struct hasher {
     buffer slots; /* uint32: a code plus one, or 0 */
     unsigned slot_bits;
     buffer entries;
+    buffer hinted; /* if hints are used, a uint32 for each: a code plus one, or 0 */
     size_t entry_count, entries_size; /* the size is that of the plain encoding */
 } hasher;
 
@@ -183,6 +184,34 @@ ALWAYS_INLINE bool code_block(hasher *self, uint32_t *restrict codes, span some,
     return true;
 }
 
+/* Hashes only the first value that has each hint. */
+static bool code_hinted_block(hasher *self, uint32_t *restrict codes, span some)
+{
+    const uint32_t *hints = (const uint32_t *)self->values->hints.bytes.data;
+    uint32_t *hinted = (uint32_t *)self->hinted.data;
+    for (size_t i = some.first; i < some.first + some.count; i++) {
+        if (UNLIKELY(hinted[hints[i]] == 0)) {
+            if (!code_block(self, codes, (span){i, 1}, 0))
+                return false;
+            hinted[hints[i]] = codes[i] + 1;
+        }
+        codes[i] = hinted[hints[i]] - 1;
+    }
+    return true;
+}
+
+static bool code_some(hasher *self, uint32_t *codes, span some, bool are_tiny)
+{
+    size_t width = self->values->leaf->width;
+    if (self->hinted.data)
+        return code_hinted_block(self, codes, some);
+    if (are_tiny)
+        return code_block(self, codes, some, TINY);
+    if (width == 8)
+        return code_block(self, codes, some, 8);
+    return width == 4 ? code_block(self, codes, some, 4) : code_block(self, codes, some, 0);
+}
+
 /* Keeps the table sparse, since a collision costs a mispredicted branch. */
 static lks_status make_room(hasher *self, size_t more, lks_error *error)
 {
@@ -252,18 +281,18 @@ static bool are_tiny_strings(const leaf_values *values)
 static lks_status code_by_hashing(hasher *self, coded_values *coded, lks_error *error)
 {
     const leaf_values *values = self->values;
-    size_t width = values->leaf->width;
-    bool are_tiny = are_tiny_strings(values);
+    if (values->hints.size == 4 * values->count) {
+        TRY(buffer_reserve(&self->hinted, values->bytes.memory, 4 * values->hint_limit, 0, error));
+        memset(self->hinted.data, 0, 4 * values->hint_limit);
+    }
+    bool are_tiny = !self->hinted.data && are_tiny_strings(values);
     TRY(buffer_reserve(&coded->codes, values->bytes.memory, 4 * values->count, 0, error));
     uint32_t *codes = (uint32_t *)coded->codes.data;
     for (span some = {0}; some.first < values->count; some.first += some.count) {
         some.count = MIN(values->count - some.first, BLOCK);
         TRY(make_room(self, some.count, error));
-        bool is_coded = width == 8   ? code_block(self, codes, some, 8)
-                        : width == 4 ? code_block(self, codes, some, 4)
-                        : are_tiny   ? code_block(self, codes, some, TINY)
-                                     : code_block(self, codes, some, 0);
-        if (!is_coded || is_hopeless(self, some.first + some.count, coded->most_entries))
+        if (!code_some(self, codes, some, are_tiny) ||
+            is_hopeless(self, some.first + some.count, coded->most_entries))
             return LKS_OK;
     }
     if (!dictionary_pays(coded, values, self->entry_count, self->entries_size))
@@ -286,6 +315,7 @@ lks_status dictionary_build(coded_values *coded, const leaf_values *values, cons
     hasher self = {.values = values};
     lks_status status = code_by_hashing(&self, coded, error);
     buffer_free(&self.slots);
+    buffer_free(&self.hinted);
     buffer_free(&self.entries);
     if (coded->entries.count == 0)
         buffer_free(&coded->codes);

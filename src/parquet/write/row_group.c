@@ -27,9 +27,36 @@ static lks_status shred_slice(column_shredder *self, const vector *column, span 
     return LKS_OK;
 }
 
+/* Whether a piece's codes can spare the hashing of its strings. If so, counts its entries. */
+static bool gives_hints(const column_shredder *self, const row_piece *piece)
+{
+    leaf_values *values = &self->leaves->values;
+    if (!piece->slice.array || !type_is_variable(self->imported.field->type) ||
+        !values->leaf->tries_dictionary || values->hints.size != 4 * values->count)
+        return false;
+    arrow_slice slice = arrow_slice_child(piece->slice, self->index);
+    if (slice.layout->kind != LAYOUT_DICTIONARY ||
+        (size_t)slice.array->dictionary->length > slice.count)
+        return false;
+    values->hint_limit += (size_t)slice.array->dictionary->length;
+    return true;
+}
+
+static lks_status add_hints(const column_shredder *self, arrow_slice slice, lks_error *error)
+{
+    leaf_values *values = &self->leaves->values;
+    TRY(sink_reserve(&values->hints, 4 * self->group->row_count - values->hints.size, error));
+    size_t base = values->hint_limit - (size_t)slice.array->dictionary->length;
+    arrow_import_codes((uint32_t *)sink_end(&values->hints), slice, &self->imported,
+                       (uint32_t)base);
+    values->hints.size = 4 * values->count;
+    return LKS_OK;
+}
+
 static lks_status shred_piece(column_shredder *self, const row_piece *piece, lks_error *error)
 {
     size_t count = piece->slice.array ? piece->slice.count : piece->rows.row_count;
+    bool has_hints = gives_hints(self, piece);
     for (span rows = {0}; rows.first < count; rows.first += rows.count) {
         rows.count = MIN(count - rows.first, SLICE_ROWS);
         if (!piece->slice.array) {
@@ -41,6 +68,8 @@ static lks_status shred_piece(column_shredder *self, const row_piece *piece, lks
         slice.count = rows.count;
         TRY(arrow_import_borrow(&self->imported, slice, error));
         TRY(shred_slice(self, &self->imported, (span){0, rows.count}, error));
+        if (has_hints)
+            TRY(add_hints(self, slice, error));
     }
     return LKS_OK;
 }

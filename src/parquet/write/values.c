@@ -7,13 +7,15 @@ enum { NANOS_PER_MILLI = 1000000, MILLIS_PER_SECOND = 1000 };
 
 leaf_values leaf_values_new(const leaf_plan *leaf, memory_pool *memory)
 {
-    return (leaf_values){.leaf = leaf, .bytes.memory = memory, .offsets.memory = memory};
+    return (leaf_values){
+        .leaf = leaf, .bytes.memory = memory, .offsets.memory = memory, .hints.memory = memory};
 }
 
 void leaf_values_free(leaf_values *values)
 {
     sink_free(&values->bytes);
     sink_free(&values->offsets);
+    sink_free(&values->hints);
     values->count = 0;
 }
 

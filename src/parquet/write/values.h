@@ -10,6 +10,11 @@ typedef struct leaf_values {
     size_t count;
     sink bytes;
     sink offsets; /* of BYTE_ARRAY: `count + 1` uint32, once there is a value */
+
+    /* From an Arrow dictionary: a uint32 below `hint_limit` for each value, such that values with
+     * the same hint are equal. They are of no use unless every value has one. */
+    sink hints;
+    size_t hint_limit;
 } leaf_values;
 
 /* Consecutive values, or consecutive levels. */
