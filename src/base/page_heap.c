@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #define CHUNK_SIZE (64 * MIB)
-enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE, LONG_RUN = 1024 };
+enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE, LONG_RUN = 1024, HINTED_LENGTHS = 64 };
 
 typedef enum { HUGE_ABSENT, HUGE_IDLE, HUGE_RECENT } huge_state;
 
@@ -13,8 +13,10 @@ typedef struct heap_chunk {
     struct heap_chunk *next;
     uint8_t *base;
     size_t page_count;
-    size_t first_free; /* no page before it is free */
-    size_t too_long;   /* no free run has this many pages */
+    /* No free run of more than i pages starts before first_fit[i]. Without this, every search would
+     * pass each of the short gaps between the buffers of a large result. */
+    size_t first_fit[HINTED_LENGTHS];
+    size_t too_long; /* no free run has this many pages */
     uint8_t *huge_states;
     uint64_t taken[];
 } heap_chunk;
@@ -49,15 +51,20 @@ static uint8_t *take_from(page_heap *heap, heap_chunk *chunk, size_t count)
 {
     if (count >= chunk->too_long)
         return NULL;
-    size_t first = find_page(chunk, chunk->first_free, chunk->page_count, false);
-    chunk->first_free = first;
-    while (first + count <= chunk->page_count) {
-        size_t end = find_page(chunk, first, first + count, true);
+    size_t hinted = MIN(count, (size_t)HINTED_LENGTHS);
+    size_t *hint = &chunk->first_fit[hinted - 1];
+    bool hint_is_exact = false;
+    for (size_t end = *hint;;) {
+        size_t first = find_page(chunk, end, chunk->page_count, false);
+        *hint = hint_is_exact ? *hint : first;
+        if (first + count > chunk->page_count)
+            break;
+        end = find_page(chunk, first, first + count, true);
         if (end == first + count) {
             flip_pages(heap, chunk, first, count);
             return chunk->base + first * HEAP_PAGE;
         }
-        first = find_page(chunk, end, chunk->page_count, false);
+        hint_is_exact |= end - first >= hinted;
     }
     chunk->too_long = count;
     return NULL;
@@ -138,9 +145,12 @@ void page_heap_give(page_heap *heap, const uint8_t *pages, size_t size)
     heap_chunk *chunk = chunk_holding(heap, pages);
     size_t first = (size_t)(pages - chunk->base) / HEAP_PAGE;
     flip_pages(heap, chunk, first, size / HEAP_PAGE);
-    chunk->first_free = MIN(chunk->first_free, first);
+
     size_t end = find_page(chunk, first, MIN(chunk->page_count, first + LONG_RUN), true);
-    size_t length = end - start_of_free_run(chunk, first);
+    size_t start = start_of_free_run(chunk, first);
+    size_t length = end - start;
+    for (size_t i = 0; i < MIN(length, (size_t)HINTED_LENGTHS); i++)
+        chunk->first_fit[i] = MIN(chunk->first_fit[i], start);
     chunk->too_long = length >= LONG_RUN ? SIZE_MAX : MAX(chunk->too_long, length + 1);
 }
 

@@ -167,10 +167,11 @@ ALWAYS_INLINE uint8_t byte_or_zero(const uint8_t *bytes, size_t size, size_t ind
     return index < size ? bytes[index] : 0;
 }
 
-ALWAYS_INLINE bool is_utf8_body(const uint8_t *bytes, size_t size)
+/* The bytes from the fourth up to `first` are taken to have been checked. */
+ALWAYS_INLINE bool is_utf8_from(const uint8_t *bytes, size_t first, size_t size)
 {
     uint8_t broken = 0;
-    for (size_t i = 3; i < size; i++)
+    for (size_t i = first; i < size; i++)
         broken |= breaks_utf8(bytes[i - 3], bytes[i - 2], bytes[i - 1], bytes[i]);
     const size_t edges[] = {0, 1, 2, size};
     for (size_t edge = 0; edge < COUNT_OF(edges); edge++) {
@@ -179,6 +180,11 @@ ALWAYS_INLINE bool is_utf8_body(const uint8_t *bytes, size_t size)
                               byte_or_zero(bytes, size, i - 1), byte_or_zero(bytes, size, i));
     }
     return !broken;
+}
+
+ALWAYS_INLINE bool is_utf8_body(const uint8_t *bytes, size_t size)
+{
+    return is_utf8_from(bytes, 3, size);
 }
 
 /* For the tiers to fall back on. */

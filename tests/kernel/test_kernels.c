@@ -195,6 +195,18 @@ static void check_interleave(trial *run)
         assert_int_equal(out[i], run->bytes[i % width * MOST + i / width]);
 }
 
+static void assert_judges_text(const trial *run, size_t size)
+{
+    int32_t character = 0;
+    bool is_ascii = true;
+    for (size_t i = 0; i < size && character >= 0;) {
+        i += (size_t)utf8proc_iterate(run->bytes + i, (utf8proc_ssize_t)(size - i), &character);
+        is_ascii &= character >= 0 && character < 0x80;
+    }
+    assert_int_equal(run->tier->is_utf8(run->bytes, size), character >= 0);
+    assert_int_equal(run->tier->is_ascii(run->bytes, size), is_ascii);
+}
+
 static void check_text(trial *run)
 {
     static const int32_t edges[] = {'a',    0x7f,   0x80,   0x7ff,   0x800,
@@ -209,14 +221,19 @@ static void check_text(trial *run)
     if (size > 0 && below(run, 2))
         run->bytes[below(run, size)] = harmful[below(run, sizeof harmful)];
 
-    int32_t character = 0;
-    bool is_ascii = true;
-    for (size_t i = 0; i < size && character >= 0;) {
-        i += (size_t)utf8proc_iterate(run->bytes + i, (utf8proc_ssize_t)(size - i), &character);
-        is_ascii &= character >= 0 && character < 0x80;
+    assert_judges_text(run, size);
+}
+
+static void check_every_lead(trial *run)
+{
+    size_t at = below(run, 140);
+    for (unsigned lead = 0x80; lead <= 0xff; lead++) {
+        memset(run->bytes, 'a', 144);
+        run->bytes[at] = (uint8_t)lead;
+        run->bytes[at + 1] = (uint8_t)(0x70 + 0x10 * below(run, 6) + 15 * below(run, 2));
+        memset(run->bytes + at + 2, 0x80, (lead >= 0xe0) + (lead >= 0xf0));
+        assert_judges_text(run, 144);
     }
-    assert_int_equal(run->tier->is_utf8(run->bytes, size), character >= 0);
-    assert_int_equal(run->tier->is_ascii(run->bytes, size), is_ascii);
 }
 
 static void check_long_ascii(trial *run)
@@ -285,6 +302,7 @@ int main(void)
         ON_EACH_TIER("marks_levels_in_a_range", check_levels_between),
         ON_EACH_TIER("joins_byte_streams", check_interleave),
         ON_EACH_TIER("judges_text_as_utf8proc_does", check_text),
+        ON_EACH_TIER("judges_what_follows_every_leading_byte", check_every_lead),
         ON_EACH_TIER("finds_one_high_byte_in_long_text", check_long_ascii),
         ON_EACH_TIER("marking_undoes_finding_positions", check_bitmap_mark),
         ON_EACH_TIER("bitmaps_move_at_any_offset", check_bitmap_moves),

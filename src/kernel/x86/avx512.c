@@ -283,9 +283,41 @@ TARGET_AVX512 static bool is_ascii(const uint8_t *bytes, size_t size)
     return is_ascii_body(bytes, size);
 }
 
+/* A table by the last six bits of a leading byte. */
+INLINE_AVX512 __m512i set_entry(__m512i table, uint8_t lead, uint8_t entry)
+{
+    return _mm512_mask_set1_epi8(table, (uint64_t)1 << (lead & 63), (char)entry);
+}
+
+/* Bit 7 of each byte is whether the one `back` places before `at` is at least `lead`. */
+INLINE_AVX512 __m512i follows_lead(const uint8_t *at, size_t back, uint8_t lead)
+{
+    return _mm512_subs_epu8(_mm512_loadu_si512(at - back), _mm512_set1_epi8((char)(lead - 0x80)));
+}
+
 TARGET_AVX512 static bool is_utf8(const uint8_t *bytes, size_t size)
 {
-    return is_utf8_body(bytes, size);
+    /* What may follow each leading byte. Nothing may follow 0xc0, 0xc1, or those past 0xf4. */
+    __m512i lowest = set_entry(set_entry(_mm512_set1_epi8((char)0x80), 0xe0, 0xa0), 0xf0, 0x90);
+    __m512i highest = _mm512_maskz_set1_epi8(low_bits(0xf5 & 63) & ~low_bits(2), (char)0xbf);
+    highest = set_entry(set_entry(highest, 0xed, 0x9f), 0xf4, 0x8f);
+    __m512i broken = _mm512_setzero_si512();
+    __m512i out_of_range = broken;
+    size_t i = 3;
+    for (; i + 64 <= size; i += 64) {
+        const uint8_t *at = bytes + i;
+        __m512i byte = _mm512_loadu_si512(at);
+        __m512i before = _mm512_loadu_si512(at - 1);
+        __m512i after_lead = follows_lead(at, 1, 0xc0);
+        __m512i must_continue = after_lead | follows_lead(at, 2, 0xe0) | follows_lead(at, 3, 0xf0);
+        broken |= must_continue ^ (byte & ~_mm512_add_epi8(byte, byte));
+        __m512i excess = _mm512_subs_epu8(_mm512_permutexvar_epi8(before, lowest), byte) |
+                         _mm512_subs_epu8(byte, _mm512_permutexvar_epi8(before, highest));
+        out_of_range = _mm512_mask_max_epu8(out_of_range, _mm512_movepi8_mask(after_lead),
+                                            out_of_range, excess);
+    }
+    return !_mm512_movepi8_mask(broken) && !_mm512_test_epi8_mask(out_of_range, out_of_range) &&
+           is_utf8_from(bytes, i, size);
 }
 
 const kernels avx512_kernels = {
