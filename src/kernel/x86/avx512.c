@@ -316,8 +316,10 @@ TARGET_AVX512 static bool is_utf8(const uint8_t *bytes, size_t size)
         out_of_range = _mm512_mask_max_epu8(out_of_range, _mm512_movepi8_mask(after_lead),
                                             out_of_range, excess);
     }
+    /* The loop sees a bad leading byte only from the byte after it, so its last is checked again.
+     */
     return !_mm512_movepi8_mask(broken) && !_mm512_test_epi8_mask(out_of_range, out_of_range) &&
-           is_utf8_from(bytes, i, size);
+           is_utf8_from(bytes, MAX(i - 1, 3), size);
 }
 
 const kernels avx512_kernels = {
