@@ -1,8 +1,10 @@
-"""Queries beyond the core groups: `encoding` has a case for each, and `varied` all the rest."""
+"""Queries beyond the core groups: `encoding` has a case for each, `types` has column types and
+the filters on them, and `varied` all the rest."""
 
 from collections.abc import Callable
 from pathlib import Path
 
+import pyarrow.parquet as pq
 from numpy.random import Generator
 
 import varied_datasets  # noqa: F401  (it registers their tables)
@@ -31,6 +33,24 @@ def forecast_revenue(rng: Generator, path: Path) -> str:
 
 def letters(rng: Generator, count: int) -> str:
     return "".join(rng.choice(list("etaoin"), count))
+
+
+def many_uids(rng: Generator, path: Path) -> str:
+    uids = pq.read_table(path, columns=["uid"])["uid"]
+    chosen = uids.take(rng.integers(len(uids), size=10_000)).to_pylist()
+    return f"uid IN ({', '.join(map(repr, chosen))})"
+
+
+def some_ids(count: int, more: str = "") -> Callable[[Generator, Path], str]:
+    def where(rng: Generator, path: Path) -> str:
+        first = rng.integers(pq.read_metadata(path).num_rows - count)
+        return f"id BETWEEN {first} AND {first + count - 1} {more}"
+
+    return where
+
+
+def mixed(name: str, where: Callable[[Generator, Path], str] | None, *select: str) -> Case:
+    return Case("types", name, "mixed.parquet", where, select)
 
 
 VARIED_CASES = [
@@ -157,4 +177,18 @@ VARIED_CASES = [
         )
         for share in [0.001, 0.1, 0.5, 0.99]
     ),
+    Case("types", "scan", "mixed.parquet", floor=ALL),
+    Case("types", "small-groups", "small-groups.parquet", floor=ALL),
+    Case("types", "int96", "int96.parquet", select=("ts",), floor=("ts",)),
+    Case("types", "collections", "collections.parquet"),
+    Case("types", "2000-columns", "wide.parquet"),
+    mixed("narrow-nulls", None, "flag", "small"),
+    mixed("boolean", lambda r, _: f"NOT flag AND small < {r.integers(9000, 9999)}", "real", "city"),
+    mixed("is-null", lambda r, _: "town IS NULL", "single"),
+    mixed("sorted-lookup", some_ids(1), "id", "ts", "real", "city"),
+    mixed("sorted-or", some_ids(1000, "OR single < 0.0001"), "single"),
+    mixed("in-strings", many_uids, "single"),
+    mixed("suffix", lambda r, _: f"uid LIKE '%{r.integers(256):02x}'", *COUNT),
+    mixed("ilike-accents", lambda r, _: f"title ILIKE '%{r.choice(['éTé', 'NAÏV'])}%'", *COUNT),
+    mixed("string-pair", lambda r, _: "city < town", *COUNT),
 ]

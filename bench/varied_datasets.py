@@ -16,7 +16,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from numpy.random import Generator
 
-from datasets import WRITERS, hex_ids, orders_table, phrases, pick, words
+from datasets import EVENTS_START, WRITERS, hex_ids, money, orders_table, phrases, pick, words
 
 
 def write_lineitem(path: Path, _: Generator, scale: float) -> None:
@@ -99,6 +99,45 @@ def write_encodings(path: Path, rng: Generator, scale: float) -> None:
     )
 
 
+def write_mixed(path: Path, rng: Generator, scale: float, **options: Any) -> None:
+    """A column of each common type, many with nulls. Only `id` ascends."""
+    rows = int(2_000_000 * scale)
+
+    def with_nulls(values: np.ndarray, share: float) -> pa.Array:
+        return pa.array(values, mask=rng.random(rows) < share)
+
+    columns = {
+        "id": np.arange(rows),
+        "flag": with_nulls(rng.random(rows) < 0.5, 0.1),
+        "small": with_nulls(rng.integers(0, 30_000, rows, np.int16), 0.3),
+        "real": with_nulls(rng.random(rows), 0.5),
+        "single": rng.random(rows, np.float32),
+        "ts": EVENTS_START + rng.integers(0, 10**14, rows),
+        "amount": money(rng.integers(0, 10**12, rows), 30),
+        "uid": hex_ids(rng, rows),
+        "city": pick(rng, words(rng, 5000), rows),
+        "town": pa.array(words(rng, 50_000)).take(with_nulls(rng.integers(0, 50_000, rows), 0.4)),
+        "title": phrases(rng, ["Été", "naïve", "ÖL", *words(rng, 500)], rows, 3, " "),
+    }
+    pq.write_table(pa.table(columns), path, **options)
+
+
+def write_collections(path: Path, rng: Generator, scale: float) -> None:
+    """Lists of structs, and embeddings of 16 floats."""
+    rows = int(1_000_000 * scale)
+    offsets = np.concatenate([[0], np.cumsum(rng.integers(0, 5, rows))]).astype(np.int32)
+    items = offsets[-1]
+    scores = pa.array(rng.integers(0, 1000, items), mask=rng.random(items) < 0.2)
+    parts = pa.StructArray.from_arrays([scores, pick(rng, words(rng, 200), items)], ["n", "name"])
+    columns = {
+        "parts": pa.ListArray.from_arrays(offsets, parts),
+        "embedding": pa.ListArray.from_arrays(
+            np.arange(rows + 1, dtype=np.int32) * 16, rng.random(rows * 16, np.float32)
+        ),
+    }
+    pq.write_table(pa.table(columns), path)
+
+
 VARIED_WRITERS: dict[str, Callable[[Path, Generator, float], None]] = {
     "lineitem.parquet": write_lineitem,
     "flights.parquet": write_flights,
@@ -113,5 +152,9 @@ VARIED_WRITERS: dict[str, Callable[[Path, Generator, float], None]] = {
     "documents.parquet": write_documents,
     "tiny-files": write_tiny_files,
     "encodings.parquet": write_encodings,
+    "mixed.parquet": write_mixed,
+    "small-groups.parquet": partial(write_mixed, row_group_size=5000),
+    "int96.parquet": partial(write_mixed, use_deprecated_int96_timestamps=True),
+    "collections.parquet": write_collections,
 }
 WRITERS.update(VARIED_WRITERS)

@@ -18,7 +18,8 @@ typedef enum lks_stage {
 } lks_stage;
 
 /* Row groups, rows and bytes are those of files whose footer was read, and bytes are those of the
- * columns that the query needs. Pages are those that a page index lists. */
+ * columns that the query needs. Pages are those of columns with a page index, or with bounds in
+ * their headers. */
 typedef struct lks_amount {
     uint64_t files, row_groups, pages, rows, bytes;
 } lks_amount;
