@@ -1,12 +1,11 @@
 #include "record/array.h"
 
-#include "base/os.h"
 #include "query/query.h"
 #include "record/source.h"
 
 #include <stdlib.h>
 
-/* The rows that one thread converts at a time, unless they are cut by huge pages. */
+/* The rows that one thread converts at a time. */
 enum { SLICE_ROWS = 8192 };
 
 enum { LARGEST_GROWTH = 64 };
@@ -119,28 +118,7 @@ typedef struct slicing {
     array_builder *array;
     const batch *rows;
     const uint8_t *const *kept_bytes;
-    size_t step, lead; /* the bytes of a slice, and how many of them the first one lacks */
-    size_t count;
 } slicing;
-
-/* Threads that touch one fresh huge page at once each clear a page for it, so each gets its own. */
-static slicing cut_slices(array_builder *array, const batch *rows, const uint8_t *const *kept)
-{
-    size_t row_size = array->root->size, size = rows->row_count * row_size;
-    slicing work = {array, rows, kept, .step = SLICE_ROWS * row_size};
-    if (size >= 2 * OS_HUGE_PAGE) {
-        work.step = OS_HUGE_PAGE;
-        work.lead = (uintptr_t)(rows_of(array->header) + array->count * row_size) % OS_HUGE_PAGE;
-    }
-    work.count = divide_up(work.lead + size, work.step);
-    return work;
-}
-
-static size_t slice_start(const slicing *work, size_t index)
-{
-    size_t offset = index > 0 ? index * work->step - work->lead : 0;
-    return MIN(divide_up(offset, work->array->root->size), work->rows->row_count);
-}
 
 static lks_status convert_slice(void *argument, size_t index, size_t worker, lks_error *error)
 {
@@ -149,9 +127,9 @@ static lks_status convert_slice(void *argument, size_t index, size_t worker, lks
     struct_reader *reader = &array->readers[worker];
     reader->copies = true;
     reader->kept_bytes = work->kept_bytes;
-    size_t first = slice_start(work, index);
+    size_t first = index * SLICE_ROWS;
     return structs_read(reader, array->root, work->rows, first,
-                        slice_start(work, index + 1) - first,
+                        MIN(work->rows->row_count - first, (size_t)SLICE_ROWS),
                         rows_of(array->header) + (array->count + first) * array->root->size, error);
 }
 
@@ -164,10 +142,9 @@ lks_status array_append(array_builder *array, const batch *rows, lks_error *erro
     const uint8_t **kept = (const uint8_t **)calloc(rows->column_count, sizeof *kept);
     TRY_ALLOC(kept, error);
     lks_status status = keep_bytes(array, rows, kept, error);
-    slicing work = cut_slices(array, rows, kept);
     if (status == LKS_OK)
-        status = parallel_for(array->context->threads, work.count, width, convert_slice, &work,
-                              NULL, error);
+        status = parallel_for(array->context->threads, divide_up(rows->row_count, SLICE_ROWS),
+                              width, convert_slice, &(slicing){array, rows, kept}, NULL, error);
     free((void *)kept);
     array->count += rows->row_count;
     return status;
