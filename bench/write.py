@@ -112,7 +112,7 @@ def copiers(file: Path, db: duckdb.DuckDBPyConnection, program: Path) -> dict[st
     }
 
 
-def writers(table: pa.Table, db: duckdb.DuckDBPyConnection) -> dict[str, Writer]:
+def writers(table: pa.Table, db: duckdb.DuckDBPyConnection, encoding: str) -> dict[str, Writer]:
     frame = pl.DataFrame(table)
     db.register("arrow_rows", table)
     db.execute("CREATE OR REPLACE TABLE source AS FROM arrow_rows")
@@ -125,7 +125,7 @@ def writers(table: pa.Table, db: duckdb.DuckDBPyConnection) -> dict[str, Writer]
 
     return {
         "lakesift": lambda path, codec, key: lakesift.write(
-            path, table, compression=codec, partition_by=key
+            path, table, compression=codec, partition_by=key, encodings={"*": encoding}
         ),
         "polars": lambda path, codec, key: frame.write_parquet(
             path, compression=codec, partition_by=key
@@ -168,7 +168,7 @@ def run_source(source: Source, path: Path, args: argparse.Namespace) -> list[flo
     if source.group == "copy":
         engines = copiers(file, db, args.build / "lakesift")
     else:
-        engines = writers(load(source, file), db)
+        engines = writers(load(source, file), db, args.encoding)
     names = db.table("source").columns
     truth = digest(db, "source", names)
     repeat = args.repeat * (20 if source.rows else 1)
@@ -205,6 +205,7 @@ def main() -> None:
     options.add_argument("--seed", type=int, default=1)
     options.add_argument("--scale", type=float, default=0.2, help="multiplies the row counts")
     options.add_argument("--repeat", type=int, default=3)
+    options.add_argument("--encoding", default="auto", help="lakesift's, when writing from memory")
     args = options.parse_args()
 
     print_row("case", ["lakesift", "polars", "duckdb", "pyarrow", "ratio", "size"])

@@ -13,7 +13,7 @@ static const option copy_options[] = {
     {"row-group-bytes", "SIZE", "the most input in a row group (48MiB)", false},
     {"page-rows", "N", "the most rows in a page (16384)", false},
     {"encoding", "COLUMN=NAME",
-     "compatible, plain, dictionary, delta, delta_length, byte_stream_split", true},
+     "compact, plain, dictionary, delta, delta_length, byte_stream_split", true},
     {"metadata", "KEY=VALUE", "an entry for each file's footer; may repeat", true},
     {0},
 };

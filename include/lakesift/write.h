@@ -46,7 +46,7 @@ typedef struct lks_write_options {
     const char *const *bloom; /* the columns that get bloom filters */
     size_t bloom_count;
     double bloom_false_positives; /* 0 is 0.01 */
-    /* From a column, or "*" for all that suit, to "auto", "compatible", "plain", "dictionary",
+    /* From a column, or "*" for all that suit, to "auto", "compact", "plain", "dictionary",
      * "delta", "delta_length" or "byte_stream_split". Later entries win. */
     const lks_key_value *encodings;
     size_t encoding_count;

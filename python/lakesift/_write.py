@@ -48,7 +48,7 @@ class Writer:
     partition_by: the columns that become Hive folders, the outermost first.
     bloom: the columns that get bloom filters.
     row_group_rows, row_group_bytes, page_rows: the most that each holds.
-    encodings: from a column or "*" to "auto", "compatible", "plain", "dictionary", "delta",
+    encodings: from a column or "*" to "auto", "compact", "plain", "dictionary", "delta",
         "delta_length" or "byte_stream_split".
     sorted_by: the order that the rows come in, such as "ts DESC, id". It is checked and recorded.
     metadata: keys and values for each file's footer.

@@ -168,6 +168,9 @@ def encodings_of(metadata):
     return [group.column(i).encodings[-1] for i in range(group.num_columns)]
 
 
+COMPACT = {"encodings": {"*": "compact"}}
+
+
 def probed_columns():
     """Each with the encoding that suits it."""
     rng, rows = np.random.default_rng(1), 80_000
@@ -190,13 +193,14 @@ def probed_columns():
 
 
 @pytest.mark.parametrize("codec", ["zstd", "snappy"])
-def test_delta_encodings_are_chosen_where_they_pay_and_peers_read_them(written, tmp_path, codec):
+def test_compact_chooses_delta_encodings_that_pay_and_peers_read_them(written, tmp_path, codec):
     columns = probed_columns()
     table, path = (
         pa.table({name: pair[0] for name, pair in columns.items()}),
         tmp_path / "t.parquet",
     )
-    assert encodings_of(written(table, compression=codec)) == [pair[1] for pair in columns.values()]
+    metadata = written(table, compression=codec, **COMPACT)
+    assert encodings_of(metadata) == [pair[1] for pair in columns.values()]
     for found in (
         pq.read_table(path),
         lakesift.open(path).query().to_arrow(),
@@ -207,15 +211,15 @@ def test_delta_encodings_are_chosen_where_they_pay_and_peers_read_them(written, 
         assert found.cast(table.schema).equals(table)
 
 
-@pytest.mark.parametrize("options", [{"encodings": {"*": "compatible"}}, {"compression": "none"}])
-def test_delta_encodings_can_be_left_out(written, options):
+@pytest.mark.parametrize("options", [{}, {"compression": "none", **COMPACT}])
+def test_delta_encodings_are_left_out_by_default_and_without_a_codec(written, options):
     metadata = written({name: pair[0] for name, pair in probed_columns().items()}, **options)
     assert set(encodings_of(metadata)) == {"PLAIN", "RLE_DICTIONARY"}
 
 
 def test_pyarrow_gets_a_dictionary_of_distinct_ids_back(written, tmp_path):
     ids = probed_columns()["ids"][0]
-    written({"ids": ids.dictionary_encode()})
+    written({"ids": ids.dictionary_encode()}, **COMPACT)
     found = pq.read_table(tmp_path / "t.parquet")["ids"]
     assert pa.types.is_dictionary(found.type) and found.to_pylist() == ids.to_pylist()
 

@@ -108,11 +108,11 @@ static const struct encoding_choice {
     encoding fallback, rival;
     bool tries_dictionary, needs_dictionary;
 } encoding_choices[] = {
-    {"auto", INTEGERS, ENCODING_PLAIN, ENCODING_DELTA_BINARY_PACKED, true, false},
-    {"auto", PHYSICAL_BIT(BYTE_ARRAY), ENCODING_PLAIN, ENCODING_DELTA_LENGTH_BYTE_ARRAY, true,
-     false},
     {"auto", ANY_PHYSICAL, ONLY(PLAIN), true, false},
-    {"compatible", ANY_PHYSICAL, ONLY(PLAIN), true, false},
+    {"compact", INTEGERS, ENCODING_PLAIN, ENCODING_DELTA_BINARY_PACKED, true, false},
+    {"compact", PHYSICAL_BIT(BYTE_ARRAY), ENCODING_PLAIN, ENCODING_DELTA_LENGTH_BYTE_ARRAY, true,
+     false},
+    {"compact", ANY_PHYSICAL, ONLY(PLAIN), true, false},
     {"plain", ANY_PHYSICAL, ONLY(PLAIN), false, false},
     {"dictionary", ~PHYSICAL_BIT(BOOLEAN), ONLY(PLAIN), true, true},
     {"delta", INTEGERS, ONLY(DELTA_BINARY_PACKED), false, false},
@@ -153,7 +153,7 @@ static lks_status choose_encoding(file_plan *plan, lks_key_value choice, arena *
 {
     if (!encoding_is_known(choice.value))
         return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "unknown encoding \"%s\"; use auto, compatible, plain, dictionary, delta, "
+                    "unknown encoding \"%s\"; use auto, compact, plain, dictionary, delta, "
                     "delta_length or byte_stream_split",
                     choice.value ? choice.value : "");
     const field *column = NULL;
