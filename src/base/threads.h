@@ -38,7 +38,8 @@ void job_invite(thread_pool *pool, job *work, size_t workers);
 /* Withdraws the invitations and waits for the workers that have begun. */
 void job_finish(thread_pool *pool, job *work);
 
-/* `worker` is below the loop's width, and no two threads hold the same one at once. */
+/* `worker` is below the loop's width, and no two threads hold the same one at once. The caller
+ * is worker 0. */
 typedef lks_status (*loop_body)(void *argument, size_t index, size_t worker, lks_error *error);
 
 /* Runs `body` for each index below `count` on up to `width` threads, the caller's included. A

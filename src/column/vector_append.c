@@ -68,8 +68,7 @@ lks_status vector_write_picks(vector *values, const vector *from, const uint32_t
     return LKS_OK;
 }
 
-/* A block at a time, as bytes, and from the end, so that no bit is overwritten before it has moved.
- */
+/* As bytes, in blocks from the end, so that no bit is overwritten before it has moved. */
 static void spread_bits(vector *values, size_t present, const uint8_t *validity, size_t rows)
 {
     const kernels *tier = values->kernels;

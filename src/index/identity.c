@@ -206,15 +206,26 @@ typedef struct file_check {
     void *argument;
     const char **paths, **versions;
     size_t count, files_per_task;
+    bool has_run;
     atomic_bool changed;
 } file_check;
 
+static lks_status run_meanwhile_once(file_check *check, lks_error *error)
+{
+    if (check->has_run)
+        return LKS_OK;
+    check->has_run = true;
+    return check->meanwhile(check->argument, error);
+}
+
+/* The first task is empty: it is usually the caller's, which then keeps no files waiting. */
 static lks_status run_check_task(void *argument, size_t task, size_t worker, lks_error *error)
 {
-    (void)worker;
     file_check *check = argument;
+    if (worker == 0)
+        TRY(run_meanwhile_once(check, error));
     if (task == 0)
-        return check->meanwhile(check->argument, error);
+        return LKS_OK;
     size_t first = (task - 1) * check->files_per_task;
     bool is_unchanged;
     if (store_is_local(check->store)) {
@@ -254,7 +265,7 @@ lks_status check_files(const index_scope *scope, const known_files *files,
                      is_small ? 1 : store_parallelism(source->store, source->context),
                      run_check_task, &check, scope->watch, error));
     *changed = check.changed;
-    return LKS_OK;
+    return run_meanwhile_once(&check, error);
 }
 
 lks_status known_files_schema(const index_scope *scope, const known_files *files,

@@ -24,7 +24,8 @@ lks_status identify_files(const index_scope *scope, file_list files, const segme
                           bool anew, known_files *result, lks_error *error);
 
 /* Looks at the files that need a check, and says whether any has changed since it was identified.
- * One thread runs `meanwhile` first, which must leave `files` as they are. */
+ * The calling thread, which alone reports progress, runs `meanwhile`. That must leave `files` as
+ * they are. */
 lks_status check_files(const index_scope *scope, const known_files *files,
                        lks_status (*meanwhile)(void *argument, lks_error *error), void *argument,
                        bool *changed, lks_error *error);

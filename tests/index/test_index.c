@@ -2,6 +2,7 @@
  * to 3,999 in steps that skip across the files, and `name` is "item<n>", every other one in
  * capitals.
  */
+#include "index/identity.h"
 #include "lakesift/index.h"
 #include "lakesift/query.h"
 #include "support/check.h"
@@ -254,6 +255,42 @@ static void threads_share_indexes_across_refreshes(void **state)
     assert_int_equal(lookups.right_answers, THREADS * 100);
 }
 
+static lks_status expect_thread(void *argument, lks_error *error)
+{
+    return thread_is_self(*(thread *)argument) ? LKS_OK
+                                               : FAIL(error, LKS_ERROR_QUERY, "on a worker");
+}
+
+/* Only the caller's thread calls `on_progress`, which is how a long build of an index is stopped.
+ */
+static void indexes_are_consulted_on_the_callers_thread_while_files_are_checked(void **state)
+{
+    (void)state;
+    enum { MANY = 100 };
+    scan_file items[MANY];
+    file_identity identities[MANY];
+    for (size_t i = 0; i < MANY; i++) {
+        items[i] = (scan_file){.path = "absent.parquet", .version = "1"};
+        identities[i] = (file_identity){.needs_check = true};
+    }
+    known_files files = {.items = items, .identities = identities, .count = MANY};
+    snapshot table = {0};
+    thread caller = thread_self();
+    lks_error error;
+    CHECK_OK(lks_context_open(&table.source.context, &(lks_context_options){.threads = 4}, &error));
+    CHECK_OK(lks_store_open_local(&table.source.store, &error));
+    for (int round = 0; round < 2000; round++) {
+        arena memory = {0};
+        bool changed = false;
+        CHECK_OK(check_files(&(index_scope){.state = &table, .memory = &memory}, &files,
+                             expect_thread, &caller, &changed, &error));
+        assert_true(changed);
+        arena_free(&memory);
+    }
+    lks_store_close(table.source.store);
+    lks_context_close(table.source.context);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -266,6 +303,7 @@ int main(void)
         TEST(a_stored_index_spares_the_other_files_their_footers),
         TEST(a_failing_store_never_gives_a_wrong_count),
         TEST(threads_share_indexes_across_refreshes),
+        cmocka_unit_test(indexes_are_consulted_on_the_callers_thread_while_files_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

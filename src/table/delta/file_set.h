@@ -18,8 +18,7 @@ typedef struct listed_file {
     };
     uint32_t partition; /* the number of its values in the set's `partitions` */
     bool is_foreign;    /* it lies in another store, and may not be read */
-    bool
-        is_converted; /* its statistics may be copied unchecked from its footer; unset in `parts` */
+    bool is_converted;  /* its statistics may be its footer's, unchecked; unset in `parts` */
 } listed_file;
 
 typedef struct file_set file_set;
