@@ -7,8 +7,9 @@ enum { TABLES = 4, GROUPS = 40000, BATCH_ROWS = 4000 };
 static const field columns[] = {{.name = "key", .type = TYPE_INT64},
                                 {.name = "number", .type = TYPE_INT64}};
 
-/* Each table gets every group once, the later rows first. A row's value is its position. */
-static void fill(group_table *table, size_t index, int64_t spacing)
+/* A table gets each group from `least` once, the later rows first. A row's value is its position.
+ */
+static void fill(group_table *table, size_t index, int64_t least, int64_t spacing)
 {
     lks_error error;
     for (int64_t first = GROUPS - BATCH_ROWS; first >= 0; first -= BATCH_ROWS) {
@@ -20,7 +21,7 @@ static void fill(group_table *table, size_t index, int64_t spacing)
             CHECK_OK(vector_reserve(values, BATCH_ROWS, &error));
             for (int64_t row = 0; row < BATCH_ROWS; row++)
                 ((int64_t *)values->values.data)[row] =
-                    i ? position + row : (first + row) * spacing;
+                    i ? position + row : (least + first + row) * spacing;
             CHECK_OK(vector_commit(values, BATCH_ROWS, NULL, 0, &error));
         }
         const vector *key = &rows.columns[0], *input = &rows.columns[1];
@@ -70,7 +71,7 @@ static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
         group_table tables[TABLES], *pointers[TABLES];
         for (size_t i = 0; i < TABLES; i++) {
             CHECK_OK(group_table_init(pointers[i] = &tables[i], 1, &sum, 1, context, &error));
-            fill(&tables[i], i, spacings[run / 2]);
+            fill(&tables[i], i, 0, spacings[run / 2]);
         }
         CHECK_OK(group_tables_merge(pointers, TABLES, NULL, &error));
         assert_int_equal(check_groups(tables, spacings[run / 2]), threads);
@@ -79,9 +80,54 @@ static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
     }
 }
 
+/* Returns how many groups are right, where the second table's rows come first and its groups begin
+ * at `shift`. */
+static size_t count_right_groups(const batch *rows, int64_t shift, int64_t spacing)
+{
+    size_t right = 0;
+    for (size_t row = 0; row < rows->row_count; row++) {
+        int64_t group = (int64_t)vector_get(&rows->columns[0], row).integer / spacing;
+        int64_t early = group >= shift ? (int64_t)(TABLES - 2) * GROUPS + group - shift : 0;
+        int64_t late = group < GROUPS ? (int64_t)(TABLES - 1) * GROUPS + group : 0;
+        right += vector_get(&rows->columns[1], row).integer == early + late &&
+                 vector_get(&rows->columns[2], row).integer == (early ? early : late);
+    }
+    return right;
+}
+
+static void two_tables_that_share_some_groups_or_none_give_each_once(void **state)
+{
+    (void)state;
+    static const int64_t shifts[] = {1, GROUPS / 3, GROUPS - 1, GROUPS};
+    const aggregate sum = {AGGREGATE_SUM, term_of_column(1, &columns[1]), &columns[1]};
+    lks_error error;
+    lks_context *context;
+    CHECK_OK(lks_context_open(&context, &(lks_context_options){.threads = 3}, &error));
+    for (size_t run = 0; run < 2 * COUNT_OF(shifts); run++) {
+        int64_t shift = shifts[run / 2], spacing = run % 2 ? 1000003 : 1;
+        group_table tables[2], *pointers[2];
+        for (size_t i = 0; i < 2; i++) {
+            CHECK_OK(group_table_init(pointers[i] = &tables[i], 1, &sum, 1, context, &error));
+            fill(&tables[i], i, i ? shift : 0, spacing);
+        }
+        CHECK_OK(group_tables_merge(pointers, 2, NULL, &error));
+        assert_int_equal(tables[0].group_count + tables[1].group_count, GROUPS + shift);
+        for (size_t i = 0; i < 2; i++) {
+            batch rows = {0};
+            CHECK_OK(group_table_finish(&tables[i], &rows, &error));
+            assert_int_equal(count_right_groups(&rows, shift, spacing), rows.row_count);
+            batch_free(&rows);
+            group_table_free(&tables[i]);
+        }
+        assert_int_equal(lks_context_memory_used(context), 0);
+    }
+    lks_context_close(context);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tables_merge_alike_on_one_thread_and_by_partition)};
+        cmocka_unit_test(tables_merge_alike_on_one_thread_and_by_partition),
+        cmocka_unit_test(two_tables_that_share_some_groups_or_none_give_each_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
