@@ -120,14 +120,28 @@ static lks_status check_hidden_folder(const folder_tree *tree, const tree_folder
                 tree->source.store->label, parent->path);
 }
 
+static bool is_hidden_folder(lks_str name)
+{
+    return looks_hidden(name) && !memchr(name.data, '=', name.size);
+}
+
+/* Whether listing a folder passes over `below`, a path within it. A folder's ends in a slash. */
+static bool listing_skips(const char *below)
+{
+    for (const char *slash; (slash = strchr(below, '/')); below = slash + 1) {
+        if (is_hidden_folder((lks_str){below, (size_t)(slash - below)}))
+            return true;
+    }
+    return *below &&
+           (looks_hidden((lks_str){below, strlen(below)}) || file_kind_of(below) == FILE_FOREIGN);
+}
+
 /* A folder that is named will be listed, which must not lose what was named within it too. */
 static lks_status check_named_within(const filling *run, lks_error *error)
 {
     for (size_t i = 1; run->is_given && i < run->count; i++) {
-        const char *path = run->found[i].path, *below = path + run->name_offset - 1;
-        bool is_file = path[strlen(path) - 1] != '/';
-        if (strstr(below, "/_") || strstr(below, "/.") ||
-            (is_file && file_kind_of(path) == FILE_FOREIGN))
+        const char *path = run->found[i].path;
+        if (listing_skips(path + run->name_offset))
             return FAIL(error, LKS_ERROR_ARGUMENT,
                         "%s%s: the list names its folder too, where it would be skipped; name the "
                         "folder's files instead",
@@ -141,7 +155,7 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
                              folder_contents *contents, lks_error *error)
 {
     folder_tree *tree = run->tree;
-    bool is_hidden = looks_hidden(name) && !memchr(name.data, '=', name.size);
+    bool is_hidden = is_hidden_folder(name);
     glob_state state =
         run->is_given ? parent->state : glob_step(&tree->pattern, parent->state, name, is_hidden);
     parent->has_own_folder |= name_is(name, LAKESIFT_FOLDER);

@@ -77,6 +77,17 @@ def test_a_glob_that_matches_a_delta_table_does_not_read_its_removed_files(tmp_p
     assert sorted(ids(tmp_path / "*" / "*.parquet")) == [1, 2]
 
 
+def test_a_named_folder_skips_hidden_folders_but_not_partitions_with_an_underscore(tmp_path):
+    put(tmp_path / "_day=1" / "a.parquet", 1)
+    put(tmp_path / "_day=1" / "_old" / "b.parquet", 2)
+    put(tmp_path / "_day=1" / "_c.parquet", 3)
+    for named in ("_day=1", "_day=1/a.parquet"):
+        assert ids([tmp_path, tmp_path / named]) == [1]
+    for named in ("_day=1/_old", "_day=1/_old/b.parquet", "_day=1/_c.parquet"):
+        with pytest.raises(lakesift.ArgumentError, match="names its folder too"):
+            ids([tmp_path, tmp_path / named])
+
+
 def test_a_named_file_is_not_lost_to_its_named_folder(tmp_path):
     put(tmp_path / "a.parquet", 1)
     put(tmp_path / "b.bak", 2)
