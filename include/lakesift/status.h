@@ -22,7 +22,7 @@
 #define LKS_API LKS_LINKAGE __attribute__((visibility("default")))
 #endif
 
-#define LKS_VERSION "0.1.0"
+#define LKS_VERSION "0.1.1"
 
 typedef enum lks_status {
     LKS_OK = 0,
