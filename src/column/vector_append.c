@@ -81,7 +81,7 @@ static void spread_bits(vector *values, size_t present, const uint8_t *validity,
         size_t valid = tier->count_bits(validity, first, count);
         present -= valid;
         bitmap_copy(packed, 0, bits, values->length + present, valid);
-        bitmap_to_bytes(bytes, packed, valid);
+        bitmap_to_bytes(bytes, packed, 0, valid);
         tier->spread(bytes, 1, valid, validity + first / 8, count);
         tier->levels_between(packed, bytes, count, 1, 1);
         bitmap_overwrite(bits, values->length + first, packed, count);

@@ -120,7 +120,7 @@ static lks_status test_entries(entry_answers *known, dictionary *source, evaluat
     TRY(borrow_bitmap(state, level, entries->length, &passed, error));
     TRY(test_plain(known->test, entries, entries->length, state, passed, error));
     TRY(buffer_reserve(&known->answers, state->memory, entries->length, 0, error));
-    bitmap_to_bytes(known->answers.data, passed, entries->length);
+    bitmap_to_bytes(known->answers.data, passed, 0, entries->length);
     known->passing = entries->kernels->count_bits(passed, 0, entries->length);
     shared_retain(&source->head);
     known->source = source;

@@ -57,12 +57,6 @@ void bitmap_overwrite(uint8_t *bitmap, size_t at, const uint8_t *from, size_t co
     }
 }
 
-void bitmap_to_bytes(uint8_t *bytes, const uint8_t *bitmap, size_t count)
-{
-    for (size_t i = 0; i < count; i += 8)
-        store_u64(bytes + i, bits_to_bytes(bitmap[i / 8]));
-}
-
 void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count)
 {
     memset(bitmap, 0, bitmap_size(size));

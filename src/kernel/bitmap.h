@@ -49,8 +49,16 @@ void bitmap_gather(uint8_t *bitmap, size_t at, const uint8_t *from, size_t first
 /* Writes `count` bits of `from` at `at`, and keeps the bits after them too. */
 void bitmap_overwrite(uint8_t *bitmap, size_t at, const uint8_t *from, size_t count);
 
-/* Turns each bit into a byte, 0 or 1. */
-void bitmap_to_bytes(uint8_t *bytes, const uint8_t *bitmap, size_t count);
+/* Turns each of `count` bits from `first` into a byte, 0 or 1. May write seven bytes too many, and
+ * read one too many unless `first` is a multiple of eight. */
+static inline void bitmap_to_bytes(uint8_t *bytes, const uint8_t *bitmap, size_t first,
+                                   size_t count)
+{
+    const uint8_t *from = bitmap + first / 8;
+    const unsigned shift = first % 8;
+    for (size_t i = 0; i < count; i += 8, from++)
+        store_u64(bytes + i, bits_to_bytes((uint8_t)((from[0] | from[shift > 0] << 8) >> shift)));
+}
 
 /* Of `size` bits, sets those at `picks`, which ascend, and clears the others. */
 void bitmap_mark(uint8_t *bitmap, size_t size, const uint32_t *picks, size_t count);

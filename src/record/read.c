@@ -26,9 +26,7 @@ static const bool *find_present(const binding *bound, const read_block *block,
         return block->live;
     if (is_null_column(bound) || block->values->null_count == block->values->length)
         return memset(present, false, block->count);
-    const uint8_t *validity = block->values->validity.data;
-    for (size_t i = 0, bit = block->first; i < block->count; i += 8, bit += 8)
-        store_u64(present + i, bits_to_bytes((uint8_t)(load_u32(validity + bit / 8) >> bit % 8)));
+    bitmap_to_bytes((uint8_t *)present, block->values->validity.data, block->first, block->count);
     for (size_t i = 0; block->live && i < block->count; i++)
         present[i] &= block->live[i];
     return present;

@@ -42,13 +42,6 @@ size_t count_levels(const uint8_t *levels, size_t count, uint8_t wanted)
     return total;
 }
 
-/* Below no list and nothing nullable, the levels are the bits. May write seven bytes too many. */
-static void raise_by_bits(uint8_t *levels, size_t count, const uint8_t *validity, size_t first)
-{
-    for (size_t i = 0, bit = first; i < count; i += 8, bit += 8)
-        store_u64(levels + i, bits_to_bytes((uint8_t)(load_u32(validity + bit / 8) >> bit % 8)));
-}
-
 /* Raises the levels that are defined so far and whose slot is valid. */
 static void define_valid(const shredder *self)
 {
@@ -61,7 +54,8 @@ static void define_valid(const shredder *self)
         for (size_t i = 0; i < count; i++)
             levels[i] += levels[i] == defined;
     } else if (self->values->null_count < self->values->length && defined == 0) {
-        raise_by_bits(levels, count, validity, self->slots.first);
+        /* Below no list and nothing nullable, the levels are the bits. */
+        bitmap_to_bytes(levels, validity, self->slots.first, count);
     } else if (self->values->null_count < self->values->length) {
         for (size_t i = 0, slot = self->slots.first; i < count; i++) {
             uint8_t level = levels[i];

@@ -207,8 +207,8 @@ static lks_status add_fixed(leaf_values *values, const vector *from, span rows,
         conversion some = {in + rows.first * field_width(from->field), picks, rows.count, out};
         return convert_fixed(some, from->field, values->leaf, error);
     }
-    for (size_t i = 0, bit = rows.first; !picks && i < rows.count; i += 8, bit += 8)
-        store_u64(out + i, bits_to_bytes((uint8_t)(load_u32(in + bit / 8) >> bit % 8)));
+    if (!picks)
+        bitmap_to_bytes(out, in, rows.first, rows.count);
     for (size_t i = 0; picks && i < rows.count; i++)
         out[i] = bit_get(in, rows.first + picks[i]);
     return LKS_OK;
