@@ -3,9 +3,6 @@
 #ifdef __aarch64__
 #include "kernel/arm/neon.h"
 
-/* With its shift within a byte, a wider value does not fit a 32-bit lane. */
-enum { WIDEST_IN_LANE = 25 };
-
 /* Picks four values out of 16 bytes. */
 typedef struct lane_picker {
     uint8x16_t bytes;
