@@ -12,16 +12,11 @@
 /* With room for any codec's overhead, a page's sizes still fit their 32-bit fields. */
 #define LARGEST_PAGE (GIB + GIB / 2)
 
-/* Level 1's own table, of 14 bits, forgets too much of a page of text. This costs no more time. */
-enum { ZSTD_TABLE_BITS = 16 };
-
-static void set_zstd_effort(ZSTD_CCtx *state, const file_plan *plan, search_effort effort)
+static void set_zstd_effort(ZSTD_CCtx *state, int level, search_effort effort)
 {
     static const int steps[] = {[SEARCH_NONE] = ZSTD_TARGETLENGTH_MAX, [SEARCH_SPARSE] = 2};
     ZSTD_CCtx_reset(state, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, plan->level);
-    if (plan->adapts_effort && effort == SEARCH_FULL)
-        ZSTD_CCtx_setParameter(state, ZSTD_c_hashLog, ZSTD_TABLE_BITS);
+    ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
     if (effort == SEARCH_FULL)
         return;
     /* A version that refuses these fails the probe, and so is not asked again. */
@@ -37,7 +32,7 @@ static size_t run_zstd(compressor *self, search_effort effort, lks_bytes raw, ui
         self->zstd = ZSTD_createCCtx();
     if (!self->zstd)
         return 0;
-    set_zstd_effort(self->zstd, self->plan, effort);
+    set_zstd_effort(self->zstd, self->plan->level, effort);
     size_t size = ZSTD_compress2(self->zstd, out, room, raw.data, raw.size);
     return ZSTD_isError(size) ? 0 : size;
 }
