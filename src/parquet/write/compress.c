@@ -17,7 +17,9 @@ static void set_zstd_effort(ZSTD_CCtx *state, int level, search_effort effort)
     static const int steps[] = {[SEARCH_NONE] = ZSTD_TARGETLENGTH_MAX, [SEARCH_SPARSE] = 2};
     ZSTD_CCtx_reset(state, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
-    if (effort == SEARCH_FULL)
+    if (effort == SEARCH_FAR)
+        ZSTD_CCtx_setParameter(state, ZSTD_c_hashLog, 16);
+    if (effort == SEARCH_FULL || effort == SEARCH_FAR)
         return;
     /* A version that refuses these fails the probe, and so is not asked again. */
     ZSTD_CCtx_setParameter(state, ZSTD_c_targetLength, steps[effort]);

@@ -21,7 +21,8 @@ typedef struct compressor {
 typedef enum {
     SEARCH_NONE,   /* zstd only codes the bytes by frequency; snappy stores them */
     SEARCH_SPARSE, /* zstd looks at every third position */
-    SEARCH_FULL
+    SEARCH_FULL,
+    SEARCH_FAR /* zstd, with a larger table of repeats */
 } search_effort;
 
 /* Compresses `raw`. The result is valid until the compressor is used again. */

@@ -108,6 +108,10 @@ static lks_status choose(prober *self, page_recipe *recipe, lks_error *error)
         TRY(try_recipe(self, (page_recipe){recipe->encoding, SEARCH_NONE}, recipe, error));
     if (recipe->effort == SEARCH_FULL && plan->codec == CODEC_ZSTD)
         TRY(try_recipe(self, (page_recipe){recipe->encoding, SEARCH_SPARSE}, recipe, error));
+    /* Level 1's own table forgets too much of a page of text. Numbers come out larger with more. */
+    if (recipe->effort == SEARCH_FULL && plan->codec == CODEC_ZSTD &&
+        self->data->values.leaf->physical == PHYSICAL_BYTE_ARRAY)
+        recipe->effort = SEARCH_FAR;
     return LKS_OK;
 }
 
