@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from decimal import Decimal
 
 import pyarrow as pa
@@ -121,6 +122,19 @@ def test_bounds_that_a_conversion_took_from_only_some_row_groups_lose_no_row(tmp
     hide_the_conversion(tmp_path, how)
     assert (ids(tmp_path, "s > 'b'"), ids(tmp_path, "s < 'b'")) == ([2], [1])
     assert len(pa.table(lakesift.open(tmp_path).files("s > 'b~' AND id > 10"))) == (name[0] == "a")
+
+
+@pytest.mark.parametrize("age", [0, 1])
+def test_a_file_converted_within_its_own_millisecond_is_doubted_too(tmp_path, age):
+    rows = pa.table({"id": [1, 2], "s": ["a", "z" * 6000]})
+    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=1)
+    convert_to_deltalake(tmp_path)
+    commit = tmp_path / "_delta_log" / f"{0:020}.json"
+    text = commit.read_text()
+    modified = int(re.search(r'"createdTime":(\d+)', text)[1]) - age
+    commit.write_text(re.sub(r'(?<="modificationTime":)\d+', str(modified), text))
+    hide_the_conversion(tmp_path, "checkpoint")
+    assert ids(tmp_path, "s > 'b'") == [2]
 
 
 @pytest.mark.parametrize("how", ["commit", "checkpoint"])

@@ -5,7 +5,7 @@
 
 bool may_be_converted(int64_t modified_millis, int64_t table_created_millis)
 {
-    return modified_millis >= EARLIEST_MILLIS && modified_millis < table_created_millis;
+    return modified_millis >= EARLIEST_MILLIS && modified_millis <= table_created_millis;
 }
 
 /* Spark and the Delta writers name a file `part-00000-`, an id and `c000`, and their bounds of

@@ -6,7 +6,7 @@
 #include "table/delta/statistics.h"
 
 /* Whether a file may have come from a conversion, judged without the commit that first added it:
- * it is older than its table. Either time is 0 when it is unknown. */
+ * it is no newer than its table. Either time is 0 when it is unknown. */
 bool may_be_converted(int64_t modified_millis, int64_t table_created_millis);
 
 /* Forgets what cannot be trusted in the entry of such a file. */
