@@ -111,20 +111,33 @@ static inline bool table_has(const set_matcher *matcher, uint64_t hash, const va
     return false;
 }
 
+/* For integers of `width` 4 or 8, or with a width of 0 for strings. */
+ALWAYS_INLINE uint64_t hash_row(const vector *values, size_t width, size_t row)
+{
+    if (width == 0) {
+        lks_bytes text = vector_bytes_at(values, row);
+        return XXH3_64bits(text.data, text.size);
+    }
+    const uint8_t *stored = values->values.data + row * width;
+    return hash_number(width == 4 ? load_u32(stored) : load_u64(stored));
+}
+
 /* The sieve runs without branches, and the table sees only what passes it. */
-ALWAYS_INLINE void look_up_integers(const set_matcher *matcher, const uint8_t *values, size_t width,
-                                    size_t count, uint8_t *matches)
+ALWAYS_INLINE void look_up_sieved(const set_matcher *matcher, const vector *values, size_t width,
+                                  size_t count, uint8_t *matches)
 {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t hashes[64], word = 0;
         for (size_t i = 0, rows = MIN(64, count - first); i < rows; i++) {
-            const uint8_t *stored = values + (first + i) * width;
-            hashes[i] = hash_number(width == 4 ? load_u32(stored) : load_u64(stored));
+            hashes[i] = hash_row(values, width, first + i);
             word |= (uint64_t)passes_sieve(matcher, hashes[i]) << i;
         }
         for (uint64_t left = word; left; left &= left - 1) {
-            int i = __builtin_ctzll(left);
-            word ^= (uint64_t)!table_has(matcher, hashes[i], NULL) << i;
+            size_t i = (size_t)__builtin_ctzll(left);
+            const value *text =
+                width == 0 ? &(value){VALUE_BYTES, .bytes = vector_bytes_at(values, first + i)}
+                           : NULL;
+            word ^= (uint64_t)!table_has(matcher, hashes[i], text) << i;
         }
         store_u64(matches + first / 8, word);
     }
@@ -170,36 +183,17 @@ static inline bool is_point(const set_matcher *matcher, value scalar, size_t wid
     return passes_sieve(matcher, hash) && table_has(matcher, hash, &scalar);
 }
 
-static void look_up_strings(const set_matcher *matcher, const vector *values, size_t count,
-                            uint8_t *matches)
-{
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t hashes[64], word = 0;
-        for (size_t i = 0, rows = MIN(64, count - first); i < rows; i++) {
-            lks_bytes row = vector_bytes_at(values, first + i);
-            hashes[i] = XXH3_64bits(row.data, row.size);
-            word |= (uint64_t)passes_sieve(matcher, hashes[i]) << i;
-        }
-        for (uint64_t left = word; left; left &= left - 1) {
-            size_t i = (size_t)__builtin_ctzll(left);
-            value row = {VALUE_BYTES, .bytes = vector_bytes_at(values, first + i)};
-            word ^= (uint64_t)!table_has(matcher, hashes[i], &row) << i;
-        }
-        store_u64(matches + first / 8, word);
-    }
-}
-
 static void look_up_points(const set_matcher *matcher, const vector *values, size_t count,
                            uint8_t *matches)
 {
     size_t width = field_width(values->field);
     bool integers = matcher->points[0].kind == VALUE_INTEGER;
     if (integers && width == 4) {
-        look_up_integers(matcher, values->values.data, 4, count, matches);
+        look_up_sieved(matcher, values, 4, count, matches);
     } else if (integers && width == 8) {
-        look_up_integers(matcher, values->values.data, 8, count, matches);
+        look_up_sieved(matcher, values, 8, count, matches);
     } else if (type_is_variable(values->field->type)) {
-        look_up_strings(matcher, values, count, matches);
+        look_up_sieved(matcher, values, 0, count, matches);
     } else {
         FILL_BITS(matches, count, is_point(matcher, vector_get(values, i), width))
     }

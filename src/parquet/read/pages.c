@@ -119,14 +119,6 @@ lks_status page_decompress(const page_source *source, const page_header *header,
     return LKS_OK;
 }
 
-static lks_status keep_bytes(value *bound, arena *memory, lks_error *error)
-{
-    if (bound->kind == VALUE_BYTES)
-        TRY_ALLOC(bound->bytes.data = arena_copy(memory, bound->bytes.data, bound->bytes.size),
-                  error);
-    return LKS_OK;
-}
-
 static lks_status add_bounds(const page_source *source, const page_header *header, arena *memory,
                              bounds **by_page, size_t count, lks_error *error)
 {
@@ -138,8 +130,8 @@ static lks_status add_bounds(const page_source *source, const page_header *heade
         raw = statistics_absent();
     bounds known =
         statistics_bounds(source->file->footer, source->chunk, &raw, header->value_count);
-    TRY(keep_bytes(&known.min, memory, error));
-    TRY(keep_bytes(&known.max, memory, error));
+    TRY(value_keep(&known.min, memory, error));
+    TRY(value_keep(&known.max, memory, error));
     TRY_PUSH(memory, *by_page, count, known, error);
     return LKS_OK;
 }
