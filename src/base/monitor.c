@@ -54,7 +54,7 @@ lks_status monitor_check(monitor *watch, lks_error *error)
         return FAIL(error, LKS_ERROR_CANCELLED, "the query was cancelled");
     if (watch->deadline_nanos && os_monotonic_nanos() > watch->deadline_nanos)
         return FAIL(error, LKS_ERROR_DEADLINE, "the query ran past its deadline");
-    return LKS_OK;
+    return monitor_check(watch->outer, error);
 }
 
 void monitor_add(monitor *watch, const lks_stats *delta)

@@ -26,6 +26,8 @@ typedef struct monitor {
     lks_progress_callback on_progress;
     void *progress_argument;
     bool explaining; /* remarks on stages are wanted */
+    struct monitor
+        *outer; /* optional: a run that stops this one too, but gets none of its figures */
 
     atomic_bool stopped;
     mutex lock;

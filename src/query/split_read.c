@@ -229,8 +229,9 @@ static lks_status choose_files(snapshot *self, const file_choice *choice, arena 
     return LKS_OK;
 }
 
-static lks_status stay(snapshot *self, snapshot **result, lks_error *error)
+static lks_status stay(snapshot *self, monitor *watch, snapshot **result, lks_error *error)
 {
+    (void)watch;
     (void)error;
     shared_retain(&self->head);
     *result = self;
@@ -244,7 +245,7 @@ static void destroy_snapshot(shared *head)
     free(state);
 }
 
-static lks_status open_snapshot(lks_table *table, void *argument, snapshot **result,
+static lks_status open_snapshot(lks_table *table, void *argument, monitor *watch, snapshot **result,
                                 lks_error *error)
 {
     static const snapshot_operations operations = {.choose_files = choose_files, .refresh = stay};
@@ -255,7 +256,7 @@ static lks_status open_snapshot(lks_table *table, void *argument, snapshot **res
     base->source.matching = reader->flags & SPLIT_MATCHES_BY_ID ? MATCH_BY_ID : MATCH_BY_NAME;
     base->schema = &reader->state->schema;
     base->schema_is_complete = true;
-    return stay(base, result, error);
+    return stay(base, watch, result, error);
 }
 
 static lks_status open_table(split_reader *reader, const lks_table_options *given,

@@ -109,6 +109,7 @@ lks_status store_stat(lks_store *store, const char *path, lks_object_info *info,
 {
     lks_error cause;
     *info = (lks_object_info){0};
+    TRY(monitor_check(watch, error));
     begin_call(store, watch, store->operations.is_remote, 0);
     lks_status status = store->operations.stat(store->self, path, info, blank(&cause));
     store_lend_watch(store, NULL);
@@ -119,6 +120,7 @@ lks_status store_list(lks_store *store, const lks_list_request *request, monitor
                       lks_error *error)
 {
     lks_error cause;
+    TRY(monitor_check(watch, error));
     begin_call(store, watch, 1, 0);
     lks_status status = store->operations.list(store->self, request, blank(&cause));
     store_lend_watch(store, NULL);

@@ -355,18 +355,18 @@ lks_status folder_tree_list(folder_tree *tree, const folder_request *requests, s
 }
 
 lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_bool *abandoned,
-                                 lks_error *error)
+                                 monitor *watch, lks_error *error)
 {
     listing list = {
         .folder = tree->root, .is_recursive = whole, .is_first = true, .abandoned = abandoned};
     arena scratch = {0};
-    listing_round round = {.tree = tree, .listings = &list, .count = 1};
+    listing_round round = {.tree = tree, .listings = &list, .count = 1, .watch = watch};
     lks_status status = read_write_stamp(tree, NULL, &scratch, &tree->write_stamp, error);
     if (status == LKS_OK)
         status = run_round(&round, &scratch, error);
     arena_free(&scratch);
     if (status == LKS_ERROR_CANCELLED && whole && list.has_record)
-        return folder_tree_list_root(tree, false, abandoned, error);
+        return folder_tree_list_root(tree, false, abandoned, watch, error);
     return status;
 }
 

@@ -97,7 +97,7 @@ lks_status folder_tree_list_all(folder_tree *tree, monitor *watch, lks_error *er
  * unless the table proves to be large and to have a record of its partition types. It fails with
  * LKS_ERROR_CANCELLED at a Delta log, or once `*abandoned`, which is optional, is set. */
 lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_bool *abandoned,
-                                 lks_error *error);
+                                 monitor *watch, lks_error *error);
 
 /* Looks for Parquet's magic in files that are FILE_UNSURE, and settles their kind. */
 lks_status folder_tree_probe(folder_tree *tree, tree_entry *const *files, size_t count,

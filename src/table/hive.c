@@ -241,10 +241,10 @@ static lks_status choose_files(snapshot *self, const file_choice *choice, arena 
     return LKS_OK;
 }
 
-static lks_status refresh(snapshot *self, snapshot **result, lks_error *error)
+static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks_error *error)
 {
     const hive_table *common = CONTAINER_OF(self, hive_view, base)->common;
-    return common->reopen(common->table, common->argument, result, error);
+    return common->reopen(common->table, common->argument, watch, result, error);
 }
 
 static const snapshot_operations hive_operations = {choose_files, refresh, explore};
@@ -261,8 +261,8 @@ static const tree_folder *common_folder(const folder_tree *tree)
 
 /* Some of a table's partitions or files take their types from the whole table's record, and so does
  * its folder in a list. */
-static lks_status read_record_above(const lks_table *table, folder_tree *tree, const field **record,
-                                    lks_error *error)
+static lks_status read_record_above(const lks_table *table, folder_tree *tree, monitor *watch,
+                                    const field **record, lks_error *error)
 {
     const tree_folder *folder = common_folder(tree);
     bool is_one_file = !tree->root && tree->top.contents->folder_count == 0;
@@ -273,7 +273,7 @@ static lks_status read_record_above(const lks_table *table, folder_tree *tree, c
     TRY_ALLOC(path, error);
     if (tree->root && strcmp(path, tree->root->path) == 0)
         return LKS_OK;
-    lks_status status = partition_record_read(tree->source.context, tree->source.store, path,
+    lks_status status = partition_record_read(tree->source.context, tree->source.store, path, watch,
                                               &tree->memory, record, error);
     /* Credentials may cover the partition alone, and a web server cannot be listed. */
     bool is_web = strncmp(tree->source.store->label, "http", strlen("http")) == 0;
@@ -281,8 +281,8 @@ static lks_status read_record_above(const lks_table *table, folder_tree *tree, c
                                                                                      : status;
 }
 
-static lks_status read_declarations(lks_table *table, folder_tree *tree, declared_keys *declared,
-                                    lks_error *error)
+static lks_status read_declarations(lks_table *table, folder_tree *tree, monitor *watch,
+                                    declared_keys *declared, lks_error *error)
 {
     const field **lists = declared->lists;
     lists[DECLARED_BY_SCHEMA] = table->declared_schema;
@@ -292,9 +292,9 @@ static lks_status read_declarations(lks_table *table, folder_tree *tree, declare
     const field **record = &lists[DECLARED_BY_RECORD];
     if (tree->has_own_folder)
         TRY(partition_record_read(table->source.context, table->source.store, tree->root->path,
-                                  &tree->memory, record, error));
+                                  watch, &tree->memory, record, error));
     /* A partition's own folder may hold just an index. */
-    return *record ? LKS_OK : read_record_above(table, tree, record, error);
+    return *record ? LKS_OK : read_record_above(table, tree, watch, record, error);
 }
 
 static lks_status check_has_files(hive_view *view, lks_error *error)
@@ -319,20 +319,20 @@ static lks_status check_has_files(hive_view *view, lks_error *error)
 }
 
 lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_opener reopen,
-                              void *argument, snapshot **result, lks_error *error)
+                              void *argument, monitor *watch, snapshot **result, lks_error *error)
 {
     hive_table *common = ARENA_NEW(&tree->memory, hive_table, 1);
     TRY_ALLOC(common, error);
     *common = (hive_table){table, reopen, argument, .inferred_generation = SIZE_MAX};
     declared_keys declared = {0};
-    TRY(read_declarations(table, tree, &declared, error));
+    TRY(read_declarations(table, tree, watch, &declared, error));
     if (!declared.lists[DECLARED_BY_OPTION] &&
         !(declared.lists[DECLARED_BY_RECORD] && tree->has_own_folder))
-        TRY(folder_tree_list_all(tree, NULL, error));
+        TRY(folder_tree_list_all(tree, watch, error));
 
     hive_view *view;
     TRY(new_view(tree, common, &declared, &view, error));
-    lks_status status = update_schema(view, NULL, error);
+    lks_status status = update_schema(view, watch, error);
     if (status == LKS_OK)
         status = check_has_files(view, error);
     return hand_over(view, status, result);

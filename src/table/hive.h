@@ -60,12 +60,14 @@ void hive_walk_describe_foreign(const hive_walk *walk, text_builder *text);
 
 /* Makes a snapshot of a tree whose root, if it has one, is listed. Refreshing it calls `reopen`. */
 lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_opener reopen,
-                              void *argument, snapshot **result, lks_error *error);
+                              void *argument, monitor *watch, snapshot **result, lks_error *error);
 
 /* A snapshot_opener for whatever is at `table->path`: a file, a folder, a glob or a Delta table. */
-lks_status snapshot_open_path(lks_table *table, void *unused, snapshot **result, lks_error *error);
+lks_status snapshot_open_path(lks_table *table, void *unused, monitor *watch, snapshot **result,
+                              lks_error *error);
 
 /* A snapshot_opener for a NULL-terminated array of paths, which outlives the table's snapshots. */
-lks_status snapshot_open_paths(lks_table *table, void *paths, snapshot **result, lks_error *error);
+lks_status snapshot_open_paths(lks_table *table, void *paths, monitor *watch, snapshot **result,
+                               lks_error *error);
 
 #endif

@@ -46,7 +46,8 @@ lks_status partition_types_parse(const char *text, arena *memory, const field **
 /* The columns recorded for the table at `root`, outermost first, as the children of a struct; NULL
  * if it has no record. */
 lks_status partition_record_read(const lks_context *context, lks_store *store, const char *root,
-                                 arena *memory, const field **columns, lks_error *error);
+                                 monitor *watch, arena *memory, const field **columns,
+                                 lks_error *error);
 
 /* Records the partition columns of the table at `root`; call it before publishing data files. With
  * `replace`, this record stands, and a `count` of 0 removes it. Without, the first writer's record

@@ -24,6 +24,7 @@ typedef struct record_folder {
     const lks_context *context;
     lks_store *store;
     const char *root, *path;
+    monitor *watch;
     arena *memory;
     marker *markers;
     size_t count;
@@ -55,7 +56,7 @@ static lks_status list_markers(record_folder *folder, lks_error *error)
     folder->standing = NULL;
     lks_list_request request = {
         .folder = folder->path, .on_entry = note_marker, .argument = folder};
-    lks_status status = store_list(folder->store, &request, NULL, error);
+    lks_status status = store_list(folder->store, &request, folder->watch, error);
     TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
     for (size_t i = 0; i < folder->count; i++) {
         if (!folder->standing || folder->markers[i].generation > folder->standing->generation)
@@ -74,7 +75,7 @@ static lks_status parse_list(const record_folder *folder, const char *start, con
     lks_status status = is_empty
                             ? LKS_OK
                             : store_read_all(folder->store, path, NULL, folder->context->memory,
-                                             &rest, &size, NULL, error);
+                                             &rest, &size, folder->watch, error);
     const char *text = start;
     if (status == LKS_OK && size > 0)
         text = arena_format(folder->memory, "%s%.*s", start, (int)MIN(size, LARGEST_RECORD),
@@ -106,9 +107,11 @@ static lks_status read_standing(const record_folder *folder, const field **colum
 }
 
 lks_status partition_record_read(const lks_context *context, lks_store *store, const char *root,
-                                 arena *memory, const field **columns, lks_error *error)
+                                 monitor *watch, arena *memory, const field **columns,
+                                 lks_error *error)
 {
-    record_folder folder = {.context = context, .store = store, .root = root, .memory = memory};
+    record_folder folder = {
+        .context = context, .store = store, .root = root, .watch = watch, .memory = memory};
     *columns = NULL;
     TRY(list_markers(&folder, error));
     return read_standing(&folder, columns, error);

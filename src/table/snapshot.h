@@ -34,7 +34,7 @@ typedef struct snapshot_operations {
     lks_status (*choose_files)(snapshot *self, const file_choice *choice, arena *memory,
                                file_list *files, lks_error *error);
     /* A reference to the table's current state, which may be `self`. */
-    lks_status (*refresh)(snapshot *self, snapshot **result, lks_error *error);
+    lks_status (*refresh)(snapshot *self, monitor *watch, snapshot **result, lks_error *error);
     /* Optional, for a table that is explored as queries need it. Gives a view of the same state
      * whose schema and files are known well enough for `request`. */
     lks_status (*explore)(snapshot *self, const struct table_request *request, snapshot **view,

@@ -10,6 +10,8 @@
 
 #define MEMORY_FILE "(memory)"
 
+enum { CANCEL_POLL_MS = 20 };
+
 static void destroy_table(shared *head)
 {
     lks_table *table = CONTAINER_OF(head, lks_table, head);
@@ -22,7 +24,7 @@ static void destroy_table(shared *head)
     if (table->source.context)
         lks_context_close(table->source.context);
     mutex_destroy(&table->lock);
-    mutex_destroy(&table->refreshing);
+    condition_destroy(&table->refreshed);
     arena_free(&table->memory);
     free(table);
 }
@@ -126,7 +128,7 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
     TRY_ALLOC(*result = table, error);
     shared_init(&table->head, destroy_table);
     mutex_init(&table->lock);
-    mutex_init(&table->refreshing);
+    condition_init(&table->refreshed);
     if (options)
         table->options = *options;
     if (table->options.context)
@@ -147,7 +149,7 @@ static lks_status finish_opening(lks_table **table, lks_status status, snapshot_
     snapshot *first = NULL;
     if (status == LKS_OK) {
         (*table)->read_nanos = os_monotonic_nanos();
-        status = open(*table, argument, &first, error);
+        status = open(*table, argument, NULL, &first, error);
     }
     if (status == LKS_OK) {
         (*table)->current = first;
@@ -224,34 +226,66 @@ static snapshot *acquire_current(lks_table *table, int64_t *read_nanos)
     return current;
 }
 
-/* Of threads that ask at once, one does the work. A failure leaves the table as it was. */
-static lks_status refresh_unless_read_since(lks_table *table, int64_t since, lks_error *error)
+/* Waits until the table has been read since `since`, or it is this thread's turn to read it. */
+static lks_status await_turn(lks_table *table, int64_t since, monitor *watch, bool *has_turn,
+                             lks_error *error)
 {
-    mutex_lock(&table->refreshing);
-    int64_t read_nanos;
-    snapshot *old = acquire_current(table, &read_nanos);
-    int64_t now = os_monotonic_nanos();
-    snapshot *fresh = NULL;
-    lks_status status = read_nanos > since ? LKS_OK : old->operations->refresh(old, &fresh, error);
-    if (status == LKS_OK && fresh) {
+    for (;;) {
         mutex_lock(&table->lock);
+        if (table->is_refreshing && table->read_nanos <= since)
+            condition_wait_for(&table->refreshed, &table->lock, CANCEL_POLL_MS);
+        bool is_fresh = table->read_nanos > since;
+        *has_turn = !is_fresh && !table->is_refreshing;
+        table->is_refreshing |= *has_turn;
+        mutex_unlock(&table->lock);
+        if (is_fresh || *has_turn)
+            return LKS_OK;
+        TRY(monitor_check(watch, error));
+    }
+}
+
+/* Of threads that ask at once, one does the work. A failure leaves the table as it was, and the
+ * next thread tries. */
+static lks_status refresh_unless_read_since(lks_table *table, int64_t since, monitor *watch,
+                                            lks_error *error)
+{
+    bool has_turn;
+    TRY(await_turn(table, since, watch, &has_turn, error));
+    if (!has_turn)
+        return LKS_OK;
+    snapshot *old = table->current, *fresh = NULL; /* only the thread whose turn it is changes it */
+    int64_t now = os_monotonic_nanos();
+    monitor uncounted;
+    monitor_init(&uncounted);
+    uncounted.outer = watch;
+    lks_status status = old->operations->refresh(old, &uncounted, &fresh, error);
+    monitor_destroy(&uncounted);
+
+    mutex_lock(&table->lock);
+    if (status == LKS_OK) {
         table->current = fresh;
         table->read_nanos = now;
-        mutex_unlock(&table->lock);
-        shared_release(&old->head);
     }
-    mutex_unlock(&table->refreshing);
-    shared_release(&old->head);
+    table->is_refreshing = false;
+    condition_broadcast(&table->refreshed);
+    mutex_unlock(&table->lock);
+    if (status == LKS_OK)
+        shared_release(&old->head);
     return status;
+}
+
+lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error)
+{
+    context_enter(table->source.context);
+    return refresh_unless_read_since(table, os_monotonic_nanos(), watch, error);
 }
 
 lks_status lks_table_refresh(lks_table *table, lks_error *error)
 {
-    context_enter(table->source.context);
-    return refresh_unless_read_since(table, os_monotonic_nanos(), error);
+    return table_refresh(table, NULL, error);
 }
 
-lks_status table_snapshot(lks_table *table, snapshot **result, lks_error *error)
+lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error)
 {
     context_enter(table->source.context);
     int64_t read_nanos;
@@ -262,7 +296,7 @@ lks_status table_snapshot(lks_table *table, snapshot **result, lks_error *error)
         return LKS_OK;
     shared_release(&(*result)->head);
     *result = NULL;
-    TRY(refresh_unless_read_since(table, now - (int64_t)max_age_ms * 1000000, error));
+    TRY(refresh_unless_read_since(table, now - (int64_t)max_age_ms * 1000000, watch, error));
     *result = acquire_current(table, &read_nanos);
     return LKS_OK;
 }
@@ -282,7 +316,7 @@ shared *table_attachment(lks_table *table, shared *offer)
 lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_error *error)
 {
     snapshot *current;
-    TRY(table_snapshot(table, &current, error));
+    TRY(table_snapshot(table, NULL, &current, error));
     arena memory = {0};
     table_files all = {0};
     const field *columns = current->schema;

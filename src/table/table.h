@@ -15,11 +15,12 @@ struct lks_table {
     file_source source;
     arena memory; /* not to be used once the table is open */
 
-    mutex lock;         /* guards the next three */
+    mutex lock;         /* guards the next four */
     snapshot *current;  /* use table_snapshot */
     int64_t read_nanos; /* when `current` was known to be fresh */
     shared *attachment; /* use table_attachment */
-    mutex refreshing;
+    bool is_refreshing;
+    condition refreshed;
     atomic_uint restarts; /* listings in a row that a write has spoilt */
 };
 
@@ -31,8 +32,8 @@ lks_table *table_retain(lks_table *table);
 
 /* Makes a table's first snapshot. All of `table` is set but `current`. The snapshot may keep the
  * pointer, and must not retain it. */
-typedef lks_status (*snapshot_opener)(lks_table *table, void *argument, snapshot **result,
-                                      lks_error *error);
+typedef lks_status (*snapshot_opener)(lks_table *table, void *argument, monitor *watch,
+                                      snapshot **result, lks_error *error);
 
 /* lks_table_open, for a kind of table that the URI does not tell. */
 lks_status table_open_with(lks_table **table, const char *uri, const lks_table_options *options,
@@ -40,7 +41,11 @@ lks_status table_open_with(lks_table **table, const char *uri, const lks_table_o
 
 /* A reference to the current snapshot, refreshed first if it is older than `max_age_ms`. Release it
  * with shared_release, before the table. */
-lks_status table_snapshot(lks_table *table, snapshot **result, lks_error *error);
+lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error);
+
+/* lks_table_refresh for a run. Here and above, `watch` can stop the work, and the wait for another
+ * thread's, but does not count it. */
+lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error);
 
 /* Borrows the one item that a higher layer keeps with the table. If there is none yet, the table
  * takes a reference to `offer`, which may be NULL. */

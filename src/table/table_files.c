@@ -157,14 +157,14 @@ lks_status table_choose_files(lks_table *table, const table_request *request, ar
     *chosen = (table_files){.table = table};
     for (int attempt = 0;; attempt++) {
         snapshot *current;
-        TRY(table_snapshot(table, &current, error));
+        TRY(table_snapshot(table, request->watch, &current, error));
         lks_status status = snapshot_choose_files(table, current, request, memory, chosen, error);
         shared_release(&current->head);
         if (status == LKS_OK)
             table->restarts = 0;
         if (status != LKS_ERROR_CHANGED || chosen->state || attempt == MAX_RESTARTS)
             return status;
-        TRY(lks_table_refresh(table, error));
+        TRY(table_refresh(table, request->watch, error));
     }
 }
 

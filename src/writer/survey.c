@@ -371,7 +371,7 @@ static lks_status survey_folder(destination *place, const file_plan *plan, lks_e
                      error));
     TRY(walk_folder(&walk, "", 0, error));
     /* After the files: an appender that is racing with this one writes its record before them. */
-    TRY(partition_record_read(place->context, place->store, place->path, &place->memory,
+    TRY(partition_record_read(place->context, place->store, place->path, NULL, &place->memory,
                               &place->old_record, error));
     place->needs_record = place->key_count > 0 || place->old_record;
     if (place->mode == LKS_WRITE_OVERWRITE)

@@ -105,15 +105,16 @@ static void the_first_record_stands_until_it_is_replaced(void **state)
 
     const field *read;
     CHECK_OK(write_record(&the, the.lists[0], true, &error));
-    CHECK_OK(partition_record_read(the.context, the.store, the.root, &memory, &read, &error));
+    CHECK_OK(partition_record_read(the.context, the.store, the.root, NULL, &memory, &read, &error));
     assert_true(field_same_type(read, the.lists[0]));
     CHECK_OK(write_record(&the, &(field){0}, true, &error));
-    CHECK_OK(partition_record_read(the.context, the.store, the.root, &memory, &read, &error));
+    CHECK_OK(partition_record_read(the.context, the.store, the.root, NULL, &memory, &read, &error));
     assert_null(read);
 
     scratch_write(*state, "table/_lakesift/partitions-2-0=year", "", 0);
-    CHECK_FAILS(partition_record_read(the.context, the.store, the.root, &memory, &read, &error),
-                LKS_ERROR_UNSUPPORTED, "newer lakesift");
+    CHECK_FAILS(
+        partition_record_read(the.context, the.store, the.root, NULL, &memory, &read, &error),
+        LKS_ERROR_UNSUPPORTED, "newer lakesift");
     lks_store_close(the.store);
     lks_context_close(the.context);
 }

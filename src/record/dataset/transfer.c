@@ -82,7 +82,7 @@ static lks_status load_rows(lks_dataset *self, query_run *run, lks_error *error)
 static lks_status note_source(lks_dataset *self, lks_table *table, lks_error *error)
 {
     snapshot *state;
-    TRY(table_snapshot(table, &state, error));
+    TRY(table_snapshot(table, NULL, &state, error));
     bool is_folder = state->root != NULL;
     shared_release(&state->head);
     self->source = table_retain(table);

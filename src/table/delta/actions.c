@@ -188,7 +188,7 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
     const file_source *source = &reader->table->source;
     size_t size = 0;
     TRY(store_read_all(source->store, file->path, &file->info, source->context->memory,
-                       &reader->bytes, &size, NULL, error));
+                       &reader->bytes, &size, reader->watch, error));
     /* Order means nothing in a reconciled compaction, but some are just their commits' lines,
      * newest first, which is how delta-kernel reads them. */
     actions->is_newest_first = file->last_version > file->version;
@@ -201,7 +201,7 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
 }
 
 lks_status log_reading_init(log_reading *reading, const lks_table *table, const log_route *route,
-                            lks_error *error)
+                            monitor *watch, lks_error *error)
 {
     *reading = (log_reading){.table = table, .route = route};
     size_t width = store_parallelism(table->source.store, table->source.context);
@@ -211,7 +211,7 @@ lks_status log_reading_init(log_reading *reading, const lks_table *table, const 
         return FAIL_MEMORY(error);
     reading->width = width;
     for (size_t i = 0; i < width; i++)
-        reading->readers[i].table = table;
+        reading->readers[i] = (action_reader){.table = table, .watch = watch};
     return LKS_OK;
 }
 

@@ -32,9 +32,10 @@ typedef struct log_actions {
     commit_metrics promised;
 } log_actions;
 
-/* One thread's state. Zero it, then set `table`. */
+/* One thread's state. Zero it, then set `table` and perhaps `watch`. */
 typedef struct action_reader {
     const lks_table *table;
+    monitor *watch;
     arena added;   /* what the files of `add` actions point to */
     arena passing; /* the rest of the actions */
     json_reader json;
@@ -67,7 +68,7 @@ typedef struct log_reading {
 
 /* Free the reading even when this fails. */
 lks_status log_reading_init(log_reading *reading, const lks_table *table, const log_route *route,
-                            lks_error *error);
+                            monitor *watch, lks_error *error);
 void log_reading_free(log_reading *reading);
 
 /* A loop_body that reads one step of a log_reading. */

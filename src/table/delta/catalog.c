@@ -8,8 +8,9 @@
 #include "table/delta/path.h"
 #include "table/table.h"
 
-static lks_status refresh(snapshot *self, snapshot **result, lks_error *error)
+static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks_error *error)
 {
+    (void)watch;
     (void)error;
     shared_retain(&self->head);
     *result = self;
@@ -301,8 +302,10 @@ static lks_status fill(listed_snapshot *self, const lks_table *table,
     return status;
 }
 
-static lks_status open_snapshot(lks_table *table, void *stream, snapshot **result, lks_error *error)
+static lks_status open_snapshot(lks_table *table, void *stream, monitor *watch, snapshot **result,
+                                lks_error *error)
 {
+    (void)watch;
     listed_snapshot *self =
         listed_snapshot_new(sizeof *self, &OPERATIONS, &table->source, table->path);
     TRY_ALLOC(self, error);

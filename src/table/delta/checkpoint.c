@@ -147,7 +147,7 @@ static lks_status read_batches(checkpoint_reader *self, scan *running, const sca
 
 /* One request puts a small remote file in the store's cache, where the scans then find its footer,
  * its columns and later its statistics. Any failure is left for them to meet. */
-static void fetch_ahead(const file_source *source, const scan_file *part)
+static void fetch_ahead(const file_source *source, const scan_file *part, monitor *watch)
 {
     if (!source->store->operations.is_remote || part->size == 0 || part->size > SMALL_CHECKPOINT)
         return;
@@ -155,7 +155,7 @@ static void fetch_ahead(const file_source *source, const scan_file *part)
     (void)snprintf(known.version, sizeof known.version, "%s", part->version ? part->version : "");
     buffer bytes = {0};
     (void)store_read_all(source->store, part->path, &known, source->context->memory, &bytes,
-                         &(size_t){0}, NULL, NULL);
+                         &(size_t){0}, watch, NULL);
     buffer_free(&bytes);
 }
 
@@ -166,7 +166,7 @@ static lks_status read_parts(checkpoint_reader *self, size_t first, size_t end, 
     if (first == end)
         return LKS_OK;
     if (end - first == 1)
-        fetch_ahead(&self->files->source, &self->files->parts[first]);
+        fetch_ahead(&self->files->source, &self->files->parts[first], self->reader->watch);
     const field *paths[COUNT_OF(COLUMNS)];
     column_ref references[COUNT_OF(COLUMNS)];
     scan_output outputs[COUNT_OF(COLUMNS)];
@@ -181,7 +181,8 @@ static lks_status read_parts(checkpoint_reader *self, size_t first, size_t end, 
                             .columns = &(column_set){references, column_count},
                             .outputs = outputs,
                             .output_count = column_count,
-                            .limit = NO_LIMIT};
+                            .limit = NO_LIMIT,
+                            .watch = self->reader->watch};
     scan *running = NULL;
     TRY(scan_open(&running, &request, error));
     lks_status status = read_batches(self, running, self->files->parts, first, error);

@@ -5,11 +5,11 @@
 static const char *const KEYS[TOTAL_COUNT] = {"numFiles", "tableSizeBytes", "numDeletedRecordsOpt"};
 static const char *const UNITS[TOTAL_COUNT] = {"files", "bytes", "deleted rows"};
 
-void checksum_read(const lks_table *table, version_checksum *checksum)
+void checksum_read(const lks_table *table, monitor *watch, version_checksum *checksum)
 {
     if (checksum->file)
         log_read_numbers(table, checksum->file->path, &checksum->file->info, KEYS, TOTAL_COUNT,
-                         checksum->totals);
+                         watch, checksum->totals);
 }
 
 static void add_layer(const file_layer *layer, uint64_t totals[TOTAL_COUNT])

@@ -13,7 +13,7 @@ typedef struct version_checksum {
 } version_checksum;
 
 /* The file is optional, so one that cannot be read says nothing. */
-void checksum_read(const lks_table *table, version_checksum *checksum);
+void checksum_read(const lks_table *table, monitor *watch, version_checksum *checksum);
 
 /* LKS_ERROR_CORRUPT if the snapshot's files do not add up to the totals. */
 lks_status checksum_verify(const version_checksum *checksum, const listed_snapshot *state,

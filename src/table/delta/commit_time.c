@@ -19,9 +19,9 @@ int64_t *commit_file_times(const log_files *commits, arena *memory)
 typedef enum { NOT_STAMPED, STAMPED_BY_THEN, STAMPED_LATER } stamp;
 
 static lks_status read_stamp(const lks_table *table, const log_file *commit, int128 nanos,
-                             stamp *result, lks_error *error)
+                             monitor *watch, stamp *result, lks_error *error)
 {
-    action_reader reader = {.table = table};
+    action_reader reader = {.table = table, .watch = watch};
     log_actions actions = {0};
     lks_status status = actions_read_file(&reader, commit, &actions, error);
     action_reader_free(&reader);
@@ -33,13 +33,13 @@ static lks_status read_stamp(const lks_table *table, const log_file *commit, int
 /* Once in-commit timestamps are on, every commit has one, and they ascend. This drops from the end
  * of `commits` those stamped after `nanos`, and gives the stamp of the last one left. */
 static lks_status drop_later_stamps(const lks_table *table, log_files *commits, int128 nanos,
-                                    stamp *last, lks_error *error)
+                                    monitor *watch, stamp *last, lks_error *error)
 {
     size_t low = 0;
     *last = NOT_STAMPED;
     for (size_t probe = commits->count - 1; low < commits->count;) {
         stamp found = NOT_STAMPED;
-        TRY(read_stamp(table, &commits->items[probe], nanos, &found, error));
+        TRY(read_stamp(table, &commits->items[probe], nanos, watch, &found, error));
         if (found == STAMPED_LATER) {
             commits->count = probe;
         } else {
@@ -63,7 +63,8 @@ static lks_status drop_later_files(log_files *commits, int128 nanos, lks_error *
 }
 
 lks_status commit_version_as_of(const lks_table *table, const log_listing *listing,
-                                const char *text, int64_t *version, lks_error *error)
+                                const char *text, monitor *watch, int64_t *version,
+                                lks_error *error)
 {
     int128 nanos = 0;
     bool inexact = false;
@@ -72,7 +73,7 @@ lks_status commit_version_as_of(const lks_table *table, const log_listing *listi
                     "as_of \"%s\" is not a time such as 2024-03-09 14:05:00", text);
     log_files commits = listing->commits;
     stamp last = NOT_STAMPED;
-    TRY(drop_later_stamps(table, &commits, nanos, &last, error));
+    TRY(drop_later_stamps(table, &commits, nanos, watch, &last, error));
     if (last == NOT_STAMPED)
         TRY(drop_later_files(&commits, nanos, error));
     if (commits.count == 0)

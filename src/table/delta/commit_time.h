@@ -11,6 +11,7 @@ int64_t *commit_file_times(const log_files *commits, arena *memory);
 
 /* The version in force at the time that `text` spells. `listing` is the whole log. */
 lks_status commit_version_as_of(const lks_table *table, const log_listing *listing,
-                                const char *text, int64_t *version, lks_error *error);
+                                const char *text, monitor *watch, int64_t *version,
+                                lks_error *error);
 
 #endif

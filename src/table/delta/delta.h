@@ -6,6 +6,7 @@
 
 /* A snapshot_opener for the version that the table's options ask for. Succeeds with NULL when
  * `table->path` holds no Delta log. */
-lks_status delta_snapshot_open(lks_table *table, void *unused, snapshot **result, lks_error *error);
+lks_status delta_snapshot_open(lks_table *table, void *unused, monitor *watch, snapshot **result,
+                               lks_error *error);
 
 #endif

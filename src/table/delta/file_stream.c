@@ -165,7 +165,7 @@ static lks_status plan(file_stream *self, const char *where, lks_error *error)
     const lks_filter *filter = NULL;
     if (where)
         TRY(filter_parse(where, NULL, &self->memory, &filter, error));
-    TRY(table_snapshot(table, &self->chosen.state, error));
+    TRY(table_snapshot(table, NULL, &self->chosen.state, error));
     self->listed = listed_snapshot_of(self->chosen.state);
     if (self->listed) {
         TRY(pick_listed(self, filter, error));

@@ -111,7 +111,7 @@ static lks_status read_some(history_reader *self, const log_file *files, size_t 
         steps[i] = &files[i];
     log_route route = {.steps = steps, .count = count};
     log_reading reading;
-    lks_status status = log_reading_init(&reading, self->table, &route, error);
+    lks_status status = log_reading_init(&reading, self->table, &route, NULL, error);
     if (status == LKS_OK)
         status = parallel_for(self->table->source.context->threads, count, reading.width,
                               log_read_step, &reading, NULL, error);
@@ -124,7 +124,7 @@ static lks_status read_some(history_reader *self, const log_file *files, size_t 
 static lks_status read_commits(history_reader *self, int64_t version, uint64_t limit,
                                lks_error *error)
 {
-    TRY(log_list(self->table, 0, &self->listing, error));
+    TRY(log_list(self->table, 0, NULL, &self->listing, error));
     const log_files *files = &self->listing.commits;
     size_t end = files->count;
     while (end > 0 && files->items[end - 1].version > version)
@@ -170,7 +170,7 @@ static lks_status look_further_back(history_reader *self, lks_error *error)
     if (listing->commits.items->version > 0 && listing->checkpoints.count > 0)
         before = MAX(before, listing->checkpoints.items->version);
     delta_snapshot *state = NULL;
-    lks_status status = delta_load(self->table, listing, NULL, before, &state, error);
+    lks_status status = delta_load(self->table, listing, NULL, before, NULL, &state, error);
     if (status != LKS_OK)
         return delta_may_go_around(status) || status == LKS_ERROR_UNSUPPORTED ? LKS_OK : status;
     for (size_t i = 0; i < LAYER_COUNT && status == LKS_OK; i++) {
@@ -235,7 +235,7 @@ static lks_status make_rows(const history_reader *self, batch *rows, lks_error *
 static lks_status read_history(history_reader *self, uint64_t limit, batch *rows, lks_error *error)
 {
     snapshot *state = NULL;
-    TRY(table_snapshot(self->table, &state, error));
+    TRY(table_snapshot(self->table, NULL, &state, error));
     int64_t version = state->version;
     shared_release(&state->head);
     if (version < 0)

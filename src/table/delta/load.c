@@ -26,6 +26,7 @@ typedef struct attempt {
     const delta_snapshot *earlier;
     log_files checkpoint;
     int64_t version;
+    monitor *watch;
 
     log_route route;
     log_reading reading;
@@ -46,7 +47,7 @@ static lks_status read_task(void *argument, size_t task, size_t worker, lks_erro
 {
     attempt *self = argument;
     if (task > self->route.count) {
-        checksum_read(self->table, &self->checksum);
+        checksum_read(self->table, self->watch, &self->checksum);
         return LKS_OK;
     }
     if (task > 0)
@@ -69,14 +70,15 @@ static lks_status read_log(attempt *self, bool allow_compactions, lks_error *err
     lks_status status = log_find_route(self->listing, from, self->version, allow_compactions,
                                        &self->changes.scratch, &self->route, error);
     TRY(blame_table(self->table, status, error));
-    TRY(log_reading_init(&self->reading, self->table, &self->route, error));
+    TRY(log_reading_init(&self->reading, self->table, &self->route, self->watch, error));
     self->failure = FAILED_IN_COMMITS;
     self->checksum.file = log_files_find(&self->listing->checksums, self->version);
     size_t task_count = 1 + self->route.count + (self->checksum.file != NULL);
     TRY(parallel_for(self->table->source.context->threads, task_count, self->reading.width,
-                     read_task, self, NULL, error));
+                     read_task, self, self->watch, error));
     self->failure = FAILED_OTHERWISE;
-    return LKS_OK;
+    /* A checksum whose reading was stopped would pass for one that says nothing. */
+    return monitor_check(self->watch, error);
 }
 
 static lks_status define_table(attempt *self, table_definition *definition, lks_error *error)
@@ -201,7 +203,8 @@ static lks_status try_route(attempt *plan, bool allow_compactions, lks_error *er
                     .listing = plan->listing,
                     .earlier = plan->earlier,
                     .checkpoint = plan->checkpoint,
-                    .version = plan->version};
+                    .version = plan->version,
+                    .watch = plan->watch};
     lks_status status = build(&self, allow_compactions, error);
     log_reading_free(&self.reading);
     replay_free(&self.changes);
@@ -224,9 +227,10 @@ static lks_status try_start(attempt *plan, lks_error *error)
 }
 
 lks_status delta_load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,
-                      int64_t version, delta_snapshot **result, lks_error *error)
+                      int64_t version, monitor *watch, delta_snapshot **result, lks_error *error)
 {
-    attempt plan = {.table = table, .listing = listing, .earlier = earlier, .version = version};
+    attempt plan = {
+        .table = table, .listing = listing, .earlier = earlier, .version = version, .watch = watch};
     size_t position = earlier ? 0 : listing->checkpoints.count;
     plan.checkpoint = log_previous_checkpoint(listing, version, &position);
     lks_error first;
@@ -241,6 +245,8 @@ lks_status delta_load(lks_table *table, const log_listing *listing, const delta_
         status = try_start(&plan, NULL);
     }
     *result = plan.result;
+    if (status != LKS_OK)
+        TRY(monitor_check(watch, error));
     if (status != LKS_OK) /* the newest checkpoint's failure is the one to report */
         return error_copy(error, &first);
     if (first.status != LKS_OK && !plan.result->listed.warning)

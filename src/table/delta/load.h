@@ -15,7 +15,7 @@ typedef struct delta_snapshot {
 
 /* Starts from `earlier` if that is given, and otherwise from the newest checkpoint that works. */
 lks_status delta_load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,
-                      int64_t version, delta_snapshot **result, lks_error *error);
+                      int64_t version, monitor *watch, delta_snapshot **result, lks_error *error);
 
 /* What a snapshot of that version has as its anchor; empty if the listing has no such file. */
 const char *delta_anchor(const log_listing *listing, int64_t version);
@@ -24,6 +24,6 @@ const char *delta_anchor(const log_listing *listing, int64_t version);
 bool delta_may_go_around(lks_status status);
 
 /* The snapshot's `refresh`. */
-lks_status delta_refresh(snapshot *state, snapshot **result, lks_error *error);
+lks_status delta_refresh(snapshot *state, monitor *watch, snapshot **result, lks_error *error);
 
 #endif

@@ -68,6 +68,7 @@ static log_files *read_name(const char *name, log_listing *listing, log_file *fi
 typedef struct lister {
     log_listing *listing;
     const char *folder;
+    monitor *watch;
     size_t entries_left;
     bool gave_up;
 } lister;
@@ -120,7 +121,7 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     char start[VERSION_DIGITS + 2];
     (void)snprintf(start, sizeof start, "%020" PRId64, first);
     lks_list_request request = {self->folder, first > 0 ? start : NULL, false, add_entry, self};
-    lks_status status = store_list(table->source.store, &request, NULL, error);
+    lks_status status = store_list(table->source.store, &request, self->watch, error);
     bool cannot_be_there = status == LKS_ERROR_NOT_FOUND || status == LKS_ERROR_UNSUPPORTED;
     if (self->gave_up || (cannot_be_there && !listing->exists))
         return LKS_OK;
@@ -133,20 +134,23 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     return LKS_OK;
 }
 
-lks_status log_list(const lks_table *table, int64_t first, log_listing *listing, lks_error *error)
+lks_status log_list(const lks_table *table, int64_t first, monitor *watch, log_listing *listing,
+                    lks_error *error)
 {
-    return run_lister(table, first, &(lister){.listing = listing, .entries_left = SIZE_MAX}, error);
+    return run_lister(table, first,
+                      &(lister){.listing = listing, .watch = watch, .entries_left = SIZE_MAX},
+                      error);
 }
 
 void log_read_numbers(const lks_table *table, const char *path, const lks_object_info *known,
-                      const char *const *keys, size_t count, int64_t *numbers)
+                      const char *const *keys, size_t count, monitor *watch, int64_t *numbers)
 {
     buffer bytes = {0};
     json_reader reader = {0};
     const json *object = NULL;
     size_t size = 0;
     if (store_read_all(table->source.store, path, known, table->source.context->memory, &bytes,
-                       &size, NULL, NULL) == LKS_OK)
+                       &size, watch, NULL) == LKS_OK)
         (void)json_parse(&reader, (lks_str){(const char *)bytes.data, size},
                          count == 1 ? keys[0] : NULL, &object, NULL);
     for (size_t i = 0; i < count; i++) {
@@ -158,31 +162,31 @@ void log_read_numbers(const lks_table *table, const char *path, const lks_object
 }
 
 /* The version in `_last_checkpoint`. It is only a hint, so any failure gives 0. */
-static int64_t read_hint(const lks_table *table)
+static int64_t read_hint(const lks_table *table, monitor *watch)
 {
     const char *name = LOG_FOLDER "/_last_checkpoint", *key = "version";
     arena scratch = {0};
     int64_t version = 0;
     const char *path = path_in_folder(table->path, (lks_str){name, strlen(name)}, &scratch);
     if (path)
-        log_read_numbers(table, path, NULL, &key, 1, &version);
+        log_read_numbers(table, path, NULL, &key, 1, watch, &version);
     arena_free(&scratch);
     return MAX(version, 0);
 }
 
-lks_status log_list_recent(const lks_table *table, int64_t version, log_listing *listing,
-                           lks_error *error)
+lks_status log_list_recent(const lks_table *table, int64_t version, monitor *watch,
+                           log_listing *listing, lks_error *error)
 {
     /* One request finds a short remote log, or that there is none. The hint takes two. */
     if (table->source.store->operations.is_remote) {
-        lister first_page = {.listing = listing, .entries_left = ONE_PAGE};
+        lister first_page = {.listing = listing, .watch = watch, .entries_left = ONE_PAGE};
         TRY(run_lister(table, 0, &first_page, error));
         if (!first_page.gave_up)
             return LKS_OK;
         log_listing_free(listing);
     }
-    int64_t hint = read_hint(table);
-    TRY(log_list(table, hint <= version ? hint : 0, listing, error));
+    int64_t hint = read_hint(table, watch);
+    TRY(log_list(table, hint <= version ? hint : 0, watch, listing, error));
     listing->exists |= hint > 0;
     return LKS_OK;
 }

@@ -28,17 +28,18 @@ typedef struct log_listing {
 
 /* Lists the files of version `first` and later, and perhaps more. Free the listing even when this
  * fails. */
-lks_status log_list(const lks_table *table, int64_t first, log_listing *listing, lks_error *error);
+lks_status log_list(const lks_table *table, int64_t first, monitor *watch, log_listing *listing,
+                    lks_error *error);
 
 /* Lists from where `_last_checkpoint` points, if that saves work and is not after `version`. */
-lks_status log_list_recent(const lks_table *table, int64_t version, log_listing *listing,
-                           lks_error *error);
+lks_status log_list_recent(const lks_table *table, int64_t version, monitor *watch,
+                           log_listing *listing, lks_error *error);
 void log_listing_free(log_listing *listing);
 
 /* Reads some integers from a file of one JSON object. Each that cannot be had, for whatever reason,
  * is -1. `known` is optional. */
 void log_read_numbers(const lks_table *table, const char *path, const lks_object_info *known,
-                      const char *const *keys, size_t count, int64_t *numbers);
+                      const char *const *keys, size_t count, monitor *watch, int64_t *numbers);
 
 /* The first file of that version, or NULL. */
 const log_file *log_files_find(const log_files *files, int64_t version);
