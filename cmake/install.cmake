@@ -7,12 +7,8 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lakesift)
 install(EXPORT lakesift NAMESPACE lakesift:: FILE lakesift-config.cmake DESTINATION ${config_folder})
-if(PROJECT_VERSION_MAJOR EQUAL 0)
-  set(compatibility SameMinorVersion)
-else()
-  set(compatibility SameMajorVersion)
-endif()
-write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY ${compatibility})
+# A project that asks for an earlier version is compiled again, and its source still suits.
+write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lakesift-config-version.cmake DESTINATION ${config_folder})
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig

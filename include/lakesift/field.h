@@ -43,6 +43,7 @@ typedef struct lks_column_type {
     int32_t byte_width;       /* of fixed binary */
     lks_time_unit unit;       /* of a time, timestamp or duration */
     bool is_local;            /* of a timestamp: a clock's reading, not an instant in UTC */
+    void *reserved[2];
 } lks_column_type;
 
 typedef struct lks_c_type lks_c_type;
@@ -55,6 +56,7 @@ typedef struct lks_field {
     const struct lks_field *children;
     size_t child_count;
     const lks_c_type *c_type; /* if set, the column is what that C type is written as */
+    void *reserved[4];
 } lks_field;
 
 #endif

@@ -28,6 +28,7 @@ typedef struct lks_bounds {
     lks_value min, max; /* of the values other than null and NaN; LKS_VALUE_NULL is unknown */
     bool may_have_nulls, may_have_nans;
     bool all_nulls;
+    uint64_t reserved[2];
 } lks_bounds;
 
 /* The caller's own test. Both functions get one item for each of `columns`, valid during the call,
@@ -104,7 +105,7 @@ struct lks_filter {
     lks_filter_callback callback;
     const char *problem; /* if set, a query with this filter fails with this message */
     const struct lks_filter_source *source; /* the library's: where in a text this was written */
-    void *reserved[2];
+    void *reserved[4];
 };
 
 /* Builders, for C++ and for bindings. They copy their names and values, and take over the filters

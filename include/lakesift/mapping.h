@@ -22,6 +22,7 @@ typedef lks_c_type lks_mapping;
         typedef type lks_row_;                                                             \
         static const lks_member lks_members_[] = {__VA_ARGS__};                            \
         static const lks_c_type lks_described_ = {.name = #type,                           \
+                                                  .has_c_name = true,                      \
                                                   .kind = LKS_C_STRUCT,                    \
                                                   .size = sizeof(lks_row_),                \
                                                   .alignment = _Alignof(lks_row_),         \

@@ -50,10 +50,16 @@ LKS_API lks_status lks_rows_read(lks_rows *rows, void *array, const lks_c_type *
  * NULL at the end, or on a failure, which lks_rows_close reports. */
 LKS_API const void *lks_rows_next(lks_rows *rows, size_t size);
 
-/* A loop over lks_rows_next, in which `row` is a `const type *`. */
+/* Makes the cursor fail unless its rows are of the C type that is called `name`, which is optional.
+ * Of a type that was described at run time, only the size can be checked, as lks_rows_next does. */
+LKS_API void lks_rows_expect(lks_rows *rows, const char *name);
+
+/* A loop over lks_rows_next, in which `row` is a `const type *`. Name the type as its mapping does.
+ * With any other type the loop has no rows, and lks_rows_close says why. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
-#define LKS_FOR_EACH(type, row, rows) \
-    for (const type *row; (row = (const type *)lks_rows_next((rows), sizeof(type)));)
+#define LKS_FOR_EACH(type, row, rows)                                                      \
+    for (const type *row = (lks_rows_expect((rows), LKS_NAME_OF_(type)), (const type *)0); \
+         ((void)row, row = (const type *)lks_rows_next((rows), sizeof(type)));)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Frees the cursor, and reports the failure that ended its rows, if any. Accepts NULL. */

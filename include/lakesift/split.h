@@ -10,6 +10,7 @@ typedef struct lks_split {
     lks_bytes blob;
     uint64_t rows;  /* at most this many match */
     uint64_t bytes; /* stored, of the columns that it reads */
+    uint64_t reserved[4];
 } lks_split;
 
 typedef struct lks_split_options {

@@ -4,7 +4,8 @@
 
 #include "lakesift/status.h"
 
-/* The stages of the funnel, in the order in which they run. Each can be switched off. */
+/* The stages of the funnel, in the order in which they run. Each can be switched off. A later
+ * version's stages get the next numbers, wherever they run. */
 typedef enum lks_stage {
     LKS_STAGE_PARTITIONS,       /* folder names, or a log's partition values */
     LKS_STAGE_FILE_STATISTICS,  /* a log's or catalog's bounds per file */
@@ -17,6 +18,8 @@ typedef enum lks_stage {
     LKS_STAGE_COUNT
 } lks_stage;
 
+enum { LKS_MAX_STAGES = 16 }; /* that any version with this soname has */
+
 /* Row groups, rows and bytes are those of files whose footer was read, and bytes are those of the
  * columns that the query needs. Pages are those of columns with a page index, or with bounds in
  * their headers. */
@@ -25,8 +28,8 @@ typedef struct lks_amount {
 } lks_amount;
 
 typedef struct lks_stats {
-    lks_amount total;                    /* what entered the funnel */
-    lks_amount skipped[LKS_STAGE_COUNT]; /* what each stage ruled out */
+    lks_amount total;                   /* what entered the funnel */
+    lks_amount skipped[LKS_MAX_STAGES]; /* what each stage ruled out */
     uint64_t rows_proved;   /* known to match from metadata alone: the filter did not run */
     uint64_t rows_filtered; /* that the filter ran on */
     uint64_t rows_matched;

@@ -1,6 +1,15 @@
 /* Statuses and errors. Every fallible call returns a status and, on failure, fills the caller's
  * `lks_error`, which may be NULL. Out-parameters are owned by the caller; returned pointers are
- * borrowed. An options struct is all zeros by default, and a NULL pointer to one means the same. */
+ * borrowed. An options struct is all zeros by default, and a NULL pointer to one means the same.
+ *
+ * NULL: a call that frees or closes accepts it, and so does an array with no items and whatever is
+ * described as optional. Any other NULL argument is a mistake that never crashes: a call with a
+ * status returns LKS_ERROR_ARGUMENT, a builder leaves that for its query to report, and any other
+ * call does nothing and returns zero, false or NULL. A NULL query or filter is what a builder gives
+ * when out of memory, so it is reported as LKS_ERROR_MEMORY.
+ *
+ * Later versions put new members where `reserved` is. Start every struct that you fill in from
+ * zeros, as an initialiser does: a call fails if it finds `reserved` in use. */
 #ifndef LAKESIFT_STATUS_H
 #define LAKESIFT_STATUS_H
 
@@ -22,7 +31,7 @@
 #define LKS_API LKS_LINKAGE __attribute__((visibility("default")))
 #endif
 
-#define LKS_VERSION "0.1.1"
+#define LKS_VERSION "0.2.0"
 
 typedef enum lks_status {
     LKS_OK = 0,

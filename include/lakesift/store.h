@@ -15,6 +15,7 @@ typedef struct lks_object_info {
     int64_t modified_micros; /* since 1970, UTC */
     bool is_folder;
     char version[LKS_TOKEN_SIZE]; /* text that differs whenever the content does */
+    uint64_t reserved[2]; /* not checked: read only from a store whose operations say it is set */
 } lks_object_info;
 
 /* `name` is relative to the listed folder. A status other than LKS_OK ends the listing with it. */
@@ -28,6 +29,7 @@ typedef struct lks_list_request {
     bool recursive;   /* every object below `folder` and no folders; asked of remote stores only */
     lks_list_callback on_entry; /* called in any order, by one thread at a time */
     void *argument;
+    void *reserved[4];
 } lks_list_request;
 
 typedef struct lks_range {
@@ -45,6 +47,7 @@ typedef struct lks_read_request {
     lks_error *error;
     void (*done)(struct lks_read_request *request, lks_status status);
     void *store_data; /* the store's to use until it calls `done` */
+    void *reserved[4];
 } lks_read_request;
 
 typedef struct lks_store_operations {

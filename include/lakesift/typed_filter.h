@@ -127,10 +127,12 @@ typedef struct lks_member_test {
     lks_filter filter;
     const char *path[LKS_MAX_MEMBER_DEPTH];
     char text[128];
+    const char *type_name; /* optional: the struct that the member was found in */
+    void *reserved[2];
 } lks_member_test;
 
 /* Fills `test` for the member of `size` bytes at `offset`, and returns its filter. The query
- * reports a member that `mapping` lacks. */
+ * reports a member that `mapping` lacks, and a mapping of another struct. */
 LKS_API lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping,
                                       size_t offset, size_t size, lks_filter_kind kind,
                                       const lks_value *values, size_t count);
@@ -152,9 +154,10 @@ LKS_INLINE_ lks_value lks_literal_(size_t traits, lks_value literal)
 #define LKS_TEST_(type, member, kind, ...) \
     LKS_TEST(lks_type_of_##type(), type, member, kind, __VA_ARGS__)
 
-#define LKS_LEAF_(mapping, type, member, kind, values, count)                                     \
-    lks_member_filter(&(lks_member_test){.spelling = #member}, (mapping), offsetof(type, member), \
-                      sizeof(((type *)0)->member), (kind), (values), (count))
+#define LKS_LEAF_(mapping, type, member, kind, values, count)                                 \
+    lks_member_filter(&(lks_member_test){.spelling = #member, .type_name = #type}, (mapping), \
+                      offsetof(type, member), sizeof(((type *)0)->member), (kind), (values),  \
+                      (count))
 
 #define LKS_ONE_MORE_(unused, item) +1
 #define LKS_LITERAL_(place, x) LKS_CHECKED_LITERAL_(LKS_TRAITS_ place, x),

@@ -91,7 +91,7 @@ LKS_INLINE_ const lks_c_type *lks_type_ref_get(lks_type_ref reference)
     return reference.get ? reference.get() : reference.type;
 }
 
-/* One call of a converter. */
+/* One call of a converter. Only the library makes one, and later versions may add members. */
 typedef struct lks_conversion {
     const lks_field *column;
     void *argument;   /* the type's */
@@ -129,6 +129,7 @@ struct lks_c_type {
     lks_converter read, write; /* of a custom type; with neither, it is laid out as `inner` is */
     void *argument;
     lks_column_type stored; /* of a custom type; optional */
+    bool has_c_name;        /* `name` is the type's name in C, as it is when a macro defines it */
     void *reserved[4];
 };
 
@@ -147,14 +148,17 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
 #define LKS_INTO(type, result) \
     _Generic((result), type * * : (void **)(result)), lks_type_of_##type()
 
-#define LKS_DEFINE_TYPE_(c_name, traits, ...)                                                     \
-    enum { lks_traits_##c_name = (traits) | LKS_IS_TYPE_ };                                       \
-    LKS_INLINE_ const lks_c_type *lks_type_of_##c_name(void)                                      \
-    {                                                                                             \
-        static const lks_c_type lks_described_ = {                                                \
-            .name = #c_name, .size = sizeof(c_name), .alignment = _Alignof(c_name), __VA_ARGS__}; \
-        return &lks_described_;                                                                   \
-    }                                                                                             \
+#define LKS_DEFINE_TYPE_(c_name, traits, ...)                                    \
+    enum { lks_traits_##c_name = (traits) | LKS_IS_TYPE_ };                      \
+    LKS_INLINE_ const lks_c_type *lks_type_of_##c_name(void)                     \
+    {                                                                            \
+        static const lks_c_type lks_described_ = {.name = #c_name,               \
+                                                  .has_c_name = true,            \
+                                                  .size = sizeof(c_name),        \
+                                                  .alignment = _Alignof(c_name), \
+                                                  __VA_ARGS__};                  \
+        return &lks_described_;                                                  \
+    }                                                                            \
     struct lks_c_type
 
 #define LKS_OPTIONAL_STRUCT_(name, type) \
@@ -340,6 +344,19 @@ LKS_ALIAS_(lks_ulong_, sizeof(long) == 8 ? "uint64_t" : "uint32_t", LKS_TAKES_IN
 #define LKS_TRAITS_CASES_               \
     LKS_FUNDAMENTAL_CASES_(lks_traits_) \
     LKS_FUNDAMENTAL_TYPES_(LKS_FORM_TRAITS_) LKS_LIBRARY_TYPES_(LKS_ALL_TRAITS_)
+
+/* The name that identifies a type: a built-in type's own under any alias, and otherwise as spelled.
+ * Without _Generic an alias cannot be seen through, so only the built-in names are known. */
+#if defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
+#define LKS_NAME_OF_(type) lks_name_of_(_Generic((type *)0, LKS_TYPE_CASES_ default : NULL), #type)
+#else
+#define LKS_NAME_OF_(type) (lks_builtin_type(#type) ? #type : NULL)
+#endif
+
+LKS_INLINE_ const char *lks_name_of_(const lks_c_type *(*builtin)(void), const char *spelling)
+{
+    return builtin ? builtin()->name : spelling;
+}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 

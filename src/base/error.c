@@ -51,6 +51,20 @@ lks_status error_copy(lks_error *error, const lks_error *from)
     return from->status;
 }
 
+lks_status check_reserved(const void *given, size_t from, size_t size, const char *owner,
+                          lks_error *error)
+{
+    for (size_t at = from; given && at < size; at++) {
+        if (((const uint8_t *)given)[at])
+            return FAIL(error, LKS_ERROR_ARGUMENT,
+                        "%s sets a reserved member that lakesift " LKS_VERSION " does not know: "
+                        "the library is older than the program, or the struct did not start as "
+                        "zeros",
+                        owner);
+    }
+    return LKS_OK;
+}
+
 lks_status lks_error_set(lks_error *error, lks_status status, const char *message)
 {
     return FAIL(error, status, "%s", message ? message : lks_status_name(status));

@@ -29,6 +29,23 @@
             return FAIL_MEMORY(error); \
     } while (0)
 
+/* In a public call: returns LKS_ERROR_ARGUMENT from it when the argument is NULL. */
+#define TRY_GIVEN(argument, error) TRY_GIVEN_ARRAY(argument, 1, error)
+
+/* The same for an array, which may be NULL if it has no items. */
+#define TRY_GIVEN_ARRAY(argument, count, error)                                                \
+    do {                                                                                       \
+        if (!(argument) && (count) > 0)                                                        \
+            return FAIL((error), LKS_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #argument); \
+    } while (0)
+
+/* Fails if the caller's struct of the public `type`, which may be NULL, uses `reserved`. */
+#define CHECK_RESERVED(type, given, error) \
+    check_reserved((const type *){given}, offsetof(type, reserved), sizeof(type), #type, (error))
+
+lks_status check_reserved(const void *given, size_t from, size_t size, const char *owner,
+                          lks_error *error);
+
 void error_format(lks_error *error, lks_status status, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Puts "<context>: " before the message unless `status` is LKS_OK. Returns `status`. */

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/util.h"
 
+_Static_assert((int)LKS_STAGE_COUNT <= LKS_MAX_STAGES, "more stages need a new soname");
+
 static const char *const stage_keys[LKS_STAGE_COUNT] = {
     [LKS_STAGE_PARTITIONS] = "partitions",       [LKS_STAGE_FILE_STATISTICS] = "file_statistics",
     [LKS_STAGE_VALUE_INDEX] = "value_index",     [LKS_STAGE_STATISTICS] = "statistics",

@@ -23,9 +23,11 @@ verdict callback_test_bounds(const column_test *test, const bounds *by_slot)
     for (size_t i = 0; i < test->column_count; i++) {
         const bounds *known = &by_slot[test->slots[i]];
         const field *column = test->columns[i];
-        given[i] = (lks_bounds){public_bound(column, &known->min),
-                                public_bound(column, &known->max), !known->no_nulls,
-                                type_is_float(column->type) && !known->no_nans, known->all_nulls};
+        given[i] = (lks_bounds){.min = public_bound(column, &known->min),
+                                .max = public_bound(column, &known->max),
+                                .may_have_nulls = !known->no_nulls,
+                                .may_have_nans = type_is_float(column->type) && !known->no_nans,
+                                .all_nulls = known->all_nulls};
     }
     lks_verdict answer = test->callback.test_bounds(test->callback.argument, given);
     free(given);

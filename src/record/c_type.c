@@ -66,7 +66,7 @@ static lks_status write_hms(const void *from, void *to, size_t count, lks_conver
     return LKS_OK;
 }
 
-#define LAYOUT(type) .size = sizeof(type), .alignment = _Alignof(type)
+#define LAYOUT(type) .has_c_name = true, .size = sizeof(type), .alignment = _Alignof(type)
 #define FORMS(type, short_name, traits)   \
     {.name = "lks_opt_" #short_name,      \
      .kind = LKS_C_OPTIONAL,              \
@@ -147,6 +147,22 @@ bool c_type_same(const lks_c_type *a, const lks_c_type *b)
     return a->name && b->name && strcmp(a->name, b->name) == 0;
 }
 
+bool c_type_may_be_called(const lks_c_type *type, const char *spelling)
+{
+    const char *space = strrchr(spelling, ' '); /* after `struct` or `const` */
+    const char *name = space ? space + 1 : spelling;
+    const lks_c_type *builtin = lks_builtin_type(name);
+    for (size_t depth = 0; type && depth < MAX_TYPE_DEPTH; depth++) {
+        if ((type->name && strcmp(type->name, name) == 0) || c_type_same(type, builtin))
+            return true;
+        if (!builtin && !type->has_c_name)
+            return true;
+        bool is_alias = type->kind == LKS_C_CUSTOM && !type->read && !type->write;
+        type = is_alias ? lks_type_ref_get(type->inner) : NULL;
+    }
+    return false;
+}
+
 static lks_status check_members(const lks_c_type *type, lks_error *error)
 {
     if (type->member_count == 0 || !type->members)
@@ -157,6 +173,9 @@ static lks_status check_members(const lks_c_type *type, lks_error *error)
         if (!member->name || !held)
             return FAIL(error, LKS_ERROR_ARGUMENT, "member %zu of %s needs a name and a type", i,
                         type->name);
+        TRY(CHECK_RESERVED(lks_member, member, error));
+        TRY(CHECK_RESERVED(lks_column_type, &member->stored, error));
+        TRY(CHECK_RESERVED(lks_collation, member->collation, error));
         if (member->offset > type->size || held->size > type->size - member->offset)
             return FAIL(error, LKS_ERROR_ARGUMENT, "member \"%s\" lies outside the %zu bytes of %s",
                         member->name, type->size, type->name);
@@ -183,6 +202,8 @@ lks_status c_type_check(const lks_c_type *type, size_t depth, lks_error *error)
 {
     if (!type || !type->name)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a C type is missing, or has no name");
+    TRY(CHECK_RESERVED(lks_c_type, type, error));
+    TRY(CHECK_RESERVED(lks_column_type, &type->stored, error));
     if (depth > MAX_TYPE_DEPTH)
         return FAIL(error, LKS_ERROR_LIMIT, "%s is nested too deeply, or within itself",
                     type->name);

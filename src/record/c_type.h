@@ -33,6 +33,10 @@ const lks_c_type *c_type_builtin_form(lks_c_kind form, const lks_c_type *inner);
 /* Whether rows of one may be stored as the other. Addresses differ between translation units. */
 bool c_type_same(const lks_c_type *a, const lks_c_type *b);
 
+/* Whether the C type that a program spells so may be `type`. The name of a type that was described
+ * at run time proves nothing, unless the spelling is a built-in type's. */
+bool c_type_may_be_called(const lks_c_type *type, const char *spelling);
+
 /* Checks one level of a description, which a program may have filled in at run time. */
 lks_status c_type_check(const lks_c_type *type, size_t depth, lks_error *error);
 

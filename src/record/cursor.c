@@ -80,11 +80,12 @@ static lks_status convert_rows(lks_rows *cursor, void *structs, size_t count)
     return row_source_blame(&cursor->source, status, &cursor->failure);
 }
 
-static lks_status fail_other_type(lks_rows *cursor)
+static lks_status fail_other_type(lks_rows *cursor, const char *asked)
 {
+    cursor->next = cursor->end;
     return FAIL(&cursor->failure, LKS_ERROR_ARGUMENT,
-                "the cursor gives rows of %s, and was asked for another type",
-                cursor->source.type->name);
+                "the cursor gives rows of %s, and was asked for another type%s%s",
+                cursor->source.type->name, asked ? ": " : "", asked ? asked : "");
 }
 
 static lks_status fill_array(lks_rows *cursor, uint8_t *array, const lks_c_type *type,
@@ -92,7 +93,7 @@ static lks_status fill_array(lks_rows *cursor, uint8_t *array, const lks_c_type 
 {
     TRY(cursor->failure.status);
     if (!c_type_same(type, cursor->source.type))
-        return fail_other_type(cursor);
+        return fail_other_type(cursor, type ? type->name : NULL);
     if (cursor->next != cursor->end)
         cursor->position -= (size_t)(cursor->end - cursor->next) / cursor->row_size;
     cursor->next = cursor->end;
@@ -126,7 +127,7 @@ static lks_status convert_more(lks_rows *cursor, size_t size)
     cursor->next = cursor->end;
     TRY(cursor->failure.status);
     if (size != cursor->row_size)
-        return fail_other_type(cursor);
+        return fail_other_type(cursor, NULL);
     if (!cursor->lent)
         TRY_ALLOC(cursor->lent = calloc(cursor->lent_capacity, size), &cursor->failure);
     size_t left;
@@ -138,6 +139,12 @@ static lks_status convert_more(lks_rows *cursor, size_t size)
     cursor->next = cursor->lent;
     cursor->end = cursor->lent + count * size;
     return LKS_OK;
+}
+
+void lks_rows_expect(lks_rows *rows, const char *name)
+{
+    if (rows && name && !rows->failure.status && !c_type_may_be_called(rows->source.type, name))
+        (void)fail_other_type(rows, name);
 }
 
 const void *lks_rows_next(lks_rows *rows, size_t size)

@@ -120,7 +120,10 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     TRY_ALLOC(self->folder, error);
     char start[VERSION_DIGITS + 2];
     (void)snprintf(start, sizeof start, "%020" PRId64, first);
-    lks_list_request request = {self->folder, first > 0 ? start : NULL, false, add_entry, self};
+    lks_list_request request = {.folder = self->folder,
+                                .start_after = first > 0 ? start : NULL,
+                                .on_entry = add_entry,
+                                .argument = self};
     lks_status status = store_list(table->source.store, &request, self->watch, error);
     bool cannot_be_there = status == LKS_ERROR_NOT_FOUND || status == LKS_ERROR_UNSUPPORTED;
     if (self->gave_up || (cannot_be_there && !listing->exists))
