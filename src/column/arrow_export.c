@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+/* One allocation, which goes on with the pointers to the children, the metadata, the name and the
+ * format. */
+typedef struct schema_node {
+    shared *attachment;
+    struct ArrowSchema children[];
+} schema_node;
+
 static void release_schema(struct ArrowSchema *schema)
 {
     for (int64_t i = 0; i < schema->n_children; i++) {
@@ -11,8 +18,21 @@ static void release_schema(struct ArrowSchema *schema)
     if (schema->dictionary && schema->dictionary->release)
         schema->dictionary->release(schema->dictionary);
     free(schema->dictionary);
+    shared_release(((schema_node *)schema->private_data)->attachment);
     free(schema->private_data);
     schema->release = NULL;
+}
+
+void arrow_schema_attach(struct ArrowSchema *schema, shared *item)
+{
+    shared_retain(item);
+    ((schema_node *)schema->private_data)->attachment = item;
+}
+
+shared *arrow_schema_attachment(const struct ArrowSchema *schema)
+{
+    return schema->release == release_schema ? ((schema_node *)schema->private_data)->attachment
+                                             : NULL;
 }
 
 static void add_format(text_builder *text, const field *column)
@@ -54,12 +74,12 @@ static void add_extension(text_builder *text, const char *name)
     add_sized(text, "");
 }
 
-/* Lays out the children, then the name, format and metadata, in one allocation. */
 static lks_status describe(const field *column, struct ArrowSchema *result, lks_error *error)
 {
     const char *extension = column->is_json ? "arrow.json" : NULL;
     extension = column->type == TYPE_UUID ? "arrow.uuid" : extension;
     text_builder text = {0};
+    text_add(&text, &(schema_node){0}, sizeof(schema_node));
     for (size_t i = 0; i < column->child_count; i++)
         text_add(&text, &(struct ArrowSchema){0}, sizeof(struct ArrowSchema));
     for (size_t i = 0; i < column->child_count; i++)
@@ -75,7 +95,7 @@ static lks_status describe(const field *column, struct ArrowSchema *result, lks_
 
     char *block;
     TRY(text_finish(&text, &block, error));
-    struct ArrowSchema *children = (struct ArrowSchema *)block;
+    struct ArrowSchema *children = ((schema_node *)block)->children;
     *result =
         (struct ArrowSchema){.format = block + format_at,
                              .name = block + name_at,

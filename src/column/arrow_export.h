@@ -8,6 +8,11 @@
 /* The result borrows nothing from `schema`. */
 lks_status arrow_export_schema(const field *schema, struct ArrowSchema *result, lks_error *error);
 
+/* Gives a schema from here a reference to `item`, which only arrow_schema_attachment can see. That
+ * borrows it, or gives NULL, as it does for any other producer's schema. */
+void arrow_schema_attach(struct ArrowSchema *schema, shared *item);
+shared *arrow_schema_attachment(const struct ArrowSchema *schema);
+
 /* Moves the buffers of `rows` into a struct array, without copying, and out of the memory budget.
  * The array may outlive the fields and the context. `rows` is freed either way. */
 lks_status arrow_export_batch(batch *rows, struct ArrowArray *result, lks_error *error);

@@ -24,7 +24,9 @@ typedef struct arrow_layout {
     layout_kind kind;
     size_t size;        /* a fixed list's items, or a narrow decimal's bytes */
     type_id index_type; /* of a dictionary's codes, or of run ends */
+    bool is_ordered;    /* of a dictionary: the order of its entries has a meaning */
     lks_bytes metadata; /* the schema's, as Arrow encodes it */
+    shared *attachment; /* see arrow_schema_attach; valid only until the schema is released */
     /* One for each of the field's children. A dictionary or runs have one, for their values. */
     struct arrow_layout *children;
 } arrow_layout;
@@ -49,10 +51,6 @@ static inline size_t layout_fixed_items(const arrow_layout *layout)
  * borrow nothing. A union is LKS_ERROR_UNSUPPORTED. */
 lks_status arrow_import_schema(const struct ArrowSchema *schema, arena *memory, field *result,
                                arrow_layout *layout, lks_error *error);
-
-typedef struct metadata_entry {
-    lks_bytes key, value;
-} metadata_entry;
 
 /* Steps through a layout's metadata. `*position` starts at 0. Returns false at the end. */
 bool arrow_metadata_next(lks_bytes metadata, size_t *position, metadata_entry *entry);

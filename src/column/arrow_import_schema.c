@@ -1,6 +1,8 @@
 /* From an ArrowSchema to a field and its layout. */
 #include "column/arrow_import.h"
 
+#include "column/arrow_export.h"
+
 #include <stdlib.h>
 
 static const struct {
@@ -218,6 +220,7 @@ static lks_status import_type(const importer *self, const struct ArrowSchema *sc
 {
     if (schema->dictionary) {
         layout->kind = LAYOUT_DICTIONARY;
+        layout->is_ordered = schema->flags & ARROW_FLAG_DICTIONARY_ORDERED;
         return import_indirect(self, schema, schema->dictionary, depth, column, layout);
     }
     if (strcmp(schema->format, "+r") == 0 && schema->n_children == 2) {
@@ -247,7 +250,7 @@ static lks_status import_field(const importer *self, const struct ArrowSchema *s
         return FAIL(self->error, LKS_ERROR_LIMIT, "types are nested more than %d deep",
                     MAX_SCHEMA_DEPTH);
     *column = (field){0};
-    *layout = (arrow_layout){0};
+    *layout = (arrow_layout){.attachment = arrow_schema_attachment(schema)};
     TRY(import_type(self, schema, depth, column, layout));
 
     column->nullable = (schema->flags & ARROW_FLAG_NULLABLE) || column->type == TYPE_NULL;

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "lakesift/value.h"
 
 /* Each is laid out as the Arrow type of that name. */
 typedef enum {
@@ -52,6 +53,10 @@ typedef enum {
 
 enum { MAX_SCHEMA_DEPTH = 100 };
 
+typedef struct metadata_entry {
+    lks_bytes key, value;
+} metadata_entry;
+
 typedef struct field {
     const char *name;
     type_id type;
@@ -67,7 +72,8 @@ typedef struct field {
 
     const char *stored_name; /* its name in files, when that differs */
     bool has_id;
-    int32_t id; /* Parquet's field id */
+    int32_t id;                          /* Parquet's field id */
+    const struct annotation *annotation; /* for writing, in place of the one that `type` implies */
 
     column_origin origin;
     size_t partition_index;

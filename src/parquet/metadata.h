@@ -14,10 +14,6 @@ typedef struct row_group {
     size_t first_chunk; /* in the footer's `chunk_offsets` */
 } row_group;
 
-typedef struct metadata_entry {
-    lks_bytes key, value;
-} metadata_entry;
-
 /* Does not change, and may be used from many threads. Release it through `head`. */
 typedef struct parquet_footer {
     shared head;

@@ -134,6 +134,8 @@ static lks_status build_collection(builder *tree, const schema_element *outer, p
         return build_field(tree, at, column->children, node->children);
 
     column->children->name = is_map ? "entries" : name;
+    column->children->has_id = inner.has_id;
+    column->children->id = inner.id;
     if (inner.logical == LOGICAL_MAP && inner.child_count != 1)
         inner.logical = LOGICAL_NONE; /* MAP_KEY_VALUE, where it belongs */
     TRY(build_content(tree, &inner, at, column->children, node->children));
@@ -166,7 +168,7 @@ static lks_status build_content(builder *tree, const schema_element *element, pl
     else
         TRY(build_struct(tree, element->child_count, at, column, node));
     node->leaf_count = (uint32_t)tree->schema->leaf_count - node->first_leaf;
-    return LKS_OK;
+    return schema_element_annotation(element, node, &tree->schema->memory, tree->error);
 }
 
 static lks_status build_field(builder *tree, place at, field *column, parquet_node *node)

@@ -7,11 +7,21 @@
 #include "lakesift/value.h"
 #include "parquet/format.h"
 
+/* A Parquet logical type. */
+typedef struct annotation {
+    logical_type logical;
+    converted_type converted; /* for readers that predate logical types */
+    bool is_utc;              /* of a time or a timestamp */
+    int32_t precision, scale; /* of a decimal */
+    lks_bytes encoded; /* the LogicalType as a file has it, if the members above do not say all */
+} annotation;
+
 /* A field and the levels that describe it. It has a slot for each level entry whose repetition is
  * at most `repeats` and whose definition is at least `exists_at`. */
 typedef struct parquet_node {
     const field *field;
     struct parquet_node *children; /* one for each of the field's */
+    const annotation *annotation;  /* NULL if the type of the field implies it */
     uint32_t first_leaf, leaf_count;
     uint8_t repeats, exists_at;
     uint8_t defined_at; /* from this definition level on, the slot is not null */

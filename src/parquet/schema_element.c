@@ -20,6 +20,7 @@ static void read_parameter(thrift *in, thrift_field member, schema_element *elem
 
 static void read_logical_type(thrift *in, schema_element *element)
 {
+    const uint8_t *start = in->at;
     for (thrift_field choice = {0}; thrift_next_field(in, &choice);) {
         logical_type kind = element->logical = (logical_type)choice.id;
         bool has_parameters = kind == LOGICAL_DECIMAL || kind == LOGICAL_INTEGER ||
@@ -33,6 +34,7 @@ static void read_logical_type(thrift *in, schema_element *element)
                 thrift_skip(in, member.type);
         }
     }
+    element->encoded_logical = (lks_bytes){start, (size_t)(in->at - start)};
 }
 
 static void apply_converted_type(schema_element *element, int64_t converted)
@@ -107,6 +109,7 @@ void schema_element_read(thrift *in, schema_element *element)
             thrift_skip(in, member.type);
         }
     }
+    element->converted = (converted_type)converted;
     if (element->logical == LOGICAL_NONE || element->logical == LOGICAL_NULL)
         apply_converted_type(element,
                              element->logical == LOGICAL_NULL && converted != CONVERTED_INTERVAL
@@ -219,5 +222,37 @@ lks_status schema_element_type(const schema_element *element, field *column, par
         leaf->has_order = element->logical == LOGICAL_NONE && element->physical != PHYSICAL_INT96;
     else
         leaf->has_order = annotated != TYPE_INTERVAL && annotated != TYPE_NULL;
+    return LKS_OK;
+}
+
+/* Whether the element has a logical type that is read as the bare physical type or struct. */
+static bool is_uninterpreted(const schema_element *element, const field *column)
+{
+    if (element->logical == LOGICAL_NONE)
+        return false;
+    if (type_is_nested(column->type))
+        return column->type == TYPE_STRUCT && element->logical >= LOGICAL_VARIANT;
+    return element->physical != PHYSICAL_INT96 && annotated_type(element) == TYPE_CONFLICT;
+}
+
+lks_status schema_element_annotation(const schema_element *element, parquet_node *node,
+                                     arena *memory, lks_error *error)
+{
+    bool is_opaque = is_uninterpreted(element, node->field);
+    bool is_utc_time = element->logical == LOGICAL_TIME && element->is_utc;
+    if (!is_opaque && !is_utc_time && element->logical != LOGICAL_ENUM)
+        return LKS_OK;
+    annotation *kept = ARENA_NEW(memory, annotation, 1);
+    TRY_ALLOC(node->annotation = kept, error);
+    *kept = (annotation){.logical = element->logical,
+                         .converted = element->converted,
+                         .is_utc = is_utc_time,
+                         .precision = element->precision,
+                         .scale = element->scale};
+    lks_bytes encoded = element->encoded_logical;
+    if (!is_opaque || element->logical == LOGICAL_BSON)
+        return LKS_OK;
+    kept->encoded = (lks_bytes){arena_copy(memory, encoded.data, encoded.size), encoded.size};
+    TRY_ALLOC(kept->encoded.data, error);
     return LKS_OK;
 }

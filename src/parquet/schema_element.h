@@ -16,6 +16,8 @@ typedef struct schema_element {
     physical_type physical;
     int32_t length, id;
     logical_type logical;
+    lks_bytes encoded_logical; /* none if there is only a converted type */
+    converted_type converted;
     int32_t precision, scale, bits;
     bool is_signed, is_utc;
     time_unit unit; /* UNIT_SECOND stands for one that is not known */
@@ -26,5 +28,9 @@ void schema_element_read(thrift *in, schema_element *element);
 /* Sets the type of `column`, and all of `leaf` that the element alone decides. */
 lks_status schema_element_type(const schema_element *element, field *column, parquet_leaf *leaf,
                                lks_error *error);
+
+/* Keeps with a built node what its element's logical type says beyond the type of its field. */
+lks_status schema_element_annotation(const schema_element *element, parquet_node *node,
+                                     arena *memory, lks_error *error);
 
 #endif

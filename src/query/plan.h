@@ -20,6 +20,7 @@ struct query_run {
     const field *table_schema; /* with `_file` */
     query_shape shape;
     scan_request request;
+    struct provenance *provenance; /* once its schema has been exported */
 
     enum { RUN_WAITING, RUN_STARTED, RUN_ENDED } phase;
     scan_source scanned;

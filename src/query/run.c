@@ -1,4 +1,5 @@
 #include "query/plan.h"
+#include "writer/provenance.h"
 
 #include <stdlib.h>
 
@@ -60,6 +61,7 @@ void query_run_close(query_run *run)
 {
     if (!run)
         return;
+    provenance_end(run->provenance);
     end_run(run);
     table_files_release(&run->chosen);
     text_free(&run->file_name);

@@ -228,7 +228,8 @@ static lks_status bind_result(binder *state, const choice *chosen, lks_error *er
     size_t count = chosen->wanted ? chosen->count : state->select.count;
     field *fields = ARENA_NEW(state->memory, field, count);
     term *picks = ARENA_NEW(state->memory, term, count);
-    if (!fields || !picks)
+    shape->sources = ARENA_NEW(state->memory, column_ref, count);
+    if (!fields || !picks || !shape->sources)
         return FAIL_MEMORY(error);
     for (size_t i = 0; shows_all && i < state->select.count; i++)
         TRY(show_item(state, &state->select.items[i], error));
@@ -241,9 +242,12 @@ static lks_status bind_result(binder *state, const choice *chosen, lks_error *er
             TRY_ALLOC(fields[i].name, error);
         } else {
             shown = shows_all ? index : shape->shown_count;
+            const item *entry = &state->select.items[index];
             if (!shows_all)
-                TRY(show_item(state, &state->select.items[index], error));
-            fields[i] = result_field(&state->select.items[index], &shape->terms[shown]);
+                TRY(show_item(state, entry, error));
+            fields[i] = result_field(entry, &shape->terms[shown]);
+            if (!entry->function && !entry->operand.truncate && !entry->shape)
+                shape->sources[i] = entry->column;
         }
         picks[i] = term_of_column(shown, &fields[i]);
         needs_picks |= shown != i;

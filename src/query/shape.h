@@ -28,6 +28,7 @@ typedef struct query_shape {
     bool drops_repeats; /* a distinct that grouping has not done */
     term *picks; /* of the shown columns, one for each of `result`; NULL is those as they are */
     field result;
+    column_ref *sources; /* what each of `result` shows unchanged; the depth is 0 if nothing */
 } query_shape;
 
 /* `schema` includes `_file`. With `options->columns`, the spec's `keep` is ignored. */

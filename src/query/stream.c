@@ -82,7 +82,7 @@ static int stream_get_next(struct ArrowArrayStream *stream, struct ArrowArray *a
 static lks_status export_schema(query_run *run, struct ArrowSchema *schema, lks_error *error)
 {
     TRY(query_run_plan(run, NULL, error));
-    return export_schema_in_layout(query_run_schema(run), run->spec.strings, schema, error);
+    return export_result_schema(run, schema, error);
 }
 
 static int stream_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)

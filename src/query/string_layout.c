@@ -2,15 +2,30 @@
 
 #include "column/arrow_export.h"
 #include "operator/grouper.h"
+#include "query/plan.h"
+#include "writer/provenance.h"
 
 static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,
                                         [LKS_STRINGS_VIEW] = EXPORT_VIEWS,
                                         [LKS_STRINGS_DICTIONARY] = EXPORT_DICTIONARIES};
 
-lks_status export_schema_in_layout(const field *schema, lks_string_layout layout,
-                                   struct ArrowSchema *result, lks_error *error)
+lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error)
 {
-    return arrow_export_schema_as(schema, exports[layout], result, error);
+    const query_shape *shape = &run->shape;
+    row_origin origin = {.source = run->chosen.state->source,
+                         .files = run->chosen.files.items,
+                         .file_count = run->chosen.files.count,
+                         .table_schema = run->table_schema,
+                         .columns = shape->sources,
+                         .column_count = shape->result.child_count,
+                         .keeps_order =
+                             !shape->is_grouped && !shape->order_count && run->pick < LKS_PICK_LAST,
+                         .watch = run->setting.watch};
+    if (!run->provenance)
+        TRY(provenance_new(&run->provenance, &origin, error));
+    TRY(arrow_export_schema_as(&shape->result, exports[run->spec.strings], result, error));
+    arrow_schema_attach(result, &run->provenance->head);
+    return LKS_OK;
 }
 
 /* Null is a group too: its number is closed up, and its rows get code 0. */

@@ -2,11 +2,10 @@
 #ifndef LKS_QUERY_STRING_LAYOUT_H
 #define LKS_QUERY_STRING_LAYOUT_H
 
-#include "column/vector.h"
-#include "lakesift/query.h"
+#include "query/run.h"
 
-lks_status export_schema_in_layout(const field *schema, lks_string_layout layout,
-                                   struct ArrowSchema *result, lks_error *error);
+/* The schema of a planned run's result, with its provenance attached. */
+lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error);
 
 /* As arrow_export_batch, but after a failure `rows` may be left to free. */
 lks_status export_batch_in_layout(batch *rows, lks_string_layout layout, lks_context *context,

@@ -59,3 +59,37 @@ lks_status writer_encode_metadata(lks_writer *writer, lks_bytes *encoded, lks_er
     *encoded = sink_view(&list->encoded);
     return LKS_OK;
 }
+
+/* pyarrow reads these back as dictionary arrays, which it cannot make from the delta encodings. */
+static void spare_dictionary_columns(lks_writer *writer)
+{
+    for (size_t i = 0; writer->layout && i < writer->plan.column_count; i++) {
+        const column_plan *column = &writer->plan.columns[i];
+        leaf_plan *leaf = &writer->plan.leaves[column->first_leaf];
+        if (writer->layout->children[column->index].kind == LAYOUT_DICTIONARY && leaf->width == 0)
+            leaf->rival = leaf->fallback;
+    }
+}
+
+lks_status metadata_start(lks_writer *writer, lks_error *error)
+{
+    spare_dictionary_columns(writer);
+    metadata_entry entry;
+    for (size_t at = 0;
+         writer->layout && arrow_metadata_next(writer->layout->metadata, &at, &entry);)
+        TRY(metadata_set(&writer->metadata, entry, error));
+    return LKS_OK;
+}
+
+lks_status metadata_note_stream(lks_writer *writer, const arrow_layout *layout, lks_error *error)
+{
+    (void)writer, (void)layout, (void)error;
+    return LKS_OK;
+}
+
+lks_status metadata_note_array(lks_writer *writer, const arrow_layout *layout,
+                               const struct ArrowArray *rows, lks_error *error)
+{
+    (void)writer, (void)layout, (void)rows, (void)error;
+    return LKS_OK;
+}

@@ -63,17 +63,6 @@ static lks_status choose_keys(lks_writer *writer, const lks_write_options *optio
     return batch_init(&writer->keys, keys, count, writer->context, error);
 }
 
-/* pyarrow reads these back as dictionary arrays, which it cannot make from the delta encodings. */
-static void spare_dictionary_columns(lks_writer *writer)
-{
-    for (size_t i = 0; writer->layout && i < writer->plan.column_count; i++) {
-        const column_plan *column = &writer->plan.columns[i];
-        leaf_plan *leaf = &writer->plan.leaves[column->first_leaf];
-        if (writer->layout->children[column->index].kind == LAYOUT_DICTIONARY && leaf->width == 0)
-            leaf->rival = leaf->fallback;
-    }
-}
-
 /* Rows that wait and rows in flight get a quarter of the budget each, and encoding needs about as
  * much again as the rows that it works on. */
 static void choose_sizes(lks_writer *writer, const lks_write_options *options)
@@ -96,10 +85,6 @@ static void choose_sizes(lks_writer *writer, const lks_write_options *options)
 static lks_status add_metadata(lks_writer *writer, const lks_write_options *options,
                                lks_error *error)
 {
-    metadata_entry entry;
-    for (size_t at = 0;
-         writer->layout && arrow_metadata_next(writer->layout->metadata, &at, &entry);)
-        TRY(metadata_set(&writer->metadata, entry, error));
     for (size_t i = 0; i < options->metadata_count; i++)
         TRY(lks_writer_set_metadata(writer, options->metadata[i].key, options->metadata[i].value,
                                     error));
@@ -162,7 +147,7 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
                        error));
     TRY(batch_init(&writer->columns, writer->schema.children, writer->schema.child_count,
                    writer->context, error));
-    spare_dictionary_columns(writer);
+    TRY(metadata_start(writer, error));
     choose_sizes(writer, options);
     TRY(locate(writer, uri, options, error));
     TRY(destination_survey(&writer->place, &writer->plan, error));

@@ -5,6 +5,7 @@
 
 #include "writer/destination.h"
 #include "writer/grouping.h"
+#include "writer/metadata.h"
 #include "writer/pipeline.h"
 #include "writer/writer.h"
 
@@ -26,14 +27,6 @@ typedef struct partition_set {
     size_t slot_count;
     size_t size_waiting, open_files;
 } partition_set;
-
-/* The metadata of the footers. It owns the bytes of its entries. */
-typedef struct metadata_list {
-    metadata_entry *items;
-    size_t count;
-    sink encoded;
-    bool is_encoded;
-} metadata_list;
 
 struct lks_writer {
     lks_context *context;
@@ -76,9 +69,6 @@ size_t source_fit(const lks_writer *writer, row_source *source, size_t most);
 
 /* Reports progress now and then, and fails if the caller cancels. */
 lks_status writer_poll(void *writer, lks_error *error);
-lks_status writer_encode_metadata(lks_writer *writer, lks_bytes *encoded, lks_error *error);
-lks_status metadata_set(metadata_list *list, metadata_entry entry, lks_error *error);
-void metadata_free(metadata_list *list);
 
 /* Ends the writer's work, taking back what was not committed. */
 void writer_stop(lks_writer *writer);

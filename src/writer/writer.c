@@ -93,6 +93,7 @@ static lks_status add_array(lks_writer *writer, const arrow_layout *layout, stru
                             lks_error *error)
 {
     TRY(check_array(writer, layout, rows, error));
+    TRY(metadata_note_array(writer, layout, rows, error));
     held_array *held = malloc(sizeof *held);
     TRY_ALLOC(held, error);
     shared_init(&held->head, release_held);
@@ -196,6 +197,7 @@ static lks_status keep_layout(lks_writer *writer, const struct ArrowSchema *sche
     if (layout->kind != LAYOUT_PLAIN)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the rows must be a plain struct array");
     TRY(check_list_sizes(&given, writer->layout, layout, error));
+    TRY(metadata_note_stream(writer, layout, error));
     for (size_t i = 0; i < writer->stream_layout_count; i++) {
         *kept = writer->stream_layouts[i];
         if (same_layout(&given, layout, *kept))

@@ -49,10 +49,9 @@ static bool is_shredded(const parquet_node *stored, const field *parent)
            sibling_spells(parent, "value") && sibling_spells(stored->field, "typed_value");
 }
 
-/* Finds `wanted`, a child of `parent`, among the children of a stored struct, or gives NULL. */
-static lks_status find_child(const projector *finder, const parquet_node *stored,
-                             const field *wanted, const field *parent, size_t *hint,
-                             const parquet_node **found, lks_error *error)
+lks_status project_child(const projector *finder, const parquet_node *stored, const field *wanted,
+                         const field *parent, size_t *hint, const parquet_node **found,
+                         lks_error *error)
 {
     if (stored != &finder->schema->tree && is_shredded(stored, parent))
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
@@ -118,8 +117,8 @@ static lks_status project_children(descent *path, size_t depth, const parquet_no
     for (size_t i = 0; i < target->child_count; i++) {
         const parquet_node *found = i < stored->field->child_count ? &stored->children[i] : NULL;
         if (!by_position)
-            TRY(find_child(path->finder, stored, &target->children[i], target, &hint, &found,
-                           path->error));
+            TRY(project_child(path->finder, stored, &target->children[i], target, &hint, &found,
+                              path->error));
         TRY(project_node(path, depth, i, found, &target->children[i], target->type == TYPE_MAP));
     }
     return LKS_OK;
@@ -161,8 +160,8 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
         const field *parent = i > 0 ? column->path[i - 1] : finder->table_schema;
         if (stored->field->type != TYPE_STRUCT)
             return fail_mismatch(&path, stored, parent);
-        TRY(find_child(finder, stored, column->path[i], parent,
-                       i > 0 ? &(size_t){0} : &finder->hint, &stored, error));
+        TRY(project_child(finder, stored, column->path[i], parent,
+                          i > 0 ? &(size_t){0} : &finder->hint, &stored, error));
     }
     return project_node(&path, 0, 0, stored, result->target, false);
 }

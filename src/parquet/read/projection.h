@@ -36,6 +36,11 @@ typedef struct projector {
     size_t hint; /* where to look first, since columns are mostly asked for in order */
 } projector;
 
+/* Finds `wanted`, a child of `parent`, among the children of a stored struct, or gives NULL. */
+lks_status project_child(const projector *finder, const parquet_node *stored, const field *wanted,
+                         const field *parent, size_t *hint, const parquet_node **found,
+                         lks_error *error);
+
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
                           lks_error *error);
 
