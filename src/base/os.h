@@ -61,6 +61,13 @@ int64_t os_monotonic_nanos(void);
 int64_t os_wall_micros(void);
 int64_t os_process_id(void);
 
+/* A number that processes share only if they can see each other by id: those of one boot of one
+ * machine or container. 0 where the system does not say. */
+uint64_t os_process_space(void);
+
+/* Whether it is certain that no process of this space has the id. */
+bool os_process_is_gone(int64_t id);
+
 /* What this process may use, container limits included. */
 size_t os_core_count(void);
 uint64_t os_memory_size(void);

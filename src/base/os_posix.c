@@ -14,6 +14,7 @@
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { NANOS_PER_SECOND = 1000000000 };
 
@@ -139,6 +140,23 @@ static void read_line(const char *path, char *line, int size)
         line[0] = '\0';
     if (file)
         (void)fclose(file);
+}
+
+uint64_t os_process_space(void)
+{
+    struct {
+        char boot[64], processes[64], host[256];
+    } names = {0};
+    read_line("/proc/sys/kernel/random/boot_id", names.boot, sizeof names.boot);
+    bool is_known = names.boot[0] &&
+                    readlink("/proc/self/ns/pid", names.processes, sizeof names.processes) > 0 &&
+                    gethostname(names.host, sizeof names.host) == 0;
+    return is_known ? XXH3_64bits(&names, sizeof names) : 0;
+}
+
+bool os_process_is_gone(int64_t id)
+{
+    return id > 0 && id <= INT_MAX && kill((pid_t)id, 0) != 0 && errno == ESRCH;
 }
 
 /* A control group's setting of one number, or of two to be divided; UINT64_MAX for no limit. */

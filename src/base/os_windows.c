@@ -136,6 +136,17 @@ int64_t os_process_id(void)
     return GetCurrentProcessId();
 }
 
+uint64_t os_process_space(void)
+{
+    return 0;
+}
+
+bool os_process_is_gone(int64_t id)
+{
+    (void)id;
+    return false;
+}
+
 size_t os_core_count(void)
 {
     DWORD_PTR allowed = 0;

@@ -2,7 +2,7 @@
 #ifndef LKS_STORE_LOCAL_H
 #define LKS_STORE_LOCAL_H
 
-#include "store/store.h"
+#include "store/upload.h"
 
 bool store_is_local(const lks_store *store);
 
@@ -14,6 +14,15 @@ enum { LOCAL_BATCH = 32 };
 /* Whether each of up to LOCAL_BATCH files is still there, and of that version. It is quickest for
  * neighbours. */
 bool local_files_are_unchanged(const char *const *paths, const char *const *versions, size_t count);
+
+/* Behind store_access_narrow and store_upload_create. */
+lks_status local_narrow_access(store_access *access, const char *root, const char *path,
+                               lks_error *error);
+lks_status local_create_upload(const char *path, const store_access *access, void **result,
+                               lks_error *error);
+
+/* Whether a name is that of an upload's hidden file, and its writer will never publish it. */
+bool local_upload_is_abandoned(const char *name, const lks_object_info *info);
 
 /* Adds the operations that write. */
 void local_add_writing(lks_store_operations *operations);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static lks_status status_of(int number)
@@ -103,6 +104,18 @@ lks_status paths_describe(const char *folder, const char *const *paths, size_t c
     return status;
 }
 
+lks_status path_access(const char *path, store_access *access, lks_error *error)
+{
+    struct stat found;
+    TRY(check_call(stat(path, &found), error));
+    *access = (store_access){true, found.st_mode & 0777, found.st_uid, found.st_gid};
+    /* With an access control list, the group's bits are only a ceiling for those that it names. */
+    if (found.st_mode & S_IRWXG && !(found.st_mode & S_IROTH) &&
+        getxattr(path, "system.posix_acl_access", NULL, 0) > 0)
+        access->mode &= ~(unsigned)S_IRWXG;
+    return LKS_OK;
+}
+
 lks_status path_remove(const char *path, lks_error *error)
 {
     return check_call(remove(path), error);
@@ -110,12 +123,8 @@ lks_status path_remove(const char *path, lks_error *error)
 
 lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error)
 {
-    if (replace) {
-        struct stat old;
-        if (stat(to, &old) == 0)
-            (void)chmod(from, old.st_mode & 0777);
+    if (replace)
         return check_call(rename(from, to), error);
-    }
     if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
         return LKS_OK;
     if (errno != EINVAL && errno != ENOSYS)
@@ -173,11 +182,11 @@ static lks_status visit_entries(const open_folder *folder, const char *start_aft
     }
 }
 
-static int open_retrying(const char *path, int flags)
+static int open_retrying(const char *path, int flags, mode_t mode)
 {
     int descriptor;
     do
-        descriptor = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+        descriptor = open(path, flags | O_CLOEXEC | O_NOCTTY, mode);
     while (descriptor < 0 && errno == EINTR);
     return descriptor;
 }
@@ -185,7 +194,7 @@ static int open_retrying(const char *path, int flags)
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error)
 {
-    open_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY), visit, argument};
+    open_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY, 0), visit, argument};
     TRY(check_call(folder.descriptor, error));
     lks_status status = visit_entries(&folder, start_after, error);
     close(folder.descriptor);
@@ -200,7 +209,7 @@ lks_status folder_create(const char *path, lks_error *error)
 lks_status folder_sync(const char *path, lks_error *error)
 {
     /* A folder may be open to writing but not to reading. */
-    int descriptor = open_retrying(path, O_RDONLY | O_DIRECTORY);
+    int descriptor = open_retrying(path, O_RDONLY | O_DIRECTORY, 0);
     if (descriptor < 0)
         return errno == EACCES ? LKS_OK : fail_call(error);
     lks_status status = file_sync(descriptor, error);
@@ -210,7 +219,7 @@ lks_status folder_sync(const char *path, lks_error *error)
 
 lks_status file_open(const char *path, file_handle *file, lks_error *error)
 {
-    *file = open_retrying(path, O_RDONLY | O_NONBLOCK);
+    *file = open_retrying(path, O_RDONLY | O_NONBLOCK, 0);
     return check_call(*file, error);
 }
 
@@ -234,10 +243,24 @@ lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t of
     return check_call(result, error);
 }
 
-lks_status file_create(const char *path, file_handle *file, lks_error *error)
+/* A failure leaves the file with its owner alone, or is that of a file system with no modes. */
+static void grant_access(int descriptor, const store_access *access)
 {
-    *file = open_retrying(path, O_WRONLY | O_CREAT | O_EXCL);
-    return check_call(*file, error);
+    mode_t mode = access->mode;
+    if (fchown(descriptor, access->user, access->group) != 0 &&
+        fchown(descriptor, (uid_t)-1, access->group) != 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    (void)fchmod(descriptor, mode);
+}
+
+lks_status file_create(const char *path, const store_access *access, file_handle *file,
+                       lks_error *error)
+{
+    *file = open_retrying(path, O_WRONLY | O_CREAT | O_EXCL, access->is_limited ? 0600 : 0666);
+    TRY(check_call(*file, error));
+    if (access->is_limited)
+        grant_access((int)*file, access);
+    return LKS_OK;
 }
 
 lks_status file_write_some(file_handle file, const void *data, size_t size, size_t *count,
@@ -265,5 +288,10 @@ lks_status file_sync(file_handle file, lks_error *error)
 void file_close(file_handle file)
 {
     close((int)file);
+}
+
+lks_status file_close_written(file_handle file, lks_error *error)
+{
+    return close((int)file) == 0 || errno == EINTR ? LKS_OK : fail_call(error);
 }
 #endif

@@ -2,7 +2,7 @@
 #ifndef LKS_STORE_LOCAL_SYSTEM_H
 #define LKS_STORE_LOCAL_SYSTEM_H
 
-#include "base/error.h"
+#include "store/upload.h"
 
 typedef intptr_t file_handle;
 
@@ -24,10 +24,14 @@ lks_status paths_describe(const char *folder, const char *const *paths, size_t c
 /* The absolute path, with `/` between its parts and no link among them. Free it with `free`. */
 lks_status path_resolve_links(const char *path, char **real, lks_error *error);
 
+/* The permissions and owners of a file or a folder. Where they do not tell who may read it, as on
+ * Windows, `access` is zeroed. */
+lks_status path_access(const char *path, store_access *access, lks_error *error);
+
 /* Removes a file or an empty folder. */
 lks_status path_remove(const char *path, lks_error *error);
 
-/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS; with it, its Unix mode stays. */
+/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS. */
 lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error);
 
 /* Of a folder, `state` may hold only the kind. */
@@ -52,7 +56,7 @@ lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t of
                           lks_error *error);
 
 /* Fails like folder_create. */
-lks_status file_create(const char *path, file_handle *file, lks_error *error);
+lks_status file_create(const char *path, const store_access *access, file_handle *file, lks_error *error);
 lks_status file_write_some(file_handle file, const void *data, size_t size, size_t *count,
                            lks_error *error);
 
@@ -60,5 +64,8 @@ lks_status file_write_some(file_handle file, const void *data, size_t size, size
 void file_start_sync(file_handle file, uint64_t offset, uint64_t size);
 lks_status file_sync(file_handle file, lks_error *error);
 void file_close(file_handle file);
+
+/* Some file systems, such as NFS, report a failed write only here. */
+lks_status file_close_written(file_handle file, lks_error *error);
 
 #endif

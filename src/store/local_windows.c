@@ -185,6 +185,13 @@ lks_status path_remove(const char *path, lks_error *error)
     return status;
 }
 
+lks_status path_access(const char *path, store_access *access, lks_error *error)
+{
+    (void)path, (void)error;
+    *access = (store_access){0};
+    return LKS_OK;
+}
+
 lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error)
 {
     wchar_t *old_name = NULL;
@@ -303,8 +310,10 @@ lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t of
     return check_call(succeeded || GetLastError() == ERROR_HANDLE_EOF, error);
 }
 
-lks_status file_create(const char *path, file_handle *file, lks_error *error)
+lks_status file_create(const char *path, const store_access *access, file_handle *file,
+                       lks_error *error)
 {
+    (void)access;
     return open_handle(path, GENERIC_WRITE, CREATE_NEW, (HANDLE *)file, error);
 }
 
@@ -330,5 +339,10 @@ lks_status file_sync(file_handle file, lks_error *error)
 void file_close(file_handle file)
 {
     CloseHandle((HANDLE)file);
+}
+
+lks_status file_close_written(file_handle file, lks_error *error)
+{
+    return check_call(CloseHandle((HANDLE)file), error);
 }
 #endif

@@ -2,13 +2,18 @@
 #include "store/local.h"
 
 #include "store/local_system.h"
+#include "store/owner.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define SYNC_STEP (4 * MIB)
+#define HIDDEN_PREFIX ".lakesift-"
+#define HIDDEN_SUFFIX ".tmp"
 
 enum { CREATE_ATTEMPTS = 8 };
+
+/* Unix permissions. */
+enum { GROUP = 070, OTHERS = 07, ENTERING = 011 };
 
 typedef struct upload {
     arena memory;
@@ -59,22 +64,22 @@ static lks_status create_folders(upload *file, const char *folder, size_t level,
     return status == LKS_ERROR_EXISTS ? LKS_OK : status;
 }
 
-static lks_status create_hidden(upload *file, const char *path, lks_error *error)
+static lks_status create_hidden(upload *file, const char *path, const store_access *access, lks_error *error)
 {
-    uint64_t unique;
-    TRY(os_random(&unique, sizeof unique, error));
+    owner_id id;
+    TRY(owner_id_new(&id, error));
     TRY_ALLOC(file->path = arena_string(&file->memory, path), error);
     TRY_ALLOC(file->folder = folder_of(path, &file->memory), error);
     file->hidden_path =
-        arena_format(&file->memory, "%s/.lakesift-%016" PRIx64 ".tmp", file->folder, unique);
+        arena_format(&file->memory, "%s/" HIDDEN_PREFIX "%s" HIDDEN_SUFFIX, file->folder, id.text);
     TRY_ALLOC(file->hidden_path, error);
 
     /* Another upload that is discarded may take an empty folder away again. */
-    lks_status status = file_create(file->hidden_path, &file->handle, error);
+    lks_status status = file_create(file->hidden_path, access, &file->handle, error);
     for (int i = 0; i < CREATE_ATTEMPTS && status == LKS_ERROR_NOT_FOUND; i++) {
         status = create_folders(file, file->folder, 1, error);
         if (status == LKS_OK)
-            status = file_create(file->hidden_path, &file->handle, error);
+            status = file_create(file->hidden_path, access, &file->handle, error);
     }
     return status;
 }
@@ -85,17 +90,73 @@ static void free_upload(upload *file)
     free(file);
 }
 
-static lks_status local_create(void *self, const char *path, void **result, lks_error *error)
+bool local_upload_is_abandoned(const char *name, const lks_object_info *info)
 {
-    (void)self;
+    const char *suffix = strrchr(name, '.');
+    return strncmp(name, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) == 0 &&
+           strcmp(suffix, HIDDEN_SUFFIX) == 0 &&
+           owner_has_left(name + strlen(HIDDEN_PREFIX), info->modified_micros);
+}
+
+/* Members of another group count as others. */
+static unsigned bits_for_group(const store_access *entry, uint32_t group)
+{
+    unsigned others = entry->mode & OTHERS;
+    unsigned members = entry->group == group ? entry->mode & GROUP : entry->mode & others << 3;
+    return (entry->mode & ~(unsigned)GROUP) | members;
+}
+
+static lks_status narrow_by_folders(store_access *access, const char *root, char *path,
+                                    lks_error *error)
+{
+    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
+        store_access folder;
+        *slash = '\0';
+        TRY(path_access(path, &folder, error));
+        *slash = '/';
+        unsigned shut_out = ~bits_for_group(&folder, access->group) & ENTERING;
+        access->mode &= ~(shut_out * OTHERS);
+    }
+    return LKS_OK;
+}
+
+lks_status local_narrow_access(store_access *access, const char *root, const char *path,
+                               lks_error *error)
+{
+    store_access file;
+    TRY(path_access(path, &file, error));
+    if (!access->is_limited)
+        *access = file;
+    access->mode &= bits_for_group(&file, access->group);
+    if (!file.is_limited || !root || strncmp(path, root, strlen(root)) != 0 || !path[strlen(root)])
+        return LKS_OK;
+    char *copy = strdup(path);
+    TRY_ALLOC(copy, error);
+    lks_status status = narrow_by_folders(access, root, copy, error);
+    free(copy);
+    return status;
+}
+
+lks_status local_create_upload(const char *path, const store_access *access, void **result,
+                               lks_error *error)
+{
     upload *file = calloc(1, sizeof *file);
     TRY_ALLOC(file, error);
-    lks_status status = create_hidden(file, path, error);
+    lks_status status = create_hidden(file, path, access, error);
     if (status == LKS_OK)
         *result = file;
     else
         free_upload(file);
     return status;
+}
+
+/* A file that may replace another has its permissions. */
+static lks_status local_create(void *self, const char *path, void **result, lks_error *error)
+{
+    (void)self;
+    store_access replaced = {0};
+    (void)path_access(path, &replaced, NULL);
+    return local_create_upload(path, &replaced, result, error);
 }
 
 static lks_status local_append(void *self, void *target, const void *data, size_t size,
@@ -143,8 +204,12 @@ static lks_status local_publish(void *self, void *target, bool replace, lks_erro
 {
     (void)self;
     upload *file = target;
-    lks_status status = file_sync(file->handle, error);
-    file_close(file->handle);
+    /* An empty file is all in its folder's entry. */
+    lks_status status = file->size > 0 ? file_sync(file->handle, error) : LKS_OK;
+    if (status == LKS_OK)
+        status = file_close_written(file->handle, error);
+    else
+        file_close(file->handle);
     if (status == LKS_OK)
         status = move_into_place(file, replace, error);
     if (status == LKS_OK)
