@@ -56,7 +56,8 @@ lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t of
                           lks_error *error);
 
 /* Fails like folder_create. */
-lks_status file_create(const char *path, const store_access *access, file_handle *file, lks_error *error);
+lks_status file_create(const char *path, const store_access *access, file_handle *file,
+                       lks_error *error);
 lks_status file_write_some(file_handle file, const void *data, size_t size, size_t *count,
                            lks_error *error);
 

@@ -64,7 +64,8 @@ static lks_status create_folders(upload *file, const char *folder, size_t level,
     return status == LKS_ERROR_EXISTS ? LKS_OK : status;
 }
 
-static lks_status create_hidden(upload *file, const char *path, const store_access *access, lks_error *error)
+static lks_status create_hidden(upload *file, const char *path, const store_access *access,
+                                lks_error *error)
 {
     owner_id id;
     TRY(owner_id_new(&id, error));

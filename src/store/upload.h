@@ -18,7 +18,8 @@ lks_status store_access_narrow(store_access *access, const lks_store *store, con
                                const char *path, lks_error *error);
 
 /* The store's `create`, for a file that has `access`, which is optional, from its first byte on.
- * Like the operations that follow it, this needs an `error`, and leaves the object's name to the caller. */
+ * Like the operations that follow it, this needs an `error`, and leaves the object's name to the
+ * caller. */
 lks_status store_upload_create(const lks_store *store, const char *path, const store_access *access,
                                void **upload, lks_error *error);
 

@@ -89,7 +89,7 @@ const char *scratch_write(scratch *folder, const char *name, const void *data, s
     }
     (void)path_remove(path, NULL);
     file_handle file;
-    CHECK_OK(file_create(path, &file, &error));
+    CHECK_OK(file_create(path, &(store_access){0}, &file, &error));
     for (size_t done = 0, count = 0; done < size; done += count)
         CHECK_OK(file_write_some(file, (const char *)data + done, size - done, &count, &error));
     file_close(file);
