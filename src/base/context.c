@@ -30,6 +30,7 @@ lks_status lks_context_open(lks_context **result, const lks_context_options *opt
 {
     lks_context_options chosen = options ? *options : (lks_context_options){0};
     *result = NULL;
+    TRY(CHECK_RESERVED(lks_context_options, options, error));
     if (chosen.threads > MAX_THREADS)
         return FAIL(error, LKS_ERROR_ARGUMENT, "threads must be at most %d", MAX_THREADS);
     lks_context *context = calloc(1, sizeof *context);

@@ -54,12 +54,13 @@ lks_status error_copy(lks_error *error, const lks_error *from)
 lks_status check_reserved(const void *given, size_t from, size_t size, const char *owner,
                           lks_error *error)
 {
-    for (size_t at = from; given && at < size; at++) {
-        if (((const uint8_t *)given)[at])
+    for (size_t at = from; given && at < size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const uint8_t *)given + at, sizeof word);
+        if (word)
             return FAIL(error, LKS_ERROR_ARGUMENT,
-                        "%s sets a reserved member that lakesift " LKS_VERSION " does not know: "
-                        "the library is older than the program, or the struct did not start as "
-                        "zeros",
+                        "%s uses `reserved`: the library (" LKS_VERSION
+                        ") is older than the program, or the struct did not start as zeros",
                         owner);
     }
     return LKS_OK;

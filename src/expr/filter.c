@@ -84,6 +84,7 @@ static lks_status copy_names(copier *state, const char *const **names, size_t co
 
 static lks_status copy_operand(copier *state, lks_operand *column)
 {
+    TRY(CHECK_RESERVED(lks_operand, column, state->error));
     if ((unsigned)column->truncate > LKS_PERIOD_YEAR)
         return FAIL(state->error, LKS_ERROR_ARGUMENT, "a filter has an unknown period");
     if (column->name) {
@@ -137,6 +138,8 @@ static lks_status check_node(copier *state, const lks_filter *node, int depth)
                     "a filter is NULL, as from a builder that ran out of memory");
     if (node->problem)
         return FAIL(state->error, LKS_ERROR_ARGUMENT, "%s", node->problem);
+    TRY(CHECK_RESERVED(lks_filter, node, state->error));
+    TRY(CHECK_RESERVED(lks_collation, node->collation, state->error));
     if (depth > MAX_TREE_DEPTH || ++state->node_count > MAX_FILTER_NODES)
         return FAIL(state->error, LKS_ERROR_LIMIT,
                     "the filter is nested too deeply, or has more than %d parts", MAX_FILTER_NODES);

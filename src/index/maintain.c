@@ -34,6 +34,7 @@ static lks_status build_in_memory(index_call *call, lks_error *error)
     TRY(index_call_find_column(call, error));
     const field *column = column_ref_field(&call->column);
     const lks_collation *collation = call->options->collation;
+    TRY(CHECK_RESERVED(lks_collation, collation, error));
     if (collation && (!collation->name || !collation->compare ||
                       (!type_is_variable(column->type) && column->type != TYPE_FIXED_BINARY)))
         return FAIL(error, LKS_ERROR_ARGUMENT,
@@ -61,6 +62,7 @@ static lks_status run_call(lks_table *table, const char *column, const lks_index
     static const lks_index_options defaults = {0};
     if (!table || !column)
         return FAIL(error, LKS_ERROR_ARGUMENT, "an index needs a table and a column");
+    TRY(CHECK_RESERVED(lks_index_options, options, error));
     index_call call = {.name = column, .options = options ? options : &defaults};
     arena memory = {0};
     monitor watch;

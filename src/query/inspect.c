@@ -139,6 +139,7 @@ static lks_status choose_files(view_stream *self, lks_error *error)
 lks_status lks_table_inspect(lks_table *table, lks_view which, const lks_inspect_options *options,
                              struct ArrowArrayStream *stream, lks_error *error)
 {
+    TRY(CHECK_RESERVED(lks_inspect_options, options, error));
     if (!lks_view_name(which))
         return FAIL(error, LKS_ERROR_ARGUMENT, "there is no view %d", (int)which);
     view_stream *self = calloc(1, sizeof *self);

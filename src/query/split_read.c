@@ -297,6 +297,7 @@ lks_status lks_split_open(lks_query **query, lks_bytes blob, const char *const *
                           size_t column_count, const lks_table_options *options, lks_error *error)
 {
     *query = NULL;
+    TRY(CHECK_RESERVED(lks_table_options, options, error));
     split_reader reader = {.state = calloc(1, sizeof(split_snapshot))};
     TRY_ALLOC(reader.state, error);
     shared_init(&reader.state->base.head, destroy_snapshot);

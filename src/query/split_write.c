@@ -332,6 +332,7 @@ lks_status lks_query_split(lks_query *query, const lks_split_options *options, l
     splitter state = {0};
     *splits = NULL;
     *count = 0;
+    TRY(CHECK_RESERVED(lks_split_options, options, error));
     TRY(query_run_new(&state.run, query, error));
     lks_status status =
         make_splits(&state, options ? options : &(lks_split_options){0}, splits, error);

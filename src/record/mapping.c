@@ -93,44 +93,63 @@ static const lks_member *follow_place(lks_member_test *test, const lks_c_type *t
     return NULL;
 }
 
-/* Leaves the column's type, or else what is wrong with it, in the test's text. */
-static void declare_partition(lks_member_test *test, const lks_member *member)
+static const char *keep_text(lks_member_test *test, const char *text)
 {
-    arena memory = {0};
-    lks_error error;
-    field column;
-    bool failed = field_from_member(&(schema_maker){NULL, &memory, &error}, member, &column);
-    (void)snprintf(test->text, sizeof test->text, "%.*s", (int)sizeof test->text - 1,
-                   failed ? error.message : field_type_name(&column).text);
-    *(failed ? &test->filter.problem : &test->filter.column.partition_type) = test->text;
-    arena_free(&memory);
+    (void)snprintf(test->text, sizeof test->text, "%.*s", (int)sizeof test->text - 1, text);
+    return test->text;
 }
 
-lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping, size_t offset,
-                              size_t size, lks_filter_kind kind, const lks_value *values,
-                              size_t count)
+static lks_status declare_partition(lks_member_test *test, const lks_member *member,
+                                    lks_error *error)
 {
-    lks_filter *filter = &test->filter;
-    *filter = (lks_filter){.kind = kind, .values = values, .value_count = count};
+    arena memory = {0};
+    field column;
+    lks_status status = field_from_member(&(schema_maker){NULL, &memory, error}, member, &column);
+    if (status == LKS_OK)
+        test->filter.column.partition_type = keep_text(test, field_type_name(&column).text);
+    arena_free(&memory);
+    return status;
+}
+
+static lks_status aim_at_member(lks_member_test *test, const lks_mapping *mapping, size_t offset,
+                                size_t size, lks_error *error)
+{
+    TRY(CHECK_RESERVED(lks_member_test, test, error));
+    TRY(mapping_check(mapping, error));
+    if (test->type_name && !c_type_may_be_called(mapping, test->type_name))
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "a filter on a member of %s was given the mapping of %s", test->type_name,
+                    mapping->name);
     const lks_member *member = follow_place(test, mapping, offset, size);
-    if (!member) {
-        (void)snprintf(test->text, sizeof test->text,
-                       "a filter is on a member of %.40s, at byte %zu, that its mapping lacks",
-                       mapping && mapping->name ? mapping->name : "a struct", offset);
-        *filter = (lks_filter){.kind = kind, .problem = test->text};
-        return filter;
-    }
+    if (!member)
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "a filter is on a member of %.40s, at byte %zu, that its mapping lacks",
+                    mapping->name, offset);
+    lks_filter *filter = &test->filter;
     if (filter->column.depth == 1)
         filter->column =
             (lks_operand){.name = test->path[0], .allow_missing = member->allow_missing};
     else
         filter->column.path = test->path;
     filter->column.indexed = member->indexed;
-    if (member->is_partition)
-        declare_partition(test, member);
-    if (kind != LKS_FILTER_IS_NULL) {
+    if (filter->kind != LKS_FILTER_IS_NULL) {
         filter->collation = member->collation;
         filter->ignore_case = member->ignore_case && !member->collation;
     }
-    return filter;
+    return member->is_partition ? declare_partition(test, member, error) : LKS_OK;
+}
+
+lks_filter *lks_member_filter(lks_member_test *test, const lks_mapping *mapping, size_t offset,
+                              size_t size, lks_filter_kind kind, const lks_value *values,
+                              size_t count)
+{
+    if (!test)
+        return NULL;
+    lks_error error;
+    test->filter = (lks_filter){.kind = kind, .values = values, .value_count = count};
+    if (count > 0 && !values)
+        test->filter.problem = "a filter's value is NULL";
+    else if (aim_at_member(test, mapping, offset, size, &error) != LKS_OK)
+        test->filter = (lks_filter){.kind = kind, .problem = keep_text(test, error.message)};
+    return &test->filter;
 }

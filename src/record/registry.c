@@ -35,8 +35,10 @@ void lks_registry_close(lks_registry *registry)
 
 static lks_status add_rule(lks_registry *registry, rule added, lks_error *error)
 {
+    TRY_GIVEN(registry, error);
     if (added.kind != RULE_READ_BY)
         TRY(c_type_check(added.type, 0, error));
+    TRY(CHECK_RESERVED(lks_column_type, &added.stored, error));
     added.earlier = registry->latest;
     const rule *kept = arena_copy(&registry->memory, &added, sizeof added);
     TRY_ALLOC(kept, error);

@@ -243,6 +243,8 @@ lks_status schema_from_mapping(const schema_maker *maker, const lks_mapping *map
 static lks_status set_field(const schema_maker *maker, const lks_field *given, size_t depth,
                             field *column)
 {
+    TRY(CHECK_RESERVED(lks_field, given, maker->error));
+    TRY(CHECK_RESERVED(lks_column_type, &given->type, maker->error));
     column->nullable = given->nullable;
     if (given->c_type)
         return set_c_type(maker, given->c_type, NULL, given->type, depth, column);

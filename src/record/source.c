@@ -173,6 +173,9 @@ lks_status row_source_open(row_source *source, lks_query *query, const lks_c_typ
 {
     lks_read_options chosen = options ? *options : (lks_read_options){0};
     *source = (row_source){.type = type};
+    TRY(CHECK_RESERVED(lks_read_options, options, error));
+    if (chosen.row_group && !chosen.has_row_group)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "`row_group` is set, so set `has_row_group` too");
     bind_request request = {.maker = {chosen.registry, &source->memory, error},
                             .by_position = true,
                             .find_file_lacking = find_file_lacking,

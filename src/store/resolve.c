@@ -69,6 +69,7 @@ static lks_status open_store(lks_store **store, const char **path, const char *u
                              const lks_store_options *options, const lks_context *context,
                              arena *memory, lks_error *error)
 {
+    TRY(CHECK_RESERVED(lks_store_options, options, error));
     if (is_remote_uri(uri))
         return cloud_open(store, path, uri, options, context, error);
     if (is_connection_string(uri)) /* which "no such file" would print */

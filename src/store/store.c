@@ -15,6 +15,7 @@ static void destroy_store(shared *head)
 
 static lks_status check_operations(const lks_store_operations *given, lks_error *error)
 {
+    TRY(CHECK_RESERVED(lks_store_operations, given, error));
     if (!given->stat || !given->list || !given->open || !given->read || !given->close)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a store needs stat, list, open, read and close");
     int writing =

@@ -129,8 +129,11 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
     shared_init(&table->head, destroy_table);
     mutex_init(&table->lock);
     condition_init(&table->refreshed);
+    TRY(CHECK_RESERVED(lks_table_options, options, error));
     if (options)
         table->options = *options;
+    if (table->options.version && !table->options.has_version)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "`version` is set, so set `has_version` too");
     if (table->options.context)
         context_retain(table->options.context);
     else

@@ -306,6 +306,8 @@ static lks_status open_snapshot(lks_table *table, void *stream, monitor *watch, 
                                 lks_error *error)
 {
     (void)watch;
+    if (table->options.has_version || table->options.as_of)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "a list of files has no versions");
     listed_snapshot *self =
         listed_snapshot_new(sizeof *self, &OPERATIONS, &table->source, table->path);
     TRY_ALLOC(self, error);
