@@ -11,9 +11,12 @@ static void parse_chunks(const parquet_footer *footer)
             REQUIRE(parquet_footer_chunk_size(footer, group, leaf) <= footer->data_end);
             if (parquet_footer_chunk(footer, group, leaf, &chunk, NULL) != LKS_OK)
                 continue;
-            bounds known = statistics_bounds(footer, &chunk, &chunk.statistics, chunk.value_count);
+            arena memory = {0};
+            bounds known =
+                statistics_bounds(footer, &chunk, &chunk.statistics, chunk.value_count, &memory);
             REQUIRE(!known.min.kind || !known.max.kind ||
                     value_compare(&known.min, &known.max) <= 0);
+            arena_free(&memory);
         }
     }
 }

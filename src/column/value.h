@@ -47,6 +47,10 @@ uint16_t half_from_double(double real); /* to nearest, ties to even */
 
 enum { COUNT_UNKNOWN = -1 };
 
+/* A string's maximum that may have been cut short ends in this byte, which is above any in UTF-8.
+ */
+enum { OPEN_ENDED = 0xff };
+
 /* What is known of a column over some rows: a partition, a file, a row group or a page. */
 typedef struct bounds {
     /* No value other than null or NaN lies outside these, in byte order. VALUE_NULL is unknown. */

@@ -10,6 +10,15 @@ bool bloom_block_contains(const uint8_t *block, uint64_t hash)
     return missing == 0;
 }
 
+bool bloom_block_is_used(const uint8_t *block)
+{
+    for (size_t word = 0; word < BLOOM_WORDS; word++) {
+        if (load_u32(block + 4 * word) == 0)
+            return false;
+    }
+    return true;
+}
+
 bool bloom_header_parse(lks_bytes bytes, size_t *header_size, size_t *block_count)
 {
     thrift in = thrift_over(bytes);

@@ -22,6 +22,9 @@ static inline uint32_t bloom_mask(uint64_t hash, size_t word)
 
 bool bloom_block_contains(const uint8_t *block, uint64_t hash);
 
+/* Whether any value can have been put in the block: each sets a bit in every word. */
+bool bloom_block_is_used(const uint8_t *block);
+
 /* Reads the header at the start of `bytes`, which have slack. False unless it is of the one kind
  * that the format defines. */
 bool bloom_header_parse(lks_bytes bytes, size_t *header_size, size_t *block_count);

@@ -161,7 +161,8 @@ static void locate_parts(const chunk_entry *entry, uint64_t data_end)
         (entry->dictionary_offset < entry->data_offset || entry->data_offset == 0);
     chunk->pages.offset =
         (uint64_t)(starts_with_dictionary ? entry->dictionary_offset : entry->data_offset);
-    if (chunk->bloom_filter.size == 0)
+    chunk->has_bloom_filter_size = chunk->bloom_filter.size > 0;
+    if (!chunk->has_bloom_filter_size)
         chunk->bloom_filter.size = data_end - chunk->bloom_filter.offset;
     extent *optional[] = {&chunk->offset_index, &chunk->column_index, &chunk->bloom_filter};
     for (size_t i = 0; i < COUNT_OF(optional); i++) {

@@ -63,7 +63,8 @@ typedef struct column_chunk {
     uint64_t uncompressed_size;
     int64_t string_bytes; /* once decoded, or COUNT_UNKNOWN */
     extent pages, offset_index, column_index;
-    extent bloom_filter; /* when only its offset is stored, its size is what could follow it */
+    extent bloom_filter;
+    bool has_bloom_filter_size; /* if not, its `size` is all that could follow its offset */
     raw_statistics statistics;
 } column_chunk;
 

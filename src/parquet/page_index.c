@@ -89,7 +89,7 @@ static int64_t next_count(page_list *list)
     return list->in.failed ? COUNT_UNKNOWN : count;
 }
 
-static raw_statistics next_page(page_list lists[LIST_IDS], uint64_t rows)
+static raw_statistics next_page(page_list lists[LIST_IDS], uint64_t rows, int64_t chunk_nulls)
 {
     raw_statistics raw = {.min = thrift_binary(&lists[MINS].in, lists[MINS].element),
                           .max = thrift_binary(&lists[MAXES].in, lists[MAXES].element),
@@ -98,7 +98,8 @@ static raw_statistics next_page(page_list lists[LIST_IDS], uint64_t rows)
     if (thrift_byte(&lists[NULL_PAGES].in) == THRIFT_TRUE) {
         /* Writers also mark pages that they have no bounds for, so a count has the last word. */
         raw.min = raw.max = (lks_bytes){0};
-        raw.null_count = lists[NULL_COUNTS].is_present ? raw.null_count : (int64_t)rows;
+        if (!lists[NULL_COUNTS].is_present && chunk_nulls >= (int64_t)rows)
+            raw.null_count = (int64_t)rows;
         raw.null_count = raw.null_count == (int64_t)rows ? raw.null_count : COUNT_UNKNOWN;
     }
     return raw;
@@ -116,8 +117,8 @@ lks_status page_bounds_parse(lks_bytes bytes, const parquet_footer *footer,
     TRY_ALLOC(known, error);
     for (size_t i = 0; i < table->count; i++) {
         uint64_t rows = table->pages[i + 1].first_row - table->pages[i].first_row;
-        raw_statistics raw = next_page(lists, rows);
-        known[i] = statistics_bounds(footer, chunk, &raw, rows);
+        raw_statistics raw = next_page(lists, rows, chunk->statistics.null_count);
+        known[i] = statistics_bounds(footer, chunk, &raw, rows, memory);
     }
     if (!lists[MINS].in.failed && !lists[MAXES].in.failed && !lists[NULL_PAGES].in.failed)
         *by_page = known;

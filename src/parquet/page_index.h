@@ -23,8 +23,8 @@ lks_status page_table_parse(lks_bytes bytes, const column_chunk *chunk, arena *m
 /* The page that holds `row`. */
 size_t page_table_find(const page_table *table, uint64_t row);
 
-/* Bounds for each page of `table` in the leaf's own type, or NULL. They borrow from `bytes`, the
- * column index of a chunk that is not repeated. */
+/* Bounds for each page of `table` in the leaf's own type, or NULL. They live in `memory` and
+ * borrow from `bytes`, the column index of a chunk that is not repeated. */
 lks_status page_bounds_parse(lks_bytes bytes, const parquet_footer *footer,
                              const column_chunk *chunk, const page_table *table, arena *memory,
                              bounds **by_page, lks_error *error);

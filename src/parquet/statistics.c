@@ -1,3 +1,6 @@
+/* Stored statistics become bounds that the rest of the library may believe without a second
+ * thought. What is implausible, or known to be wrong for its writer, is dropped. What a writer may
+ * have cut short is widened. */
 #include "parquet/statistics.h"
 
 #include "kernel/kernels.h"
@@ -72,8 +75,61 @@ static void add_range(bounds *known, const parquet_leaf *leaf, const raw_statist
     known->max_is_exact = is_exact(&max, raw->max_is_exact) && is_a_value(leaf, &max);
 }
 
+/* Writers in Java, JavaScript and C# may compare and cut text as UTF-16. That agrees with UTF-8
+ * only below U+E000, and half a surrogate pair becomes U+FFFD. */
+static lks_bytes before_utf16_differs(lks_bytes text)
+{
+    enum { FIRST_BYTE_OF_U_E000 = 0xee };
+    size_t size = 0;
+    while (size < text.size && text.data[size] < FIRST_BYTE_OF_U_E000)
+        size++;
+    return (lks_bytes){text.data, size};
+}
+
+/* A bound for every value that starts with `prefix`. Null if there is none, or no memory. */
+static value above_prefix(const parquet_leaf *leaf, lks_bytes prefix, arena *memory)
+{
+    bool is_text = leaf->field->type == TYPE_STRING;
+    if (is_text)
+        prefix = before_utf16_differs(prefix);
+    while (prefix.size > 0 && prefix.data[prefix.size - 1] == UINT8_MAX)
+        prefix.size--;
+    uint8_t *raised = is_text || prefix.size > 0 ? arena_array(memory, prefix.size + 1, 1) : NULL;
+    if (!raised)
+        return (value){.kind = VALUE_NULL};
+    memcpy(raised, prefix.data, prefix.size);
+    if (is_text)
+        raised[prefix.size++] = OPEN_ENDED;
+    else
+        raised[prefix.size - 1]++;
+    return (value){.kind = VALUE_BYTES, .bytes = {raised, prefix.size}};
+}
+
+static bool may_be_cut(const parquet_leaf *leaf, const value *bound, bool is_exact_value)
+{
+    return bound->kind == VALUE_BYTES && !is_exact_value &&
+           (leaf->width == 0 || bound->bytes.size < leaf->width);
+}
+
+/* The format wants a maximum that is cut to be rounded up, but hyparquet and parquet-go have left
+ * the bare prefix, which lies below the values that it stands for. */
+static void allow_for_cuts(bounds *known, const parquet_leaf *leaf, const raw_statistics *raw,
+                           arena *memory)
+{
+    /* A number that has lost bytes is just another number. */
+    if (type_is_decimal(leaf->field->type) && leaf->physical == PHYSICAL_BYTE_ARRAY &&
+        (raw->min_is_exact != 1 || raw->max_is_exact != 1)) {
+        known->min = known->max = (value){.kind = VALUE_NULL};
+        known->min_is_exact = known->max_is_exact = false;
+    }
+    if (leaf->field->type == TYPE_STRING && may_be_cut(leaf, &known->min, known->min_is_exact))
+        known->min.bytes = before_utf16_differs(known->min.bytes);
+    if (may_be_cut(leaf, &known->max, known->max_is_exact))
+        known->max = above_prefix(leaf, known->max.bytes, memory);
+}
+
 bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk,
-                         const raw_statistics *raw, uint64_t value_count)
+                         const raw_statistics *raw, uint64_t value_count, arena *memory)
 {
     const parquet_leaf *leaf = chunk->leaf;
     bounds known = bounds_unknown();
@@ -88,5 +144,7 @@ bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk
     if (leaf->has_order && !known.all_nulls &&
         !writer_misorders(footer, chunk, raw != &chunk->statistics))
         add_range(&known, leaf, raw);
+    if (leaf->physical >= PHYSICAL_BYTE_ARRAY && !writer_keeps_bounds_true(footer))
+        allow_for_cuts(&known, leaf, raw, memory);
     return known;
 }

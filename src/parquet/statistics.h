@@ -17,8 +17,8 @@ static inline raw_statistics statistics_absent(void)
 void statistics_read(thrift *in, raw_statistics *statistics);
 
 /* Bounds in the leaf's own type over `value_count` values of a chunk, from the chunk's statistics
- * or from a page's. They borrow their bytes from `raw`. */
+ * or from a page's. Their bytes are borrowed from `raw`, or made in `memory`. */
 bounds statistics_bounds(const parquet_footer *footer, const column_chunk *chunk,
-                         const raw_statistics *raw, uint64_t value_count);
+                         const raw_statistics *raw, uint64_t value_count, arena *memory);
 
 #endif

@@ -3,12 +3,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
+static bool written_by(const parquet_footer *footer, const char *writer)
+{
+    return strncmp(footer->created_by, writer, strlen(writer)) == 0;
+}
+
 /* Whether `created_by` starts with `writer`, followed by a major version below `fixed_in`. */
 static bool written_before(const parquet_footer *footer, const char *writer, long fixed_in)
 {
-    size_t size = strlen(writer);
-    return strncmp(footer->created_by, writer, size) == 0 &&
-           strtol(footer->created_by + size, NULL, 10) < fixed_in;
+    return written_by(footer, writer) &&
+           strtol(footer->created_by + strlen(writer), NULL, 10) < fixed_in;
 }
 
 static bool uses_dictionary(const column_chunk *chunk)
@@ -24,7 +28,7 @@ static bool is_arrow_before(const parquet_footer *footer, long fixed_in)
 
 static bool is_arrow2(const parquet_footer *footer)
 {
-    return strncmp(footer->created_by, "Arrow2", strlen("Arrow2")) == 0;
+    return written_by(footer, "Arrow2");
 }
 
 /* Polars states no version before 2, and had its writer from Arrow2. */
@@ -37,9 +41,8 @@ static bool is_early_polars(const parquet_footer *footer)
 static bool polars_loses_nan_pages(const parquet_footer *footer)
 {
     const char *version = strstr(footer->created_by, ") version 2.");
-    return is_early_polars(footer) ||
-           (strncmp(footer->created_by, "Polars (", strlen("Polars (")) == 0 && version &&
-            strtol(version + strlen(") version 2."), NULL, 10) < 2);
+    return is_early_polars(footer) || (written_by(footer, "Polars (") && version &&
+                                       strtol(version + strlen(") version 2."), NULL, 10) < 2);
 }
 
 /* In joining pages' bounds, early Polars takes a string to equal its prefix, gets signs wrong, and
@@ -52,6 +55,14 @@ static bool polars_misjoins(const column_chunk *chunk)
            (leaf->physical >= PHYSICAL_BYTE_ARRAY && !uses_dictionary(chunk));
 }
 
+/* hyparquet, which states no version, has stored the bounds of UUIDs as text, and those of 32-bit
+ * decimals as floats. */
+static bool hyparquet_misstores(const parquet_leaf *leaf)
+{
+    type_id type = leaf->field->type;
+    return type == TYPE_UUID || (type_is_decimal(type) && leaf->physical == PHYSICAL_INT32);
+}
+
 bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, bool is_page)
 {
     const parquet_leaf *leaf = chunk->leaf;
@@ -59,6 +70,8 @@ bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, b
         return true;
     if (is_early_polars(footer))
         return !is_page && polars_misjoins(chunk);
+    if (written_by(footer, "hyparquet"))
+        return hyparquet_misstores(leaf);
     /* parquet-cpp before Arrow 4 and early parquet-rs compared these as plain bytes or as signed.
      */
     if (type_is_decimal(leaf->field->type) && leaf->physical >= PHYSICAL_BYTE_ARRAY)
@@ -70,7 +83,21 @@ bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, b
      * categorical column by its categories. */
     return uses_dictionary(chunk) &&
            ((leaf->physical == PHYSICAL_BYTE_ARRAY && is_arrow_before(footer, 11)) ||
-            strncmp(footer->created_by, "fastparquet", strlen("fastparquet")) == 0);
+            written_by(footer, "fastparquet"));
+}
+
+bool writer_keeps_bounds_true(const parquet_footer *footer)
+{
+    /* delta-rs and DataFusion write through parquet-rs. */
+    static const char *const WRITERS[] = {
+        "parquet-cpp-arrow version ", "parquet-mr version ", "DuckDB",
+        "lakesift version ",          "parquet-rs version ", "Polars",
+        "delta-rs version ",          "datafusion version ", "parquet-cpp version "};
+    for (size_t i = 0; i < COUNT_OF(WRITERS); i++) {
+        if (written_by(footer, WRITERS[i]))
+            return true;
+    }
+    return false;
 }
 
 bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, int64_t nulls)

@@ -7,6 +7,9 @@
 /* Whether the min and max of a chunk, or of one of its pages, may be false. */
 bool writer_misorders(const parquet_footer *footer, const column_chunk *chunk, bool is_page);
 
+/* Whether the writer is known to keep bounds of bytes whole, or else to round a cut maximum up. */
+bool writer_keeps_bounds_true(const parquet_footer *footer);
+
 /* Whether a stated count of `nulls` may be false. */
 bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, int64_t nulls);
 

@@ -140,14 +140,22 @@ static void report_bound(report *out, const field *column, const value *bound)
         report_text(out, NULL);
         return;
     }
-    value_add_display(&text, column, bound);
+    value shown = *bound;
+    bool is_prefix = column->type == TYPE_STRING && shown.bytes.size > 0 &&
+                     shown.bytes.data[shown.bytes.size - 1] == OPEN_ENDED;
+    if (is_prefix)
+        shown.bytes.size--;
+    value_add_display(&text, column, &shown);
+    text_add_string(&text, is_prefix ? "…" : "");
     report_built(out, &text);
 }
 
 static lks_status describe_chunk(open_file *input, size_t group, const column_chunk *chunk,
                                  report *out, lks_error *error)
 {
-    bounds known = statistics_bounds(input->footer, chunk, &chunk->statistics, chunk->value_count);
+    arena memory = {0};
+    bounds known =
+        statistics_bounds(input->footer, chunk, &chunk->statistics, chunk->value_count, &memory);
     report_place(out, input, group, chunk);
     report_text(out, physical_type_name(chunk->leaf->physical));
     report_text(out, codec_name(chunk->codec));
@@ -158,6 +166,7 @@ static lks_status describe_chunk(open_file *input, size_t group, const column_ch
     report_count(out, chunk->statistics.null_count);
     report_bound(out, chunk->leaf->field, &known.min);
     report_bound(out, chunk->leaf->field, &known.max);
+    arena_free(&memory);
     report_number(out, chunk->column_index.size > 0 && chunk->offset_index.size > 0);
     report_number(out, chunk->bloom_filter.size > 0);
     return report_end_row(out, error);

@@ -1,3 +1,6 @@
+/* Ruling out a row group by its bloom filters. A filter has no checksum, and a wrong size sends
+ * every probe to the wrong block, so its "no" needs support: the footer and the header agree on its
+ * size, and the block is not blank. Failing that, it must hold the chunk's own min and max. */
 #include "scan/group_plan.h"
 
 #include "column/cast.h"
@@ -13,7 +16,7 @@ typedef struct bloom_probe {
     prefetch *fetched;
     const column_chunk *chunk;
     const leaf_projection *leaf;
-    bool has_header;
+    bool has_header, holds_own_bounds;
     extent blocks;      /* empty when the filter is not usable */
     size_t probes_left; /* before it is fetched whole */
     lks_status *status;
@@ -30,9 +33,11 @@ static lks_status read_header(bloom_probe *probe)
                      &bytes, probe->error));
     size_t header_size;
     size_t block_count;
-    if (bloom_header_parse(bytes, &header_size, &block_count) &&
-        header_size + block_count * BLOOM_BLOCK_SIZE <= whole.size)
-        probe->blocks = (extent){whole.offset + header_size, block_count * BLOOM_BLOCK_SIZE};
+    if (bloom_header_parse(bytes, &header_size, &block_count)) {
+        uint64_t size = header_size + block_count * BLOOM_BLOCK_SIZE;
+        if (probe->chunk->has_bloom_filter_size ? size == whole.size : size <= whole.size)
+            probe->blocks = (extent){whole.offset + header_size, size - header_size};
+    }
     probe->has_header = true;
     probe->probes_left = is_remote ? 1 : PROBES_BY_BLOCK;
     return LKS_OK;
@@ -49,6 +54,48 @@ static lks_status want_likely_block(bloom_probe *probe, uint64_t hash)
     return prefetch_want(probe->fetched, (extent){offset, BLOOM_BLOCK_SIZE}, probe->error);
 }
 
+static extent block_of(const bloom_probe *probe, uint64_t hash)
+{
+    size_t index = bloom_block_index(hash, probe->blocks.size / BLOOM_BLOCK_SIZE);
+    return (extent){probe->blocks.offset + index * BLOOM_BLOCK_SIZE, BLOOM_BLOCK_SIZE};
+}
+
+/* False for a value that has several stored forms. */
+static bool hash_value(const parquet_leaf *leaf, const value *scalar, uint64_t *hash)
+{
+    uint8_t room[STORED_SCALAR_SIZE];
+    lks_bytes plain;
+    if (scalar->kind == VALUE_NULL || !stored_value_write(leaf, scalar, room, &plain))
+        return false;
+    *hash = XXH64(plain.data, plain.size, 0);
+    return true;
+}
+
+/* Gives the filter up if it lacks a bound that is not marked as inexact. */
+static lks_status check_own_bounds(bloom_probe *probe)
+{
+    const parquet_leaf *leaf = probe->chunk->leaf;
+    const raw_statistics *raw = &probe->chunk->statistics;
+    value min = stored_value_read(leaf, raw->min), max = stored_value_read(leaf, raw->max);
+    uint64_t hashes[2];
+    size_t count = 0;
+    if (raw->min_is_exact != 0 && hash_value(leaf, &min, &hashes[count]))
+        count++;
+    if (raw->max_is_exact != 0 && hash_value(leaf, &max, &hashes[count]))
+        count++;
+    for (size_t i = 0; i < count; i++)
+        TRY(prefetch_want(probe->fetched, block_of(probe, hashes[i]), probe->error));
+    probe->holds_own_bounds = true;
+    for (size_t i = 0; i < count; i++) {
+        lks_bytes block;
+        TRY(prefetch_get(probe->fetched, block_of(probe, hashes[i]), &block, probe->error));
+        probe->holds_own_bounds &= bloom_block_contains(block.data, hashes[i]);
+    }
+    if (!probe->holds_own_bounds)
+        probe->blocks.size = 0;
+    return LKS_OK;
+}
+
 /* A few probes read only their own blocks, which is far less than the filter. */
 static lks_status test_hash(bloom_probe *probe, uint64_t hash, bool *may_contain)
 {
@@ -60,12 +107,14 @@ static lks_status test_hash(bloom_probe *probe, uint64_t hash, bool *may_contain
         return LKS_OK;
     if (probe->probes_left-- == 0)
         TRY(prefetch_want(probe->fetched, probe->blocks, probe->error));
-    size_t index = bloom_block_index(hash, probe->blocks.size / BLOOM_BLOCK_SIZE);
     lks_bytes block;
-    TRY(prefetch_get(probe->fetched,
-                     (extent){probe->blocks.offset + index * BLOOM_BLOCK_SIZE, BLOOM_BLOCK_SIZE},
-                     &block, probe->error));
-    *may_contain = bloom_block_contains(block.data, hash);
+    TRY(prefetch_get(probe->fetched, block_of(probe, hash), &block, probe->error));
+    if (bloom_block_contains(block.data, hash))
+        return LKS_OK;
+    bool is_supported = probe->chunk->has_bloom_filter_size && bloom_block_is_used(block.data);
+    if (!is_supported && !probe->holds_own_bounds)
+        TRY(check_own_bounds(probe));
+    *may_contain = probe->blocks.size == 0;
     return LKS_OK;
 }
 
@@ -74,14 +123,13 @@ static bool may_contain(void *argument, const value *candidate)
     bloom_probe *probe = argument;
     const parquet_leaf *stored = probe->chunk->leaf;
     value as_stored = *candidate;
-    uint8_t room[STORED_SCALAR_SIZE];
-    lks_bytes plain;
+    uint64_t hash;
     bool result = true;
     if (*probe->status == LKS_OK &&
         (!probe->leaf->needs_cast ||
          value_cast(candidate, probe->leaf->target, stored->field, &as_stored)) &&
-        stored_value_write(stored, &as_stored, room, &plain))
-        *probe->status = test_hash(probe, XXH64(plain.data, plain.size, 0), &result);
+        hash_value(stored, &as_stored, &hash))
+        *probe->status = test_hash(probe, hash, &result);
     return result;
 }
 
@@ -101,7 +149,8 @@ lks_status prune_by_bloom_filters(group_plan *plan, prefetch *fetched, bounds *b
             continue;
         /* With the bounds, values outside them are not probed. */
         if (stage_is_on(plan->file->setup, LKS_STAGE_STATISTICS))
-            TRY(file_plan_bounds(plan->file, plan->group->index, slot, &by_slot[slot], error));
+            TRY(file_plan_bounds(plan->file, plan->group->index, slot, &plan->memory,
+                                 &by_slot[slot], error));
         probes[count] = (bloom_probe){
             .fetched = fetched, .chunk = chunk, .leaf = leaf, .status = &status, .error = error};
         by_slot[slot].may_contain = may_contain;

@@ -29,8 +29,8 @@ void bounds_to_target(bounds *known, const parquet_leaf *stored, const leaf_proj
     known->no_nans |= !type_is_float(stored->field->type);
 }
 
-lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, bounds *known,
-                            lks_error *error)
+lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, arena *memory,
+                            bounds *known, lks_error *error)
 {
     const leaf_projection *leaf = file_plan_flat_leaf(plan, slot);
     *known = plan->constants[slot];
@@ -40,7 +40,7 @@ lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, bo
         return LKS_OK;
     column_chunk chunk;
     TRY(parquet_footer_chunk(plan->footer, group, leaf->leaf, &chunk, error));
-    *known = statistics_bounds(plan->footer, &chunk, &chunk.statistics, chunk.row_count);
+    *known = statistics_bounds(plan->footer, &chunk, &chunk.statistics, chunk.row_count, memory);
     bounds_to_target(known, chunk.leaf, leaf);
     return LKS_OK;
 }
@@ -94,8 +94,8 @@ static lks_status apply_statistics(file_plan *plan, kept_group *group, bounds *b
     if (filter->slot_count == 0 || !stage_is_on(plan->setup, LKS_STAGE_STATISTICS))
         return LKS_OK;
     for (size_t i = 0; i < filter->slot_count; i++)
-        TRY(file_plan_bounds(plan, group->index, filter->slots[i], &by_slot[filter->slots[i]],
-                             error));
+        TRY(file_plan_bounds(plan, group->index, filter->slots[i], &plan->memory,
+                             &by_slot[filter->slots[i]], error));
     TRY(predicate_simplify(filter, by_slot, &plan->memory, &group->filter, error));
     if (watch && watch->explaining)
         explain_bounds(plan, group->filter, by_slot, by_slot + plan->setup->slot_count);

@@ -48,8 +48,8 @@ const leaf_projection *file_plan_flat_leaf(const file_plan *plan, size_t slot);
 /* Converts bounds of such a leaf to the type of its slot. */
 void bounds_to_target(bounds *known, const parquet_leaf *stored, const leaf_projection *leaf);
 
-/* What the footer says of a slot in a row group. */
-lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, bounds *known,
-                            lks_error *error);
+/* What the footer says of a slot in a row group. The bounds may point into `memory`. */
+lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, arena *memory,
+                            bounds *known, lks_error *error);
 
 #endif

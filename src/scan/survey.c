@@ -18,7 +18,8 @@ static lks_status describe_group(const file_plan *plan, const kept_group *group,
     bounds *outputs = ARENA_NEW(memory, bounds, request->output_count);
     TRY_ALLOC(outputs, error);
     for (size_t i = 0; i < request->output_count; i++) {
-        TRY(file_plan_bounds(plan, group->index, request->outputs[i].slot, &outputs[i], error));
+        TRY(file_plan_bounds(plan, group->index, request->outputs[i].slot, memory, &outputs[i],
+                             error));
         if (file_plan_flat_leaf(plan, request->outputs[i].slot) &&
             !stage_is_on(plan->setup, LKS_STAGE_STATISTICS))
             outputs[i] = bounds_unknown();

@@ -129,7 +129,7 @@ static lks_status add_bounds(const page_source *source, const page_header *heade
     if (in.failed)
         raw = statistics_absent();
     bounds known =
-        statistics_bounds(source->file->footer, source->chunk, &raw, header->value_count);
+        statistics_bounds(source->file->footer, source->chunk, &raw, header->value_count, memory);
     TRY(value_keep(&known.min, memory, error));
     TRY(value_keep(&known.max, memory, error));
     TRY_PUSH(memory, *by_page, count, known, error);

@@ -4,9 +4,6 @@
 
 #include "table/delta/statistics.h"
 
-/* A string's maximum ends in this byte, which is above any in UTF-8: it may have been cut short. */
-enum { OPEN_ENDED = 0xff };
-
 /* Keeps a bound from the log, widened by all that a writer may have cut off or rounded away. */
 lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, value bound,
                           arena *texts, lks_error *error);
