@@ -103,7 +103,7 @@ static void add_query(text_builder *out, const query_run *run)
     const query_spec *spec = &run->spec;
     const lks_table *table = run->query->table;
     text_builder line = {0};
-    text_format(&line, "%s%s", table->source.store->label, table->path);
+    text_add_string(&line, table->uri);
     if (run->chosen.state->version >= 0)
         text_format(&line, " (version %" PRId64 ")", run->chosen.state->version);
     add_built_line(out, "table     ", &line);

@@ -108,16 +108,19 @@ static bool name_is(lks_str name, const char *text)
     return name.size == strlen(text) && memcmp(name.data, text, name.size) == 0;
 }
 
-/* The files of a Delta table include those that it has since removed. A glob that goes on to name
- * files within one is taken at its word. */
-static lks_status check_hidden_folder(const folder_tree *tree, const tree_folder *parent,
-                                      lks_str name, lks_error *error)
+/* `run` holds the entries within a subfolder of `parent`, which is called `name`. */
+static lks_status check_not_managed(const filling *run, const tree_folder *parent, lks_str name,
+                                    lks_error *error)
 {
-    if (parent == tree->root || !glob_is_match(&tree->pattern, parent->state) ||
-        !name_is(name, DELTA_LOG_FOLDER))
+    if (run->is_given || !managed_may_be_marker(name))
         return LKS_OK;
-    return FAIL(error, LKS_ERROR_ARGUMENT, "%s%s is a Delta table; open it by itself",
-                tree->source.store->label, parent->path);
+    const file_source *source = &run->tree->source;
+    managed_check check = {source->context, source->store, MANAGED_FOR_READING, NULL};
+    for (size_t i = 0; i < run->count; i++)
+        TRY(managed_check_entry(&check, parent->path,
+                                run->found[i].path + run->name_offset - name.size - 1, false,
+                                error));
+    return LKS_OK;
 }
 
 static bool is_hidden_folder(lks_str name)
@@ -159,8 +162,9 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
     glob_state state =
         run->is_given ? parent->state : glob_step(&tree->pattern, parent->state, name, is_hidden);
     parent->has_own_folder |= name_is(name, LAKESIFT_FOLDER);
+    TRY(check_not_managed(run, parent, name, error));
     if (state == 0)
-        return is_hidden ? check_hidden_folder(tree, parent, name, error) : LKS_OK;
+        return LKS_OK;
     if (parent->depth == MAX_FOLDER_DEPTH)
         return FAIL(error, LKS_ERROR_LIMIT, "folders may be nested %d deep, unlike %s",
                     MAX_FOLDER_DEPTH, parent->path);

@@ -4,10 +4,9 @@
 #define LKS_TABLE_FOLDER_TREE_H
 
 #include "table/glob.h"
+#include "table/managed.h"
 #include "table/partition.h"
 #include "table/table.h"
-
-#define DELTA_LOG_FOLDER "_delta_log"
 
 typedef enum {
     FILE_PARQUET, /* it must read */

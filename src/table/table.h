@@ -12,6 +12,8 @@ struct lks_table {
     const field *declared_schema; /* `options.schema` as the caller gave it, or NULL */
     const char *uri;              /* for messages: it holds no secret */
     const char *path;             /* in `source.store`, with no trailing slash but for "/" */
+    /* For the folder of a Delta table's partition: its `key=value` names. `path` is the table's. */
+    const char *partition_names;
     file_source source;
     arena memory; /* not to be used once the table is open */
 

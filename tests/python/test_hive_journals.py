@@ -74,7 +74,6 @@ def test_a_glob_that_matches_a_delta_table_does_not_read_its_removed_files(tmp_p
         deltalake.write_deltalake(tmp_path / "t", pa.table({"id": [number]}), mode="overwrite")
     with pytest.raises(lakesift.ArgumentError, match="is a Delta table"):
         ids(tmp_path / "*")
-    assert sorted(ids(tmp_path / "*" / "*.parquet")) == [1, 2]
 
 
 def test_a_named_folder_skips_hidden_folders_but_not_partitions_with_an_underscore(tmp_path):

@@ -4,6 +4,7 @@
 #include "store/resolve.h"
 #include "table/delta/commit_time.h"
 #include "table/delta/load.h"
+#include "table/delta/partition_folder.h"
 
 #include <inttypes.h>
 
@@ -38,6 +39,19 @@ static void doubt_cached_files(const lks_table *table, const log_listing *listin
     arena_free(&memory);
 }
 
+static lks_status load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,
+                       int64_t version, monitor *watch, snapshot **result, lks_error *error)
+{
+    delta_snapshot *loaded = NULL;
+    TRY(delta_load(table, listing, earlier, version, watch, &loaded, error));
+    lks_status status = partition_folder_select(table, &loaded->listed, error);
+    if (status == LKS_OK)
+        *result = &loaded->listed.state;
+    else
+        shared_release(&loaded->listed.state.head);
+    return status;
+}
+
 static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *listing,
                                 monitor *watch, snapshot **result, lks_error *error)
 {
@@ -47,11 +61,8 @@ static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *l
     if (!listing->exists)
         return LKS_OK;
     doubt_cached_files(table, listing);
-    delta_snapshot *loaded = NULL;
     TRY(choose_version(table, listing, watch, &version, error));
-    TRY(delta_load(table, listing, NULL, version, watch, &loaded, error));
-    *result = &loaded->listed.state;
-    return LKS_OK;
+    return load(table, listing, NULL, version, watch, result, error);
 }
 
 lks_status delta_snapshot_open(lks_table *table, void *unused, monitor *watch, snapshot **result,
@@ -86,11 +97,7 @@ static lks_status advance(delta_snapshot *self, log_listing *listing, monitor *w
         *result = state;
         return LKS_OK;
     }
-    delta_snapshot *loaded = NULL;
-    lks_status status =
-        delta_load(self->table, listing, self, listing->latest, watch, &loaded, error);
-    if (status == LKS_OK)
-        *result = &loaded->listed.state;
+    lks_status status = load(self->table, listing, self, listing->latest, watch, result, error);
     return delta_may_go_around(status) ? LKS_OK : status;
 }
 

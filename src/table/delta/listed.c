@@ -103,15 +103,16 @@ static lks_status prune_by_partition(pruner *self, candidates *kept, lks_error *
 {
     const file_layer *layer = &self->table->layers[kept->layer];
     const file_set *files = layer->files;
+    const bool *is_selected = self->table->is_selected[kept->layer];
     uint8_t *verdicts_plus_one = ARENA_NEW(&self->scratch, uint8_t, files->partitions.count);
     kept->indexes = ARENA_NEW(&self->scratch, uint32_t, files->count);
     kept->verdicts = ARENA_NEW(&self->scratch, uint8_t, files->count);
     if (!verdicts_plus_one || !kept->indexes || !kept->verdicts)
         return FAIL_MEMORY(error);
     for (size_t index = 0; index < files->count; index++) {
-        if (!layer_holds(layer, index))
-            continue;
         const listed_file *file = file_set_at(files, index);
+        if (!layer_holds(layer, index) || (is_selected && !is_selected[file->partition]))
+            continue;
         uint8_t *known = &verdicts_plus_one[file->partition];
         if (*known == 0 || self->uses_path) {
             TRY(set_constants(self, kept->layer, file, error));

@@ -20,7 +20,8 @@ typedef struct listed_snapshot {
     arena memory;
     file_layer layers[LAYER_COUNT];
     size_t partition_count;
-    const char *warning; /* optional: for every query */
+    const bool *is_selected[LAYER_COUNT]; /* optional: the partitions that the snapshot is of */
+    const char *warning;                  /* optional: for every query */
 } listed_snapshot;
 
 /* Allocates a zeroed struct of `size` bytes that starts with a listed_snapshot, or returns NULL. */
