@@ -143,6 +143,37 @@ static void give_pages(memory_pool *pool, const uint8_t *pages, size_t size)
     mutex_unlock(&pool->lock);
 }
 
+static void give(memory_pool *pool, uint8_t *data, size_t size)
+{
+    if (size < SMALLEST_RUN)
+        free(data);
+    else
+        give_pages(pool, data, size);
+}
+
+/* It holds the allocation's size, and keeps what follows aligned. */
+enum { HEADER_SIZE = 16 };
+
+void *memory_allocate_charged(memory_pool *pool, size_t size)
+{
+    size = footprint(HEADER_SIZE + size);
+    uint8_t *data = take(pool, size);
+    if (!data)
+        return NULL;
+    memcpy(data, &size, sizeof size);
+    return data + HEADER_SIZE;
+}
+
+void memory_free_charged(memory_pool *pool, void *address)
+{
+    if (!address)
+        return;
+    uint8_t *data = (uint8_t *)address - HEADER_SIZE;
+    size_t size;
+    memcpy(&size, data, sizeof size);
+    give(pool, data, size);
+}
+
 static bool extend_in_place(buffer *bytes, size_t size)
 {
     size_t held = bytes->capacity + BUFFER_SLACK;
@@ -206,12 +237,8 @@ void buffer_leave_budget(buffer *bytes)
 void buffer_free(buffer *bytes)
 {
     if (bytes->pool) {
-        size_t held = bytes->capacity + BUFFER_SLACK;
         buffer_leave_budget(bytes);
-        if (held < SMALLEST_RUN)
-            free(bytes->data);
-        else
-            give_pages(bytes->pool, bytes->data, held);
+        give(bytes->pool, bytes->data, bytes->capacity + BUFFER_SLACK);
         drop_reference(bytes->pool);
     }
     *bytes = (buffer){0};

@@ -20,6 +20,10 @@ size_t memory_used(const memory_pool *pool);
 lks_status memory_charge(memory_pool *pool, size_t size, lks_error *error);
 void memory_refund(memory_pool *pool, size_t size);
 
+/* malloc and free, from the pool's pages, for a library whose needs the caller has charged. */
+void *memory_allocate_charged(memory_pool *pool, size_t size);
+void memory_free_charged(memory_pool *pool, void *address);
+
 /* Returns to the system the pages that have lain unused since the previous call. */
 void memory_trim(memory_pool *pool);
 /* Whether the pool holds enough pages to be worth trimming, now or once its buffers are freed. */

@@ -58,7 +58,7 @@ lks_status parallel_for(thread_pool *pool, size_t count, size_t width, loop_body
         job_invite(pool, &state.work, threads - 1);
     run_as_worker(&state, 0);
     if (threads > 1)
-        job_finish(pool, &state.work);
+        job_finish_watching(pool, &state.work, watch);
     mutex_destroy(&state.lock);
     return state.failed_index == SIZE_MAX ? LKS_OK : error_copy(error, &state.failure);
 }

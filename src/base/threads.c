@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_IO_WORKERS = 256, CHORE_PERIOD_MS = 1000 };
+enum { MAX_IO_WORKERS = 256, CHORE_PERIOD_MS = 1000, WATCH_PERIOD_MS = 50 };
 
 struct thread_pool {
     mutex lock;
@@ -199,10 +199,21 @@ void job_invite(thread_pool *pool, job *work, size_t workers)
 
 void job_finish(thread_pool *pool, job *work)
 {
+    job_finish_watching(pool, work, NULL);
+}
+
+void job_finish_watching(thread_pool *pool, job *work, monitor *watch)
+{
     mutex_lock(&pool->lock);
     unlink_job(pool, work);
     while (work->running > 0) {
-        condition_wait(&pool->job_left, &pool->lock);
+        if (!watch) {
+            condition_wait(&pool->job_left, &pool->lock);
+        } else if (!condition_wait_for(&pool->job_left, &pool->lock, WATCH_PERIOD_MS)) {
+            mutex_unlock(&pool->lock);
+            (void)monitor_check(watch, NULL);
+            mutex_lock(&pool->lock);
+        }
         unlink_job(pool, work); /* a worker may have invited others meanwhile */
     }
     mutex_unlock(&pool->lock);

@@ -38,6 +38,10 @@ void job_invite(thread_pool *pool, job *work, size_t workers);
 /* Withdraws the invitations and waits for the workers that have begun. */
 void job_finish(thread_pool *pool, job *work);
 
+/* The same, but it goes on checking `watch`, so that workers who check it too learn of a Ctrl-C
+ * that only this thread can see. */
+void job_finish_watching(thread_pool *pool, job *work, monitor *watch);
+
 /* `worker` is below the loop's width, and no two threads hold the same one at once. The caller
  * is worker 0. */
 typedef lks_status (*loop_body)(void *argument, size_t index, size_t worker, lks_error *error);

@@ -2,7 +2,7 @@
 
 #include "column/names.h"
 #include "record/write.h"
-#include "writer/writer.h"
+#include "writer/folder_names.h"
 
 #include <stdlib.h>
 
@@ -23,9 +23,9 @@ struct lks_row_writer {
 
     batch pending; /* its vectors are longer than its row count while columns are uneven */
     size_t pending_capacity;
-    bool is_uneven, is_finished;
+    bool is_uneven;
     uint64_t flushed_rows;
-    lks_error failure; /* of `writer`, which is final */
+    folder_checker folders;
 };
 
 static lks_status open_writer(lks_row_writer *self, const char *uri,
@@ -115,18 +115,9 @@ lks_status lks_row_writer_open_fields(lks_row_writer **writer, const char *uri,
                             status == LKS_OK ? open_writer(self, uri, options, error) : status);
 }
 
-static lks_status check_open(const lks_row_writer *self, lks_error *error)
-{
-    if (self->failure.status != LKS_OK)
-        return error_copy(error, &self->failure);
-    if (self->is_finished)
-        return FAIL(error, LKS_ERROR_ARGUMENT, "the writer has finished");
-    return LKS_OK;
-}
-
 static lks_status check_even(const lks_row_writer *self, lks_error *error)
 {
-    TRY(check_open(self, error));
+    TRY(writer_check(self->writer, error));
     const vector *first = self->pending.columns;
     for (size_t i = 1; self->is_uneven && i < self->pending.column_count; i++) {
         if (first[i].length != first->length)
@@ -144,8 +135,7 @@ static lks_status flush(lks_row_writer *self, lks_error *error)
     TRY(check_even(self, error));
     if (self->pending.row_count == 0)
         return LKS_OK;
-    if (writer_write_batch(self->writer, &self->pending, &self->failure) != LKS_OK)
-        return error_copy(error, &self->failure);
+    TRY(writer_write_batch(self->writer, &self->pending, error));
     self->flushed_rows += self->pending.row_count;
     batch_clear(&self->pending);
     self->pending_capacity = batch_memory(&self->pending);
@@ -165,6 +155,9 @@ static lks_status append_rows(lks_row_writer *self, const uint8_t *rows, size_t 
 {
     lks_status status =
         structs_write(&self->root, rows, count, self->pending.columns, &self->scratch, error);
+    if (status == LKS_OK)
+        status = folder_check_rows(&self->folders, self->writer, &self->pending,
+                                   self->pending.row_count, count, error);
     if (status == LKS_OK)
         self->pending.row_count += count;
     else
@@ -210,9 +203,13 @@ static lks_status append_column(lks_row_writer *self, const field *column, const
     field schema = {.name = "", .type = TYPE_STRUCT, .children = (field *)column, .child_count = 1};
     binding root;
     TRY(bind_mapping(&request, &mapping, &schema, &root));
-    vector *target = &self->pending.columns[column - self->schema.children];
+    size_t index = (size_t)(column - self->schema.children);
+    vector *target = &self->pending.columns[index];
     size_t length = target->length;
     lks_status status = structs_write(&root, values, count, target, &self->scratch, error);
+    if (status == LKS_OK && writer_is_partitioned_by(self->writer, index))
+        status =
+            folder_check_rows(&self->folders, self->writer, &self->pending, length, count, error);
     if (status != LKS_OK)
         vector_truncate(target, length);
     return status;
@@ -222,7 +219,7 @@ lks_status lks_row_writer_add_column(lks_row_writer *writer, const char *column,
                                      const lks_c_type *type, size_t count, lks_error *error)
 {
     const field *found;
-    TRY(check_open(writer, error));
+    TRY(writer_check(writer->writer, error));
     TRY(field_find_child(&writer->schema, column, &found, error));
     if (!found)
         return fail_unknown_column(&writer->schema, column, error);
@@ -263,7 +260,6 @@ lks_status lks_row_writer_commit(lks_row_writer *writer, lks_error *error)
 lks_status lks_row_writer_finish(lks_row_writer *writer, lks_error *error)
 {
     TRY(flush(writer, error));
-    writer->is_finished = true;
     return lks_writer_finish(writer->writer, error);
 }
 

@@ -39,17 +39,19 @@ struct pipeline {
     thread_pool *threads;
     compressor_pool compressors;
     job encoding, writing;
-    monitor watch; /* lets a remote store give up an upload that has stalled */
+    monitor watch; /* stops the codecs, and a remote store's uploads */
     atomic_bool is_abandoned;
-    size_t files_added; /* since the last drain */
-    output_file *files; /* the caller's thread alone uses this list */
+    atomic_bool is_caller_working; /* and so has claimed the watch */
+    size_t files_added;            /* since the last drain */
+    output_file *files;            /* the caller's thread alone uses this list */
     _Atomic uint64_t bytes_written, files_written, groups_written;
 
     mutex lock; /* guards the rest, and the submissions' progress */
     condition progressed;
     submission *oldest, **end;
     size_t size_in_flight, tasks_waiting, busy_writers;
-    bool uses_threads, has_stopped;
+    bool uses_threads;
+    atomic_bool has_stopped; /* may be read without the lock, and `failure` once it is set */
     lks_error failure;
 };
 
@@ -105,7 +107,7 @@ static void free_file(output_file *file)
     free(file);
 }
 
-/* From here to `catch_up`, each function is called with the lock, and drops it while it works. */
+/* From here to `is_behind`, each function is called with the lock, and drops it while it works. */
 
 static void note_progress(pipeline *self, lks_status status, const lks_error *error)
 {
@@ -258,24 +260,40 @@ static bool is_behind(const pipeline *self, bool drains)
            (count > 1 && self->size_in_flight > self->settings.most_in_flight);
 }
 
+/* The watch's progress callback, so the caller is also asked in the middle of its own task. */
+static bool poll_caller(void *argument, const lks_stats *stats)
+{
+    (void)stats;
+    pipeline *self = argument;
+    lks_error error;
+    bool may_ask = self->is_caller_working && !self->has_stopped;
+    lks_status status = may_ask ? self->settings.poll(self->settings.argument, &error) : LKS_OK;
+    if (status != LKS_OK) {
+        mutex_lock(&self->lock);
+        note_progress(self, status, &error);
+        mutex_unlock(&self->lock);
+    }
+    return !self->has_stopped;
+}
+
 static lks_status catch_up(pipeline *self, bool drains, lks_error *error)
 {
-    lks_status status = LKS_OK;
+    monitor_claim(&self->watch);
+    self->is_caller_working = true;
     mutex_lock(&self->lock);
-    while (status == LKS_OK && !self->has_stopped && is_behind(self, drains)) {
+    while (!self->has_stopped && is_behind(self, drains)) {
         work_or_wait(self);
         tidy_up(self);
         if (!is_behind(self, drains))
             break;
         mutex_unlock(&self->lock);
-        status = self->settings.poll(self->settings.argument, error);
+        poll_caller(self, NULL);
         mutex_lock(&self->lock);
     }
     tidy_up(self);
-    if (self->has_stopped)
-        status = error_copy(error, &self->failure);
     mutex_unlock(&self->lock);
-    return status;
+    self->is_caller_working = false;
+    return pipeline_check(self, error);
 }
 
 static void run_encoding(job *work)
@@ -308,7 +326,9 @@ lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lk
     self->uses_threads = settings->store->operations.is_remote;
     monitor_init(&self->watch);
     self->watch.cancelled = &self->is_abandoned;
-    compressor_pool_init(&self->compressors, settings->plan);
+    self->watch.on_progress = poll_caller;
+    self->watch.progress_argument = self;
+    compressor_pool_init(&self->compressors, settings->plan, &self->watch);
     mutex_init(&self->lock);
     condition_init(&self->progressed);
     return LKS_OK;
@@ -438,6 +458,11 @@ void pipeline_tidy_up(pipeline *self)
     mutex_lock(&self->lock);
     tidy_up(self);
     mutex_unlock(&self->lock);
+}
+
+lks_status pipeline_check(const pipeline *self, lks_error *error)
+{
+    return self->has_stopped ? error_copy(error, &self->failure) : LKS_OK;
 }
 
 lks_status pipeline_drain(pipeline *self, lks_error *error)

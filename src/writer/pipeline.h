@@ -32,6 +32,9 @@ lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, out
 lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
                            const lks_bytes *metadata, lks_error *error);
 
+/* Fails if the work has, without waiting. */
+lks_status pipeline_check(const pipeline *self, lks_error *error);
+
 /* Waits until all that was submitted is written. */
 lks_status pipeline_drain(pipeline *self, lks_error *error);
 

@@ -1,7 +1,7 @@
 /* Copying rows to their partitions. */
 #include "writer/state.h"
 
-#include "table/partition.h"
+#include "writer/folder_names.h"
 
 enum { SCATTER_ROWS = 1 << 16, WORTH_THREADS = 4096 };
 
@@ -22,48 +22,14 @@ typedef struct scatter {
     size_t delivery_count;
 } scatter;
 
-/* One folder that cannot be read would fail every query of the table. */
-static lks_status check_reads_back(scatter *self, size_t start, const field *key,
-                                   const value *wanted, lks_error *error)
-{
-    lks_str text = {self->folder.data + start, self->folder.size - start};
-    partition_name name;
-    value found = {.kind = VALUE_NULL};
-    TRY(partition_name_split(text, &self->memory, &name, error));
-    if (name.key && name.text.data)
-        TRY(error_prefix(error, partition_value_parse(name.text, key, &self->memory, &found, error),
-                         "cannot partition by \"%s\"", key->name));
-    if (!name.key || found.kind != wanted->kind ||
-        (found.kind != VALUE_NULL && value_compare(&found, wanted) != 0))
-        return FAIL(error, LKS_ERROR_SCHEMA, "the folder %s would not read back as its value",
-                    text.data);
-    return LKS_OK;
-}
-
-static lks_status name_folder(scatter *self, size_t row, bool checks, lks_error *error)
-{
-    const batch *keys = &self->writer->keys;
-    self->folder.size = 0;
-    for (size_t i = 0; i < keys->column_count; i++) {
-        text_add_string(&self->folder, i > 0 ? "/" : "");
-        size_t start = self->folder.size;
-        value key = vector_get(&keys->columns[i], row);
-        partition_add_folder_name(&self->folder, keys->columns[i].field, &key);
-        if (self->folder.failed)
-            return FAIL_MEMORY(error);
-        if (checks)
-            TRY(check_reads_back(self, start, keys->columns[i].field, &key, error));
-    }
-    return LKS_OK;
-}
-
 static lks_status find_partition(scatter *self, size_t row, partition **part, lks_error *error)
 {
-    partition_set *all = &self->writer->partitions;
-    size_t known = all->count;
-    TRY(name_folder(self, row, false, error));
-    TRY(partition_find(all, self->folder.data, part, error));
-    return all->count > known ? name_folder(self, row, true, error) : LKS_OK;
+    lks_writer *writer = self->writer;
+    size_t known = writer->partitions.count;
+    TRY(folder_name_of_row(&self->folder, &writer->keys, row, error));
+    TRY(partition_find(&writer->partitions, self->folder.data, part, error));
+    return writer->partitions.count > known ? folder_check_row(writer, &writer->keys, row, error)
+                                            : LKS_OK;
 }
 
 static lks_status plan_deliveries(scatter *self, const uint32_t *picks, size_t count,

@@ -8,7 +8,12 @@ enum { PROGRESS_NANOS = 50 * 1000 * 1000 };
 
 /* Calls `step`, which reports to the writer's own error, unless the writer has stopped. */
 #define RUN(writer, step, error) \
-    settle((writer), (writer)->pipeline ? (step) : (writer)->failure.status, (error))
+    settle((writer), has_stopped(writer) ? (writer)->failure.status : (step), (error))
+
+static bool has_stopped(lks_writer *writer)
+{
+    return !writer->pipeline || pipeline_check(writer->pipeline, &writer->failure) != LKS_OK;
+}
 
 static lks_status settle(lks_writer *writer, lks_status status, lks_error *error)
 {
@@ -17,6 +22,11 @@ static lks_status settle(lks_writer *writer, lks_status status, lks_error *error
     writer->failure.status = status;
     writer_stop(writer);
     return error_copy(error, &writer->failure);
+}
+
+lks_status writer_check(lks_writer *writer, lks_error *error)
+{
+    return RUN(writer, LKS_OK, error);
 }
 
 void lks_writer_stats(lks_writer *writer, lks_write_stats *stats)

@@ -13,6 +13,9 @@ lks_status writer_open(lks_writer **writer, const char *uri, const field *schema
 /* The writer's context, for making batches. */
 lks_context *writer_context(const lks_writer *writer);
 
+/* Fails as any call would once the writer has finished or failed, in the background too. */
+lks_status writer_check(lks_writer *writer, lks_error *error);
+
 /* Adds a copy of `rows`, which has a vector of the same type for each column. Vectors may be coded,
  * but not borrowed. A null in a field that is not nullable, text that is not UTF-8, or a decimal
  * beyond its precision fails this call or a later one. */

@@ -132,13 +132,26 @@ static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, co
     return LKS_OK;
 }
 
+/* About its size before compression. */
+static size_t largest_page(const chunk_encoder *self, const chunk_part *part)
+{
+    const leaf_values *entries = &self->coded.entries;
+    if (part->pages.count == 0)
+        return leaf_plain_size(entries, (span){0, entries->count});
+    size_t largest = 0;
+    for (size_t i = 0; i < part->pages.count; i++)
+        largest =
+            MAX(largest, page_plain_size(&self->chunk->pages[part->pages.first + i], self->data));
+    return largest;
+}
+
 static lks_status encode_part(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
     const chunk_encoder *self = argument;
     chunk_part *part = &self->chunk->parts[index];
-    compressor *tools = compressor_take(self->compressors);
-    TRY_ALLOC(tools, error);
+    compressor *tools;
+    TRY(compressor_take(self->compressors, largest_page(self, part), &tools, error));
     lks_status status = part->pages.count == 0
                             ? add_dictionary_page(self, &part->bytes, tools, error)
                             : add_data_pages(self, part, tools, error);
@@ -253,8 +266,8 @@ static lks_status encode(chunk_encoder *self, lks_error *error)
         TRY(chunk_add_bloom(self->chunk, all, self->plan, error));
     TRY(cut_parts(self, error));
     size_t width = self->chunk->part_count > 2 ? context->thread_count : 1;
-    TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self, NULL,
-                     error));
+    TRY(parallel_for(context->threads, self->chunk->part_count, width, encode_part, self,
+                     self->compressors->watch, error));
     return describe_chunk(self, error);
 }
 

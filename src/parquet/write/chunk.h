@@ -2,7 +2,7 @@
 #ifndef LKS_PARQUET_WRITE_CHUNK_H
 #define LKS_PARQUET_WRITE_CHUNK_H
 
-#include "parquet/write/compress.h"
+#include "parquet/write/compressor_pool.h"
 #include "parquet/write/statistics.h"
 
 /* Consecutive pages, which one thread encodes. With no data pages it is the dictionary page. */

@@ -121,8 +121,9 @@ lks_status probe_pages(page_recipe *recipe, const leaf_data *data, const page_pl
     *recipe = (page_recipe){data->values.leaf->fallback, SEARCH_FULL};
     if (data->values.bytes.size < WORTH_PROBING)
         return LKS_OK;
-    prober self = {.data = data, .tools = compressor_take(compressors)};
-    TRY_ALLOC(self.tools, error);
+    prober self = {.data = data};
+    TRY(compressor_take(compressors, MIN(data->values.bytes.size, LARGEST_SAMPLE), &self.tools,
+                        error));
     take_samples(&self, pages, page_count);
     lks_status status = choose(&self, recipe, error);
     compressor_give(compressors, self.tools);

@@ -2,7 +2,7 @@
 #ifndef LKS_PARQUET_WRITE_PROBE_H
 #define LKS_PARQUET_WRITE_PROBE_H
 
-#include "parquet/write/compress.h"
+#include "parquet/write/compressor_pool.h"
 #include "parquet/write/statistics.h"
 
 #define WORTH_PROBING (16 * KIB) /* of values */

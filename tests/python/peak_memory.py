@@ -1,0 +1,26 @@
+"""The most memory that a run of the program takes."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+# A child's peak starts at its parent's size, so a small process starts it.
+LAUNCHER = """
+import os, subprocess, sys
+child = subprocess.Popen(sys.argv[2:], stdout=open(sys.argv[1], "wb"))
+_, status, usage = os.wait4(child.pid, 0)
+print(usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10))
+sys.exit(status != 0)
+"""
+
+
+def peak_mib(program: Path, *arguments: object, output: object = "/dev/null") -> int:
+    """Runs the program, which must succeed."""
+    if b"__asan_init" in program.read_bytes():
+        pytest.skip("AddressSanitizer's own memory hides the program's")
+    command = [sys.executable, "-S", "-c", LAUNCHER, *map(str, [output, program, *arguments])]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout)
