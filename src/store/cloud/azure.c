@@ -268,6 +268,7 @@ static lks_status ask_part(const upload_plan *plan, size_t number, arena *memory
 
 static void ask_commit(const upload_plan *plan, text_builder *body, http_request *request)
 {
+    request->reply_has_etag = true;
     fields_add(&request->query, "comp", "blocklist");
     fields_add(&request->headers, azure_service.tag_header, plan->tag);
     text_add_string(body, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");

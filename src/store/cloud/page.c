@@ -143,7 +143,9 @@ static lks_status check_progress(pager *self, const page *latest, lks_error *err
 void pager_start(pager *self, const session *remote, call_group *group)
 {
     self->work = (call){.request.method = "GET", .watch = store_caller_watch()};
-    remote->config->place.service->ask_listing(&self->query, &self->work.request);
+    const service *kind = remote->config->place.service;
+    self->work.request.reply_root = kind->listing_root;
+    kind->ask_listing(&self->query, &self->work.request);
     group_start(group, &self->work);
 }
 

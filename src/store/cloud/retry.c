@@ -1,6 +1,8 @@
 /* How an attempt went, and whether and when to make another. */
 #include "store/cloud/attempt.h"
 
+#include "store/cloud/xml.h"
+
 enum {
     FIRST_BACKOFF_MS = 50,
     MAX_BACKOFF_MS = 10000,
@@ -46,25 +48,42 @@ static lks_status explain_transport(const attempt *self, CURLcode result, lks_er
     }
 }
 
+/* Whether a reply with the status of a success has the rest of one. */
+static lks_status check_is_whole(const attempt *self, lks_error *error)
+{
+    const call *work = self->work;
+    const http_reply *reply = &work->reply;
+    if (reply->is_cut)
+        return work->into ? LKS_OK
+                          : FAIL(error, LKS_ERROR_LIMIT, "the server's reply is too large");
+    if (work->request.reply_root)
+        return xml_walk(&reply->text, work->request.reply_root, NULL, NULL, error);
+    bool claims_empty_object = work->into && reply->received == 0 && reply->code == 200 &&
+                               self->origin->place.service->kind != SERVICE_WEB;
+    if ((work->request.reply_has_etag || claims_empty_object) && !*reply->version)
+        return FAIL(error, LKS_ERROR_UNAVAILABLE, "the server's reply lacks the object's ETag");
+    if (reply->has_range && reply->received <= reply->last - reply->first)
+        return FAIL(error, LKS_ERROR_UNAVAILABLE, "the server's reply was cut short");
+    return LKS_OK;
+}
+
 static lks_status judge(const attempt *self, CURLcode result, lks_error *error)
 {
     call *work = self->work;
+    const http_request *request = &work->request;
     http_reply *reply = &work->reply;
     if (result != CURLE_OK && !reply->is_cut)
         return explain_transport(self, result, error);
 
-    /* S3 can fail a POST after it has sent the status line of a success. */
     bool is_success = reply->code / 100 == 2;
-    if ((!is_success || strcmp(work->request.method, "POST") == 0) && reply_read_error(reply))
-        is_success = false;
-    if (!is_success)
-        return reply_explain(reply, &self->origin->place, &work->request, self->has_credentials,
-                             error);
-    if (reply->is_cut && !work->into)
-        return FAIL(error, LKS_ERROR_LIMIT, "the server's reply is too large");
-    if (reply->has_range && !reply->is_cut && reply->received <= reply->last - reply->first)
-        return FAIL(error, LKS_ERROR_UNAVAILABLE, "the server's reply was cut short");
-    return LKS_OK;
+    /* A listing is long, and is parsed anyway by the thread that asked for it. */
+    if (is_success && request->reply_root && strcmp(request->method, "GET") == 0 &&
+        xml_ends_with(&reply->text, request->reply_root))
+        return LKS_OK;
+    bool reports_error = reply->text.size > 0 && reply_read_error(reply);
+    if (!is_success || reports_error)
+        return reply_explain(reply, &self->origin->place, request, self->has_credentials, error);
+    return check_is_whole(self, error);
 }
 
 /* Learns the bucket's region, or that credentials are stale. Returns whether that may help. */

@@ -225,6 +225,7 @@ static void ask_listing(const list_query *query, http_request *request)
 static void ask_begin(http_request *request)
 {
     request->method = "POST";
+    request->reply_root = "InitiateMultipartUploadResult";
     fields_add(&request->query, "uploads", "");
 }
 
@@ -239,6 +240,7 @@ static lks_status ask_part(const upload_plan *plan, size_t number, arena *memory
 {
     const char *digits = arena_format(memory, "%zu", number);
     TRY_ALLOC(digits, error);
+    request->reply_has_etag = true;
     fields_add(&request->query, "partNumber", digits);
     fields_add(&request->query, "uploadId", plan->id);
     return LKS_OK;
@@ -247,6 +249,7 @@ static lks_status ask_part(const upload_plan *plan, size_t number, arena *memory
 static void ask_commit(const upload_plan *plan, text_builder *body, http_request *request)
 {
     request->method = "POST";
+    request->reply_root = "CompleteMultipartUploadResult";
     fields_add(&request->query, "uploadId", plan->id);
     text_add_string(body, "<CompleteMultipartUpload>");
     for (size_t i = 0; i < plan->part_count; i++)

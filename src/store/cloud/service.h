@@ -24,6 +24,11 @@ typedef struct http_request {
     http_fields query, headers;
     const void *body; /* NULL if the method takes none */
     size_t body_size;
+
+    /* A status of 200 alone proves little: S3 sends it before it has done a slow request's work,
+     * and a connection may end anywhere after it. These say what a whole success has besides. */
+    const char *reply_root; /* optional: the outermost element of its body */
+    bool reply_has_etag;
     const char *url; /* set by signing */
 } http_request;
 

@@ -97,8 +97,7 @@ static lks_status begin_parts(upload *self, lks_error *error)
     fields_add(&work.request.headers, self->kind->tag_header, self->plan.tag);
     lks_status status = run_to_end(self, &work, error);
     if (status == LKS_OK)
-        status = xml_walk(&work.reply.text, "InitiateMultipartUploadResult", read_upload_id, self,
-                          error);
+        status = xml_walk(&work.reply.text, work.request.reply_root, read_upload_id, self, error);
     text_free(&work.reply.text);
     if (status == LKS_OK && !self->plan.id)
         return FAIL(error, LKS_ERROR_IO, "the server gave the upload no id");
@@ -163,32 +162,65 @@ lks_status remote_append(void *store, void *handle, const void *data, size_t siz
     return self->failure.status == LKS_OK ? LKS_OK : error_copy(error, &self->failure);
 }
 
-static bool is_published(upload *self)
+/* Azure has no way to abort: it drops uncommitted blocks after a week. */
+static void abort_parts(upload *self)
 {
-    call work = {.request = {.method = "HEAD", .key = self->path}};
-    lks_status status = run_to_end(self, &work, NULL);
+    if (!self->plan.id)
+        return;
+    call work = {.request.key = self->path};
+    self->kind->ask_abort(&self->plan, &work.request);
+    (void)run_to_end(self, &work, NULL);
     text_free(&work.reply.text);
-    return status == LKS_OK && strcmp(work.reply.tag, self->plan.tag) == 0;
+    self->plan.id = NULL;
 }
 
-/* When a reply is lost, the request is repeated, and may then be refused because the first one
- * worked. libcurl too repeats a request whose kept-alive connection has died. */
+static lks_status find_own_object(upload *self, bool *is_published, lks_error *error)
+{
+    call work = {.request = {.method = "HEAD", .key = self->path, .reply_has_etag = true}};
+    lks_status status = run_to_end(self, &work, error);
+    text_free(&work.reply.text);
+    *is_published = status == LKS_OK && strcmp(work.reply.tag, self->plan.tag) == 0;
+    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+}
+
+/* A request that failed may have worked: its reply was lost, or it was repeated and then refused
+ * because the first one worked. libcurl too repeats a request whose kept-alive connection has died.
+ * The object's tag tells, once an abort has kept a slow commit from ending later. */
+static lks_status settle_failure(upload *self, const call *failed, lks_error *error)
+{
+    lks_status status = failed->outcome.status;
+    bool had_no_answer = failed->failures > 0;
+    abort_parts(self);
+    if (status == LKS_ERROR_DENIED && !had_no_answer)
+        return status;
+    bool is_published;
+    lks_error cause;
+    lks_status looked = find_own_object(self, &is_published, &cause);
+    if (is_published)
+        return LKS_OK;
+    bool may_be_own_doing = status == LKS_ERROR_EXISTS && looked != LKS_ERROR_DENIED;
+    if (looked == LKS_OK || !(had_no_answer || may_be_own_doing))
+        return status;
+    return FAIL(error, LKS_ERROR_UNAVAILABLE,
+                "it may or may not have been written, and asking failed: %s", cause.message);
+}
+
 static lks_status make_visible(upload *self, call *work, bool replace, lks_error *error)
 {
     fields_add(&work->request.headers, "if-none-match", replace ? NULL : "*");
-    lks_status status = run_to_end(self, work, error);
+    work->outcome.status = run_to_end(self, work, error);
     text_free(&work->reply.text);
-    if (status != LKS_OK && status != LKS_ERROR_DENIED && is_published(self))
-        status = LKS_OK;
-    if (status == LKS_OK)
-        self->plan.id = NULL;
-    return status;
+    if (work->outcome.status != LKS_OK)
+        return settle_failure(self, work, error);
+    self->plan.id = NULL;
+    return LKS_OK;
 }
 
 static lks_status put_whole(upload *self, bool replace, lks_error *error)
 {
     call work = put_call(self, &current_part(self)->bytes);
     fields_add(&work.request.headers, self->kind->tag_header, self->plan.tag);
+    work.request.reply_has_etag = true;
     if (self->kind->ask_put)
         self->kind->ask_put(&work.request);
     return make_visible(self, &work, replace, error);
@@ -223,18 +255,12 @@ lks_status remote_publish(void *store, void *handle, bool replace, lks_error *er
     return status;
 }
 
-/* Azure has no way to abort: it drops uncommitted blocks after a week. */
 void remote_discard(void *store, void *handle)
 {
     (void)store;
     upload *self = handle;
     group_close(&self->group);
-    if (self->plan.id) {
-        call work = {.request.key = self->path};
-        self->kind->ask_abort(&self->plan, &work.request);
-        (void)run_to_end(self, &work, NULL);
-        text_free(&work.reply.text);
-    }
+    abort_parts(self);
     for (size_t i = 0; i < COUNT_OF(self->parts); i++) {
         text_free(&self->parts[i].bytes);
         text_free(&self->parts[i].work.reply.text);

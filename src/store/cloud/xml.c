@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "store/cloud/libraries.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 enum { MAX_DEPTH = 8, MAX_NAME = 48 };
@@ -42,7 +43,8 @@ static void on_end(void *argument, const char *name)
 {
     walk *state = argument;
     size_t depth = --state->depth;
-    if (state->status != LKS_OK || state->has_other_root || depth == 0 || depth > MAX_DEPTH)
+    if (!state->visit || state->status != LKS_OK || state->has_other_root || depth == 0 ||
+        depth > MAX_DEPTH)
         return;
     text_add(&state->text, "", 0);
     xml_element element = {state->names[depth - 1], name, state->text.data, state->is_encoded};
@@ -66,9 +68,23 @@ lks_status xml_walk(const text_builder *document, const char *root, xml_visitor 
                                  XML_TRUE) == XML_STATUS_OK;
     LIB(XML_ParserFree)(parser);
     text_free(&state.text);
-    if (state.status == LKS_OK && (!is_xml || state.has_other_root))
+    if (state.status != LKS_OK || (is_xml && !state.has_other_root))
+        return state.status;
+    if (state.has_other_root && strcmp(state.names[0], "Error") != 0)
         return FAIL(error, LKS_ERROR_IO,
                     "the server's reply is not the %s that was asked for; check the endpoint",
                     root);
-    return state.status;
+    return FAIL(error, LKS_ERROR_UNAVAILABLE, "the server's reply is not a whole %s", root);
+}
+
+bool xml_ends_with(const text_builder *document, const char *root)
+{
+    const char *text = text_view(document);
+    size_t end = document->size, size = strlen(root);
+    while (end > 0 && isspace((unsigned char)text[end - 1]))
+        end--;
+    if (end < size + strlen("</>"))
+        return false;
+    const char *name = text + end - 1 - size;
+    return memcmp(name - 2, "</", 2) == 0 && memcmp(name, root, size) == 0 && name[size] == '>';
 }

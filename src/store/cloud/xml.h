@@ -11,8 +11,12 @@ typedef struct xml_element {
 
 typedef lks_status (*xml_visitor)(void *argument, const xml_element *element, lks_error *error);
 
-/* Visits each element inside the outermost as it ends. Fails unless that one is `root`. */
+/* Visits each element inside the outermost as it ends. Fails unless that one is `root`: with
+ * LKS_ERROR_UNAVAILABLE if the document is blank, cut short or an error. `visit` is optional. */
 lks_status xml_walk(const text_builder *document, const char *root, xml_visitor visit,
                     void *argument, lks_error *error);
+
+/* Whether the last tag closes `root`, without parsing the rest. */
+bool xml_ends_with(const text_builder *document, const char *root);
 
 #endif
