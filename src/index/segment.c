@@ -88,8 +88,9 @@ lks_status segment_load(const index_scope *scope, const index_folder *folder,
         return FAIL(error, LKS_ERROR_CORRUPT, "%s: its values are missing", entry->name);
     segment_tag own = segment_tag_of(scope);
     const char *tag = strchr(entry->name, '_');
-    if (tag && strncmp(tag, own.text, strlen(own.text)) != 0)
-        return FAIL(error, LKS_ERROR_CORRUPT, "%s: it is of an earlier table in this place",
+    if (strncmp(tag ? tag : "", own.text, strlen(own.text)) != 0)
+        return FAIL(error, LKS_ERROR_CORRUPT,
+                    "%s: it may be of an earlier table in this place; store the index again",
                     entry->name);
     digest name = digest_add_text(digest_of_object(&entry->info), entry->name);
     name = digest_add_text(name, values->info.version);

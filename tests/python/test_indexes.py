@@ -366,7 +366,7 @@ def test_a_stored_index_is_not_used_for_a_delta_table_that_was_made_anew(bucket,
     assert files_skipped(table, "id = 203") == 15
 
 
-def test_an_index_that_does_not_name_its_delta_table_is_still_used(s3_bucket, tmp_path):
+def test_an_index_that_does_not_name_its_delta_table_is_not_trusted(s3_bucket, tmp_path):
     """Those of 0.1.0 do not. The copies keep their ETags, which are hashes here."""
     log = Log(tmp_path / "t", protocol(), metadata({"id": "long"}))
     log.commit(*(log.add({"id": [file]}) for file in range(16)))
@@ -378,7 +378,10 @@ def test_an_index_that_does_not_name_its_delta_table_is_still_used(s3_bucket, tm
     for key, content in stored.items():
         s3_bucket.put(re.sub(r"_[0-9a-f]{16}\.", ".", key), content)
     assert not stored.keys() & set(s3_bucket.keys())
-    assert files_skipped(lakesift.open(uri, storage_options=s3_bucket.options), "id = 3") == 15
+    table = lakesift.open(uri, storage_options=s3_bucket.options)
+    assert (files_skipped(table, "id = 3"), ids(table, "id = 3")) == (0, [3])
+    assert table.store_index("id")["files_read"] == 16
+    assert files_skipped(table, "id = 3") == 15
 
 
 def test_what_cannot_be_indexed_is_refused_with_the_reason(tmp_path, cli):
