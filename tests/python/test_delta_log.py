@@ -294,11 +294,40 @@ def test_a_checksum_that_cannot_be_read_is_ignored(log, text):
     assert ids(log.root) == [1]
 
 
-def test_a_log_without_files_opens_with_a_warning_if_its_checksum_has_some(log):
-    write_checksum(log, log.add({"id": [1]}))
+@pytest.mark.parametrize("names_files", [False, True])
+def test_a_log_that_lost_all_its_files_is_an_error(log, names_files):
+    adds = [log.add({"id": [1]}), log.add({"id": [2]})]
+    write_checksum(
+        log, *adds, **({"allFiles": [add["add"] for add in adds]} if names_files else {})
+    )
+    (log.root / adds[0]["add"]["path"]).unlink()
+    with pytest.raises(lakesift.CorruptError, match="0000.crc: it counts 2 files"):
+        lakesift.open(log.root)
+
+
+def test_an_empty_log_only_warns_when_the_files_that_its_checksum_names_are_gone_too(log):
+    add = log.add({"id": [1]})
+    write_checksum(log, add, allFiles=[add["add"]])
+    (log.root / add["add"]["path"]).unlink()
     query = lakesift.open(log.root).query()
     assert query.count() == 0
     assert "0000.crc" in query.warnings()[0]
+
+
+@pytest.mark.parametrize("cut", ["commit", "checkpoint"])
+def test_the_checksum_of_an_earlier_version_shows_a_cut_too(log, cut):
+    adds = [log.add({"id": [1]}), log.add({"id": [2]})]
+    log.commit(*adds)
+    write_checksum(log, *adds)
+    path = log.path(1)
+    if cut == "checkpoint":
+        path = log.checkpoint(log.definition + adds, f"{V2_NAME}.json")
+        log.clean(2)
+    log.commit(remove(adds[0]), log.add({"id": [3]}))
+    assert ids(log.root) == [2, 3]
+    keep_lines(path, -1)
+    with pytest.raises(lakesift.CorruptError, match="0001.crc"):
+        lakesift.open(log.root)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,11 @@
 
 import datetime
 import json
-import re
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 
 import lakesift
 from delta_tables import Log, ids, metadata, protocol, read, struct_of, table_with_deletions
@@ -97,59 +95,6 @@ def test_a_decimal_bound_without_a_point_may_be_unscaled(tmp_path, form, stored)
     )
     assert len(read(tmp_path, f"v = {stored}")) == 1
     assert len(pa.table(lakesift.open(tmp_path).files("v > 251 OR v < -251"))) == 0
-
-
-def hide_the_conversion(root, how):
-    """Leaves the converted files in the table by way of something else than their commit."""
-    write_deltalake(root, pa.table({"id": [10], "s": ["b"]}), mode="append")
-    table = DeltaTable(root)
-    if how == "checkpoint":
-        table.create_checkpoint()
-        (root / "_delta_log" / f"{0:020}.json").unlink()
-    elif how == "compaction":
-        table.compact_logs(0, 1)
-    elif how == "restore":
-        table.delete()
-        table.restore(1)
-
-
-@pytest.mark.parametrize("how", ["commit", "checkpoint", "compaction", "restore"])
-@pytest.mark.parametrize("name", ["a.parquet", "part-00000-5d1e-c000.snappy.parquet"])
-def test_bounds_that_a_conversion_took_from_only_some_row_groups_lose_no_row(tmp_path, how, name):
-    rows = pa.table({"id": [1, 2], "s": ["a", "z" * 6000]})
-    pq.write_table(rows, tmp_path / name, row_group_size=1)
-    convert_to_deltalake(tmp_path)
-    hide_the_conversion(tmp_path, how)
-    assert (ids(tmp_path, "s > 'b'"), ids(tmp_path, "s < 'b'")) == ([2], [1])
-    assert len(pa.table(lakesift.open(tmp_path).files("s > 'b~' AND id > 10"))) == (name[0] == "a")
-
-
-@pytest.mark.parametrize("age", [0, 1])
-def test_a_file_converted_within_its_own_millisecond_is_doubted_too(tmp_path, age):
-    rows = pa.table({"id": [1, 2], "s": ["a", "z" * 6000]})
-    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=1)
-    convert_to_deltalake(tmp_path)
-    commit = tmp_path / "_delta_log" / f"{0:020}.json"
-    text = commit.read_text()
-    modified = int(re.search(r'"createdTime":(\d+)', text)[1]) - age
-    commit.write_text(re.sub(r'(?<="modificationTime":)\d+', str(modified), text))
-    hide_the_conversion(tmp_path, "checkpoint")
-    assert ids(tmp_path, "s > 'b'") == [2]
-
-
-@pytest.mark.parametrize("how", ["commit", "checkpoint"])
-def test_numbers_that_a_conversion_took_from_a_faulty_writer_lose_no_row(tmp_path, how):
-    path = tmp_path / "part.0.parquet"
-    rows = pa.table({"id": [1001, 1005, 1009], "s": ["a"] * 3})
-    pq.write_table(rows, path, store_schema=False)
-    data, writer = path.read_bytes(), pq.read_metadata(path).created_by.encode()
-    start = len(data) - 8 - pq.read_metadata(path).serialized_size
-    # As fastparquet bounds a categorical column: by the order of its categories.
-    footer = data[start:].replace((1009).to_bytes(8, "little"), (1005).to_bytes(8, "little"))
-    path.write_bytes(data[:start] + footer.replace(writer, b"fastparquet".ljust(len(writer))))
-    convert_to_deltalake(tmp_path)
-    hide_the_conversion(tmp_path, how)
-    assert ids(tmp_path, "id > 1005") == [1009]
 
 
 @pytest.mark.parametrize("filler", ["\ufffd", "\x7f"])

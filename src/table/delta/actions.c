@@ -1,5 +1,6 @@
 #include "table/delta/actions.h"
 
+#include "table/delta/conversion.h"
 #include "table/delta/deletion_vector.h"
 #include "table/delta/partition_values.h"
 #include "table/delta/path.h"
@@ -13,6 +14,7 @@ void action_reader_free(action_reader *reader)
     json_reader_free(&reader->json);
     buffer_free(&reader->bytes);
     text_free(&reader->partition);
+    path_speller_free(&reader->speller);
 }
 
 /* Cuts a query and a password out of a URI. Secret keys often hold a `/` that is not escaped. */
@@ -27,11 +29,14 @@ static void drop_secrets(char *uri)
 }
 
 /* A file elsewhere is refused only if a query comes to it: it may have been removed since. */
-lks_status listed_file_set_path(listed_file *file, const lks_table *table, lks_str given,
+lks_status listed_file_set_path(listed_file *file, action_reader *reader, lks_str given,
                                 arena *memory, lks_error *error)
 {
+    const lks_table *table = reader->table;
     lks_status status = path_resolve(table->source.store, table->path, given, URI_ENCODED, memory,
                                      &file->path, error);
+    if (status == LKS_OK)
+        return path_respell(&reader->speller, table, memory, &file->path, error);
     if (status != LKS_ERROR_DENIED)
         return status;
     char *uri = arena_copy(memory, given.data, given.size);
@@ -82,7 +87,7 @@ static lks_status add_file_action(action_reader *reader, const json *given, bool
     action->is_add = is_add;
     listed_file *file = &action->file;
     arena *memory = is_add ? &reader->added : &reader->passing;
-    TRY(listed_file_set_path(file, reader->table, json_get_string(given, "path"), memory, error));
+    TRY(listed_file_set_path(file, reader, json_get_string(given, "path"), memory, error));
     TRY(keep(json_get_string(given, "stats"), memory, &file->json, error));
     int64_t size = 0;
     json_to_integer(json_get(given, "size"), &size);
@@ -135,8 +140,7 @@ static lks_status keep_member(const json *object, const char *key, json_kind kin
 static lks_status add_commit_info(arena *memory, const json *info, log_actions *actions,
                                   lks_error *error)
 {
-    actions->is_conversion |= str_starts_with(json_get_string(info, "clientVersion"), "delta-rs") &&
-                              str_is(json_get_string(info, "operation"), "CONVERT");
+    actions->adopts_files |= commit_adopts_files(info);
     /* Written last, it would be the first to be lost. */
     if (actions->line_count == 0 && !actions->is_newest_first)
         actions->promised = commit_metrics_read(info);

@@ -6,6 +6,7 @@
 #include "table/delta/file_set.h"
 #include "table/delta/json.h"
 #include "table/delta/log_files.h"
+#include "table/delta/spelling.h"
 
 typedef struct file_action {
     listed_file file;
@@ -26,7 +27,7 @@ typedef struct log_actions {
 
     /* From `commitInfo`. */
     const char *operation, *parameters;
-    bool is_conversion; /* of Parquet files, by delta-rs */
+    bool adopts_files;  /* see conversion.h */
     bool has_timestamp; /* an in-commit timestamp */
     int64_t timestamp_millis;
     commit_metrics promised;
@@ -41,6 +42,7 @@ typedef struct action_reader {
     json_reader json;
     buffer bytes;
     text_builder partition;
+    path_speller speller;
 } action_reader;
 
 void action_reader_free(action_reader *reader);
@@ -54,7 +56,7 @@ lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
                        log_actions *actions, lks_error *error);
 
 /* Sets the path of `file` from the log's spelling of it. */
-lks_status listed_file_set_path(listed_file *file, const lks_table *table, lks_str given,
+lks_status listed_file_set_path(listed_file *file, action_reader *reader, lks_str given,
                                 arena *memory, lks_error *error);
 
 /* Several files, read at once. */

@@ -76,7 +76,7 @@ static lks_status add_file(checkpoint_reader *self, const vector *add, size_t ro
     const lks_table *table = self->reader->table;
     arena *memory = &self->files->memory;
     listed_file file = {.part = self->part, .row = self->row + row};
-    TRY(listed_file_set_path(&file, table, string_at(&add[ADD_PATH], row), memory, error));
+    TRY(listed_file_set_path(&file, self->reader, string_at(&add[ADD_PATH], row), memory, error));
     int64_t size = ((const int64_t *)add[ADD_SIZE].values.data)[row];
     file.size = (uint64_t)MAX(size, 0);
     if (string_at(add[ADD_DELETIONS].children, row).size > 0) {

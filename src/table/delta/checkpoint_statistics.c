@@ -119,12 +119,11 @@ static lks_status read_row(const void *argument, statistics_work *work, size_t r
     TRY(fill_entry(self, work, row, worker, error));
     size_t entry = self->first_entry + row;
     value modified = vector_get(&self->rows.columns[OUTPUT_MODIFIED], row);
-    if (modified.kind == VALUE_INTEGER &&
-        may_be_converted((int64_t)modified.integer, self->files->table_created_millis))
-        doubt_converted(
-            work, entry,
-            file_set_at(self->files, statistics_file_index(&work->request, entry))->path);
-    return LKS_OK;
+    int64_t modified_millis = modified.kind == VALUE_INTEGER ? (int64_t)modified.integer : 0;
+    return doubt_if_adopted(file_set_origin(self->files),
+                            file_set_at(self->files, statistics_file_index(&work->request, entry)),
+                            window_holds(self->files->written, modified_millis), work, entry,
+                            error);
 }
 
 static lks_status read_batches(statistics_scan *self, scan *running, lks_error *error)
@@ -167,6 +166,7 @@ static lks_status run_scan(statistics_scan *self, size_t column_count, lks_error
 
 static lks_status read_either_form(statistics_scan *self, lks_error *error)
 {
+    TRY(table_origin_prepare(file_set_origin(self->files), &self->work->request, error));
     TRY(add_columns(self, error));
     TRY(choose_rows(self, error));
     lks_status status = run_scan(self, self->columns.count, error);

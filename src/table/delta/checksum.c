@@ -24,21 +24,49 @@ static void add_layer(const file_layer *layer, uint64_t totals[TOTAL_COUNT])
     }
 }
 
-lks_status checksum_verify(const version_checksum *checksum, const listed_snapshot *state,
+lks_status checksum_verify(const version_checksum *checksum, const file_layer *layers,
                            lks_error *error)
 {
-    if (!checksum->file)
-        return LKS_OK;
     uint64_t found[TOTAL_COUNT] = {0};
     for (size_t i = 0; i < LAYER_COUNT; i++)
-        add_layer(&state->layers[i], found);
+        add_layer(&layers[i], found);
     for (size_t i = 0; i < TOTAL_COUNT; i++) {
         if (checksum->totals[i] >= 0 && (uint64_t)checksum->totals[i] != found[i])
             return FAIL(error, LKS_ERROR_CORRUPT,
                         "%s%s: it counts %" PRId64 " %s, but the log has %" PRIu64
                         "; a file of the log was cut short or edited",
-                        state->state.source.store->label, checksum->file->path, checksum->totals[i],
-                        UNITS[i], found[i]);
+                        layers[LAYER_RECENT].files->source.store->label, checksum->file->path,
+                        checksum->totals[i], UNITS[i], found[i]);
     }
     return LKS_OK;
+}
+
+static bool is_gone(action_reader *reader, const json *add)
+{
+    listed_file file = {0};
+    return listed_file_set_path(&file, reader, json_get_string(add, "path"), &reader->passing,
+                                NULL) == LKS_OK &&
+           !file.is_foreign &&
+           store_stat(reader->table->source.store, file.path, &(lks_object_info){0}, reader->watch,
+                      NULL) == LKS_ERROR_NOT_FOUND;
+}
+
+bool checksum_files_are_gone(const version_checksum *checksum, action_reader *reader)
+{
+    const file_source *source = &reader->table->source;
+    const json *object = NULL;
+    size_t size = 0;
+    if (store_read_all(source->store, checksum->file->path, &checksum->file->info,
+                       source->context->memory, &reader->bytes, &size, reader->watch,
+                       NULL) != LKS_OK ||
+        json_parse(&reader->json, (lks_str){(const char *)reader->bytes.data, size}, NULL, &object,
+                   NULL) != LKS_OK)
+        return false;
+    int64_t count = 0;
+    for (const json *add = json_first(json_get(object, "allFiles")); add; add = add->next) {
+        if (!is_gone(reader, add))
+            return false;
+        count++;
+    }
+    return count > 0 && count == checksum->totals[TOTAL_FILES];
 }

@@ -84,11 +84,16 @@ static lks_status find_file(const deletion_vector *source, arena *memory, const 
     return error_prefix(error, status, "its deletion vector");
 }
 
+static uint64_t record_offset(const deletion_vector *source)
+{
+    return (uint64_t)MAX(source->offset, 1);
+}
+
 /* A file is a format byte and then records: a size, that many bytes, and their checksum. */
 static lks_status read_record(const deletion_vector *source, const store_object *file,
                               buffer *record, monitor *watch, lks_error *error)
 {
-    uint64_t offset = (uint64_t)MAX(source->offset, 1);
+    uint64_t offset = record_offset(source);
     size_t size = (size_t)source->size + 8;
     if (offset > file->info.size || size > file->info.size - offset)
         return FAIL(error, LKS_ERROR_CORRUPT, "the file of deletion vectors is cut short");
@@ -199,12 +204,37 @@ lks_status deletion_vector_copy(const deletions *from, arena *memory, const dele
     return LKS_OK;
 }
 
-bool deletion_vector_same(const deletions *a, const deletions *b)
+/* `*path` is NULL for a file that cannot be located. */
+static lks_status spell_file(const deletion_vector *source, path_speller *speller, arena *memory,
+                             const char **path, lks_error *error)
 {
+    lks_status status = find_file(source, memory, path, NULL);
+    if (status == LKS_OK)
+        return path_respell(speller, source->table, memory, path, error);
+    *path = NULL;
+    return status == LKS_ERROR_MEMORY ? FAIL_MEMORY(error) : LKS_OK;
+}
+
+lks_status deletion_vector_same(const deletions *a, const deletions *b, path_speller *speller,
+                                bool *is_same, lks_error *error)
+{
+    *is_same = a == b;
     if (!a || !b)
-        return a == b;
+        return LKS_OK;
     const deletion_vector *left = CONTAINER_OF(a, const deletion_vector, head);
     const deletion_vector *right = CONTAINER_OF(b, const deletion_vector, head);
-    return left->storage == right->storage && left->offset == right->offset &&
-           str_equal(left->text, right->text);
+    if (record_offset(left) != record_offset(right))
+        return LKS_OK;
+    *is_same = left->storage == right->storage && str_equal(left->text, right->text);
+    if (*is_same || (left->storage != STORED_BY_PATH && right->storage != STORED_BY_PATH) ||
+        left->storage == STORED_INLINE || right->storage == STORED_INLINE)
+        return LKS_OK;
+    arena memory = {0};
+    const char *first = NULL, *second = NULL;
+    lks_status status = spell_file(left, speller, &memory, &first, error);
+    if (status == LKS_OK)
+        status = spell_file(right, speller, &memory, &second, error);
+    *is_same = first && second && strcmp(first, second) == 0;
+    arena_free(&memory);
+    return status;
 }

@@ -3,6 +3,7 @@
 #define LKS_TABLE_DELTA_DELETION_VECTOR_H
 
 #include "table/delta/json.h"
+#include "table/delta/spelling.h"
 #include "table/table.h"
 
 /* `table` is borrowed for as long as the result is in use. */
@@ -12,6 +13,7 @@ lks_status deletion_vector_parse(const json *descriptor, const lks_table *table,
 /* These take results of deletion_vector_parse, or NULL. */
 lks_status deletion_vector_copy(const deletions *from, arena *memory, const deletions **result,
                                 lks_error *error);
-bool deletion_vector_same(const deletions *a, const deletions *b);
+lks_status deletion_vector_same(const deletions *a, const deletions *b, path_speller *speller,
+                                bool *is_same, lks_error *error);
 
 #endif

@@ -8,6 +8,7 @@ static void destroy(shared *head)
 {
     file_set *files = CONTAINER_OF(head, file_set, head);
     memory_refund(files->source.context->memory, files->charged);
+    shared_release(files->origin);
     vector_free(&files->rows);
     text_index_free(&files->partitions);
     buffer_free(&files->records);

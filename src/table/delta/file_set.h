@@ -18,8 +18,14 @@ typedef struct listed_file {
     };
     uint32_t partition; /* the number of its values in the set's `partitions` */
     bool is_foreign;    /* it lies in another store, and may not be read */
-    bool is_converted;  /* its statistics may be its footer's, unchecked; unset in `parts` */
+    /* See conversion.h. Files in `parts` have neither set. */
+    bool is_adopted;   /* its own commit says so */
+    bool is_in_window; /* it is dated like a file that its table wrote */
 } listed_file;
+
+typedef struct time_window {
+    int64_t first_millis, last_millis;
+} time_window;
 
 typedef struct file_set file_set;
 typedef struct statistics_work statistics_work;
@@ -35,8 +41,9 @@ struct file_set {
     lks_status (*read_statistics)(file_set *self, statistics_work *work, lks_error *error);
     scan_file *parts; /* the checkpoint files that hold the statistics */
     size_t part_count;
-    int64_t table_created_millis; /* for the files in those; 0 is unknown */
-    vector rows;                  /* or the catalog's list that does */
+    time_window written; /* for the files in those */
+    vector rows;         /* or the catalog's list that does */
+    shared *origin;      /* a reference to a log's table_origin, or NULL */
 
     uint64_t identity;               /* for the cache */
     atomic_size_t effort;            /* spent on statistics that were not kept */

@@ -62,17 +62,35 @@ static lks_status read_task(void *argument, size_t task, size_t worker, lks_erro
     return status;
 }
 
+/* The version that the route starts from, or -1. */
+static int64_t first_version(const attempt *self)
+{
+    if (self->earlier)
+        return self->earlier->listed.state.version;
+    return self->checkpoint.count ? self->checkpoint.items->version : -1;
+}
+
+/* That of the newest version on the route that has one, or NULL. */
+static const log_file *newest_checksum(const attempt *self)
+{
+    const log_files *checksums = &self->listing->checksums;
+    for (size_t step = self->route.count; step-- > 0;) {
+        const log_file *file = log_files_find(checksums, self->route.steps[step]->last_version);
+        if (file)
+            return file;
+    }
+    return self->earlier ? NULL : log_files_find(checksums, first_version(self));
+}
+
 static lks_status read_log(attempt *self, bool allow_compactions, lks_error *error)
 {
-    int64_t from = self->earlier            ? self->earlier->listed.state.version
-                   : self->checkpoint.count ? self->checkpoint.items->version
-                                            : -1;
-    lks_status status = log_find_route(self->listing, from, self->version, allow_compactions,
-                                       &self->changes.scratch, &self->route, error);
+    lks_status status =
+        log_find_route(self->listing, first_version(self), self->version, allow_compactions,
+                       &self->changes.scratch, &self->route, error);
     TRY(blame_table(self->table, status, error));
     TRY(log_reading_init(&self->reading, self->table, &self->route, self->watch, error));
     self->failure = FAILED_IN_COMMITS;
-    self->checksum.file = log_files_find(&self->listing->checksums, self->version);
+    self->checksum.file = newest_checksum(self);
     size_t task_count = 1 + self->route.count + (self->checksum.file != NULL);
     TRY(parallel_for(self->table->source.context->threads, task_count, self->reading.width,
                      read_task, self, self->watch, error));
@@ -103,27 +121,81 @@ static lks_status define_table(attempt *self, table_definition *definition, lks_
     return json_copy(metadata, &listed->memory, &self->result->metadata, error);
 }
 
-/* The commit that makes a table says whether it is a conversion. Checkpoints, compactions and
- * commits that add a file again do not. */
-static void mark_converted(const log_actions *actions, bool is_creation, int64_t created_millis)
+static void mark_files(const log_actions *actions, time_window written)
 {
-    for (file_action *action = actions->first; action; action = action->next)
-        action->file.is_converted =
-            actions->is_conversion ||
-            (!is_creation && may_be_converted(action->modified_millis, created_millis));
+    for (file_action *action = actions->first; action; action = action->next) {
+        action->file.is_adopted = actions->adopts_files;
+        action->file.is_in_window = window_holds(written, action->modified_millis);
+    }
 }
 
-static void find_converted_files(attempt *self)
+/* Notes what the log says of where its files came from. See conversion.h. */
+static lks_status trace_origin(attempt *self, lks_error *error)
 {
-    int64_t created_millis = 0;
-    json_to_integer(json_get(self->result->metadata, "createdTime"), &created_millis);
-    if (self->checkpoint.count > 0)
-        self->result->listed.layers[LAYER_BASE].files->table_created_millis = created_millis;
-    mark_converted(&self->of_checkpoint, false, created_millis);
-    for (size_t step = 0; step < self->route.count; step++) {
-        bool is_creation = self->route.steps[step]->last_version == 0;
-        mark_converted(&self->reading.actions[step], is_creation, created_millis);
+    const json *metadata = self->result->metadata;
+    file_set *base = self->result->listed.layers[LAYER_BASE].files;
+    file_set *recent = self->result->listed.layers[LAYER_RECENT].files;
+    if (self->earlier)
+        shared_retain(recent->origin = self->earlier->listed.layers[LAYER_RECENT].files->origin);
+    else
+        TRY(file_set_add_origin(recent, self->table, self->listing, error));
+    if (self->checkpoint.count > 0) {
+        shared_retain(base->origin = recent->origin);
+        base->written = written_window(metadata, self->checkpoint.items);
+        mark_files(&self->of_checkpoint, base->written);
     }
+    for (size_t step = 0; step < self->route.count; step++) {
+        const log_actions *actions = &self->reading.actions[step];
+        mark_files(actions, written_window(metadata, self->route.steps[step]));
+        if (self->route.steps[step]->last_version == 0)
+            TRY(table_origin_learn(file_set_origin(recent), actions, error));
+    }
+    return LKS_OK;
+}
+
+/* The warning is left out when there is no memory for it. */
+static void warn(delta_snapshot *state, const char *what, const lks_error *cause)
+{
+    state->listed.warning = arena_format(&state->listed.memory, "%s: %s", what, cause->message);
+}
+
+static lks_status verify(attempt *self, const file_layer *layers, lks_error *error)
+{
+    lks_error cause;
+    if (checksum_verify(&self->checksum, layers, &cause) == LKS_OK)
+        return LKS_OK;
+    /* With no file on either side, there are no rows to lose. */
+    if (!layers[LAYER_BASE].files && layers[LAYER_RECENT].files->count == 0 &&
+        checksum_files_are_gone(&self->checksum, &self->reading.readers[0])) {
+        warn(self->result, "the table is empty, and the files that its checksum lists are gone",
+             &cause);
+        return LKS_OK;
+    }
+    TRY(monitor_check(self->watch, error));
+    self->failure = FAILED_CHECKSUM;
+    return error_copy(error, &cause);
+}
+
+/* Makes `layers` what the actions so far leave. The recent one starts empty. */
+static lks_status settle(attempt *self, file_layer *layers, arena *memory, lks_error *error)
+{
+    if (layers[LAYER_BASE].files)
+        TRY(replay_mark_removed(&self->changes, &layers[LAYER_BASE], memory, error));
+    return replay_collect(&self->changes, layers[LAYER_RECENT].files, error);
+}
+
+/* The newest checksum may be of a version on the way, as not every writer makes them. */
+static lks_status verify_on_the_way(attempt *self, int64_t version, lks_error *error)
+{
+    if (!self->checksum.file || self->checksum.file->version != version || version == self->version)
+        return LKS_OK;
+    file_layer layers[LAYER_COUNT] = {[LAYER_BASE] = self->result->listed.layers[LAYER_BASE]};
+    TRY(file_set_new(&layers[LAYER_RECENT].files, &self->table->source, error));
+    lks_status status = settle(self, layers, &self->changes.scratch, error);
+    if (status == LKS_OK)
+        status = verify(self, layers, error);
+    file_set_release(layers[LAYER_RECENT].files);
+    return status;
 }
 
 static lks_status apply_actions(attempt *self, lks_error *error)
@@ -133,6 +205,7 @@ static lks_status apply_actions(attempt *self, lks_error *error)
     TRY(file_set_new(&listed->layers[LAYER_RECENT].files, &self->table->source, error));
     file_set *recent = listed->layers[LAYER_RECENT].files;
     recent->read_statistics = log_bounds_parse_all;
+    TRY(trace_origin(self, error));
     if (self->earlier) {
         *base = self->earlier->listed.layers[LAYER_BASE];
         if (base->files)
@@ -141,35 +214,17 @@ static lks_status apply_actions(attempt *self, lks_error *error)
                              &recent->memory, error));
     }
     TRY(replay_add(&self->changes, &self->of_checkpoint, error));
-    for (size_t step = 0; step < self->route.count; step++)
+    TRY(verify_on_the_way(self, first_version(self), error));
+    for (size_t step = 0; step < self->route.count; step++) {
         TRY(replay_add(&self->changes, &self->reading.actions[step], error));
-    if (base->files)
-        TRY(replay_mark_removed(&self->changes, base, &listed->memory, error));
-    TRY(replay_collect(&self->changes, recent, error));
+        TRY(verify_on_the_way(self, self->route.steps[step]->last_version, error));
+    }
+    TRY(settle(self, listed->layers, &listed->memory, error));
     for (size_t worker = 0; worker < self->reading.width; worker++)
         arena_absorb(&recent->memory, &self->reading.readers[worker].added);
-    return file_set_charge(recent, error);
-}
-
-/* The warning is left out when there is no memory for it. */
-static void warn(delta_snapshot *state, const char *what, const lks_error *cause)
-{
-    state->listed.warning = arena_format(&state->listed.memory, "%s: %s", what, cause->message);
-}
-
-/* Commits that leave no file at all give no rows to be taken for the whole, so they only warn. */
-static lks_status verify(attempt *self, lks_error *error)
-{
-    const file_layer *layers = self->result->listed.layers;
-    lks_error cause;
-    if (checksum_verify(&self->checksum, &self->result->listed, &cause) == LKS_OK)
-        return LKS_OK;
-    if (!layers[LAYER_BASE].files && layers[LAYER_RECENT].files->count == 0) {
-        warn(self->result, "the table is empty, but perhaps should not be", &cause);
-        return LKS_OK;
-    }
-    self->failure = FAILED_CHECKSUM;
-    return error_copy(error, &cause);
+    TRY(file_set_charge(recent, error));
+    bool has_checksum = self->checksum.file && self->checksum.file->version == self->version;
+    return has_checksum ? verify(self, listed->layers, error) : LKS_OK;
 }
 
 static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
@@ -186,9 +241,7 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     table_definition definition;
     TRY(read_log(self, allow_compactions, error));
     TRY(define_table(self, &definition, error));
-    find_converted_files(self);
     TRY(apply_actions(self, error));
-    TRY(verify(self, error));
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         if (listed->layers[i].files)
             TRY(partition_values_parse(&listed->layers[i], &definition, &listed->memory, error));

@@ -179,12 +179,11 @@ static lks_status parse_listed(const void *files, statistics_work *work, size_t 
 {
     const listed_file *file = file_set_at(files, statistics_file_index(&work->request, place));
     TRY(log_bounds_parse(work, place, file->json, worker, error));
-    if (file->is_converted)
-        doubt_converted(work, place, file->path);
-    return LKS_OK;
+    return doubt_if_adopted(file_set_origin(files), file, file->is_in_window, work, place, error);
 }
 
 lks_status log_bounds_parse_all(file_set *files, statistics_work *work, lks_error *error)
 {
+    TRY(table_origin_prepare(file_set_origin(files), &work->request, error));
     return statistics_read_each(work, work->request.file_count, parse_listed, files, error);
 }

@@ -114,7 +114,7 @@ static void sort_files(log_files *files)
 static lks_status run_lister(const lks_table *table, int64_t first, lister *self, lks_error *error)
 {
     log_listing *listing = self->listing;
-    *listing = (log_listing){.latest = -1};
+    *listing = (log_listing){.latest = -1, .is_whole = first == 0};
     self->folder =
         path_in_folder(table->path, (lks_str){LOG_FOLDER, strlen(LOG_FOLDER)}, &listing->memory);
     TRY_ALLOC(self->folder, error);

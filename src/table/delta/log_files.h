@@ -22,6 +22,7 @@ typedef struct log_files {
 typedef struct log_listing {
     arena memory;
     bool exists;
+    bool is_whole;  /* it was listed from the first version on */
     int64_t latest; /* the newest version that has actions, or -1 */
     log_files commits, compactions, checkpoints, checksums;
 } log_listing;

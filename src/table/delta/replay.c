@@ -10,6 +10,7 @@ void replay_free(replay *changes)
 {
     text_index_free(&changes->paths);
     arena_free(&changes->scratch);
+    path_speller_free(&changes->speller);
 }
 
 static lks_status add_action(replay *changes, file_action *action, lks_error *error)
@@ -53,21 +54,25 @@ lks_status replay_add_files(replay *changes, const file_set *files, arena *memor
     return LKS_OK;
 }
 
-/* The file that is left at a path that starts with `file`, or with none. An `add` replaces what is
- * there; a `remove` takes it only if their deletion vectors are the same. */
-static const listed_file *outcome(const listed_file *file, const path_actions *actions)
+/* Turns `*file`, which may be NULL, into what the actions on its path leave there. An `add`
+ * replaces what is there; a `remove` takes it only if their deletion vectors are the same. */
+static lks_status play(replay *changes, size_t number, const listed_file **file, lks_error *error)
 {
-    for (const file_action *action = actions->first; action; action = action->next_on_path) {
+    for (const file_action *action = changes->by_path[number].first; action;
+         action = action->next_on_path) {
+        bool is_removed = false;
         if (action->is_add)
-            file = &action->file;
-        else if (file && deletion_vector_same(file->deleted, action->file.deleted))
-            file = NULL;
+            *file = &action->file;
+        else if (*file)
+            TRY(deletion_vector_same((*file)->deleted, action->file.deleted, &changes->speller,
+                                     &is_removed, error));
+        if (is_removed)
+            *file = NULL;
     }
-    return file;
+    return LKS_OK;
 }
 
-lks_status replay_mark_removed(const replay *changes, file_layer *base, arena *memory,
-                               lks_error *error)
+lks_status replay_mark_removed(replay *changes, file_layer *base, arena *memory, lks_error *error)
 {
     size_t count = base->files->count;
     uint8_t *removed = arena_array(memory, bitmap_size(count), 1);
@@ -79,16 +84,20 @@ lks_status replay_mark_removed(const replay *changes, file_layer *base, arena *m
         const listed_file *file = file_set_at(base->files, i);
         uint32_t number =
             text_index_find(&changes->paths, (lks_str){file->path, strlen(file->path)});
-        if (number != TEXT_NOT_FOUND && outcome(file, &changes->by_path[number]) != file)
+        const listed_file *left = file;
+        if (number != TEXT_NOT_FOUND)
+            TRY(play(changes, number, &left, error));
+        if (left != file)
             bit_set(removed, i, true);
     }
     return LKS_OK;
 }
 
-lks_status replay_collect(const replay *changes, file_set *files, lks_error *error)
+lks_status replay_collect(replay *changes, file_set *files, lks_error *error)
 {
     for (size_t number = 0; number < changes->paths.count; number++) {
-        const listed_file *file = outcome(NULL, &changes->by_path[number]);
+        const listed_file *file = NULL;
+        TRY(play(changes, number, &file, error));
         if (file)
             TRY(file_set_add(files, *file, CONTAINER_OF(file, const file_action, file)->partition,
                              error));

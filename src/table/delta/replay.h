@@ -10,6 +10,7 @@ typedef struct replay {
     text_index paths;
     struct path_actions *by_path;
     arena scratch;
+    path_speller speller;
 } replay;
 
 void replay_free(replay *changes);
@@ -23,10 +24,9 @@ lks_status replay_add_files(replay *changes, const file_set *files, arena *memor
                             lks_error *error);
 
 /* Marks the files of `base` that the actions remove or replace. The marks live in `memory`. */
-lks_status replay_mark_removed(const replay *changes, file_layer *base, arena *memory,
-                               lks_error *error);
+lks_status replay_mark_removed(replay *changes, file_layer *base, arena *memory, lks_error *error);
 
 /* Adds the files that the actions leave in the table. */
-lks_status replay_collect(const replay *changes, file_set *files, lks_error *error);
+lks_status replay_collect(replay *changes, file_set *files, lks_error *error);
 
 #endif
