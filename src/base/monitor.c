@@ -134,3 +134,10 @@ const char *monitor_remark_at(monitor *watch, lks_stage topic, size_t index)
     mutex_unlock(&watch->lock);
     return text;
 }
+
+void monitor_tell_warnings(monitor *watch, void (*tell)(void *, const char *), void *argument)
+{
+    const char *text;
+    for (size_t i = 0; tell && (text = monitor_remark_at(watch, TOPIC_WARNING, i)); i++)
+        tell(argument, text);
+}

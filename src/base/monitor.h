@@ -59,6 +59,9 @@ void monitor_remark(monitor *watch, lks_stage topic, const char *format, ...) PR
 /* The `index`th remark on `topic`, or NULL. */
 const char *monitor_remark_at(monitor *watch, lks_stage topic, size_t index);
 
+/* Calls `tell`, if it is not NULL, with each warning so far. */
+void monitor_tell_warnings(monitor *watch, void (*tell)(void *, const char *), void *argument);
+
 /* The bit of a stage in a set of stages. */
 #define STAGE_BIT(stage) (1u << (stage))
 

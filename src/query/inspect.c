@@ -123,11 +123,7 @@ static lks_status choose_files(view_stream *self, lks_error *error)
     if (self->options.where)
         TRY(filter_parse(self->options.where, NULL, &self->memory, &request.filter, error));
     TRY(table_choose_files(self->table, &request, &self->memory, &self->look.chosen, error));
-    const char *warning;
-    for (size_t index = 0; self->options.on_warning &&
-                           (warning = monitor_remark_at(&self->look.watch, TOPIC_WARNING, index));
-         index++)
-        self->options.on_warning(self->options.argument, warning);
+    monitor_tell_warnings(&self->look.watch, self->options.on_warning, self->options.argument);
 
     const file_source *source = &self->look.chosen.state->source;
     self->width = store_parallelism(source->store, source->context);

@@ -15,6 +15,7 @@ struct query_run {
     lks_pick pick;
     bool counts_only; /* batches may come without their columns, in any order */
 
+    bool is_seen; /* its figures and warnings are for the caller */
     bool is_planned;
     table_files chosen;
     const field *table_schema; /* with `_file` */

@@ -177,6 +177,15 @@ void lks_query_on_progress(lks_query *query, lks_progress_callback callback, voi
     query->progress_argument = argument;
 }
 
+void lks_query_on_warning(lks_query *query, void (*callback)(void *argument, const char *text),
+                          void *argument)
+{
+    if (!query)
+        return;
+    query->on_warning = callback;
+    query->warning_argument = argument;
+}
+
 void lks_query_cancel(lks_query *query)
 {
     if (query)

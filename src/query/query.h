@@ -37,6 +37,8 @@ struct lks_query {
     bool has_timeout;
     lks_progress_callback on_progress;
     void *progress_argument;
+    void (*on_warning)(void *argument, const char *text);
+    void *warning_argument;
     lks_error failure; /* the first builder's that failed */
 
     atomic_bool cancelled;

@@ -26,6 +26,7 @@ lks_status query_run_new(query_run **result, lks_query *query, lks_error *error)
 {
     TRY(query_run_new_unseen(result, query, error));
     query_show_record(query, (*result)->record);
+    (*result)->is_seen = true;
     return LKS_OK;
 }
 

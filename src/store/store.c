@@ -207,7 +207,9 @@ lks_status store_object_read(const store_object *object, const lks_range *ranges
         return LKS_OK;
 
     lks_error cause;
-    awaited_read read = {.request = {ranges, count, blank(&cause), finish_read, NULL}};
+    awaited_read read = {
+        .request = {
+            .ranges = ranges, .range_count = count, .error = blank(&cause), .done = finish_read}};
     mutex_init(&read.lock);
     condition_init(&read.finished);
     begin_call(object->store, watch, count, bytes);

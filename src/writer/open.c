@@ -127,6 +127,7 @@ static lks_status locate(lks_writer *writer, const char *uri, const lks_write_op
 static lks_status start(lks_writer *writer, const char *uri, const lks_write_options *options,
                         lks_error *error)
 {
+    TRY(CHECK_RESERVED(lks_write_options, options, error));
     if (!uri || (unsigned)options->mode > LKS_WRITE_APPEND)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the destination is NULL, or the mode is unknown");
     if (writer->schema.type != TYPE_STRUCT ||

@@ -132,6 +132,30 @@ static void newer_options_for_reading_are_refused(void **state)
     lks_table_close(table);
 }
 
+static void newer_options_for_writing_are_refused(void **state)
+{
+    lks_error error;
+    const char *path = scratch_path(*state, "new.parquet");
+    lks_dataset *dataset;
+    CHECK_OK(lks_dataset_new(&dataset, &(lks_field){.name = "id", .type.id = LKS_TYPE_INT64}, 1,
+                             NULL, &error));
+    struct ArrowArrayStream stream;
+    CHECK_OK(lks_dataset_arrow(dataset, &stream, &error));
+    void *data;
+    size_t size;
+    lks_write_options options = {0};
+    FOR_EACH_SLOT (options) {
+        CHECK_TOO_NEW(lks_write(path, &stream, &options, NULL, &error), "lks_write_options");
+        CHECK_TOO_NEW(lks_write_rows(path, LKS_ROWS(item, items), 2, &options, &error),
+                      "lks_write_options");
+        CHECK_TOO_NEW(lks_dataset_save(dataset, path, &options, &error), "lks_write_options");
+        CHECK_TOO_NEW(lks_dataset_save_memory(dataset, &data, &size, &options, &error),
+                      "lks_write_options");
+    }
+    stream.release(&stream);
+    lks_dataset_free(dataset);
+}
+
 static void newer_filters_are_refused(void **state)
 {
     lks_error error;
@@ -259,6 +283,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(newer_options_for_opening_are_refused),
         SCRATCH_TEST(newer_options_for_reading_are_refused),
+        SCRATCH_TEST(newer_options_for_writing_are_refused),
         SCRATCH_TEST(newer_filters_are_refused),
         SCRATCH_TEST(newer_types_are_refused),
         SCRATCH_TEST(a_value_without_its_flag_is_refused),
