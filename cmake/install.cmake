@@ -15,7 +15,16 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FUL
            OUTPUT_VARIABLE pkgconfig_to_prefix)
 cmake_path(APPEND pkgconfig_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
 cmake_path(APPEND pkgconfig_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
-list(JOIN LAKESIFT_LINK_FLAGS " " pkgconfig_private_flags)
+
+# Two dependencies' own pkg-config files fall short: snappy's leaves out the C++ runtime, and yajl's
+# does not know that its archive has another name.
+lakesift_link_flags(static_flags STATIC_LDFLAGS)
+list(APPEND static_flags -lstdc++ -lm)
+find_library(YAJL_ARCHIVE yajl_s HINTS ${YAJL_LIBDIR})
+if(YAJL_ARCHIVE)
+  list(TRANSFORM static_flags REPLACE "^-lyajl$" -lyajl_s)
+endif()
+list(JOIN static_flags " " pkgconfig_private_flags)
 configure_file(cmake/lakesift.pc.in lakesift.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/lakesift.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

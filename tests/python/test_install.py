@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import deltalake
+import pyarrow.parquet as pq
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -91,22 +93,38 @@ def test_both_libraries_show_the_same_lks_symbols_and_no_others(libraries):
     assert "lks_table_open" in shown
     assert {name for name in shown if not name.startswith("lks_")} == set()
     assert symbols(libraries / "liblakesift.a") == shown
-    assert "soname: [liblakesift.so.0." in run("readelf", "-d", libraries / "liblakesift.so")
+    assert "soname: [liblakesift.so.0.2]" in run("readelf", "-d", libraries / "liblakesift.so")
 
 
-@pytest.mark.parametrize("is_static", [False, True])
-def test_pkg_config_links_a_program(libraries, tmp_path, is_static):
-    options = ["--cflags", "--libs"] + ["--static"] * is_static
+def build_with_pkg_config(libraries, folder, linking):
+    options = ["--cflags", "--libs"] + ["--static"] * (linking != "shared")
     flags = run("pkg-config", *options, "lakesift", PKG_CONFIG_PATH=libraries / "pkgconfig")
-    if is_static:
-        flags = flags.replace("-llakesift", "-l:liblakesift.a")
-    (tmp_path / "main.c").write_text(PROGRAM)
-    run("cc", tmp_path / "main.c", "-o", tmp_path / "main", *shlex.split(flags))
-    assert run(tmp_path / "main", SALES, LD_LIBRARY_PATH="" if is_static else libraries) == ANSWER
+    flags = {
+        "shared": f"{flags} -Wl,-rpath,{shlex.quote(str(libraries))}",
+        "lakesift static": flags.replace("-llakesift", "-l:liblakesift.a"),
+        "all static": f"-static {flags}",
+    }[linking]
+    (folder / "main.c").write_text(PROGRAM)
+    run("cc", folder / "main.c", "-o", folder / "main", *shlex.split(flags))
+    return folder / "main"
 
 
-def test_find_package_links_a_program(prefix, tmp_path):
-    find = "find_package(lakesift 0.1 REQUIRED)"
+@pytest.mark.parametrize("linking", ["shared", "lakesift static", "all static"])
+def test_pkg_config_links_a_program(libraries, tmp_path, linking):
+    built = build_with_pkg_config(libraries, tmp_path, linking)
+    needs = run("readelf", "--dynamic", built)
+    assert ("liblakesift" in needs) == (linking == "shared")
+    assert ("NEEDED" in needs) == (linking != "all static")
+    assert run(built, SALES) == ANSWER
+
+    # A Delta log needs yajl, and its files snappy.
+    deltalake.write_deltalake(tmp_path / "delta", pq.read_table(SALES))
+    assert run(built, tmp_path / "delta") == ANSWER
+
+
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_find_package_links_a_program(prefix, tmp_path, version):
+    find = f"find_package(lakesift {version} REQUIRED)"
     for built in build_with_cmake(tmp_path, find, f"-DCMAKE_PREFIX_PATH={prefix}"):
         assert run(built, SALES) == ANSWER
 
