@@ -18,6 +18,12 @@ say() {
     printf '\n==> %s\n' "$*" >&2
 }
 
+# Notes something that was not checked, for the last line of .ci/run.
+note_skipped() {
+    say "Skipped: $*"
+    echo "$*" >>"${LAKESIFT_SKIPPED:-/dev/null}"
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -81,6 +87,9 @@ compile() {
 run_c_tests() {
     ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error |
         sed -E '/^ +Start +[0-9]+:/d'
+    local names
+    names=$(sed -nE 's/^\[  SKIPPED \] (\w+)$/\1/p' "$1/Testing/Temporary/LastTest.log" | sort -u | xargs)
+    [ -z "$names" ] || note_skipped "C tests in $1 ($names)"
 }
 
 # private_apt FOLDER ARGUMENTS: apt-get with lists and downloads of its own, so that the system's

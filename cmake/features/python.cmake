@@ -32,3 +32,18 @@ else()
     file(CREATE_LINK ${module} ${package}/${name} COPY_ON_ERROR SYMBOLIC)
   endforeach()
 endif()
+
+# An interpreter for the sanitized extension, in a virtual environment with Python's own packages.
+if(LAKESIFT_SANITIZE)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Embed)
+  add_executable(sanitized_python tests/python/sanitized_python.c)
+  set_target_properties(sanitized_python PROPERTIES OUTPUT_NAME python ENABLE_EXPORTS ON
+                                                    RUNTIME_OUTPUT_DIRECTORY venv/bin)
+  # ASan looks for the C++ runtime's `throw` at start-up, long before pyarrow would load it.
+  target_link_libraries(sanitized_python PRIVATE Python::Python -Wl,--no-as-needed stdc++)
+  cmake_path(GET Python_STDLIB PARENT_PATH python_libraries)
+  cmake_path(REPLACE_FILENAME python_libraries bin OUTPUT_VARIABLE python_home)
+  file(WRITE ${PROJECT_BINARY_DIR}/venv/pyvenv.cfg "home = ${python_home}\n")
+  set(packages lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages)
+  file(WRITE ${PROJECT_BINARY_DIR}/venv/${packages}/tests.pth "${Python_SITELIB}\n")
+endif()

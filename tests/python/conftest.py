@@ -1,5 +1,6 @@
 """Makes the tests use this checkout's build: the folder in LAKESIFT_BUILD, or else build/."""
 
+import collections
 import os
 import subprocess
 import sys
@@ -14,6 +15,8 @@ pytest_plugins = ["remote.fixtures"]
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LAKESIFT_BUILD", ROOT / "build")).resolve()
 
+IS_SANITIZED = (BUILD / "venv").exists()  # as scripts/test-sanitized makes it
+
 # Child processes must find the package too.
 sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(
@@ -22,6 +25,35 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 
 # No peer may look for credentials on the network.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_collection_modifyitems(config, items):
+    """A sanitized build has no libraries, and adds nothing to what the compilers make of headers."""
+    plain_only = {"test_install.py", "test_struct_macros.py"} if IS_SANITIZED else set()
+    left_out = [item for item in items if item.path.name in plain_only]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item.path.name not in plain_only]
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Adds what was skipped to the list that .ci/run ends with."""
+    if path := os.environ.get("LAKESIFT_SKIPPED"):
+        skipped = terminalreporter.stats.get("skipped", [])
+        reasons = collections.Counter(
+            each.longrepr[2].removeprefix("Skipped: ") for each in skipped
+        )
+        kind = "sanitized Python" if IS_SANITIZED else "Python"
+        with open(path, "a") as file:
+            for reason, count in reasons.items():
+                print(f"{count} of the {kind} tests ({' '.join(reason.split())})", file=file)
+
+
+@pytest.fixture(scope="session")
+def library_flags():
+    """What the C compiler needs to build a program on the shared library."""
+    if IS_SANITIZED:
+        pytest.skip("a sanitized build has no shared library")
+    return [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-llakesift"]
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
 
-from conftest import BUILD, ROOT
+from conftest import ROOT
 
 COPIER = """
 #include <complex.h>
@@ -40,15 +40,14 @@ int main(int count, char **paths)
 
 
 @pytest.fixture
-def copy_through_structs(cli, tmp_path):
+def copy_through_structs(cli, tmp_path, library_flags):
     def copy(source):
         header = cli("gen", source, "--name", "row").stdout
         assert header.isascii()
         (tmp_path / "row.h").write_text(header)
         (tmp_path / "copier.c").write_text(COPIER)
         strict = ["-std=gnu17", "-trigraphs", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-        library = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-llakesift"]
-        subprocess.run(["cc", *strict, "copier.c", *library], cwd=tmp_path, check=True)
+        subprocess.run(["cc", *strict, "copier.c", *library_flags], cwd=tmp_path, check=True)
         subprocess.run([tmp_path / "a.out", source, tmp_path / "copy.parquet"], check=True)
         return pq.read_table(tmp_path / "copy.parquet")
 

@@ -12,6 +12,7 @@ import pytest
 import lakesift
 import parquet_bytes as raw
 import samples
+from conftest import IS_SANITIZED
 from parquet_bytes import (
     BYTE_ARRAY,
     INT32,
@@ -112,6 +113,8 @@ BAD_FILES = {
 
 
 def cap_resources():
+    if IS_SANITIZED:  # ASan reserves terabytes of addresses
+        return
     resource.setrlimit(resource.RLIMIT_AS, (512 * 2**20,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from conftest import BUILD, ROOT
 from delta_tables import Log, metadata, protocol
 
 REOPENER = r"""
@@ -47,10 +46,9 @@ int main(int count, char **arguments)
 
 
 @pytest.fixture
-def reopener(tmp_path):
+def reopener(tmp_path, library_flags):
     (tmp_path / "main.c").write_text(REOPENER)
-    library = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-llakesift"]
-    subprocess.run(["cc", "main.c", *library], cwd=tmp_path, check=True)
+    subprocess.run(["cc", "main.c", *library_flags], cwd=tmp_path, check=True)
     return tmp_path / "a.out"
 
 
