@@ -4,7 +4,7 @@
 
 #include "lakesift/table.h"
 
-/* The version of the table's current snapshot, or -1 if it is not a Delta table. */
+/* The version of the table's current snapshot, or -1 for NULL or any other kind of table. */
 LKS_API int64_t lks_table_version(lks_table *table);
 
 /* The commits that the log still holds, from the snapshot's version backwards: at most `limit` of

@@ -28,6 +28,7 @@ static void destroy_context(shared *head)
 lks_status lks_context_open(lks_context **result, const lks_context_options *options,
                             lks_error *error)
 {
+    TRY_GIVEN(result, error);
     lks_context_options chosen = options ? *options : (lks_context_options){0};
     *result = NULL;
     TRY(CHECK_RESERVED(lks_context_options, options, error));
@@ -61,12 +62,12 @@ void lks_context_close(lks_context *context)
 
 size_t lks_context_threads(const lks_context *context)
 {
-    return context->thread_count;
+    return context ? context->thread_count : 0;
 }
 
 uint64_t lks_context_memory_used(const lks_context *context)
 {
-    return memory_used(context->memory);
+    return context ? memory_used(context->memory) : 0;
 }
 
 lks_context *context_retain(lks_context *context)

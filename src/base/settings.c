@@ -45,6 +45,8 @@ static uint64_t unit_size(const char *unit)
 
 lks_status lks_parse_size(const char *text, uint64_t *bytes, lks_error *error)
 {
+    TRY_GIVEN(text, error);
+    TRY_GIVEN(bytes, error);
     enum { MAX_DIGITS = 20 };
     const char *next = text + strspn(text, " \t");
     uint128 number = 0, divisor = 1;
@@ -76,6 +78,8 @@ const char *lks_stage_key(lks_stage stage)
 
 lks_status lks_parse_stage(const char *text, lks_stage *stage, lks_error *error)
 {
+    TRY_GIVEN(text, error);
+    TRY_GIVEN(stage, error);
     for (size_t index = 0; index < LKS_STAGE_COUNT; index++) {
         if (spells(text, stage_keys[index])) {
             *stage = (lks_stage)index;

@@ -19,6 +19,7 @@ static lks_status count_up_to(query_run *run, uint64_t most, uint64_t *count, lk
 
 lks_status lks_query_count(lks_query *query, uint64_t *count, lks_error *error)
 {
+    TRY_GIVEN(count, error);
     query_run *run;
     *count = 0;
     TRY(query_run_new(&run, query, error));
@@ -27,6 +28,7 @@ lks_status lks_query_count(lks_query *query, uint64_t *count, lks_error *error)
 
 lks_status lks_query_any(lks_query *query, bool *answer, lks_error *error)
 {
+    TRY_GIVEN(answer, error);
     query_run *run;
     uint64_t count;
     *answer = false;
@@ -72,6 +74,7 @@ static lks_status holds_for_all(query_run *run, lks_status prepared, const lks_f
 
 lks_status lks_query_all(lks_query *query, const lks_filter *test, bool *answer, lks_error *error)
 {
+    TRY_GIVEN(answer, error);
     query_run *run;
     const lks_filter *copy = NULL;
     *answer = false;
@@ -83,6 +86,7 @@ lks_status lks_query_all(lks_query *query, const lks_filter *test, bool *answer,
 lks_status lks_query_all_text(lks_query *query, const char *test, const lks_value *params,
                               size_t param_count, bool *answer, lks_error *error)
 {
+    TRY_GIVEN(answer, error);
     query_run *run;
     const lks_filter *filter = NULL;
     *answer = false;
@@ -133,6 +137,7 @@ static lks_status find_aggregate(query_run *run, const char **text, lks_value **
 lks_status lks_query_aggregate(lks_query *query, const char *text, lks_value **result,
                                lks_error *error)
 {
+    TRY_GIVEN(result, error);
     query_run *run;
     *result = NULL;
     if (!text)

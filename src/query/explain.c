@@ -326,6 +326,7 @@ static void draw(text_builder *out, query_run *run, uint64_t result_rows)
 
 lks_status lks_query_explain(lks_query *query, char **text, lks_error *error)
 {
+    TRY_GIVEN(text, error);
     query_run *run;
     *text = NULL;
     TRY(query_run_new(&run, query, error));

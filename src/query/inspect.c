@@ -135,6 +135,8 @@ static lks_status choose_files(view_stream *self, lks_error *error)
 lks_status lks_table_inspect(lks_table *table, lks_view which, const lks_inspect_options *options,
                              struct ArrowArrayStream *stream, lks_error *error)
 {
+    TRY_GIVEN(stream, error);
+    TRY_GIVEN(table, error);
     TRY(CHECK_RESERVED(lks_inspect_options, options, error));
     if (!lks_view_name(which))
         return FAIL(error, LKS_ERROR_ARGUMENT, "there is no view %d", (int)which);
@@ -163,6 +165,7 @@ lks_status lks_table_inspect(lks_table *table, lks_view which, const lks_inspect
 
 lks_status lks_arrow_type_name(const struct ArrowSchema *column, char **name, lks_error *error)
 {
+    TRY_GIVEN(name, error);
     arena memory = {0};
     field type;
     lks_status status = arrow_import_schema(column, &memory, &type, NULL, error);

@@ -230,6 +230,8 @@ void query_show_record(lks_query *query, run_record *record)
 
 void lks_query_stats(lks_query *query, lks_stats *stats)
 {
+    if (!stats)
+        return;
     *stats = (lks_stats){0};
     if (!query)
         return;

@@ -296,6 +296,7 @@ static lks_status build_query(const split_reader *reader, const text_list *colum
 lks_status lks_split_open(lks_query **query, lks_bytes blob, const char *const *columns,
                           size_t column_count, const lks_table_options *options, lks_error *error)
 {
+    TRY_GIVEN(query, error);
     *query = NULL;
     TRY(CHECK_RESERVED(lks_table_options, options, error));
     split_reader reader = {.state = calloc(1, sizeof(split_snapshot))};

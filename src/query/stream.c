@@ -123,6 +123,7 @@ static void stream_release(struct ArrowArrayStream *stream)
 
 lks_status lks_query_start(lks_query *query, struct ArrowArrayStream *stream, lks_error *error)
 {
+    TRY_GIVEN(stream, error);
     *stream = (struct ArrowArrayStream){0};
     query_run *run;
     TRY(query_run_new(&run, query, error));
@@ -150,6 +151,7 @@ lks_status lks_query_arrow(lks_query *query, struct ArrowArrayStream *stream, lk
 lks_status lks_query_pick(lks_query *query, lks_pick pick, struct ArrowArrayStream *stream,
                           lks_error *error)
 {
+    TRY_GIVEN(stream, error);
     *stream = (struct ArrowArrayStream){0};
     if (pick < LKS_PICK_FIRST || pick > LKS_PICK_SINGLE_OR_NONE)
         return FAIL(error, LKS_ERROR_ARGUMENT, "there is no pick %d", (int)pick);
@@ -165,6 +167,7 @@ lks_status lks_query_pick(lks_query *query, lks_pick pick, struct ArrowArrayStre
 
 lks_status lks_query_schema(lks_query *query, struct ArrowSchema *schema, lks_error *error)
 {
+    TRY_GIVEN(schema, error);
     query_run *run;
     TRY(query_run_new_unseen(&run, query, error));
     lks_status status = export_schema(run, schema, error);
@@ -201,8 +204,10 @@ lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct ArrowArra
                                bool *ready, void (*on_ready)(void *argument), void *argument,
                                lks_error *error)
 {
+    TRY_GIVEN(ready, error);
     stream_state *state;
     *ready = false;
+    TRY_GIVEN(array, error);
     TRY(state_of(stream, &state, error));
     if (!on_ready)
         return FAIL(error, LKS_ERROR_ARGUMENT, "lks_stream_try_next needs a callback");

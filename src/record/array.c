@@ -188,7 +188,7 @@ void lks_array_free(void *array)
 
 const lks_c_type *lks_array_type(const void *array)
 {
-    return ((const array_header *)array - 1)->type;
+    return array ? ((const array_header *)array - 1)->type : NULL;
 }
 
 /* Growing means copying, while pages that are never touched cost nothing. So an array that outgrows
@@ -269,18 +269,23 @@ static lks_status collect(lks_query *query, lks_pick pick, void **result, const 
 lks_status lks_query_array_with(lks_query *query, void **array, const lks_c_type *type,
                                 size_t *count, const lks_read_options *options, lks_error *error)
 {
+    TRY_GIVEN(array, error);
+    TRY_GIVEN(count, error);
     return collect(query, 0, array, type, count, options, error);
 }
 
 lks_status lks_query_array(lks_query *query, void **array, const lks_c_type *type, size_t *count,
                            lks_error *error)
 {
+    TRY_GIVEN(array, error);
+    TRY_GIVEN(count, error);
     return collect(query, 0, array, type, count, NULL, error);
 }
 
 lks_status lks_query_pick_row(lks_query *query, lks_pick pick, void **row, const lks_c_type *type,
                               const lks_read_options *options, lks_error *error)
 {
+    TRY_GIVEN(row, error);
     size_t count;
     *row = NULL;
     if (pick < LKS_PICK_FIRST || pick > LKS_PICK_SINGLE_OR_NONE)

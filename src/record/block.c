@@ -21,7 +21,7 @@ typedef struct conversion {
 
 void *lks_conversion_allocate(lks_conversion *call, size_t size)
 {
-    return region_take(CONTAINER_OF(call, conversion, call)->memory, 1, size);
+    return call ? region_take(CONTAINER_OF(call, conversion, call)->memory, 1, size) : NULL;
 }
 
 lks_status binding_convert(const binding *bound, const void *from, void *to, size_t count,

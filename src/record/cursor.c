@@ -33,6 +33,7 @@ static lks_status open_cursor(lks_rows *cursor, lks_query *query, const lks_c_ty
 lks_status lks_query_rows_with(lks_query *query, lks_rows **rows, const lks_c_type *type,
                                const lks_read_options *options, lks_error *error)
 {
+    TRY_GIVEN(rows, error);
     TRY_ALLOC(*rows = calloc(1, sizeof **rows), error);
     lks_status status = open_cursor(*rows, query, type, options, error);
     if (status != LKS_OK) {
@@ -52,12 +53,15 @@ lks_status lks_query_rows(lks_query *query, lks_rows **rows, const lks_mapping *
 lks_status lks_query_column(lks_query *query, lks_rows **rows, const char *column,
                             const lks_c_type *type, lks_error *error)
 {
+    TRY_GIVEN(rows, error);
+    *rows = NULL;
+    TRY_GIVEN(column, error);
     return lks_query_rows_with(query, rows, type, &(lks_read_options){.column = column}, error);
 }
 
 const lks_c_type *lks_rows_type(const lks_rows *rows)
 {
-    return rows->source.type;
+    return rows ? rows->source.type : NULL;
 }
 
 /* Moves on to a batch that has rows left, unless there is none. */
@@ -114,7 +118,10 @@ static lks_status fill_array(lks_rows *cursor, uint8_t *array, const lks_c_type 
 lks_status lks_rows_read(lks_rows *rows, void *array, const lks_c_type *type, size_t capacity,
                          size_t *count, lks_error *error)
 {
+    TRY_GIVEN(count, error);
     *count = 0;
+    TRY_GIVEN(rows, error);
+    TRY_GIVEN_ARRAY(array, capacity, error);
     if (fill_array(rows, array, type, capacity, count) == LKS_OK)
         return LKS_OK;
     *count = 0;
@@ -149,6 +156,8 @@ void lks_rows_expect(lks_rows *rows, const char *name)
 
 const void *lks_rows_next(lks_rows *rows, size_t size)
 {
+    if (UNLIKELY(!rows))
+        return NULL;
     if (UNLIKELY(rows->next == rows->end || size != rows->row_size) &&
         (convert_more(rows, size) != LKS_OK || rows->next == rows->end))
         return NULL;

@@ -140,6 +140,7 @@ static lks_status generate(generator *self, const field *schema, char **text)
 lks_status lks_table_generate_header(lks_table *table, const char *name, char **text,
                                      lks_error *error)
 {
+    TRY_GIVEN(text, error);
     *text = NULL;
     if (!name || !identifier_is_free(name))
         return FAIL(

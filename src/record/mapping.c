@@ -22,7 +22,9 @@ static lks_status find_member(const lks_mapping *mapping, lks_key_value renaming
 lks_status lks_mapping_rename(lks_mapping **result, const lks_mapping *mapping,
                               const lks_key_value *columns, size_t count, lks_error *error)
 {
+    TRY_GIVEN(result, error);
     *result = NULL;
+    TRY_GIVEN_ARRAY(columns, count, error);
     TRY(mapping_check(mapping, error));
     size_t members_size = mapping->member_count * sizeof(lks_member), names_size = 0, index;
     for (size_t i = 0; i < count; i++) {

@@ -21,6 +21,7 @@ struct lks_registry {
 
 lks_status lks_registry_open(lks_registry **registry, const lks_registry *parent, lks_error *error)
 {
+    TRY_GIVEN(registry, error);
     TRY_ALLOC(*registry = calloc(1, sizeof **registry), error);
     (*registry)->parent = parent;
     return LKS_OK;

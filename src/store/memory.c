@@ -312,6 +312,7 @@ static void memory_destroy(void *self)
 
 lks_status lks_store_open_memory(lks_store **store, lks_error *error)
 {
+    TRY_GIVEN(store, error);
     static const lks_store_operations operations = {.stat = memory_stat,
                                                     .list = memory_list,
                                                     .open = memory_open,
@@ -353,6 +354,9 @@ lks_status lks_memory_store_put(lks_store *store, const char *path, const void *
 lks_status lks_memory_store_get(lks_store *store, const char *path, const void **data, size_t *size,
                                 lks_error *error)
 {
+    TRY_GIVEN(path, error);
+    TRY_GIVEN(data, error);
+    TRY_GIVEN(size, error);
     TRY(check_is_memory(store, error));
     memory_object *object = acquire(store->self, path);
     if (!object)

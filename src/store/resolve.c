@@ -110,6 +110,14 @@ lks_status store_resolve(store_location *location, const char *uri, const lks_ke
 lks_status lks_store_open_uri(lks_store **store, char **path, const char *uri,
                               const lks_store_options *options, lks_error *error)
 {
+    if (path)
+        *path = NULL;
+    if (store)
+        *store = NULL;
+    if ((!store || !uri) && options && options->release_credentials)
+        options->release_credentials(options->credentials_argument);
+    TRY_GIVEN(store, error);
+    TRY_GIVEN(uri, error);
     store_location location;
     lks_status status =
         resolve(&location, uri, options ? options : &(lks_store_options){0}, NULL, error);

@@ -26,15 +26,25 @@ static lks_status check_operations(const lks_store_operations *given, lks_error 
     return LKS_OK;
 }
 
+static lks_status new_store(lks_store **store, const lks_store_operations *operations,
+                            lks_error *error)
+{
+    TRY_GIVEN(store, error);
+    *store = NULL;
+    TRY_GIVEN(operations, error);
+    TRY(check_operations(operations, error));
+    TRY_ALLOC(*store = calloc(1, sizeof **store), error);
+    return LKS_OK;
+}
+
 lks_status lks_store_open(lks_store **store, const lks_store_operations *operations, void *self,
                           lks_error *error)
 {
-    lks_status status = check_operations(operations, error);
-    *store = status == LKS_OK ? calloc(1, sizeof **store) : NULL;
-    if (!*store) {
-        if (operations->destroy)
+    lks_status status = new_store(store, operations, error);
+    if (status != LKS_OK) {
+        if (operations && operations->destroy)
             operations->destroy(self);
-        return status == LKS_OK ? FAIL_MEMORY(error) : status;
+        return status;
     }
     shared_init(&(*store)->head, destroy_store);
     (*store)->operations = *operations;
@@ -45,8 +55,9 @@ lks_status lks_store_open(lks_store **store, const lks_store_operations *operati
 
 const lks_store_operations *lks_store_implementation(const lks_store *store, void **self)
 {
-    *self = store->self;
-    return &store->operations;
+    if (self)
+        *self = store ? store->self : NULL;
+    return store && self ? &store->operations : NULL;
 }
 
 void lks_store_close(lks_store *store)

@@ -185,6 +185,7 @@ lks_status writer_open(lks_writer **writer, const char *uri, const field *schema
 lks_status lks_writer_open(lks_writer **writer, const char *uri, const struct ArrowSchema *schema,
                            const lks_write_options *options, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     lks_writer *self = *writer = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     arrow_layout *layout = ARENA_NEW(&self->memory, arrow_layout, 1);

@@ -28,7 +28,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def pytest_collection_modifyitems(config, items):
-    """A sanitized build has no libraries, and adds nothing to what the compilers make of headers."""
+    """These test the libraries and the headers, which a sanitized build adds nothing to."""
     plain_only = {"test_install.py", "test_struct_macros.py"} if IS_SANITIZED else set()
     left_out = [item for item in items if item.path.name in plain_only]
     config.hook.pytest_deselected(items=left_out)

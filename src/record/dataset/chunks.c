@@ -8,7 +8,7 @@ enum { LARGE_CHUNK_ROWS = 65536, SMALL_CHUNK_ROWS = 1024 };
 
 size_t lks_dataset_row_count(const lks_dataset *dataset)
 {
-    if (dataset->chunk_count == 0)
+    if (!dataset || dataset->chunk_count == 0)
         return 0;
     const chunk *last = &dataset->chunks[dataset->chunk_count - 1];
     return last->first_row + last->rows.row_count;

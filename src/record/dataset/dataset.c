@@ -48,7 +48,9 @@ lks_status dataset_new(lks_dataset **result, const field *schema, const lks_regi
 lks_status lks_dataset_new(lks_dataset **dataset, const lks_field *fields, size_t count,
                            const lks_registry *registry, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
     *dataset = NULL;
+    TRY_GIVEN_ARRAY(fields, count, error);
     arena memory = {0};
     field schema;
     lks_status status =
@@ -78,17 +80,20 @@ void lks_dataset_free(lks_dataset *dataset)
 
 size_t lks_dataset_column_count(const lks_dataset *dataset)
 {
-    return dataset->schema.child_count;
+    return dataset ? dataset->schema.child_count : 0;
 }
 
 const lks_field *lks_dataset_fields(const lks_dataset *dataset)
 {
-    return dataset->described.children;
+    return dataset ? dataset->described.children : NULL;
 }
 
 lks_status lks_dataset_find_column(const lks_dataset *dataset, const char *name, size_t *column,
                                    lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN(name, error);
+    TRY_GIVEN(column, error);
     const field *found;
     TRY(field_find_child(&dataset->schema, name, &found, error));
     if (!found)
@@ -147,6 +152,8 @@ static lks_status merge_chunk(lks_dataset *self, batch from, bool may_join, lks_
 
 lks_status lks_dataset_merge(lks_dataset *dataset, const lks_dataset *other, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN(other, error);
     TRY(check_same_columns(&dataset->schema, &other->schema, error));
     size_t row_count = lks_dataset_row_count(dataset), chunk_count = other->chunk_count;
     lks_status status = LKS_OK;
@@ -171,6 +178,8 @@ static lks_status append_structs(lks_dataset *self, const binding *root, const u
 lks_status lks_dataset_add_rows(lks_dataset *dataset, const void *rows, const lks_mapping *mapping,
                                 size_t count, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN_ARRAY(rows, count, error);
     size_t row_count = lks_dataset_row_count(dataset);
     arena memory = {0};
     region scratch = {0};
@@ -187,6 +196,9 @@ lks_status lks_dataset_add_rows(lks_dataset *dataset, const void *rows, const lk
 lks_status lks_dataset_array(const lks_dataset *dataset, const char *column, void **array,
                              const lks_c_type *type, lks_error *error)
 {
+    TRY_GIVEN(array, error);
+    *array = NULL;
+    TRY_GIVEN(dataset, error);
     arena memory = {0};
     binding root;
     array_builder builder = {.root = &root, .context = dataset->context};
@@ -220,6 +232,7 @@ static void remove_entry(lks_dataset *self, size_t index)
 lks_status lks_dataset_set_metadata(lks_dataset *dataset, const char *key, const char *text,
                                     lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
     if (!key)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a metadata entry needs a key");
     size_t index = find_entry(dataset, key), count = dataset->metadata_count;
@@ -244,12 +257,15 @@ lks_status lks_dataset_set_metadata(lks_dataset *dataset, const char *key, const
 
 const char *lks_dataset_metadata(const lks_dataset *dataset, const char *key)
 {
+    if (!dataset || !key)
+        return NULL;
     size_t index = find_entry(dataset, key);
     return index < dataset->metadata_count ? dataset->metadata[index].value : NULL;
 }
 
 const lks_key_value *lks_dataset_metadata_entries(const lks_dataset *dataset, size_t *count)
 {
-    *count = dataset->metadata_count;
-    return dataset->metadata;
+    if (count)
+        *count = dataset ? dataset->metadata_count : 0;
+    return dataset && count ? dataset->metadata : NULL;
 }

@@ -67,6 +67,8 @@ static lks_status append_row(batch *rows, const lks_value *values, size_t count,
 lks_status lks_dataset_add(lks_dataset *dataset, const lks_value *values, size_t count,
                            lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN_ARRAY(values, count, error);
     size_t row_count = lks_dataset_row_count(dataset);
     batch *tail;
     TRY(dataset_tail(dataset, &tail, error));
@@ -99,6 +101,8 @@ static lks_status put_row(lks_dataset *self, size_t row, size_t removed, const l
 lks_status lks_dataset_insert(lks_dataset *dataset, size_t row, const lks_value *values,
                               size_t count, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN_ARRAY(values, count, error);
     if (row == lks_dataset_row_count(dataset))
         return lks_dataset_add(dataset, values, count, error);
     return put_row(dataset, row, 0, values, count, error);
@@ -107,11 +111,14 @@ lks_status lks_dataset_insert(lks_dataset *dataset, size_t row, const lks_value 
 lks_status lks_dataset_replace(lks_dataset *dataset, size_t row, const lks_value *values,
                                size_t count, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN_ARRAY(values, count, error);
     return put_row(dataset, row, 1, values, count, error);
 }
 
 lks_status lks_dataset_remove(lks_dataset *dataset, size_t row, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
     TRY(check_row(dataset, row, error));
     return dataset_splice(dataset, row, 1, NULL, error);
 }
@@ -119,7 +126,9 @@ lks_status lks_dataset_remove(lks_dataset *dataset, size_t row, lks_error *error
 lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **values,
                            lks_error *error)
 {
+    TRY_GIVEN(values, error);
     *values = NULL;
+    TRY_GIVEN(dataset, error);
     TRY(check_row(dataset, row, error));
     arena_reset(&dataset->lent);
     const chunk *holder = &dataset->chunks[dataset_find_chunk(dataset, row)];

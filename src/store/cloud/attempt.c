@@ -17,6 +17,8 @@ enum {
 lks_status lks_credentials_set(lks_credentials *credentials, const char *key, const char *value,
                                lks_error *error)
 {
+    TRY_GIVEN(credentials, error);
+    TRY_GIVEN(key, error);
     option which;
     TRY(option_find(credentials->values.kind, key, &which, error));
     if (which >= CREDENTIAL_COUNT)
@@ -27,6 +29,8 @@ lks_status lks_credentials_set(lks_credentials *credentials, const char *key, co
 
 void lks_credentials_expire_in(lks_credentials *credentials, double seconds)
 {
+    if (!credentials)
+        return;
     const double decade = 3e8;
     double lifetime = seconds > 0 ? MIN(seconds, decade) : 0;
     double useful = lifetime - MIN(lifetime / 2, RENEWAL_MARGIN_SECONDS);

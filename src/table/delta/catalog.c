@@ -324,6 +324,9 @@ lks_status lks_table_open_catalog(lks_table **table, const char *uri,
                                   struct ArrowArrayStream *files, const lks_table_options *options,
                                   lks_error *error)
 {
+    if (!table && files && files->release)
+        files->release(files);
+    TRY_GIVEN(table, error);
     *table = NULL;
     if (!files || !files->release)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the list of files is missing or released");

@@ -140,6 +140,8 @@ lks_status delta_refresh(snapshot *state, monitor *watch, snapshot **result, lks
 
 int64_t lks_table_version(lks_table *table)
 {
+    if (!table)
+        return -1;
     mutex_lock(&table->lock);
     int64_t version = table->current->version;
     mutex_unlock(&table->lock);

@@ -327,7 +327,9 @@ static lks_status next_batch(batch_source *source, batch *rows, lks_error *error
 lks_status lks_table_files(lks_table *table, const char *where, struct ArrowArrayStream *stream,
                            lks_error *error)
 {
+    TRY_GIVEN(stream, error);
     stream->release = NULL;
+    TRY_GIVEN(table, error);
     context_enter(table->source.context);
     file_stream *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);

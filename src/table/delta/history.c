@@ -265,7 +265,9 @@ static void destroy(batch_source *source)
 lks_status lks_table_history(lks_table *table, uint64_t limit, struct ArrowArrayStream *stream,
                              lks_error *error)
 {
+    TRY_GIVEN(stream, error);
     stream->release = NULL;
+    TRY_GIVEN(table, error);
     context_enter(table->source.context);
     history_stream *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
