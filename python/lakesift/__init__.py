@@ -29,6 +29,7 @@ from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
 from lakesift._split import Split
 from lakesift._table import Table, open, open_catalog
+from lakesift._warnings import DataWarning
 from lakesift._write import Writer, write
 
 __version__: str = _native.version()
@@ -52,6 +53,7 @@ __all__ = [
     "CancelledError",
     "ChangedError",
     "CorruptError",
+    "DataWarning",
     "DeadlineError",
     "DeniedError",
     "Error",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lakesift import _native, _options
 from lakesift._errors import Error
 from lakesift._schema import Schema, describe
+from lakesift._warnings import with_warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Rows:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Starts a fresh, lazy stream of the rows."""
-        return self._start()
+        return with_warnings(self._start)
 
     def to_arrow(self) -> pyarrow.Table:
         """All the rows as a pyarrow table, without copying. Needs pyarrow."""
@@ -55,9 +56,9 @@ class Rows:
 
     def to_polars(self) -> polars.DataFrame:
         """All the rows as a Polars DataFrame. Needs polars."""
-        import polars
+        from lakesift import _convert
 
-        return self._read(polars.DataFrame)
+        return self._read(lambda rows: _convert.to_polars(rows.__arrow_c_stream__()))
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All the rows as a pandas DataFrame. Needs pyarrow, whose ``to_pandas`` gets `options`."""
@@ -100,15 +101,15 @@ class Query(Rows):
 
     def count(self) -> int:
         """The number of rows in the result, from metadata where that proves it."""
-        return _native.query_count(self._handle)
+        return with_warnings(_native.query_count, self._handle)
 
     def any(self) -> bool:
         """Whether the result has a row. It stops at the first."""
-        return _native.query_any(self._handle)
+        return with_warnings(_native.query_any, self._handle)
 
     def all(self, condition: str, params: Sequence[Any] | None = None) -> bool:
         """Whether `condition` is true, and not false or null, of every row that matches."""
-        return _native.query_all(self._handle, condition, _options.params(params))
+        return with_warnings(_native.query_all, self._handle, condition, _options.params(params))
 
     def first(self) -> dict[str, Any]:
         """The first row. With none, it raises `NotFoundError`. Needs pyarrow, as all six do."""
@@ -139,7 +140,7 @@ class Query(Rows):
 
     def explain(self) -> str:
         """Runs the query, drops its rows, and draws what each stage kept and why."""
-        return _native.query_explain(self._handle)
+        return with_warnings(_native.query_explain, self._handle)
 
     def splits(self, n: int | None = None, *, size: int | str | None = None) -> list[Split]:
         """Plans the query, and divides it into parts whose rows, in turn, are the query's.
@@ -150,7 +151,7 @@ class Query(Rows):
         from lakesift._split import Split
 
         count = 0 if n is None else _options.whole_number("n", n, least=1)
-        parts = _native.query_split(self._handle, count, _options.size("size", size))
+        parts = with_warnings(_native.query_split, self._handle, count, _options.size("size", size))
         return [Split(*part) for part in parts]
 
     def stats(self) -> _native.Stats:
@@ -158,7 +159,7 @@ class Query(Rows):
         return _native.query_stats(self._handle)
 
     def warnings(self) -> list[str]:
-        """Remarks on the latest run, such as files that were skipped as not Parquet."""
+        """The latest run's remarks, which it has also issued as `DataWarning`."""
         found: list[str] = []
         while (warning := _native.query_warning(self._handle, len(found))) is not None:
             found.append(warning)

@@ -46,6 +46,9 @@ const char *error_class_name(lks_status status);
 bool check_signals(void *thread, const lks_stats *stats);
 void *this_thread(void);
 
+/* A callback that keeps a warning for `with_warnings`, through which Python must make the call. */
+void note_warning(void *unused, const char *text);
+
 /* Text from the library as a str. Bytes that are not UTF-8 survive, as they do in file names. */
 PyObject *text_to_python(const char *text);
 

@@ -1,4 +1,4 @@
-/* Failures and signals, on their way to Python. */
+/* Failures, warnings and signals, on their way to Python. */
 #include "binding.h"
 
 const char *error_class_name(lks_status status)
@@ -64,6 +64,19 @@ static void postpone_exception(void)
         Py_XDECREF(exception);
     Py_XDECREF(class);
     Py_XDECREF(traceback);
+}
+
+void note_warning(void *Py_UNUSED(unused), const char *text)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *module = PyImport_ImportModule("lakesift._warnings");
+    PyObject *noted =
+        module ? PyObject_CallMethod(module, "note", "N", text_to_python(text)) : NULL;
+    if (!noted)
+        postpone_exception();
+    Py_XDECREF(noted);
+    Py_XDECREF(module);
+    PyGILState_Release(state);
 }
 
 void *this_thread(void)

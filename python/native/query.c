@@ -19,6 +19,7 @@ PyObject *query_to_python(lks_query *query)
     if (!query)
         return PyErr_NoMemory();
     lks_query_on_progress(query, check_signals, this_thread());
+    lks_query_on_warning(query, note_warning, NULL);
     PyObject *capsule = PyCapsule_New(query, query_name, destroy_query);
     if (!capsule)
         lks_query_free(query);
