@@ -5,7 +5,7 @@ static const option copy_options[] = {
     {"mode", "MODE", "if DEST exists: error (the default), overwrite or append", false},
     {"overwrite", NULL, "the same as --mode overwrite", false},
     {"append", NULL, "the same as --mode append", false},
-    {"partition-by", "LIST", "make Hive folders of these columns", true},
+    {"partition-by", "LIST", "make Hive folders of these columns (DEST's own; \"\" is none)", true},
     {"compression", "CODEC", "zstd (the default), snappy, lz4, gzip, brotli or none", false},
     {"compression-level", "N", "higher is smaller and slower", false},
     {"bloom", "LIST", "give these columns bloom filters", true},
@@ -67,8 +67,9 @@ static lks_status read_level(const invocation *call, int *level, lks_error *erro
 static lks_status read_options(invocation *call, lks_write_options *options, lks_error *error)
 {
     TRY(choose_mode(call, &options->mode, error));
-    TRY(option_list(call, "partition-by", &options->partition_by, &options->partition_by_count,
-                    error));
+    if (option_text(call, "partition-by"))
+        TRY(option_list(call, "partition-by", &options->partition_by, &options->partition_by_count,
+                        error));
     TRY(option_list(call, "bloom", &options->bloom, &options->bloom_count, error));
     TRY(read_level(call, &options->compression_level, error));
     TRY(option_number(call, "row-group-rows", &options->row_group_rows, error));
@@ -89,6 +90,12 @@ static bool show_progress(void *query, const lks_write_stats *written)
     return progress_of_query(NULL, &stats);
 }
 
+static void show_warning(void *unused, const char *text)
+{
+    (void)unused;
+    note("lakesift: warning: %s", text);
+}
+
 static const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
@@ -100,7 +107,8 @@ static lks_status run_copy(invocation *call, lks_error *error)
                                  .storage_options = call->table_options.storage_options,
                                  .storage_option_count = call->table_options.storage_option_count,
                                  .on_progress = show_progress,
-                                 .progress_argument = call->query};
+                                 .progress_argument = call->query,
+                                 .on_warning = show_warning};
     TRY(read_options(call, &options, error));
     if (strcmp(call->destination, "-") == 0)
         return FAIL_USAGE(error, "copy writes a file or a folder, not standard output; for a file "
@@ -109,7 +117,6 @@ static lks_status run_copy(invocation *call, lks_error *error)
         note(
             "lakesift: warning: copy always writes Parquet; for CSV, redirect the output of query");
 
-    /* The query chooses its files before any is written, so a table can be copied onto itself. */
     struct ArrowArrayStream rows;
     TRY(lks_query_arrow(call->query, &rows, error));
     lks_write_stats written;

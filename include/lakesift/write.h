@@ -39,7 +39,9 @@ typedef struct lks_write_options {
     uint64_t row_group_bytes; /* of input, about; 0 is 48 MiB, but see docs/writing.md */
     uint64_t page_rows;       /* at most; 0 is 16,384 */
 
-    const char *const *partition_by; /* top-level columns, the outermost folder first */
+    /* Top-level columns, the outermost folder first. NULL keeps those of the table that is there;
+     * for none, give any other pointer and a count of 0. */
+    const char *const *partition_by;
     size_t partition_by_count;
 
     /* A name here is a column or a path such as `who.city`, and covers all that is nested in it. */
@@ -63,6 +65,9 @@ typedef struct lks_write_options {
     /* Called now and then on the caller's thread. Returning false cancels the write. */
     bool (*on_progress)(void *argument, const lks_write_stats *stats);
     void *progress_argument;
+    /* Told, on the caller's thread, of what other engines will not read as it is meant. */
+    void (*on_warning)(void *argument, const char *text);
+    void *warning_argument;
     void *reserved[8];
 } lks_write_options;
 
@@ -97,7 +102,8 @@ LKS_API lks_status lks_writer_finish(lks_writer *writer, lks_error *error);
 
 LKS_API void lks_writer_stats(lks_writer *writer, lks_write_stats *stats);
 
-/* Frees the writer and discards what was not published. Accepts NULL. */
+/* Frees the writer and discards what was not published. Accepts NULL. In a forked child it does
+ * nothing, and every other call fails. */
 LKS_API void lks_writer_close(lks_writer *writer);
 
 /* Opens, writes the stream, finishes and closes. The stream stays the caller's to release. `stats`

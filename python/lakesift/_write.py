@@ -45,7 +45,8 @@ class Writer:
 
     mode: "error" refuses an existing destination; or "overwrite", or "append".
     compression: "zstd", "snappy", "lz4", "gzip", "brotli" or "none".
-    partition_by: the columns that become Hive folders, the outermost first.
+    partition_by: the columns that become Hive folders, the outermost first. None keeps those
+        of the table that is there, and an empty list makes none.
     bloom: the columns that get bloom filters.
     row_group_rows, row_group_bytes, page_rows: the most that each holds.
     encodings: from a column or "*" to "auto", "compact", "plain", "dictionary", "delta",
@@ -106,6 +107,7 @@ class Writer:
             _count("row_group_rows", row_group_rows),
             _count("row_group_bytes", row_group_bytes),
             _count("page_rows", page_rows),
+            partition_by is None,
             keys,
             _options.names(bloom),
             bloom_false_positives or 0.0,
@@ -114,6 +116,7 @@ class Writer:
             _texts(metadata),
             _options.pairs(storage_options),
         )
+        self._process = os.getpid()
         self._lock = _thread.allocate_lock()
         self._handle: _native.Writer | None = None
         self._stats: _native.WriteStats = {"rows": 0, "bytes": 0, "files": 0, "row_groups": 0}
@@ -179,7 +182,7 @@ class Writer:
         self._end(publish=kind is None)
 
     def __del__(self) -> None:
-        if self._has_unpublished_rows and not self._is_closed:
+        if self._has_unpublished_rows and not self._is_closed and self._process == os.getpid():
             message = "a lakesift.Writer was never closed, so its uncommitted rows are discarded"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
@@ -193,6 +196,8 @@ class Writer:
         return self._handle
 
     def _end(self, publish: bool) -> None:
+        if not publish and self._process != os.getpid():
+            return  # A forked child is leaving its parent's block, and the lock may be held.
         with self._lock:
             was_closed, self._is_closed = self._is_closed, True
             if was_closed or self._handle is None:

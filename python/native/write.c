@@ -9,7 +9,13 @@ static const char buffer_path[] = "<buffer>";
 typedef struct writer_handle {
     lks_writer *writer; /* NULL once closed */
     lks_store *memory;  /* when it writes to a buffer */
+    lks_error warning;  /* the latest, until Python takes it */
 } writer_handle;
+
+static void keep_warning(void *handle, const char *text)
+{
+    lks_error_set(&((writer_handle *)handle)->warning, LKS_OK, text);
+}
 
 static void close_handle(writer_handle *handle)
 {
@@ -67,6 +73,8 @@ static lks_status open_handle(writer_handle *handle, const char *uri,
 {
     lks_status status = uri ? LKS_OK : lks_store_open_memory(&handle->memory, error);
     options->store = handle->memory;
+    options->on_warning = keep_warning;
+    options->warning_argument = handle;
     if (status == LKS_OK)
         status = lks_writer_open(&handle->writer, uri ? uri : buffer_path, schema, options, error);
     return status;
@@ -100,21 +108,21 @@ static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
     string_list lists[LIST_COUNT] = {0};
     lks_write_options options = {.on_progress = keep_going, .progress_argument = this_thread()};
     PyObject *schema, *uri, *result = NULL;
-    int mode, copies_input;
+    int mode, copies_input, keeps_keys;
     unsigned long long group_rows, group_bytes, page_rows;
-    if (PyArg_ParseTuple(arguments, "OpO&OisiKKKO&O&dO&zO&O&", &schema, &copies_input,
+    if (PyArg_ParseTuple(arguments, "OpO&OisiKKKpO&O&dO&zO&O&", &schema, &copies_input,
                          context_argument, &options.context, &uri, &mode, &options.compression,
                          &options.compression_level, &group_rows, &group_bytes, &page_rows,
-                         strings_argument, &lists[PARTITION_BY], strings_argument, &lists[BLOOM],
-                         &options.bloom_false_positives, strings_argument, &lists[ENCODINGS],
-                         &options.sorted_by, strings_argument, &lists[METADATA], strings_argument,
-                         &lists[STORAGE])) {
+                         &keeps_keys, strings_argument, &lists[PARTITION_BY], strings_argument,
+                         &lists[BLOOM], &options.bloom_false_positives, strings_argument,
+                         &lists[ENCODINGS], &options.sorted_by, strings_argument, &lists[METADATA],
+                         strings_argument, &lists[STORAGE])) {
         options.copies_input = copies_input;
         options.mode = (lks_write_mode)mode;
         options.row_group_rows = group_rows;
         options.row_group_bytes = group_bytes;
         options.page_rows = page_rows;
-        options.partition_by = lists[PARTITION_BY].items;
+        options.partition_by = keeps_keys ? NULL : lists[PARTITION_BY].items;
         options.partition_by_count = lists[PARTITION_BY].count;
         options.bloom = lists[BLOOM].items;
         options.bloom_count = lists[BLOOM].count;
@@ -128,6 +136,7 @@ static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
     return result;
 }
 
+/* Returns a warning, or "". */
 static PyObject *writer_write(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     writer_handle *handle;
@@ -135,7 +144,10 @@ static PyObject *writer_write(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&O&", writer_argument, &handle, stream_argument, &stream))
         return NULL;
     CALL_OR_RAISE(lks_writer_write_stream(handle->writer, stream, &error));
-    Py_RETURN_NONE;
+    const char *text = handle->warning.message;
+    PyObject *warning = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+    handle->warning.message[0] = '\0';
+    return warning;
 }
 
 static PyObject *writer_set_metadata(PyObject *Py_UNUSED(module), PyObject *arguments)

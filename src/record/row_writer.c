@@ -265,7 +265,7 @@ lks_status lks_row_writer_finish(lks_row_writer *writer, lks_error *error)
 
 void lks_row_writer_close(lks_row_writer *writer)
 {
-    if (!writer)
+    if (!writer || (writer->writer && writer_is_inherited(writer->writer)))
         return;
     batch_free(&writer->pending);
     lks_writer_close(writer->writer);

@@ -121,11 +121,23 @@ static lks_status report_entry(const void *argument, const char *name, const fil
     bool is_loop = false;
     if (state->kind == ENTRY_FOLDER && state->may_be_link)
         TRY(check_for_loop(request->folder, name, &is_loop, error));
-    if (is_loop)
+    if (is_loop || state->kind == ENTRY_GONE)
         return LKS_OK;
     lks_object_info info = {0};
     fill_info(state, &info);
     return request->on_entry(request->argument, name, &info, error);
+}
+
+static lks_status report_even_if_gone(const void *request, const char *name,
+                                      const file_state *state, lks_error *error)
+{
+    return report_entry(request, name, state->kind == ENTRY_GONE ? &(file_state){.size = 1} : state,
+                        error);
+}
+
+lks_status local_list_at_once(const lks_list_request *request, lks_error *error)
+{
+    return folder_visit(request->folder, "", report_even_if_gone, request, error);
 }
 
 static lks_status local_list(void *self, const lks_list_request *request, lks_error *error)

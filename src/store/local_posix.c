@@ -157,7 +157,9 @@ static lks_status visit_entry(const open_folder *folder, const struct dirent64 *
     struct stat found;
     if (fstatat(folder->descriptor, name, &found, 0) != 0 &&
         fstatat(folder->descriptor, name, &found, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT ? LKS_OK : fail_call(error);
+        return errno == ENOENT
+                   ? folder->visit(folder->argument, name, &(file_state){.kind = ENTRY_GONE}, error)
+                   : fail_call(error);
     file_state state = state_of(&found);
     state.may_be_link = true;
     return folder->visit(folder->argument, name, &state, error);

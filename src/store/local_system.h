@@ -6,7 +6,7 @@
 
 typedef intptr_t file_handle;
 
-typedef enum { ENTRY_FILE, ENTRY_FOLDER, ENTRY_SPECIAL } entry_kind;
+typedef enum { ENTRY_FILE, ENTRY_FOLDER, ENTRY_SPECIAL, ENTRY_GONE } entry_kind;
 
 typedef struct file_state {
     entry_kind kind;
@@ -39,7 +39,7 @@ typedef lks_status (*entry_visitor)(const void *argument, const char *name, cons
                                     lks_error *error);
 
 /* Visits the entries whose names come after `start_after`. Links are followed, and a broken one is
- * a file that will not open. */
+ * a file that will not open. One that goes meanwhile may be visited as ENTRY_GONE. */
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error);
 

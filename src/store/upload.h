@@ -5,6 +5,8 @@
 #include "lakesift/value.h"
 #include "store/store.h"
 
+enum { READABLE_BY_OTHERS = 04 };
+
 /* Who may use a new local file. Zeroed, it leaves that to the umask. Other stores ignore it. */
 typedef struct store_access {
     bool is_limited;

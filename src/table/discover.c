@@ -3,7 +3,7 @@
  * about all three at once. */
 #include "store/local.h"
 #include "table/delta/delta.h"
-#include "table/hive.h"
+#include "table/hive/hive.h"
 #include "table/managed.h"
 
 typedef struct discovery {
@@ -182,7 +182,7 @@ static lks_status start_at_remote_object(discovery *state, const lks_error *fail
         return status == LKS_ERROR_NOT_FOUND && table->declared_schema ? LKS_OK : status;
     }
     shared_release(&state->tree->head);
-    TRY(folder_tree_new(&state->tree, table, error));
+    TRY(folder_tree_new(&state->tree, &table->source, &table->restarts, error));
     return folder_tree_start_at_file(state->tree, table->path, &info, error);
 }
 
@@ -264,40 +264,19 @@ static lks_status finish(discovery *state, lks_status status, snapshot **result)
     return status;
 }
 
-static lks_status open_once(lks_table *table, monitor *watch, snapshot **result, lks_error *error)
-{
-    discovery state = {.table = table, .watch = watch};
-    TRY(folder_tree_new(&state.tree, table, error));
-    lks_status status = start(&state, error);
-    if (status == LKS_OK && !state.result)
-        status = hive_snapshot_open(table, state.tree, snapshot_open_path, NULL, watch,
-                                    &state.result, error);
-    return finish(&state, status, result);
-}
-
-lks_status snapshot_open_path(lks_table *table, void *unused, monitor *watch, snapshot **result,
-                              lks_error *error)
-{
-    (void)unused;
-    lks_status status = open_once(table, watch, result, error);
-    for (int i = 0; i < MAX_RESTARTS && status == LKS_ERROR_CHANGED; i++)
-        status = open_once(table, watch, result, error);
-    return status;
-}
-
-typedef struct path_list {
+typedef struct named_paths {
     lks_store *store;
     const char *const *paths;
     tree_entry *entries;
     bool *is_folder;
     monitor *watch;
-} path_list;
+} named_paths;
 
 /* A remote object with a Parquet name is taken on trust, as a filter may yet rule it out. */
 static lks_status describe_path(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
-    const path_list *list = argument;
+    const named_paths *list = argument;
     const char *path = list->paths[index];
     lks_object_info info = {0};
     if (!list->store->operations.is_remote || file_kind_of(path) != FILE_PARQUET)
@@ -315,8 +294,8 @@ static lks_status start_at_paths(discovery *state, lks_error *error)
     size_t count = 0;
     while (paths[count])
         count++;
-    path_list list = {source->store, paths, ARENA_NEW(scratch, tree_entry, count),
-                      ARENA_NEW(scratch, bool, count), state->watch};
+    named_paths list = {source->store, paths, ARENA_NEW(scratch, tree_entry, count),
+                        ARENA_NEW(scratch, bool, count), state->watch};
     if (!list.entries || !list.is_folder)
         return FAIL_MEMORY(error);
     TRY(parallel_for(source->context->threads, count,
@@ -337,15 +316,39 @@ static lks_status open_list(discovery *state, lks_error *error)
                               state->watch, &state->result, error);
 }
 
+static lks_status open_once(discovery state, snapshot **result, lks_error *error)
+{
+    lks_table *table = state.table;
+    TRY(folder_tree_new(&state.tree, &table->source, &table->restarts, error));
+    lks_status status = state.list ? start_at_paths(&state, error) : start(&state, error);
+    if (status == LKS_OK && state.list)
+        status = unless_managed(&state, open_list, error);
+    else if (status == LKS_OK && !state.result)
+        status = hive_snapshot_open(table, state.tree, snapshot_open_path, NULL, state.watch,
+                                    &state.result, error);
+    return finish(&state, status, result);
+}
+
+static lks_status open_between_writes(discovery state, snapshot **result, lks_error *error)
+{
+    lks_status status = open_once(state, result, error);
+    for (int i = 0; i < MAX_RESTARTS && status == LKS_ERROR_CHANGED; i++)
+        status = open_once(state, result, error);
+    return status;
+}
+
+lks_status snapshot_open_path(lks_table *table, void *unused, monitor *watch, snapshot **result,
+                              lks_error *error)
+{
+    (void)unused;
+    return open_between_writes((discovery){.table = table, .watch = watch}, result, error);
+}
+
 lks_status snapshot_open_paths(lks_table *table, void *paths, monitor *watch, snapshot **result,
                                lks_error *error)
 {
     if (table->options.has_version || table->options.as_of)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a list of files has no versions");
-    discovery state = {.table = table, .watch = watch, .list = paths};
-    TRY(folder_tree_new(&state.tree, table, error));
-    lks_status status = start_at_paths(&state, error);
-    if (status == LKS_OK)
-        status = unless_managed(&state, open_list, error);
-    return finish(&state, status, result);
+    return open_between_writes((discovery){.table = table, .watch = watch, .list = paths}, result,
+                               error);
 }

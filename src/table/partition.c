@@ -5,15 +5,9 @@
 #include "kernel/kernels.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #define SPACES " \t\r\n"
-
-char *path_join(const char *folder, const char *name, arena *memory)
-{
-    size_t size = strlen(folder);
-    return arena_format(memory, "%s%s%s", folder, size == 0 || folder[size - 1] == '/' ? "" : "/",
-                        name);
-}
 
 bool partition_type_is_supported(const field *column)
 {
@@ -63,6 +57,9 @@ void partition_add_folder_name(text_builder *path, const field *column, const va
     }
     text_builder plain = {0};
     value_add_text(&plain, column, scalar);
+    /* Spark reads a time that names no zone in its own. */
+    if (column->type == TYPE_TIMESTAMP && column->timezone)
+        text_add_string(&plain, "Z");
     lks_str text = {text_view(&plain), plain.failed ? 0 : plain.size};
     add_escaped(path, text, is_null_marker(text));
     path->failed |= plain.failed;
@@ -114,11 +111,18 @@ lks_status partition_name_split(lks_str name, arena *memory, partition_name *res
     return LKS_OK;
 }
 
+bool partition_text_may_be_null(lks_str text)
+{
+    return text.size == strlen("NULL") && strncasecmp(text.data, "NULL", text.size) == 0;
+}
+
 lks_status partition_value_parse(lks_str text, const field *column, arena *memory, value *result,
                                  lks_error *error)
 {
     *result = (value){.kind = VALUE_NULL};
-    if (!text.data || (text.size == 0 && !type_is_variable(column->type)))
+    if (!text.data ||
+        ((text.size == 0 || partition_text_may_be_null(text)) && !type_is_variable(column->type) &&
+         (text.size == 0 || column->type != TYPE_FIXED_BINARY)))
         return LKS_OK;
     return value_parse(column, text, memory, result, error);
 }
@@ -233,4 +237,15 @@ lks_status partition_types_parse(const char *text, arena *memory, const field **
     TRY_ALLOC(*columns = list, error);
     *list = (field){.name = "", .type = TYPE_STRUCT};
     return error_prefix(error, parse_items(text, memory, list, error), "partition types");
+}
+
+void partition_types_add(text_builder *text, const field *columns, const char *separator)
+{
+    for (size_t i = 0; columns && i < columns->child_count; i++) {
+        text_format(text, "%s\"", i > 0 ? separator : "");
+        for (const char *at = columns->children[i].name; *at; at++)
+            text_add(text, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
+        text_add_string(text, "\":");
+        field_add_type_name(text, &columns->children[i]);
+    }
 }

@@ -1,18 +1,11 @@
-/* Hive's `key=value` folder names, and the record of partition types that our writer leaves. */
+/* Hive's `key=value` folder names, and lists of their types. */
 #ifndef LKS_TABLE_PARTITION_H
 #define LKS_TABLE_PARTITION_H
 
 #include "column/value.h"
-#include "store/store.h"
+#include "table/paths.h"
 
 #define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
-
-/* The folder, under a table's own, for what lakesift keeps beside the data. */
-#define LAKESIFT_FOLDER "_lakesift"
-#define PARTITION_RECORD "partitions-" /* how the names of the record's files start */
-
-/* `name` within `folder`, which may be "" or end in a slash. NULL when out of memory. */
-char *path_join(const char *folder, const char *name, arena *memory);
 
 /* Whether folder names can hold values of this type. */
 bool partition_type_is_supported(const field *column);
@@ -35,6 +28,10 @@ lks_status partition_name_split(lks_str name, arena *memory, partition_name *res
 lks_status partition_value_parse(lks_str text, const field *column, arena *memory, value *result,
                                  lks_error *error);
 
+/* Whether the text is `NULL`, which DuckDB wrote for null up to 1.4. It is null in any column but
+ * one of text or bytes. */
+bool partition_text_may_be_null(lks_str text);
+
 /* The narrowest of int64, date, string and binary that the text of a folder's value can be. */
 type_id partition_text_type(lks_str text);
 
@@ -43,17 +40,7 @@ type_id partition_text_type(lks_str text);
 lks_status partition_types_parse(const char *text, arena *memory, const field **columns,
                                  lks_error *error);
 
-/* The columns recorded for the table at `root`, outermost first, as the children of a struct; NULL
- * if it has no record. */
-lks_status partition_record_read(const lks_context *context, lks_store *store, const char *root,
-                                 monitor *watch, arena *memory, const field **columns,
-                                 lks_error *error);
-
-/* Records the partition columns of the table at `root`; call it before publishing data files. With
- * `replace`, this record stands, and a `count` of 0 removes it. Without, the first writer's record
- * stands, among any number of processes: LKS_ERROR_SCHEMA says how `columns` differ from it. */
-lks_status partition_record_write(const lks_context *context, lks_store *store, const char *root,
-                                  const field *columns, size_t count, bool replace,
-                                  lks_error *error);
+/* Adds the children of `columns`, which may be NULL, as such a list. */
+void partition_types_add(text_builder *text, const field *columns, const char *separator);
 
 #endif

@@ -4,7 +4,7 @@
 #include "column/arrow_import.h"
 #include "store/local.h"
 #include "store/resolve.h"
-#include "table/hive.h"
+#include "table/hive/hive.h"
 
 #include <stdlib.h>
 

@@ -26,7 +26,7 @@ struct lks_table {
     atomic_uint restarts; /* listings in a row that a write has spoilt */
 };
 
-/* After this many, a listing stands as it is, so that steady writers cannot starve a reader. */
+/* After this many, the listing fails with LKS_ERROR_CHANGED. Appends cause at most two. */
 enum { MAX_RESTARTS = 5 };
 
 /* Another reference, to be given up with lks_table_close. */

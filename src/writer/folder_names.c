@@ -22,7 +22,7 @@ typedef struct name_limits {
     size_t path; /* of all the folders of a partition */
 } name_limits;
 
-static name_limits limits_of(const destination *place)
+static name_limits limits_of(const write_target *place)
 {
     bool is_local = store_is_local(place->store);
     if (!is_local && !*place->store->label)
@@ -90,7 +90,7 @@ static lks_status check_value(const vector *column, size_t row, name_limits *lef
 lks_status folder_check_row(const lks_writer *writer, const batch *keys, size_t row,
                             lks_error *error)
 {
-    name_limits left = limits_of(&writer->place);
+    name_limits left = limits_of(&writer->destination->target);
     for (size_t i = 0; i < keys->column_count; i++)
         TRY(check_value(&keys->columns[i], row, &left, error));
     return LKS_OK;
@@ -139,8 +139,8 @@ static lks_status check_each_row(const lks_writer *writer, const batch *rows, si
                                  size_t end, lks_error *error)
 {
     for (size_t row = first; row < end; row++) {
-        name_limits left = limits_of(&writer->place);
-        for (size_t i = 0; i < writer->place.key_count; i++) {
+        name_limits left = limits_of(&writer->destination->target);
+        for (size_t i = 0; i < writer->written.key_count; i++) {
             const vector *column = &rows->columns[writer->key_columns[i]];
             if (row < column->length)
                 TRY(check_value(column, row, &left, error));
@@ -152,12 +152,12 @@ static lks_status check_each_row(const lks_writer *writer, const batch *rows, si
 lks_status folder_check_rows(folder_checker *checker, const lks_writer *writer, const batch *rows,
                              size_t first, size_t count, lks_error *error)
 {
-    if (writer->place.key_count == 0)
+    if (writer->written.key_count == 0)
         return LKS_OK;
-    name_limits limits = limits_of(&writer->place);
+    name_limits limits = limits_of(&writer->destination->target);
     size_t longest_path = 0;
     bool surely_fits = true;
-    for (size_t i = 0; i < writer->place.key_count; i++) {
+    for (size_t i = 0; i < writer->written.key_count; i++) {
         const vector *column = &rows->columns[writer->key_columns[i]];
         size_t end = MIN(first + count, column->length), longest = longest_name(column, first, end);
         longest_path += longest + 1;

@@ -39,28 +39,59 @@ static lks_status find_key(lks_writer *writer, const char *name, size_t *index, 
     return LKS_OK;
 }
 
+/* An overwrite keeps the table's keys as far as the rows have them, and have other columns. */
+static lks_status find_kept_keys(lks_writer *writer, path_list *names, lks_error *error)
+{
+    const committer *place = writer->destination;
+    for (size_t i = 0; place->keys && i < place->keys->child_count; i++) {
+        const field *column;
+        TRY(field_find_child(&writer->schema, place->keys->children[i].name, &column, error));
+        if (column && partition_type_is_supported(column) &&
+            names->count + 1 < writer->schema.child_count)
+            TRY(path_list_add(names, column->name, &writer->memory, error));
+    }
+    return LKS_OK;
+}
+
 static lks_status choose_keys(lks_writer *writer, const lks_write_options *options,
                               lks_error *error)
 {
     field *schema = &writer->schema;
     for (size_t i = 0; i < schema->child_count; i++)
         schema->children[i].origin = ORIGIN_DATA;
-    size_t count = options->partition_by_count;
+    path_list names = {(const char **)options->partition_by, options->partition_by_count};
+    if (!names.items && names.count > 0)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "partition_by has a count without its items");
+    if (!names.items)
+        TRY(find_kept_keys(writer, &names, error));
+    size_t count = names.count;
     if (count == 0)
         return LKS_OK;
     field *keys = ARENA_NEW(&writer->memory, field, count);
     TRY_ALLOC(keys, error);
     TRY_ALLOC(writer->key_columns = ARENA_NEW(&writer->memory, size_t, count), error);
     for (size_t i = 0; i < count; i++) {
-        TRY(error_prefix(error,
-                         find_key(writer, options->partition_by[i], &writer->key_columns[i], error),
+        TRY(error_prefix(error, find_key(writer, names.items[i], &writer->key_columns[i], error),
                          "partition_by"));
         schema->children[writer->key_columns[i]].origin = ORIGIN_PARTITION;
         keys[i] = schema->children[writer->key_columns[i]];
     }
-    writer->place.keys = keys;
-    writer->place.key_count = count;
+    writer->written.keys = keys;
+    writer->written.key_count = count;
     return batch_init(&writer->keys, keys, count, writer->context, error);
+}
+
+static lks_status offer_columns(lks_writer *writer, lks_error *error)
+{
+    committer *place = writer->destination;
+    const file_plan *plan = &writer->plan;
+    field *stored = &writer->written.stored;
+    *stored = (field){.name = "", .type = TYPE_STRUCT, .child_count = plan->column_count};
+    TRY_ALLOC(stored->children = ARENA_NEW(&writer->memory, field, stored->child_count), error);
+    for (size_t i = 0; i < stored->child_count; i++)
+        stored->children[i] = plan->stored.children[plan->columns[i].index];
+    return place->operations->accept ? place->operations->accept(place, &writer->written, error)
+                                     : LKS_OK;
 }
 
 /* Rows that wait and rows in flight get a quarter of the budget each, and encoding needs about as
@@ -97,31 +128,37 @@ static bool ends_in_slash(const char *uri)
     return size > 0 && uri[size - 1] == '/';
 }
 
-static lks_status locate(lks_writer *writer, const char *uri, const lks_write_options *options,
-                         lks_error *error)
+static lks_status open_at(lks_writer *writer, write_target target, const char *uri,
+                          lks_error *error)
 {
-    destination *place = &writer->place;
-    store_location found = {0};
-    if (!options->store)
-        TRY(store_resolve(&found, uri, options->storage_options, options->storage_option_count,
-                          writer->context, error));
-    place->store = store_retain(options->store ? options->store : found.store);
-    char *path = arena_string(&writer->memory, options->store ? uri : found.path);
-    store_location_free(&found);
-    TRY_ALLOC(path, error);
-    if (store_is_local(place->store)) {
+    char *path = arena_string(&writer->memory, target.path);
+    TRY_ALLOC(target.path = path, error);
+    if (store_is_local(target.store)) {
         if (!*path)
             return FAIL(error, LKS_ERROR_ARGUMENT, "the destination is empty");
         local_path_normalize(path);
     }
-    place->is_folder = !*path || ends_in_slash(uri) || ends_in_slash(path) ||
-                       place->key_count > 0 || options->mode == LKS_WRITE_APPEND;
+    target.is_folder |= !*path || ends_in_slash(uri) || ends_in_slash(path);
     for (size_t size = strlen(path); size > 1 && path[size - 1] == '/';)
         path[--size] = '\0';
-    place->path = path;
-    place->context = writer->context;
-    place->mode = options->mode;
-    return LKS_OK;
+    return committer_open(&writer->destination, &target, error);
+}
+
+static lks_status open_destination(lks_writer *writer, const char *uri,
+                                   const lks_write_options *options, lks_error *error)
+{
+    write_target target = {writer->context, options->store, uri, options->mode,
+                           options->partition_by_count > 0 || options->mode == LKS_WRITE_APPEND};
+    store_location found = {0};
+    if (!options->store) {
+        TRY(store_resolve(&found, uri, options->storage_options, options->storage_option_count,
+                          writer->context, error));
+        target.store = found.store;
+        target.path = found.path;
+    }
+    lks_status status = open_at(writer, target, uri, error);
+    store_location_free(&found);
+    return status;
 }
 
 static lks_status start(lks_writer *writer, const char *uri, const lks_write_options *options,
@@ -142,7 +179,10 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
     writer->copies_input = options->copies_input;
     writer->on_progress = options->on_progress;
     writer->progress_argument = options->progress_argument;
+    writer->on_warning = options->on_warning;
+    writer->warning_argument = options->warning_argument;
 
+    TRY(open_destination(writer, uri, options, error));
     TRY(choose_keys(writer, options, error));
     TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
                        error));
@@ -150,11 +190,14 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
                    writer->context, error));
     TRY(metadata_start(writer, error));
     choose_sizes(writer, options);
-    TRY(locate(writer, uri, options, error));
-    TRY(destination_survey(&writer->place, &writer->plan, error));
+    TRY(offer_columns(writer, error));
     size_t in_flight = MIN((writer->context->thread_count + 1) * writer->group_size,
                            memory_budget(writer->context->memory) / 8);
-    pipeline_settings settings = {&writer->plan, writer->place.store, in_flight, writer_poll,
+    pipeline_settings settings = {&writer->plan,
+                                  writer->destination->target.store,
+                                  &writer->destination->access,
+                                  in_flight,
+                                  writer_poll,
                                   writer};
     TRY(pipeline_new(&writer->pipeline, &settings, error));
     return add_metadata(writer, options, error);
@@ -164,6 +207,7 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
 static lks_status start_or_close(lks_writer **writer, lks_status status, const char *uri,
                                  const lks_write_options *options, lks_error *error)
 {
+    (*writer)->process_id = os_process_id();
     if (status == LKS_OK)
         status = start(*writer, uri, options ? options : &(lks_write_options){0}, error);
     if (status != LKS_OK) {
@@ -201,14 +245,23 @@ lks_context *writer_context(const lks_writer *writer)
     return writer->context;
 }
 
+bool writer_is_inherited(const lks_writer *writer)
+{
+    return writer->process_id != os_process_id();
+}
+
 void writer_stop(lks_writer *writer)
 {
+    if (writer_is_inherited(writer))
+        return;
     lks_write_stats stats;
     lks_writer_stats(writer, &stats);
     writer->stats = stats;
     pipeline_free(writer->pipeline);
     writer->pipeline = NULL;
-    destination_roll_back(&writer->place);
+    committer *place = writer->destination;
+    if (place && place->operations && place->operations->roll_back)
+        place->operations->roll_back(place);
     partitions_clear(&writer->partitions);
     batch_free(&writer->keys);
     batch_free(&writer->columns);
@@ -217,11 +270,11 @@ void writer_stop(lks_writer *writer)
 
 void lks_writer_close(lks_writer *writer)
 {
-    if (!writer)
+    if (!writer || writer_is_inherited(writer))
         return;
     writer_stop(writer);
     metadata_free(&writer->metadata);
-    destination_free(&writer->place);
+    committer_close(writer->destination);
     arena_free(&writer->memory);
     lks_context_close(writer->context);
     free(writer);

@@ -107,18 +107,20 @@ lks_status partition_seal_tail(partition *part, lks_error *error)
 static lks_status submit(lks_writer *writer, partition *part, bool ends_file, lks_error *error)
 {
     partition_set *all = &writer->partitions;
-    destination *place = &writer->place;
+    committer *place = writer->destination;
     if (!part->file) {
         const char *path;
-        TRY(destination_add_file(place, part->folder, &path, error));
-        bool replaces = !place->is_folder && place->mode == LKS_WRITE_OVERWRITE;
-        TRY(pipeline_add_file(writer->pipeline, path, replaces, &part->file, error));
-        size_t most = place->store->operations.is_remote ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
+        TRY(place->operations->add_file(place, part->folder, &path, error));
+        TRY(pipeline_add_file(writer->pipeline, path, place->replaces_files, &part->file, error));
+        size_t most =
+            place->target.store->operations.is_remote ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
         ends_file |= ++all->open_files > most;
     }
     lks_bytes metadata;
     output_file *file = part->file;
     if (ends_file) {
+        if (place->operations->before_publishing)
+            TRY(place->operations->before_publishing(place, error));
         TRY(writer_encode_metadata(writer, &metadata, error));
         part->file = NULL;
         all->open_files--;
@@ -229,7 +231,8 @@ static lks_status shred_rows(lks_writer *writer, partition *part, const row_sour
     size_t width = source->slice.count >= WORTH_THREADS ? writer->context->thread_count : 1;
     lks_status status = parallel_for(writer->context->threads, plan->column_count, width,
                                      shred_task, &(shredding){writer, group, source}, NULL, error);
-    TRY(store_blame(writer->place.store, writer->place.path, status, error));
+    TRY(store_blame(writer->destination->target.store, writer->destination->target.path, status,
+                    error));
     size_t size = 0;
     for (size_t i = 0; i < group->leaf_count; i++)
         size += leaf_data_size(&group->leaves[i]);
@@ -293,9 +296,9 @@ lks_status partitions_flush(lks_writer *writer, bool ends_files, lks_error *erro
 lks_status partitions_add_empty_file(lks_writer *writer, lks_error *error)
 {
     text_builder folder = {0};
-    for (size_t i = 0; i < writer->place.key_count; i++) {
+    for (size_t i = 0; i < writer->written.key_count; i++) {
         text_add_string(&folder, i > 0 ? "/" : "");
-        partition_add_folder_name(&folder, &writer->place.keys[i], &(value){.kind = VALUE_NULL});
+        partition_add_folder_name(&folder, &writer->written.keys[i], &(value){.kind = VALUE_NULL});
     }
     partition *part = NULL;
     lks_status status = folder.failed

@@ -68,7 +68,8 @@ static lks_status append_to_upload(void *argument, lks_bytes bytes, lks_error *e
     output_file *file = argument;
     const lks_store *store = file->owner->settings.store;
     if (!file->is_uploading)
-        TRY(store->operations.create(store->self, file->path, &file->upload, error));
+        TRY(store_upload_create(store, file->path, file->owner->settings.access, &file->upload,
+                                error));
     file->is_uploading = true;
     TRY(store->operations.append(store->self, file->upload, bytes.data, bytes.size, error));
     file->owner->bytes_written += bytes.size;

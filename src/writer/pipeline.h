@@ -4,7 +4,7 @@
 #define LKS_WRITER_PIPELINE_H
 
 #include "parquet/write/file_writer.h"
-#include "store/store.h"
+#include "store/upload.h"
 
 typedef struct pipeline pipeline;
 typedef struct output_file output_file;
@@ -12,7 +12,8 @@ typedef struct output_file output_file;
 typedef struct pipeline_settings {
     const file_plan *plan;
     lks_store *store;
-    size_t most_in_flight; /* bytes of rows that are submitted but not yet written */
+    const store_access *access; /* of the files */
+    size_t most_in_flight;      /* bytes of rows that are submitted but not yet written */
     /* Called often on the calling thread. A failure stops the work. */
     lks_status (*poll)(void *argument, lks_error *error);
     void *argument;

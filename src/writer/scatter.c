@@ -22,14 +22,33 @@ typedef struct scatter {
     size_t delivery_count;
 } scatter;
 
+static void warn_of_empty_key(lks_writer *writer, size_t row)
+{
+    for (size_t i = 0; i < writer->keys.column_count && !writer->has_warned_of_empty_key; i++) {
+        value key = vector_get(&writer->keys.columns[i], row);
+        writer->has_warned_of_empty_key = key.kind == VALUE_BYTES && key.bytes.size == 0;
+        if (!writer->has_warned_of_empty_key)
+            continue;
+        char text[LKS_MESSAGE_SIZE];
+        (void)snprintf(text, sizeof text,
+                       "the partition column \"%s\" has an empty value, and Spark refuses a table "
+                       "with such a folder; make it null if Spark must read the table",
+                       writer->written.keys[i].name);
+        writer->on_warning(writer->warning_argument, text);
+    }
+}
+
 static lks_status find_partition(scatter *self, size_t row, partition **part, lks_error *error)
 {
     lks_writer *writer = self->writer;
     size_t known = writer->partitions.count;
     TRY(folder_name_of_row(&self->folder, &writer->keys, row, error));
     TRY(partition_find(&writer->partitions, self->folder.data, part, error));
-    return writer->partitions.count > known ? folder_check_row(writer, &writer->keys, row, error)
-                                            : LKS_OK;
+    if (writer->partitions.count == known)
+        return LKS_OK;
+    if (writer->on_warning)
+        warn_of_empty_key(writer, row);
+    return folder_check_row(writer, &writer->keys, row, error);
 }
 
 static lks_status plan_deliveries(scatter *self, const uint32_t *picks, size_t count,

@@ -3,7 +3,7 @@
 #ifndef LKS_WRITER_STATE_H
 #define LKS_WRITER_STATE_H
 
-#include "writer/destination.h"
+#include "table/committer.h"
 #include "writer/grouping.h"
 #include "writer/metadata.h"
 #include "writer/pipeline.h"
@@ -36,7 +36,8 @@ struct lks_writer {
     const arrow_layout **stream_layouts;
     size_t stream_layout_count;
     file_plan plan;
-    size_t *key_columns; /* the place in the schema of each of the destination's keys */
+    written_columns written;
+    size_t *key_columns; /* the place in the schema of each of the keys */
     size_t group_rows, group_size, most_waiting;
     bool copies_input;
     metadata_list metadata;
@@ -44,7 +45,12 @@ struct lks_writer {
     void *progress_argument;
     int64_t next_progress_nanos;
 
-    destination place;
+    void (*on_warning)(void *argument, const char *text);
+    void *warning_argument;
+    bool has_warned_of_empty_key;
+
+    int64_t process_id;
+    committer *destination;
     pipeline *pipeline; /* NULL once the writer has finished or failed */
     partition_set partitions;
     batch keys;    /* of the rows that are being partitioned */
@@ -69,6 +75,10 @@ size_t source_fit(const lks_writer *writer, row_source *source, size_t most);
 
 /* Reports progress now and then, and fails if the caller cancels. */
 lks_status writer_poll(void *writer, lks_error *error);
+
+/* Tells the committer of the files that a query's rows come from, if `schema` is a query's. */
+lks_status writer_note_source(lks_writer *writer, const struct ArrowSchema *schema,
+                              lks_error *error);
 
 /* Ends the writer's work, taking back what was not committed. */
 void writer_stop(lks_writer *writer);

@@ -1,6 +1,9 @@
 /* A writer's calls between opening and closing. Any failure stops it for good. */
 #include "writer/state.h"
 
+#include "column/arrow_export.h"
+#include "writer/provenance.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -10,9 +13,18 @@ enum { PROGRESS_NANOS = 50 * 1000 * 1000 };
 #define RUN(writer, step, error) \
     settle((writer), has_stopped(writer) ? (writer)->failure.status : (step), (error))
 
-static bool has_stopped(lks_writer *writer)
+static bool has_failed(lks_writer *writer)
 {
     return !writer->pipeline || pipeline_check(writer->pipeline, &writer->failure) != LKS_OK;
+}
+
+static bool has_stopped(lks_writer *writer)
+{
+    if (!writer_is_inherited(writer))
+        return has_failed(writer);
+    error_format(&writer->failure, LKS_ERROR_ARGUMENT,
+                 "this writer is the parent process's; a forked child must open its own");
+    return true;
 }
 
 static lks_status settle(lks_writer *writer, lks_status status, lks_error *error)
@@ -24,9 +36,10 @@ static lks_status settle(lks_writer *writer, lks_status status, lks_error *error
     return error_copy(error, &writer->failure);
 }
 
+/* It is called for each row, so it does not ask the system which process this is. */
 lks_status writer_check(lks_writer *writer, lks_error *error)
 {
-    return RUN(writer, LKS_OK, error);
+    return has_failed(writer) ? settle(writer, writer->failure.status, error) : LKS_OK;
 }
 
 void lks_writer_stats(lks_writer *writer, lks_write_stats *stats)
@@ -54,8 +67,8 @@ static lks_status add_rows(lks_writer *writer, row_source source, lks_error *err
     arrow_slice *rows = &source.slice;
     for (size_t end = rows->count; rows->first < end; rows->first += rows->count) {
         rows->count = end - rows->first;
-        TRY(writer->place.key_count > 0 ? take_partitioned(writer, &source, error)
-                                        : take_unpartitioned(writer, &source, error));
+        TRY(writer->written.key_count > 0 ? take_partitioned(writer, &source, error)
+                                          : take_unpartitioned(writer, &source, error));
         writer->stats.rows += rows->count;
         pipeline_tidy_up(writer->pipeline);
         TRY(writer_poll(writer, error));
@@ -276,8 +289,8 @@ lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const ch
 
 static lks_status commit(lks_writer *writer, bool is_last, lks_error *error)
 {
-    destination *place = &writer->place;
-    if (!is_last && !place->is_folder)
+    committer *place = writer->destination;
+    if (!is_last && !place->target.is_folder)
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "one file can only be finished; to commit, end the destination with /");
     if (is_last && writer->partitions.count == 0 && !place->has_data)
@@ -285,7 +298,7 @@ static lks_status commit(lks_writer *writer, bool is_last, lks_error *error)
     TRY(partitions_flush(writer, true, error));
     TRY(pipeline_drain(writer->pipeline, error));
     partitions_clear(&writer->partitions);
-    return destination_commit(place, error);
+    return place->operations->commit(place, error);
 }
 
 lks_status lks_writer_commit(lks_writer *writer, lks_error *error)

@@ -10,6 +10,10 @@
 lks_status writer_open(lks_writer **writer, const char *uri, const field *schema,
                        const lks_write_options *options, lks_error *error);
 
+/* Whether this process is a forked child of the one that opened the writer. It must then leave all
+ * of it alone: the threads are gone, locks may be held, and the files are the parent's. */
+bool writer_is_inherited(const lks_writer *writer);
+
 /* The writer's context, for making batches. */
 lks_context *writer_context(const lks_writer *writer);
 

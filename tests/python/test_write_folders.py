@@ -138,7 +138,7 @@ def test_overwriting_removes_the_tables_files_and_no_others(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "keys", "words"),
     [
-        (NEW, None, 'partitioned by "k", and the new rows by nothing'),
+        (NEW, [], 'partitioned by "k", and the new rows by nothing'),
         (NEW, ["id"], 'by "id"'),
         (pa.table({"id": [4], "k": [1]}), ["k"], "k"),
         (pa.table({"id": ["four"], "k": ["a"]}), ["k"], "cannot append.*id"),
@@ -247,7 +247,8 @@ def test_commits_publish_in_order_and_an_exception_loses_only_the_rest(tmp_path,
         writer.end_row_group()
         raise KeyError
     assert lakesift.open(tmp_path).query().to_arrow()["id"].to_pylist() == list(range(12))
-    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 12 + bool(keys)
+    ticks_and_record = 3 if keys else 0
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 12 + ticks_and_record
 
 
 def test_a_buffer_may_be_filled_again_once_it_is_written(tmp_path):

@@ -1,5 +1,5 @@
 /* Finds a table's partition columns, and their types, from its folders' names. */
-#include "table/hive.h"
+#include "table/hive/hive.h"
 
 const field *find_key(const field *keys, const char *key)
 {
@@ -18,13 +18,12 @@ const field *declared_key(const declared_keys *declared, const char *key)
     return NULL;
 }
 
-/* Whether `folder` itself holds such a file or, with `deep`, any listed folder below it does. */
-static bool has_file(const tree_folder *folder, file_kind kind, bool deep)
+bool hive_has_file(const tree_folder *folder, file_kind kind, bool deep)
 {
     const folder_contents *contents = folder->contents;
     for (size_t i = 0; contents && i < contents->count; i++) {
         const tree_entry *entry = &contents->entries[i];
-        if (entry->folder ? deep && has_file(entry->folder, kind, true) : entry->kind == kind)
+        if (entry->folder ? deep && hive_has_file(entry->folder, kind, true) : entry->kind == kind)
             return true;
     }
     return false;
@@ -35,12 +34,12 @@ static lks_status has_own_data(folder_tree *tree, const tree_folder *folder, boo
                                monitor *watch, bool *has_data, lks_error *error)
 {
     const folder_contents *contents = folder->contents;
-    *has_data = !contents || has_file(folder, FILE_PARQUET, false);
+    *has_data = !contents || hive_has_file(folder, FILE_PARQUET, false);
     for (size_t i = 0; !*has_data && i < contents->count; i++) {
         tree_entry *file = &contents->entries[i];
         if (!file->folder && file->kind == FILE_UNSURE && probes)
             TRY(folder_tree_probe(tree, &file, 1, watch, error));
-        *has_data = !file->folder && file->kind != FILE_FOREIGN;
+        *has_data = !file->folder && (file->kind == FILE_PARQUET || file->kind == FILE_UNSURE);
     }
     return LKS_OK;
 }
@@ -93,7 +92,7 @@ static lks_status note_key(inference *state, const tree_folder *folder, lks_erro
                      .partition_index = keys->child_count};
         TRY_PUSH(state->memory, keys->children, keys->child_count, key, error);
     }
-    if (!folder->name.text.data)
+    if (!folder->name.text.data || partition_text_may_be_null(folder->name.text))
         return LKS_OK;
     field *key = &keys->children[find_key(keys, folder->name.key)->partition_index];
     type_id type = partition_text_type(folder->name.text);
@@ -137,7 +136,7 @@ lks_status hive_infer_keys(folder_tree *tree, monitor *watch, arena *memory, fie
                            lks_error *error)
 {
     *keys = (field){.name = "", .type = TYPE_STRUCT};
-    inference state = {tree, has_file(&tree->top, FILE_PARQUET, true), watch, memory, keys};
+    inference state = {tree, hive_has_file(&tree->top, FILE_PARQUET, true), watch, memory, keys};
     size_t noted = 0;
     TRY(visit(&state, &tree->top, &noted, error));
     for (size_t i = 0; i < keys->child_count; i++) {

@@ -1,25 +1,8 @@
-#include "table/folder_tree.h"
+#include "table/hive/folder_tree.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 enum { MAX_FOLDER_DEPTH = 200 };
-
-static const char *extension_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return strrchr(slash ? slash : path, '.');
-}
-
-file_kind file_kind_of(const char *path)
-{
-    const char *extension = extension_of(path);
-    if (!extension)
-        return FILE_UNSURE;
-    bool is_parquet = strcasecmp(extension, ".parquet") == 0 ||
-                      strcasecmp(extension, ".parq") == 0 || strcasecmp(extension, ".pq") == 0;
-    return is_parquet ? FILE_PARQUET : FILE_FOREIGN;
-}
 
 const char *path_above_partitions(const char *folder, arena *memory)
 {
@@ -37,18 +20,21 @@ static void destroy_tree(shared *head)
 {
     folder_tree *tree = CONTAINER_OF(head, folder_tree, head);
     mutex_destroy(&tree->lock);
+    text_index_free(&tree->journal_folders);
     arena_free(&tree->memory);
     free(tree);
 }
 
-lks_status folder_tree_new(folder_tree **result, lks_table *table, lks_error *error)
+lks_status folder_tree_new(folder_tree **result, const file_source *source, atomic_uint *restarts,
+                           lks_error *error)
 {
     folder_tree *tree = calloc(1, sizeof *tree);
     TRY_ALLOC(*result = tree, error);
     shared_init(&tree->head, destroy_tree);
     mutex_init(&tree->lock);
-    tree->source = table->source;
-    tree->restarts = &table->restarts;
+    tree->source = *source;
+    tree->restarts = restarts;
+    tree->is_restart = *restarts > 0;
     tree->top.path = "";
     tree->top.state = glob_start(&tree->pattern);
     tree->unlisted_count = 1;
@@ -77,11 +63,6 @@ typedef struct filling {
 
 static lks_status fill(const filling *run, tree_folder *folder, lks_error *error);
 
-static bool looks_hidden(lks_str name)
-{
-    return name.size > 0 && (name.data[0] == '_' || name.data[0] == '.');
-}
-
 static void add_file(const filling *run, const tree_folder *folder, const tree_entry *file,
                      folder_contents *contents)
 {
@@ -89,17 +70,19 @@ static void add_file(const filling *run, const tree_folder *folder, const tree_e
     lks_str name = {file->path + run->name_offset, strlen(file->path + run->name_offset)};
     file_kind kind = FILE_PARQUET;
     if (!run->is_given) {
-        glob_state state = glob_step(&tree->pattern, folder->state, name, looks_hidden(name));
+        glob_state state =
+            glob_step(&tree->pattern, folder->state, name, name_is_hidden(name, false));
         if (file->size == 0 || name.size == 0 || !glob_is_match(&tree->pattern, state))
             return;
         kind = file_kind_of(name.data);
-        if (kind == FILE_FOREIGN && glob_ends_with(&tree->pattern, extension_of(name.data)))
+        const char *extension = strrchr(name.data, '.');
+        if (kind != FILE_PARQUET && extension && glob_ends_with(&tree->pattern, extension))
             kind = FILE_PARQUET;
     }
     contents->entries[contents->count++] =
         (tree_entry){file->path, file->version, file->size, NULL, kind};
-    contents->foreign_count += kind == FILE_FOREIGN;
-    if (kind == FILE_UNSURE)
+    contents->foreign_count += kind == FILE_FOREIGN || kind == FILE_SUSPECT;
+    if (kind == FILE_UNSURE || kind == FILE_SUSPECT)
         tree->unsure_count++;
 }
 
@@ -115,7 +98,8 @@ static lks_status check_not_managed(const filling *run, const tree_folder *paren
     if (run->is_given || !managed_may_be_marker(name))
         return LKS_OK;
     const file_source *source = &run->tree->source;
-    managed_check check = {source->context, source->store, MANAGED_FOR_READING, NULL};
+    managed_use use = run->tree->is_for_overwrite ? MANAGED_FOR_WRITING : MANAGED_FOR_READING;
+    managed_check check = {source->context, source->store, use, NULL};
     for (size_t i = 0; i < run->count; i++)
         TRY(managed_check_entry(&check, parent->path,
                                 run->found[i].path + run->name_offset - name.size - 1, false,
@@ -123,20 +107,16 @@ static lks_status check_not_managed(const filling *run, const tree_folder *paren
     return LKS_OK;
 }
 
-static bool is_hidden_folder(lks_str name)
-{
-    return looks_hidden(name) && !memchr(name.data, '=', name.size);
-}
-
 /* Whether listing a folder passes over `below`, a path within it. A folder's ends in a slash. */
 static bool listing_skips(const char *below)
 {
     for (const char *slash; (slash = strchr(below, '/')); below = slash + 1) {
-        if (is_hidden_folder((lks_str){below, (size_t)(slash - below)}))
+        if (name_is_hidden((lks_str){below, (size_t)(slash - below)}, true))
             return true;
     }
-    return *below &&
-           (looks_hidden((lks_str){below, strlen(below)}) || file_kind_of(below) == FILE_FOREIGN);
+    file_kind kind = file_kind_of(below);
+    return name_is_hidden((lks_str){below, strlen(below)}, false) || kind == FILE_FOREIGN ||
+           kind == FILE_SUSPECT;
 }
 
 /* A folder that is named will be listed, which must not lose what was named within it too. */
@@ -158,7 +138,7 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
                              folder_contents *contents, lks_error *error)
 {
     folder_tree *tree = run->tree;
-    bool is_hidden = is_hidden_folder(name);
+    bool is_hidden = name_is_hidden(name, true);
     glob_state state =
         run->is_given ? parent->state : glob_step(&tree->pattern, parent->state, name, is_hidden);
     parent->has_own_folder |= name_is(name, LAKESIFT_FOLDER);
@@ -216,7 +196,9 @@ static lks_status fill(const filling *run, tree_folder *folder, lks_error *error
     TRY_ALLOC(contents->entries = ARENA_NEW(memory, tree_entry, group_count), error);
     for (size_t i = 0; i < run->count;) {
         filling group = next_group(run, i);
-        if (group.name_offset == run->name_offset) {
+        if (group.name_offset == run->name_offset && group.found->kind == FILE_ABANDONED) {
+            TRY(path_list_add(&run->tree->abandoned_uploads, group.found->path, memory, error));
+        } else if (group.name_offset == run->name_offset) {
             add_file(run, folder, group.found, contents);
         } else {
             lks_str name = {group.found->path + run->name_offset,
@@ -225,6 +207,7 @@ static lks_status fill(const filling *run, tree_folder *folder, lks_error *error
         }
         i += group.count;
     }
+    folder->is_listed = !run->is_given;
     publish(run->tree, folder, contents);
     return LKS_OK;
 }

@@ -1,8 +1,8 @@
 /* Tables of plain Parquet files, whose `key=value` folders give partition columns. */
-#ifndef LKS_TABLE_HIVE_H
-#define LKS_TABLE_HIVE_H
+#ifndef LKS_TABLE_HIVE_HIVE_H
+#define LKS_TABLE_HIVE_HIVE_H
 
-#include "table/folder_tree.h"
+#include "table/hive/folder_tree.h"
 #include "table/table.h"
 
 /* Where the types of partition columns may be declared. The first that has a key stands. */
@@ -29,6 +29,9 @@ const field *find_key(const field *keys, const char *key);
  * their values suggest. */
 lks_status hive_infer_keys(folder_tree *tree, monitor *watch, arena *memory, field *keys,
                            lks_error *error);
+
+/* Whether `folder` itself holds such a file or, with `deep`, any listed folder below it does. */
+bool hive_has_file(const tree_folder *folder, file_kind kind, bool deep);
 
 /* Whether any data lies below `folder`, or may. */
 lks_status hive_folder_has_data(folder_tree *tree, const tree_folder *folder, bool *has_data,
@@ -57,6 +60,9 @@ lks_status hive_walk_run(hive_walk *walk, lks_error *error);
 
 /* Adds `2 files that are not Parquet: a.csv, b.txt`. */
 void hive_walk_describe_foreign(const hive_walk *walk, text_builder *text);
+
+/* The tree of a snapshot, or NULL if it is of another kind of table. */
+folder_tree *hive_snapshot_tree(snapshot *state);
 
 /* Makes a snapshot of a tree whose root, if it has one, is listed. Refreshing it calls `reopen`. */
 lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_opener reopen,

@@ -1,6 +1,6 @@
 /* Partition pruning. The filter is tested once on entering each `key=value` folder, with the keys
  * below it unknown, so that one test rules out, or proves, all that the folder holds. */
-#include "table/hive.h"
+#include "table/hive/hive.h"
 
 #include <inttypes.h>
 
@@ -93,11 +93,14 @@ static lks_status visit_file(walker *state, tree_entry *entry, const value *valu
     file.all_match = result == MATCHES_ALL;
     file_kind kind = entry->kind;
     if (result == MATCHES_NONE) {
-        walk->ruled_out_count += kind != FILE_FOREIGN;
+        walk->ruled_out_count += kind == FILE_PARQUET || kind == FILE_UNSURE;
     } else if (kind == FILE_PARQUET) {
         TRY_PUSH(walk->memory, walk->files.items, walk->files.count, file, error);
-    } else if (kind == FILE_UNSURE) {
+    } else if (kind == FILE_UNSURE || kind == FILE_SUSPECT) {
         TRY_PUSH(walk->memory, walk->unsure, walk->unsure_count, entry, error);
+    } else if (kind == FILE_MISNAMED) {
+        if (!walk->choice->only_first)
+            return fail_misnamed_file(walk->tree->source.store, entry->path, error);
     } else if (walk->foreign_count++ < SHOWN_FOREIGN_FILES) {
         walk->foreign[walk->foreign_count - 1] = entry->path;
     }

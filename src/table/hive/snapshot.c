@@ -1,6 +1,6 @@
 /* The snapshot of a folder tree. Each query explores the tree as far as it needs, and gets a view
  * whose schema has the keys met by then. With any key's type undeclared, all of it is listed. */
-#include "table/hive.h"
+#include "table/hive/hive.h"
 
 #include "expr/filter.h"
 
@@ -249,11 +249,17 @@ static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks
 
 static const snapshot_operations hive_operations = {choose_files, refresh, explore};
 
-/* The deepest folder that holds all of a tree. */
-static const tree_folder *common_folder(const folder_tree *tree)
+folder_tree *hive_snapshot_tree(snapshot *state)
 {
-    const tree_folder *folder = tree->root ? tree->root : &tree->top;
-    while (!tree->root && folder->contents && folder->contents->count == 1 &&
+    return state->operations == &hive_operations ? CONTAINER_OF(state, hive_view, base)->tree
+                                                 : NULL;
+}
+
+/* The deepest folder that holds all of a tree. */
+static tree_folder *common_folder(folder_tree *tree)
+{
+    tree_folder *folder = tree->root ? tree->root : &tree->top;
+    while (!tree->root && folder->contents && !folder->is_listed && folder->contents->count == 1 &&
            folder->contents->entries[0].folder)
         folder = folder->contents->entries[0].folder;
     return folder;
@@ -269,16 +275,11 @@ static lks_status read_record_above(const lks_table *table, folder_tree *tree, m
     bool lists_folders = !tree->root && tree->unlisted_count > 0;
     if (is_one_file || (!strchr(table->path, '=') && !lists_folders))
         return LKS_OK;
-    const char *path = path_above_partitions(folder->path, &tree->memory);
-    TRY_ALLOC(path, error);
-    if (tree->root && strcmp(path, tree->root->path) == 0)
-        return LKS_OK;
-    lks_status status = partition_record_read(tree->source.context, tree->source.store, path, watch,
-                                              &tree->memory, record, error);
-    /* Credentials may cover the partition alone, and a web server cannot be listed. */
-    bool is_web = strncmp(tree->source.store->label, "http", strlen("http")) == 0;
-    return status == LKS_ERROR_DENIED || (is_web && status == LKS_ERROR_UNSUPPORTED) ? LKS_OK
-                                                                                     : status;
+    const journal *above;
+    TRY(folder_tree_journal(tree, path_above_partitions(folder->path, &tree->memory), watch, &above,
+                            error));
+    *record = above->keys;
+    return LKS_OK;
 }
 
 static lks_status read_declarations(lks_table *table, folder_tree *tree, monitor *watch,
@@ -290,9 +291,11 @@ static lks_status read_declarations(lks_table *table, folder_tree *tree, monitor
         TRY(partition_types_parse(table->options.partition_types, &tree->memory,
                                   &lists[DECLARED_BY_OPTION], error));
     const field **record = &lists[DECLARED_BY_RECORD];
-    if (tree->has_own_folder)
-        TRY(partition_record_read(table->source.context, table->source.store, tree->root->path,
-                                  watch, &tree->memory, record, error));
+    const journal *own;
+    if (tree->root && tree->root->has_own_folder) {
+        TRY(folder_tree_journal(tree, tree->root->path, watch, &own, error));
+        *record = own->keys;
+    }
     /* A partition's own folder may hold just an index. */
     return *record ? LKS_OK : read_record_above(table, tree, watch, record, error);
 }
@@ -300,12 +303,15 @@ static lks_status read_declarations(lks_table *table, folder_tree *tree, monitor
 static lks_status check_has_files(hive_view *view, lks_error *error)
 {
     const lks_table *table = view->common->table;
-    bool has_data = table->declared_schema || view->tree->unsure_count > 0;
+    bool has_data = table->declared_schema || (view->tree->unsure_count > 0 &&
+                                               hive_has_file(&view->tree->top, FILE_UNSURE, true));
     if (!has_data)
         TRY(hive_folder_has_data(view->tree, &view->tree->top, &has_data, error));
     if (has_data)
         return LKS_OK;
     hive_walk walk;
+    TRY(walk_for(view, &(table_request){0}, false, &view->memory, &walk, error));
+    TRY(folder_tree_probe(view->tree, walk.unsure, walk.unsure_count, NULL, error));
     TRY(walk_for(view, &(table_request){0}, false, &view->memory, &walk, error));
     text_builder others = {0};
     if (walk.foreign_count > 0) {
@@ -318,6 +324,47 @@ static lks_status check_has_files(hive_view *view, lks_error *error)
     return LKS_ERROR_NOT_FOUND;
 }
 
+static lks_status find_first_file(hive_view *view, monitor *watch, hive_walk *walk,
+                                  lks_error *error)
+{
+    for (;;) {
+        TRY(update_schema(view, watch, error));
+        TRY(walk_for(view, &(table_request){0}, true, &view->memory, walk, error));
+        if (walk->unlisted_count + walk->unsure_count == 0)
+            return LKS_OK;
+        if (walk->unlisted_count > 0)
+            TRY(folder_tree_list(view->tree, walk->unlisted, walk->unlisted_count, watch, error));
+        TRY(folder_tree_probe(view->tree, walk->unsure, walk->unsure_count, watch, error));
+    }
+}
+
+/* The `key=value` folders that all of a glob or a list lies in may have nothing to do with the
+ * table, so one that is named like a stored column is no partition. lakesift stores no key. */
+static lks_status drop_stored_keys(hive_view *view, monitor *watch, lks_error *error)
+{
+    folder_tree *tree = view->tree;
+    tree_folder *common = common_folder(tree);
+    bool may_be_stored = false;
+    for (const tree_folder *folder = common; folder; folder = folder->parent)
+        may_be_stored |= folder->name.key &&
+                         !find_key(view->declared.lists[DECLARED_BY_RECORD], folder->name.key);
+    if (!may_be_stored)
+        return LKS_OK;
+    hive_walk walk = {0};
+    file_schema first;
+    /* What cannot be read is left to the queries that come to it. */
+    if (find_first_file(view, watch, &walk, NULL) != LKS_OK || walk.files.count == 0 ||
+        scan_file_schema(&tree->source, walk.files.items, watch, &first, NULL) != LKS_OK)
+        return monitor_check(watch, error);
+    for (tree_folder *folder = common; folder; folder = (tree_folder *)folder->parent) {
+        if (folder->name.key && find_key(first.root, folder->name.key))
+            folder->name = (partition_name){0};
+    }
+    shared_release(first.holder);
+    tree->generation++;
+    return LKS_OK;
+}
+
 lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_opener reopen,
                               void *argument, monitor *watch, snapshot **result, lks_error *error)
 {
@@ -327,12 +374,14 @@ lks_status hive_snapshot_open(lks_table *table, folder_tree *tree, snapshot_open
     declared_keys declared = {0};
     TRY(read_declarations(table, tree, watch, &declared, error));
     if (!declared.lists[DECLARED_BY_OPTION] &&
-        !(declared.lists[DECLARED_BY_RECORD] && tree->has_own_folder))
+        !(declared.lists[DECLARED_BY_RECORD] && tree->root && tree->root->has_own_folder))
         TRY(folder_tree_list_all(tree, watch, error));
 
     hive_view *view;
     TRY(new_view(tree, common, &declared, &view, error));
-    lks_status status = update_schema(view, watch, error);
+    lks_status status = drop_stored_keys(view, watch, error);
+    if (status == LKS_OK)
+        status = update_schema(view, watch, error);
     if (status == LKS_OK)
         status = check_has_files(view, error);
     return hand_over(view, status, result);

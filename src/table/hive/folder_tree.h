@@ -1,21 +1,15 @@
 /* The folders and files of a table, as far as they have been listed. A folder is listed once, and
  * what is known of it then never changes, so that threads walk the tree without a lock. */
-#ifndef LKS_TABLE_FOLDER_TREE_H
-#define LKS_TABLE_FOLDER_TREE_H
+#ifndef LKS_TABLE_HIVE_FOLDER_TREE_H
+#define LKS_TABLE_HIVE_FOLDER_TREE_H
 
+#include "table/delta/text_index.h"
 #include "table/glob.h"
+#include "table/hive/file_kind.h"
+#include "table/hive/journal.h"
 #include "table/managed.h"
 #include "table/partition.h"
 #include "table/table.h"
-
-typedef enum {
-    FILE_PARQUET, /* it must read */
-    FILE_UNSURE,  /* it has no extension, and has not been looked into */
-    FILE_FOREIGN  /* skipped, with a warning */
-} file_kind;
-
-/* The kind that a file's name alone gives it. */
-file_kind file_kind_of(const char *path);
 
 /* A folder's path without the `key=value` parts at its end, or NULL when out of memory. */
 const char *path_above_partitions(const char *folder, arena *memory);
@@ -40,7 +34,9 @@ typedef struct tree_folder {
     size_t depth;
     partition_name name;
     glob_state state;
-    bool has_own_folder;                     /* LAKESIFT_FOLDER is in it; set before `contents` */
+    /* These two are set before `contents`. */
+    bool is_listed;      /* its contents are the store's word, not just the way to named paths */
+    bool has_own_folder; /* LAKESIFT_FOLDER is in it */
     const folder_contents *_Atomic contents; /* NULL until it is listed */
 } tree_folder;
 
@@ -50,18 +46,25 @@ typedef struct folder_tree {
     tree_folder top;
     tree_folder *root; /* the table's own folder; NULL for a file or a list of them */
     glob_pattern pattern;
-    bool has_own_folder;      /* LAKESIFT_FOLDER is in the root */
-    uint64_t write_stamp;     /* of its journal, when the root was listed */
-    atomic_uint *restarts;    /* the table's */
+    atomic_uint *restarts;    /* listings in a row that a write has spoilt */
+    bool is_restart;          /* there was one just before this tree was made */
+    atomic_bool keeps_state;  /* an overwrite needs it as it is, whatever is appended */
     atomic_size_t generation; /* changes before any more is known of the folders */
     atomic_size_t unlisted_count, unsure_count;
 
     mutex lock; /* for growing `memory` and the tree, once it is shared */
     arena memory;
+    text_index journal_folders; /* numbers the next */
+    const journal **journals;   /* as first read: the state that the tree shows */
+
+    /* Set the first on a tree that is never shared, to learn the others. */
+    bool is_for_overwrite;
+    path_list hidden_files, abandoned_uploads;
 } folder_tree;
 
 /* A tree with one reference and no folders. Give it its start by one of the next four. */
-lks_status folder_tree_new(folder_tree **result, lks_table *table, lks_error *error);
+lks_status folder_tree_new(folder_tree **result, const file_source *source, atomic_uint *restarts,
+                           lks_error *error);
 
 lks_status folder_tree_start_at_folder(folder_tree *tree, const char *path, lks_error *error);
 lks_status folder_tree_start_at_file(folder_tree *tree, const char *path,
@@ -81,7 +84,7 @@ lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_e
 void tree_entries_sort(tree_entry *entries, size_t count);
 
 /* Listing, in folder_listing.c. It leaves out the files of unfinished writes, and fails with
- * LKS_ERROR_CHANGED rather than join folders from before a write to those from after it. */
+ * LKS_ERROR_CHANGED rather than show a part of a commit: see isolation.h. */
 
 typedef struct folder_request {
     tree_folder *folder;
@@ -98,7 +101,11 @@ lks_status folder_tree_list_all(folder_tree *tree, monitor *watch, lks_error *er
 lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_bool *abandoned,
                                  monitor *watch, lks_error *error);
 
-/* Looks for Parquet's magic in files that are FILE_UNSURE, and settles their kind. */
+/* The journal of `folder` as the tree first read it, which may be now. NULL is LKS_ERROR_MEMORY. */
+lks_status folder_tree_journal(folder_tree *tree, const char *folder, monitor *watch,
+                               const journal **result, lks_error *error);
+
+/* Settles the kind of files that are FILE_UNSURE or FILE_SUSPECT. */
 lks_status folder_tree_probe(folder_tree *tree, tree_entry *const *files, size_t count,
                              monitor *watch, lks_error *error);
 

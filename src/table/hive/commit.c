@@ -1,0 +1,361 @@
+#include "table/hive/commit.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum { MOST_ATTEMPTS = 8 };
+
+static hive_committer *hive_of(committer *base)
+{
+    return CONTAINER_OF(base, hive_committer, base);
+}
+
+static lks_status blame(const hive_committer *self, lks_status status, lks_error *error)
+{
+    return store_blame(self->place.store, self->place.root, status, error);
+}
+
+static lks_status load_journal(hive_committer *self, journal *now, lks_error *error)
+{
+    return journal_load(now, &self->place, &self->current.memory, error);
+}
+
+static lks_status fail_lost(const hive_committer *self, lks_error *error)
+{
+    if (self->claims && self->base.target.mode == LKS_WRITE_CREATE)
+        return blame(self,
+                     FAIL(error, LKS_ERROR_EXISTS,
+                          "another write has made it meanwhile; ask to overwrite or append"),
+                     error);
+    return blame(self,
+                 FAIL(error, LKS_ERROR_CHANGED,
+                      "another write changed it during this one, which was not committed"),
+                 error);
+}
+
+/* Offers a generation that changes no file, and reloads `now`. Settling needs the right to delete,
+ * which an appender may lack, and is then left to the next writer. */
+static lks_status offer_keys(hive_committer *self, journal *now, const field *keys,
+                             lks_error *error)
+{
+    TRY(generation_settle(&self->place, now, error));
+    TRY(generation_offer(&self->place, now, &(generation){.winner = "", .keys = keys}, error));
+    TRY(load_journal(self, now, error));
+    (void)generation_settle(&self->place, now, NULL);
+    return load_journal(self, now, error);
+}
+
+static bool is_being_repartitioned(const journal *now)
+{
+    for (size_t i = 0; i < now->entry_count; i++) {
+        if (now->entries[i].repartitions && now->entries[i].number > now->generation)
+            return true;
+    }
+    return false;
+}
+
+/* An append and a write that changes the keys cannot both stand. Once the append can be seen, it
+ * takes the generation that the other wants, which holds nobody up if that one is dead. */
+static lks_status guard_keys(hive_committer *self, journal *now, lks_error *error)
+{
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (now->keys)
+            TRY(blame(self, survey_check_recorded_keys(self, now->keys, error), error));
+        else if (now->generation != self->surveyed.generation)
+            TRY(blame(self, survey_check_still_suits(self, error), error));
+        self->surveyed.generation = now->generation;
+        if (!is_being_repartitioned(now))
+            return LKS_OK;
+        TRY(offer_keys(self, now, now->keys, error));
+    }
+    return fail_lost(self, error);
+}
+
+/* Among appenders that find no table, the first one's keys stand. */
+static lks_status record_first_keys(hive_committer *self, lks_error *error)
+{
+    journal now;
+    TRY(load_journal(self, &now, error));
+    if (!now.keys) {
+        TRY(blame(self, survey_check_still_suits(self, error), error));
+        TRY(offer_keys(self, &now, &self->keys, error));
+    }
+    self->needs_record = false;
+    return LKS_OK;
+}
+
+static lks_status announce(hive_committer *self, lks_error *error)
+{
+    hive_commit *commit = &self->current;
+    const char *name = arena_format(&commit->memory, JOURNAL_PENDING "%s", commit->owner.text);
+    if (name && self->claims)
+        name = arena_format(&commit->memory, "%s%s%" PRIu64, name,
+                            self->repartitions ? JOURNAL_REPARTITIONS : JOURNAL_CLAIMS,
+                            self->surveyed.generation + 1);
+    TRY(journal_put(&self->place, commit->pending = name, error));
+
+    journal now;
+    TRY(load_journal(self, &now, error));
+    for (size_t i = 0; i < now.entry_count; i++) {
+        if (now.entries[i].kind == ENTRY_CLOCK)
+            self->last_micros = MAX(self->last_micros, now.entries[i].number);
+    }
+    if (self->claims)
+        return now.generation == self->surveyed.generation ? LKS_OK : fail_lost(self, error);
+    return guard_keys(self, &now, error);
+}
+
+static lks_status begin(hive_committer *self, lks_error *error)
+{
+    hive_commit *commit = &self->current;
+    commit->has_begun = true;
+    commit->kind = self->claims                 ? FILE_OF_CLAIM
+                   : self->keys.child_count > 0 ? FILE_OF_APPEND
+                                                : FILE_ALONE;
+    TRY(owner_id_new(&commit->owner, error));
+    if (self->needs_record)
+        TRY(record_first_keys(self, error));
+    if (commit->kind != FILE_ALONE)
+        TRY(announce(self, error));
+    self->last_micros = MAX((uint64_t)os_wall_micros(), self->last_micros + 1);
+    commit->micros = self->last_micros;
+    return LKS_OK;
+}
+
+static lks_status add_file(committer *base, const char *folder, const char **path, lks_error *error)
+{
+    hive_committer *self = hive_of(base);
+    hive_commit *commit = &self->current;
+    if (!commit->has_begun)
+        TRY(begin(self, error));
+    assert(commit->kind != FILE_ALONE || commit->files.count == 0);
+    arena *memory = &commit->memory;
+    const char *name = journal_name_file(commit->kind, commit->micros, &commit->owner,
+                                         commit->files.count, memory);
+    TRY_ALLOC(name = name ? path_join(folder, name, memory) : NULL, error);
+    TRY_ALLOC(*path = path_join(self->place.root, name, memory), error);
+    return path_list_add(&commit->files, name, memory, error);
+}
+
+static lks_status before_publishing(committer *base, lks_error *error)
+{
+    hive_committer *self = hive_of(base);
+    hive_commit *commit = &self->current;
+    if (commit->kind == FILE_ALONE) {
+        journal now;
+        TRY(load_journal(self, &now, error));
+        return guard_keys(self, &now, error);
+    }
+    if (commit->kind != FILE_OF_APPEND || commit->tick)
+        return LKS_OK;
+    commit->tick = arena_format(&commit->memory, JOURNAL_CLOCK "%016" PRIu64 "-%.*s",
+                                MAX((uint64_t)os_wall_micros(), commit->micros),
+                                OWNER_RANDOM_DIGITS, commit->owner.text);
+    return journal_put(&self->place, commit->tick, error);
+}
+
+/* The file is published, and so committed, unless it proves to have the wrong keys. An overwrite
+ * that has replaced it saw it in time. */
+static lks_status commit_alone(hive_committer *self, lks_error *error)
+{
+    journal now = {0};
+    lks_status status = load_journal(self, &now, error);
+    if (status == LKS_OK)
+        status = guard_keys(self, &now, error);
+    if (status != LKS_ERROR_SCHEMA)
+        return LKS_OK;
+    const char *name = self->current.files.items[0];
+    const char *path = path_join(self->place.root, name, &self->current.memory);
+    lks_object_info info;
+    bool is_replaced =
+        path_list_has(now.replaced, name) ||
+        (path && store_stat(self->place.store, path, &info, NULL, NULL) == LKS_ERROR_NOT_FOUND);
+    return is_replaced ? LKS_OK : status;
+}
+
+/* An overwrite clears away a write that it takes for dead. */
+static lks_status check_still_pending(hive_committer *self, const journal *now, lks_error *error)
+{
+    const char *name = self->current.pending;
+    const char *path = path_join(LAKESIFT_FOLDER, name, &self->current.memory);
+    TRY_ALLOC(path, error);
+    bool is_pending = journal_find(now, name) && !path_list_has(now->replaced, path);
+    return is_pending ? LKS_OK : fail_lost(self, error);
+}
+
+static lks_status fail_in_doubt(hive_committer *self, lks_status status, lks_error *error)
+{
+    self->current.is_in_doubt = true;
+    return error_prefix(error, status, "the new rows may or may not be committed");
+}
+
+/* `status` is that of the step which commits, and which has not been seen to take effect. A remote
+ * store may yet carry out a request that it has not refused. */
+static lks_status fail_step(hive_committer *self, lks_status status, lks_error *error)
+{
+    bool is_refused = status == LKS_ERROR_DENIED || status == LKS_ERROR_UNSUPPORTED;
+    return self->place.store->operations.is_remote && !is_refused
+               ? fail_in_doubt(self, status, error)
+               : status;
+}
+
+static lks_status load_outcome(hive_committer *self, journal *now, lks_error *error)
+{
+    lks_status status = load_journal(self, now, error);
+    if (status != LKS_OK)
+        status = load_journal(self, now, error);
+    return status == LKS_OK ? LKS_OK : fail_in_doubt(self, status, error);
+}
+
+/* Commits by making the generation after that of `now`, and reloads `now`. */
+static lks_status make_generation(hive_committer *self, journal *now, const generation *next,
+                                  lks_error *error)
+{
+    TRY(check_still_pending(self, now, error));
+    TRY(generation_settle(&self->place, now, error));
+    uint64_t base = now->generation;
+    lks_error cause;
+    lks_status status = generation_offer(&self->place, now, next, &cause);
+    if (status != LKS_OK)
+        status = generation_offer(&self->place, now, next, &cause);
+    TRY(load_outcome(self, now, error));
+    const journal_entry *own = journal_find(now, next->winner);
+    if (!own || !journal_is_unfinished(now, own))
+        return LKS_OK;
+    if (now->generation == base && status != LKS_OK)
+        return fail_step(self, error_copy(error, &cause), error);
+    if (!now->is_unsettled)
+        (void)generation_settle(&self->place, now, NULL);
+    return fail_lost(self, error);
+}
+
+static lks_status clear_away(hive_committer *self, const journal *now, path_list indexed_folders,
+                             lks_error *error)
+{
+    TRY(error_prefix(error, generation_settle(&self->place, now, error),
+                     "the new rows are committed, but other engines may still see old ones"));
+    for (size_t i = 0; i < indexed_folders.count; i++) {
+        const char *folder = indexed_folders.items[i];
+        bool is_above = strlen(folder) < strlen(self->place.root);
+        lks_status status =
+            committer_remove_indexes(&self->base, folder, is_above ? "" : NULL, error);
+        /* Credentials may cover the partition alone. */
+        TRY(error_prefix(error, is_above && status == LKS_ERROR_DENIED ? LKS_OK : status,
+                         "the new rows are committed, but an index still has the old values"));
+    }
+    return LKS_OK;
+}
+
+static lks_status commit_claim(hive_committer *self, lks_error *error)
+{
+    replacement old = {0};
+    if (self->base.target.mode == LKS_WRITE_OVERWRITE || self->repartitions)
+        TRY(replacement_confirm(self, &old, error));
+    journal now;
+    TRY(load_journal(self, &now, error));
+    if (now.generation != self->surveyed.generation)
+        return fail_lost(self, error);
+    generation next = {self->current.pending, &self->keys, old.removed};
+    TRY(make_generation(self, &now, &next, error));
+    self->current.has_begun = self->claims = false;
+    self->surveyed.generation++;
+    return clear_away(self, &now, old.indexed_folders, error);
+}
+
+static lks_status withdraw_pending(hive_committer *self, lks_error *error)
+{
+    const char *name = self->current.pending;
+    lks_error cause;
+    if (journal_remove(&self->place, name, &cause) == LKS_OK)
+        return LKS_OK;
+    lks_status status = journal_remove(&self->place, name, &cause);
+    if (status == LKS_OK)
+        return LKS_OK;
+    journal now;
+    TRY(load_outcome(self, &now, error));
+    return journal_find(&now, name) ? fail_step(self, error_copy(error, &cause), error) : LKS_OK;
+}
+
+/* An append that has been pending for so long that an overwrite may be clearing it away commits as
+ * that overwrite would, so that only one of them can. */
+static lks_status commit_append(hive_committer *self, lks_error *error)
+{
+    journal now;
+    TRY(load_journal(self, &now, error));
+    TRY(check_still_pending(self, &now, error));
+    int64_t since = journal_find(&now, self->current.pending)->modified_micros;
+    if (since > 0 && os_wall_micros() - since > OWNER_PATIENCE_MICROS / 2) {
+        generation next = {.winner = self->current.pending, .keys = now.keys};
+        TRY(make_generation(self, &now, &next, error));
+        (void)generation_settle(&self->place, &now, NULL);
+    } else {
+        TRY(withdraw_pending(self, error));
+    }
+    /* The tick before this one stays too, for a reader whose listing is under way. */
+    for (size_t i = 0; i < now.entry_count; i++) {
+        if (now.entries[i].kind == ENTRY_CLOCK && now.entries[i].number < now.clock)
+            (void)journal_remove(&self->place, now.entries[i].name, NULL);
+    }
+    return LKS_OK;
+}
+
+/* Stops at a failure: for as long as the pending entry stays, readers pass over what is left. */
+static lks_status undo(hive_committer *self)
+{
+    hive_commit *commit = &self->current;
+    const journal_place *place = &self->place;
+    TRY(remove_files_below(place->context, place->store, place->root, commit->files, NULL));
+    if (commit->tick)
+        TRY(journal_remove(place, commit->tick, NULL));
+    if (commit->pending)
+        TRY(journal_remove(place, commit->pending, NULL));
+    remove_empty_folder(place->store, path_join(place->root, LAKESIFT_FOLDER, &commit->memory));
+    if (self->was_absent && !self->base.has_data)
+        remove_empty_folder(place->store, place->root);
+    return LKS_OK;
+}
+
+static void roll_back(committer *base)
+{
+    hive_committer *self = hive_of(base);
+    if (self->current.has_begun && !self->current.is_in_doubt)
+        (void)undo(self);
+    arena_free(&self->current.memory);
+    self->current = (hive_commit){0};
+}
+
+static lks_status commit_files(committer *base, lks_error *error)
+{
+    static lks_status (*const steps[])(hive_committer *,
+                                       lks_error *) = {[FILE_OF_CLAIM] = commit_claim,
+                                                       [FILE_OF_APPEND] = commit_append,
+                                                       [FILE_ALONE] = commit_alone};
+    hive_committer *self = hive_of(base);
+    if (!self->current.has_begun)
+        return LKS_OK;
+    TRY(check_folder_spelling(self, error));
+    TRY(steps[self->current.kind](self, error));
+    if (self->accepted)
+        (void)journal_put(&self->place, self->accepted, NULL);
+    self->accepted = NULL;
+    base->has_data = true;
+    arena_free(&self->current.memory);
+    self->current = (hive_commit){0};
+    return LKS_OK;
+}
+
+lks_status hive_committer_open(hive_committer *self, bool exists, lks_error *error)
+{
+    static const committer_operations operations = {survey_accept, replacement_note_source,
+                                                    add_file,      before_publishing,
+                                                    commit_files,  roll_back};
+    const write_target *target = &self->base.target;
+    self->base.operations = &operations;
+    self->place = (journal_place){target->context, target->store, target->path, NULL};
+    self->was_absent = !exists;
+    self->claims = target->mode != LKS_WRITE_APPEND;
+    if (!exists)
+        return LKS_OK;
+    return target->mode == LKS_WRITE_OVERWRITE ? replacement_survey(self, error)
+                                               : survey_folder(self, error);
+}
