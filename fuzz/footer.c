@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(lks_store_open_memory(&store, NULL) == LKS_OK);
     REQUIRE(lks_memory_store_put(store, "file", file, file_size, free, file, NULL) == LKS_OK);
     REQUIRE(store_object_open(&object, store, "file", NULL, NULL, NULL) == LKS_OK);
-    if (parquet_footer_read(&object, context, 0, NULL, &footer, NULL) == LKS_OK) {
+    if (parquet_footer_read(&object, context, (footer_options){0}, NULL, &footer, NULL) == LKS_OK) {
         parse_chunks(footer);
         shared_release(&footer->head);
     }

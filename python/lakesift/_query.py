@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lakesift import _native, _options
+from lakesift import _keys, _native, _options
 from lakesift._errors import Error
 from lakesift._schema import Schema, describe
 from lakesift._warnings import with_warnings
@@ -62,11 +62,14 @@ class Rows:
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All the rows as a pandas DataFrame. Needs pyarrow, whose ``to_pandas`` gets `options`."""
-        return self.to_arrow().to_pandas(**options)
+        return _keys.with_distinct_fields(self.to_arrow()).to_pandas(**options)
 
     def to_pylist(self) -> list[dict[str, Any]]:
-        """All the rows as dictionaries. Needs pyarrow."""
-        rows: list[dict[str, Any]] = self.to_arrow().to_pylist()
+        """All the rows as dictionaries. A repeated name gets a number: ``v_1``. Needs pyarrow."""
+        table = _keys.with_distinct_fields(self.to_arrow())
+        rows: list[dict[str, Any]] = table.rename_columns(
+            _keys.distinct(table.column_names)
+        ).to_pylist()
         return rows
 
     def _read(self, consumer: Callable[[Rows], Result]) -> Result:

@@ -21,16 +21,28 @@ int64_t days_from_civil(civil_date date)
            days_before_month((date.month + 9) % 12) + date.day - 1 - DAYS_BEFORE_1970;
 }
 
+static civil_date date_from_march(int64_t year, int day)
+{
+    int month = (5 * day + 2) / 153;
+    return (civil_date){year + (month >= 10), (month + 2) % 12 + 1,
+                        day - days_before_month(month) + 1};
+}
+
 civil_date civil_from_days(int64_t days)
 {
     int64_t era = floor_divide(days + DAYS_BEFORE_1970, DAYS_PER_ERA);
     int64_t day_of_era = days + DAYS_BEFORE_1970 - era * DAYS_PER_ERA;
     int64_t year = day_of_era / 365;
     year -= days_before_year(year) > day_of_era;
-    int day = (int)(day_of_era - days_before_year(year));
-    int month = (5 * day + 2) / 153;
-    return (civil_date){era * 400 + year + (month >= 10), (month + 2) % 12 + 1,
-                        day - days_before_month(month) + 1};
+    return date_from_march(era * 400 + year, (int)(day_of_era - days_before_year(year)));
+}
+
+civil_date civil_from_julian_days(int64_t days)
+{
+    enum { DAYS_PER_FOUR_YEARS = 1461, JULIAN_DAYS_BEFORE_1970 = DAYS_BEFORE_1970 + 2 };
+    days += JULIAN_DAYS_BEFORE_1970;
+    int64_t year = floor_divide(4 * days + 3, DAYS_PER_FOUR_YEARS);
+    return date_from_march(year, (int)(days - floor_divide(year * DAYS_PER_FOUR_YEARS, 4)));
 }
 
 static const struct {

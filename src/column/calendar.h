@@ -18,6 +18,9 @@ typedef struct civil_date {
 int64_t days_from_civil(civil_date date);
 civil_date civil_from_days(int64_t days);
 
+/* What the Julian calendar calls that day. Its year 0 is 1 BC too. */
+civil_date civil_from_julian_days(int64_t days);
+
 /* Rounds down, for a positive divisor. */
 static inline int64_t floor_divide(int64_t number, int64_t divisor)
 {

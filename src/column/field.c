@@ -89,6 +89,7 @@ lks_status field_copy(field *to, const field *from, arena *memory, lks_error *er
 {
     const field *children = from->children;
     *to = *from;
+    to->index = NULL;
     const char **texts[] = {&to->name, &to->timezone, &to->stored_name, &to->conflict};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (*texts[i])

@@ -69,6 +69,7 @@ typedef struct field {
     bool takes_any_zone;      /* INT96 does not say whether it is an instant */
     struct field *children;
     size_t child_count;
+    struct child_index *index; /* optional; see field_with_index */
 
     const char *stored_name; /* its name in files, when that differs */
     bool has_id;

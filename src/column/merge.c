@@ -4,15 +4,13 @@
 #include "column/names.h"
 #include "column/wide.h"
 
-#include <stdlib.h>
-
-#define UNMATCHED SIZE_MAX
-
 /* What a field of the union does not itself say. The nodes have the shape of the fields. */
 typedef struct merge_node {
     const char *source; /* that gave the field its type */
     struct merge_node *children;
     size_t capacity; /* of both lists of children, once they have grown */
+    bool is_guessed; /* only fields without values have given it this type */
+    bool is_disputed;
 } merge_node;
 
 /* The way from the root to a field, for messages. */
@@ -21,7 +19,15 @@ typedef struct merge_step {
     const char *source;
     const struct merge_step *parent;
     const char *name;
+    const null_map *nulls; /* of the source's field */
 } merge_step;
+
+static merge_step step_into(const merge_step *step, const char *name, size_t source_child)
+{
+    const null_map *nulls = step->nulls->children;
+    return (merge_step){step->memory, step->source, step, name,
+                        nulls ? &nulls[source_child] : step->nulls};
+}
 
 static bool is_integer(type_id type)
 {
@@ -79,7 +85,7 @@ static bool widen_numbers(field *a, const field *b)
     return true;
 }
 
-/* INT96 does not say whether it is an instant or a local time, so it takes the other's side. */
+/* INT96 that was given no zone may be an instant or a local time, so it takes the other's side. */
 static bool widen_times(field *a, const field *b)
 {
     const char *zone = a->timezone ? a->timezone : b->timezone;
@@ -117,11 +123,13 @@ static bool widen(field *a, const field *b)
 static lks_status note_source(merge_node *node, const field *column, const merge_step *step,
                               lks_error *error)
 {
-    *node = (merge_node){.source = step->source};
+    *node = (merge_node){.source = step->source, .is_guessed = step->nulls->only_nulls};
     if (column->child_count > 0)
         TRY_ALLOC(node->children = ARENA_NEW(step->memory, merge_node, column->child_count), error);
-    for (size_t i = 0; i < column->child_count; i++)
-        TRY(note_source(&node->children[i], &column->children[i], step, error));
+    for (size_t i = 0; i < column->child_count; i++) {
+        merge_step next = step_into(step, column->children[i].name, i);
+        TRY(note_source(&node->children[i], &column->children[i], &next, error));
+    }
     return LKS_OK;
 }
 
@@ -158,54 +166,54 @@ static lks_status mark_conflict(field *to, const merge_node *node, const field *
 
 /* Which of the union's children each of a source's children is. */
 typedef struct pairing {
-    size_t *places; /* for each of the source's, or UNMATCHED */
+    size_t *places; /* for each of the source's, or NO_CHILD */
     bool *is_taken; /* for each of the union's */
     size_t new_count;
+    child_index in_union, in_source;
 } pairing;
 
-/* The search starts after the last match, as files mostly keep their columns in one order. */
+/* Columns that share a name pair in their order. Files mostly keep their columns in one order, and
+ * for as long as they do there is nothing to look up. */
 static void pair_exact_names(const field *to, const field *from, pairing *pairs)
 {
-    for (size_t i = 0, place = 0; i < from->child_count; i++) {
-        pairs->places[i] = UNMATCHED;
-        for (size_t tries = 0; tries < to->child_count && pairs->places[i] == UNMATCHED; tries++) {
-            if (!pairs->is_taken[place] &&
-                strcmp(to->children[place].name, from->children[i].name) == 0) {
-                pairs->places[i] = place;
-                pairs->is_taken[place] = true;
-            }
-            place = place + 1 < to->child_count ? place + 1 : 0;
-        }
+    bool is_in_step = true;
+    for (size_t i = 0; i < from->child_count; i++) {
+        child_search wanted = {.name = from->children[i].name};
+        is_in_step =
+            is_in_step && i < to->child_count && strcmp(to->children[i].name, wanted.name) == 0;
+        size_t place = is_in_step ? i : child_index_first(&pairs->in_union, wanted);
+        while (place != NO_CHILD && pairs->is_taken[place])
+            place = child_index_next(&pairs->in_union, wanted, place);
+        pairs->places[i] = place;
+        if (place != NO_CHILD)
+            pairs->is_taken[place] = true;
     }
 }
 
 /* A name pairs in another case only where neither side has a second such name. */
-static size_t place_in_any_case(field *to, const field *from, size_t child, const pairing *pairs)
+static size_t place_in_any_case(field *to, const char *name, pairing *pairs)
 {
-    const char *name = from->children[child].name;
-    size_t place = UNMATCHED;
-    size_t matches = 0;
-    for (size_t i = 0; i < to->child_count; i++) {
-        if (names_match_any_case(to->children[i].name, name)) {
-            place = i;
-            matches += pairs->is_taken[i] ? 2 : 1;
-        }
-    }
-    for (size_t i = 0; matches == 1 && i < from->child_count; i++)
-        matches += i != child && names_match_any_case(from->children[i].name, name);
-    /* The new column takes over from this one in earlier files that spell it so. */
-    if (matches > 1)
+    child_search wanted = {.name = name, .in_any_case = true};
+    size_t place = child_index_first(&pairs->in_union, wanted);
+    if (place == NO_CHILD)
+        return NO_CHILD;
+    size_t own = child_index_first(&pairs->in_source, wanted);
+    if (!pairs->is_taken[place] && child_index_next(&pairs->in_union, wanted, place) == NO_CHILD &&
+        child_index_next(&pairs->in_source, wanted, own) == NO_CHILD)
+        return place;
+    /* The new column takes over from these in earlier files that spell it so. */
+    for (; place != NO_CHILD; place = child_index_next(&pairs->in_union, wanted, place))
         to->children[place].nullable = true;
-    return matches == 1 ? place : UNMATCHED;
+    return NO_CHILD;
 }
 
 static void pair_children(field *to, const field *from, pairing *pairs)
 {
     pair_exact_names(to, from, pairs);
     for (size_t i = 0; i < from->child_count; i++) {
-        if (pairs->places[i] == UNMATCHED)
-            pairs->places[i] = place_in_any_case(to, from, i, pairs);
-        if (pairs->places[i] == UNMATCHED)
+        if (pairs->places[i] == NO_CHILD)
+            pairs->places[i] = place_in_any_case(to, from->children[i].name, pairs);
+        if (pairs->places[i] == NO_CHILD)
             pairs->new_count++;
         else
             pairs->is_taken[pairs->places[i]] = true;
@@ -242,10 +250,12 @@ static lks_status merge(field *to, merge_node *node, const field *from, const me
                         lks_error *error);
 
 static lks_status merge_child(field *to, merge_node *node, size_t place, const field *from,
-                              const merge_step *step, lks_error *error)
+                              size_t child, const merge_step *step, lks_error *error)
 {
-    merge_step next = {step->memory, step->source, step, to->children[place].name};
-    return merge(&to->children[place], &node->children[place], from, &next, error);
+    merge_step next = step_into(step, to->children[place].name, child);
+    TRY(merge(&to->children[place], &node->children[place], &from->children[child], &next, error));
+    node->is_disputed |= node->children[place].is_disputed;
+    return LKS_OK;
 }
 
 static lks_status merge_paired(field *to, merge_node *node, const field *from, pairing *pairs,
@@ -258,12 +268,13 @@ static lks_status merge_paired(field *to, merge_node *node, const field *from, p
     }
     TRY(make_room(to, node, pairs->new_count, step->memory, error));
     for (size_t i = 0; i < from->child_count; i++) {
-        if (pairs->places[i] != UNMATCHED) {
-            TRY(merge_child(to, node, pairs->places[i], &from->children[i], step, error));
+        if (pairs->places[i] != NO_CHILD) {
+            TRY(merge_child(to, node, pairs->places[i], from, i, step, error));
             continue;
         }
         size_t last = to->child_count++;
-        TRY(adopt(&to->children[last], &node->children[last], &from->children[i], step, error));
+        merge_step next = step_into(step, from->children[i].name, i);
+        TRY(adopt(&to->children[last], &node->children[last], &from->children[i], &next, error));
         mark_as_partial(&to->children[last]);
     }
     return LKS_OK;
@@ -272,45 +283,65 @@ static lks_status merge_paired(field *to, merge_node *node, const field *from, p
 static lks_status merge_by_name(field *to, merge_node *node, const field *from,
                                 const merge_step *step, lks_error *error)
 {
-    pairing pairs = {.places = calloc(from->child_count + 1, sizeof(size_t)),
-                     .is_taken = calloc(to->child_count + 1, sizeof(bool))};
+    arena scratch = {0};
+    pairing pairs = {.places = ARENA_NEW(&scratch, size_t, from->child_count),
+                     .is_taken = ARENA_NEW(&scratch, bool, to->child_count),
+                     .in_union = {.parent = to, .memory = &scratch},
+                     .in_source = {.parent = from, .memory = &scratch}};
     lks_status status = pairs.places && pairs.is_taken
                             ? merge_paired(to, node, from, &pairs, step, error)
                             : FAIL_MEMORY(error);
-    free(pairs.places);
-    free(pairs.is_taken);
+    arena_free(&scratch);
     return status;
 }
 
 /* Writers differ in what they call a list's item and a map's key and value. */
+static lks_status merge_by_position(field *to, merge_node *node, const field *from,
+                                    const merge_step *step, lks_error *error)
+{
+    for (size_t i = 0; i < MIN(to->child_count, from->child_count); i++)
+        TRY(merge_child(to, node, i, from, i, step, error));
+    return LKS_OK;
+}
+
 static lks_status merge_nested(field *to, merge_node *node, const field *from,
                                const merge_step *step, lks_error *error)
 {
     if (to->type == TYPE_STRUCT)
         return merge_by_name(to, node, from, step, error);
-    if (to->type == TYPE_MAP) {
-        to = to->children;
-        node = node->children;
-        from = from->children;
-    }
-    for (size_t i = 0; i < MIN(to->child_count, from->child_count); i++)
-        TRY(merge_child(to, node, i, &from->children[i], step, error));
+    if (to->type == TYPE_LIST)
+        return merge_by_position(to, node, from, step, error);
+    merge_step entries = *step;
+    entries.nulls = step_into(step, NULL, 0).nulls;
+    TRY(merge_by_position(to->children, node->children, from->children, &entries, error));
+    node->is_disputed |= node->children->is_disputed;
     return LKS_OK;
 }
 
-static lks_status merge(field *to, merge_node *node, const field *from, const merge_step *step,
-                        lks_error *error)
+/* Gives a field of the union the type of `from`, in place of one that no value has. */
+static lks_status replace_type(field *to, merge_node *node, const field *from,
+                               const merge_step *step, lks_error *error)
 {
-    to->nullable |= from->nullable || from->type == TYPE_NULL;
-    if (from->type == TYPE_NULL || to->type == TYPE_CONFLICT)
-        return LKS_OK;
-    if (to->type == TYPE_NULL || from->type == TYPE_CONFLICT) {
-        field named = *from;
-        named.name = to->name;
-        named.nullable = true;
-        named.in_some_files = to->in_some_files;
-        return adopt(to, node, &named, step, error);
-    }
+    field named = *from;
+    named.name = to->name;
+    named.nullable |= to->nullable;
+    named.in_some_files = to->in_some_files;
+    return adopt(to, node, &named, step, error);
+}
+
+static bool types_are_disputed(const field *a, const field *b)
+{
+    if (a->type == b->type)
+        return !type_is_nested(a->type) && !field_same_type(a, b);
+    return !(type_is_signed(a->type) && type_is_signed(b->type)) &&
+           !(type_is_unsigned(a->type) && type_is_unsigned(b->type)) &&
+           !(type_is_float(a->type) && type_is_float(b->type));
+}
+
+static lks_status merge_types(field *to, merge_node *node, const field *from,
+                              const merge_step *step, lks_error *error)
+{
+    node->is_guessed &= step->nulls->only_nulls;
     if (type_is_nested(to->type) && to->type == from->type)
         return merge_nested(to, node, from, step, error);
     bool was_same = field_same_type(to, from);
@@ -323,12 +354,42 @@ static lks_status merge(field *to, merge_node *node, const field *from, const me
     return LKS_OK;
 }
 
-lks_status schema_union_add(schema_union *all, const field *schema, const char *source,
-                            lks_error *error)
+static lks_status merge(field *to, merge_node *node, const field *from, const merge_step *step,
+                        lks_error *error)
 {
-    merge_step step = {.memory = all->memory, .source = source};
+    to->nullable |= from->nullable || from->type == TYPE_NULL || to->type == TYPE_NULL;
+    if (from->type == TYPE_NULL || to->type == TYPE_CONFLICT)
+        return LKS_OK;
+    if (to->type == TYPE_NULL || from->type == TYPE_CONFLICT)
+        return replace_type(to, node, from, step, error);
+    if (!types_are_disputed(to, from))
+        return merge_types(to, node, from, step, error);
+    node->is_disputed = true;
+    bool is_guess = step->nulls->only_nulls;
+    /* Of two guesses, a nested one may still have empty lists or structs to keep. */
+    if (node->is_guessed &&
+        (!is_guess || (type_is_nested(from->type) && !type_is_nested(to->type))))
+        return replace_type(to, node, from, step, error);
+    return is_guess ? LKS_OK : merge_types(to, node, from, step, error);
+}
+
+lks_status schema_union_add_file(schema_union *all, const field *schema, const null_map *nulls,
+                                 const char *source, lks_error *error)
+{
+    merge_step step = {.memory = all->memory, .source = source, .nulls = nulls};
     if (all->notes)
         return merge_by_name(&all->root, all->notes, schema, &step, error);
     TRY_ALLOC(all->notes = ARENA_NEW(all->memory, merge_node, 1), error);
     return adopt(&all->root, all->notes, schema, &step, error);
+}
+
+lks_status schema_union_add(schema_union *all, const field *schema, const char *source,
+                            lks_error *error)
+{
+    return schema_union_add_file(all, schema, &(null_map){0}, source, error);
+}
+
+bool schema_union_is_disputed(const schema_union *all, size_t place)
+{
+    return all->notes->children[place].is_disputed;
 }

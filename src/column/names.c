@@ -20,6 +20,8 @@ static int32_t next_folded(const char **text)
 
 bool names_match_any_case(const char *a, const char *b)
 {
+    for (; *a == *b && (uint8_t)(*a - 1) < 0x7f; a++)
+        b++;
     while (*a && *b) {
         if (next_folded(&a) != next_folded(&b))
             return false;
@@ -27,25 +29,61 @@ bool names_match_any_case(const char *a, const char *b)
     return *a == *b;
 }
 
+uint64_t name_hash_any_case(const char *name)
+{
+    uint64_t hash = 0;
+    while (*name)
+        hash = (hash ^ (uint32_t)next_folded(&name)) * 0x100000001b3U;
+    return hash;
+}
+
+static lks_status find_child(child_index *index, const char *name, const field **child,
+                             lks_error *error)
+{
+    const field *parent = index->parent;
+    child_search wanted = {.name = name};
+    size_t place = child_index_first(index, wanted);
+    wanted.in_any_case = place == NO_CHILD;
+    if (wanted.in_any_case)
+        place = child_index_first(index, wanted);
+    *child = place == NO_CHILD ? NULL : &parent->children[place];
+    size_t rival = *child ? child_index_next(index, wanted, place) : NO_CHILD;
+    if (rival == NO_CHILD)
+        return LKS_OK;
+    if (strcmp((*child)->name, parent->children[rival].name) == 0)
+        return FAIL(error, LKS_ERROR_QUERY,
+                    "several columns are called \"%s\", so that name picks none; select * gives "
+                    "them all",
+                    (*child)->name);
+    return FAIL(error, LKS_ERROR_QUERY, "column \"%s\" could be \"%s\" or \"%s\"; spell it exactly",
+                name, (*child)->name, parent->children[rival].name);
+}
+
+lks_status field_find_on_path(const field *parent, child_index **index, const char *name,
+                              const field **child, lks_error *error)
+{
+    child_index plain = {.parent = parent};
+    child_index *children = *index ? *index : parent->index;
+    if (!children || children->parent != parent) /* a copy of a field may have other children */
+        children = &plain;
+    TRY(find_child(children, name, child, error));
+    *index = *child ? child_index_nested(children, (size_t)(*child - parent->children)) : NULL;
+    return LKS_OK;
+}
+
 lks_status field_find_child(const field *parent, const char *name, const field **child,
                             lks_error *error)
 {
-    for (size_t i = 0; i < parent->child_count; i++) {
-        *child = &parent->children[i];
-        if (strcmp((*child)->name, name) == 0)
-            return LKS_OK;
-    }
-    *child = NULL;
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const field *candidate = &parent->children[i];
-        if (!names_match_any_case(candidate->name, name))
-            continue;
-        if (*child)
-            return FAIL(error, LKS_ERROR_QUERY,
-                        "column \"%s\" could be \"%s\" or \"%s\"; spell it exactly", name,
-                        (*child)->name, candidate->name);
-        *child = candidate;
-    }
+    return field_find_on_path(parent, &(child_index *){NULL}, name, child, error);
+}
+
+lks_status field_with_index(const field *parent, arena *memory, const field **result,
+                            lks_error *error)
+{
+    field *copy = arena_copy(memory, parent, sizeof *parent);
+    TRY_ALLOC(*result = copy, error);
+    TRY_ALLOC(copy->index = ARENA_NEW(memory, child_index, 1), error);
+    *copy->index = (child_index){.parent = copy, .memory = memory};
     return LKS_OK;
 }
 

@@ -2,14 +2,27 @@
 #ifndef LKS_COLUMN_NAMES_H
 #define LKS_COLUMN_NAMES_H
 
-#include "column/field.h"
+#include "column/child_index.h"
 
 /* Whether two UTF-8 names are equal under Unicode case folding. */
 bool names_match_any_case(const char *a, const char *b);
 
-/* The child of `parent` called `name`: the exact spelling wins, else the only match in any case.
- * Sets `*child` to NULL when there is none. Several inexact matches are an error. */
+/* Equal for names that match in any case. */
+uint64_t name_hash_any_case(const char *name);
+
+/* The child of `parent` called `name`: the exact spelling wins, else a match in any case. Sets
+ * `*child` to NULL when there is none. Several that match equally well are an error. */
 lks_status field_find_child(const field *parent, const char *name, const field **child,
+                            lks_error *error);
+
+/* field_find_child for one step of a path. `*index` is NULL for the first, and is moved on to the
+ * child. */
+lks_status field_find_on_path(const field *parent, child_index **index, const char *name,
+                              const field **child, lks_error *error);
+
+/* A copy of `parent` in which those two take constant time, for one thread that has many
+ * names to look up. The children are shared, and must not change. */
+lks_status field_with_index(const field *parent, arena *memory, const field **result,
                             lks_error *error);
 
 /* Fails with `no column "regoin"; did you mean "region"?`. */

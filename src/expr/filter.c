@@ -268,6 +268,7 @@ lks_status operand_resolve(const lks_operand *column, const field *schema, bool 
     const field **path = ARENA_NEW(memory, const field *, named.depth);
     TRY_ALLOC(path, error);
     *result = (column_ref){path, 0};
+    child_index *index = NULL;
     for (size_t i = 0; i < named.depth; i++) {
         const field *parent = i ? path[i - 1] : schema;
         if (parent->type == TYPE_CONFLICT)
@@ -275,7 +276,7 @@ lks_status operand_resolve(const lks_operand *column, const field *schema, bool 
         if (i > 0 && parent->type != TYPE_STRUCT && parent->type != TYPE_NULL)
             return FAIL(error, LKS_ERROR_QUERY, "column \"%s\" is %s, so it has no field \"%s\"",
                         parent->name, field_type_name(parent).text, named.path[i]);
-        TRY(field_find_child(parent, named.path[i], &path[i], error));
+        TRY(field_find_on_path(parent, &index, named.path[i], &path[i], error));
         if (!path[i])
             return allow_unknown ? LKS_OK : fail_unknown_column(parent, named.path[i], error);
     }

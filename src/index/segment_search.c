@@ -1,5 +1,8 @@
 #include "index/segment_search.h"
 
+#include "column/calendar.h"
+#include "column/cast.h"
+
 typedef struct search {
     const segment *part;
     found_rows *by_number;
@@ -44,6 +47,53 @@ static lks_status run_scan(search *state, const scan_request *request, lks_error
     return status;
 }
 
+static file_source source_of_segments(const index_scope *scope, lks_store *store)
+{
+    const file_source *table = &scope->table->source;
+    return (file_source){table->context, store, table->cache_owner, .matching = MATCH_BY_NAME};
+}
+
+static bool has_only_modern_times(const index_scope *scope, const file_source *source,
+                                  const segment *part, const field *times)
+{
+    scan_request request = {.source = *source,
+                            .files = &part->values,
+                            .file_count = 1,
+                            .columns = &(column_set){&(column_ref){&times, 1}, 1},
+                            .outputs = &(scan_output){0},
+                            .output_count = 1,
+                            .limit = NO_LIMIT};
+    int128 earliest = (int128)days_from_civil((civil_date){1900, 1, 1}) * NANOS_PER_DAY /
+                      cast_nanos_per_unit(times);
+    surveyed_group *groups;
+    size_t count;
+    bool is_modern = scan_survey(&request, scope->memory, &groups, &count, NULL) == LKS_OK;
+    for (size_t i = 0; is_modern && i < count; i++) {
+        const bounds *known = groups[i].outputs;
+        is_modern =
+            known->all_nulls || (known->min.kind != VALUE_NULL && known->min.integer >= earliest);
+    }
+    return is_modern;
+}
+
+bool segment_is_of_column(const index_scope *scope, lks_store *store, const segment *part,
+                          column_ref column)
+{
+    if (digests_equal(part->column, digest_of_column(scope, column)))
+        return true;
+    file_source source = source_of_segments(scope, store);
+    file_schema own;
+    if (!digests_equal(part->column, digest_of_column_in_0_1(scope, column)) ||
+        scan_file_schema(&source, &part->values, NULL, &own, NULL) != LKS_OK)
+        return false;
+    const field *wanted = column_ref_field(&column), *times = own.root->children;
+    bool is_same = own.root->child_count > 0 && times->type == wanted->type &&
+                   cast_nanos_per_unit(times) == cast_nanos_per_unit(wanted) &&
+                   has_only_modern_times(scope, &source, part, times);
+    shared_release(own.holder);
+    return is_same;
+}
+
 lks_status segment_search(const index_scope *scope, lks_store *store, const segment *part,
                           const column_test *test, uint64_t most, found_rows **by_number,
                           lks_error *error)
@@ -62,8 +112,7 @@ lks_status segment_search(const index_scope *scope, lks_store *store, const segm
 
     monitor side;
     side_watch_start(&side, scope->watch);
-    const file_source *table = &scope->table->source;
-    scan_request request = {.source = {table->context, store, table->cache_owner, MATCH_BY_NAME},
+    scan_request request = {.source = source_of_segments(scope, store),
                             .files = &part->values,
                             .file_count = 1,
                             .columns = &(column_set){columns, most ? SEGMENT_COLUMNS : SEGMENT_ROW},

@@ -11,6 +11,11 @@ typedef struct found_rows {
     uint64_t *rows; /* in no order; NULL if they were only counted */
 } found_rows;
 
+/* Whether `part` has the values of `column`. One that 0.1 made of dates or timestamps has, provided
+ * that its unit is the column's and that it has none before 1900. */
+bool segment_is_of_column(const index_scope *scope, lks_store *store, const segment *part,
+                          column_ref column);
+
 /* Gives one item for each of the segment's files, by number. With `most` 0 it only counts, and
  * otherwise it gives NULL if more rows than that pass. */
 lks_status segment_search(const index_scope *scope, lks_store *store, const segment *part,

@@ -96,7 +96,7 @@ digest digest_add_field(digest so_far, const field *column)
     return so_far;
 }
 
-digest digest_of_column(const index_scope *scope, column_ref column)
+digest digest_of_column_in_0_1(const index_scope *scope, column_ref column)
 {
     digest result = {0};
     for (size_t i = 0; i < column.depth; i++) {
@@ -113,6 +113,14 @@ digest digest_of_column(const index_scope *scope, column_ref column)
             result = digest_add(result, &step->id, sizeof step->id);
     }
     return result;
+}
+
+digest digest_of_column(const index_scope *scope, column_ref column)
+{
+    digest result = digest_of_column_in_0_1(scope, column);
+    type_id type = column_ref_field(&column)->type;
+    return type == TYPE_DATE || type == TYPE_TIMESTAMP ? digest_add_text(result, "exact times")
+                                                       : result;
 }
 
 static cache_key key_of(const index_scope *scope, item_kind kind, digest *name)

@@ -60,6 +60,10 @@ digest digest_add_field(digest so_far, const field *column);
 /* What picks a column out within files, whatever it is called today. */
 digest digest_of_column(const index_scope *scope, column_ref column);
 
+/* The same as lakesift 0.1 stored it. That differs for dates and timestamps, which it read without
+ * converting Spark's legacy calendar, and without the nanoseconds of INT96. */
+digest digest_of_column_in_0_1(const index_scope *scope, column_ref column);
+
 shared *index_item_get(const index_scope *scope, item_kind kind, digest name);
 void index_item_put(const index_scope *scope, item_kind kind, digest name, shared *item,
                     size_t size);

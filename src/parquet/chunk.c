@@ -22,6 +22,13 @@ static uint64_t read_size(thrift *in, thrift_type type)
     return (uint64_t)MAX(size, 0);
 }
 
+/* Of a part that a chunk can be read without. Dremio once kept other things under some such ids. */
+static uint64_t read_optional_size(thrift *in, thrift_type type)
+{
+    int64_t size = thrift_optional_integer(in, type, 0);
+    return (uint64_t)MAX(size, 0);
+}
+
 static uint32_t encoding_bit(int64_t number)
 {
     return 1U << (number >= 0 && number < 31 ? number : 31);
@@ -64,7 +71,7 @@ static uint32_t read_page_counts(thrift *in, thrift_type type, size_t *dictionar
 static void read_size_statistics(thrift *in, column_chunk *chunk)
 {
     for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-        if (member.id == 1)
+        if (member.id == 1 && thrift_is_integer(member.type))
             chunk->string_bytes = (int64_t)read_size(in, member.type);
         else
             thrift_skip(in, member.type);
@@ -97,24 +104,25 @@ static void read_metadata_member(thrift *in, thrift_field member, chunk_entry *e
         entry->data_offset = thrift_integer(in, member.type);
         break;
     case 11:
-        entry->dictionary_offset = thrift_integer(in, member.type);
+        entry->dictionary_offset = thrift_optional_integer(in, member.type, 0);
         break;
     case 12:
         if (thrift_enter(in, member.type))
             statistics_read(in, &chunk->statistics);
         break;
     case 13:
+        if (!thrift_is_struct_list(in, member.type)) {
+            thrift_skip(in, member.type);
+            break;
+        }
         entry->has_page_counts = true;
         chunk->only_dictionary =
             are_dictionary_encodings(read_page_counts(in, member.type, &chunk->dictionary_pages));
         break;
     case 14:
-    case 15: /* Dremio once kept other things under these two ids */
-        if (member.type == THRIFT_I64 || member.type == THRIFT_I32)
-            *(member.id == 14 ? &chunk->bloom_filter.offset : &chunk->bloom_filter.size) =
-                read_size(in, member.type);
-        else
-            thrift_skip(in, member.type);
+    case 15:
+        *(member.id == 14 ? &chunk->bloom_filter.offset : &chunk->bloom_filter.size) =
+            read_optional_size(in, member.type);
         break;
     case 16:
         if (thrift_enter(in, member.type))
@@ -131,13 +139,13 @@ static void read_entry(thrift *in, chunk_entry *entry)
     uint64_t *positions[] = {&chunk->offset_index.offset, &chunk->offset_index.size,
                              &chunk->column_index.offset, &chunk->column_index.size};
     for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-        if (member.id == 1) {
+        if (member.id == 1 && member.type == THRIFT_BINARY) {
             entry->is_elsewhere = thrift_binary(in, member.type).size > 0;
         } else if (member.id == 3 && member.type == THRIFT_STRUCT) {
             for (thrift_field inner = {0}; thrift_next_field(in, &inner);)
                 read_metadata_member(in, inner, entry);
         } else if (member.id >= 4 && member.id <= 7) {
-            *positions[member.id - 4] = read_size(in, member.type);
+            *positions[member.id - 4] = read_optional_size(in, member.type);
         } else {
             entry->is_encrypted |= member.id == 8 || member.id == 9;
             thrift_skip(in, member.type);

@@ -1,6 +1,7 @@
 #include "parquet/metadata.h"
 
 #include "parquet/thrift_shape.h"
+#include "parquet/type_hints.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -195,14 +196,11 @@ static lks_status read_entries(footer_parser *parser, thrift_type type)
     for (size_t left = thrift_struct_list(in, type); left > 0 && !in->failed; left--) {
         metadata_entry entry = {{in->at, 0}, {in->at, 0}};
         for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-            if (member.id == 1 || member.id == 2)
+            if ((member.id == 1 || member.id == 2) && member.type == THRIFT_BINARY)
                 *(member.id == 1 ? &entry.key : &entry.value) = thrift_binary(in, member.type);
             else
                 thrift_skip(in, member.type);
         }
-        if (entry.key.size == strlen("ARROW:schema") &&
-            memcmp(entry.key.data, "ARROW:schema", entry.key.size) == 0)
-            parser->parts.arrow_schema = entry.value;
         if (entry.key.size + entry.value.size > 0)
             TRY_PUSH(&parser->footer->memory, entries, kept, entry, parser->error);
     }
@@ -217,13 +215,13 @@ static lks_status read_member(footer_parser *parser, thrift_field member)
     thrift *in = &parser->in;
     if (member.id == 4)
         return read_row_groups(parser, member.type);
-    if (member.id == 5)
+    if (member.id == 5 && thrift_is_struct_list(in, member.type))
         return read_entries(parser, member.type);
     if (member.id == 2) {
         parser->parts.elements = skipped_list(in, member.type);
-    } else if (member.id == 7) {
+    } else if (member.id == 7 && thrift_is_struct_list(in, member.type)) {
         parser->parts.column_orders = skipped_list(in, member.type);
-    } else if (member.id == 6) {
+    } else if (member.id == 6 && member.type == THRIFT_BINARY) {
         lks_bytes writer = thrift_binary(in, member.type);
         TRY_ALLOC(footer->created_by = arena_copy(&footer->memory, writer.data, writer.size),
                   parser->error);
@@ -238,7 +236,9 @@ static lks_status find_schema(footer_parser *parser, cache *items, uint64_t owne
     const schema_parts *parts = &parser->parts;
     XXH128_hash_t hashes[] = {XXH3_128bits(parts->elements.data, parts->elements.size),
                               XXH3_128bits(parts->column_orders.data, parts->column_orders.size),
-                              XXH3_128bits(parts->arrow_schema.data, parts->arrow_schema.size)};
+                              XXH3_128bits(parts->arrow_schema.data, parts->arrow_schema.size),
+                              XXH3_128bits(parts->pandas.data, parts->pandas.size),
+                              XXH3_128bits(&parts->times, sizeof parts->times)};
     cache_key key = {owner, CACHE_SCHEMA, hashes, sizeof hashes};
     parquet_schema **schema = &parser->footer->schema;
     shared *known = owner ? cache_get(items, key) : NULL;
@@ -252,12 +252,13 @@ static lks_status find_schema(footer_parser *parser, cache *items, uint64_t owne
     return LKS_OK;
 }
 
-static lks_status parse_footer(parquet_footer *footer, lks_context *context, uint64_t cache_owner,
+static lks_status parse_footer(parquet_footer *footer, lks_context *context, footer_options options,
                                lks_error *error)
 {
     footer_parser parser = {.footer = footer,
                             .memory = context->memory,
                             .in = thrift_over(footer->bytes),
+                            .parts.times.int96_nanoseconds = options.int96_nanoseconds,
                             .error = error};
     lks_status status = LKS_OK;
     for (thrift_field member = {0}; status == LKS_OK && thrift_next_field(&parser.in, &member);)
@@ -266,7 +267,8 @@ static lks_status parse_footer(parquet_footer *footer, lks_context *context, uin
     TRY(status);
     if (parser.in.failed || !parser.parts.elements.data || !footer->row_groups)
         return FAIL_CORRUPT(error, "its footer is damaged");
-    TRY(find_schema(&parser, context->cache, cache_owner));
+    type_hints_find(footer->entries, footer->entry_count, &parser.parts);
+    TRY(find_schema(&parser, context->cache, options.cache_owner));
     for (size_t i = 0; i < footer->row_group_count; i++) {
         const row_group *group = &footer->row_groups[i];
         size_t end = i + 1 < footer->row_group_count ? group[1].first_chunk : parser.chunk_count;
@@ -290,7 +292,7 @@ static void destroy_footer(shared *head)
 }
 
 lks_status parquet_footer_read(const store_object *object, lks_context *context,
-                               uint64_t cache_owner, monitor *watch, parquet_footer **result,
+                               footer_options options, monitor *watch, parquet_footer **result,
                                lks_error *error)
 {
     parquet_footer *footer = calloc(1, sizeof *footer);
@@ -300,7 +302,7 @@ lks_status parquet_footer_read(const store_object *object, lks_context *context,
     footer->created_by = "";
     lks_status status = fetch_footer(footer, object, context->memory, watch, error);
     if (status == LKS_OK)
-        status = parse_footer(footer, context, cache_owner, error);
+        status = parse_footer(footer, context, options, error);
     if (status == LKS_OK)
         *result = footer;
     else

@@ -33,9 +33,13 @@ typedef struct parquet_footer {
     arena memory;
 } parquet_footer;
 
-/* With a `cache_owner` other than 0, files of equal schemas share one. */
+typedef struct footer_options {
+    uint64_t cache_owner;   /* if it is not 0, files of equal schemas share one */
+    bool int96_nanoseconds; /* where the file gives INT96 no unit */
+} footer_options;
+
 lks_status parquet_footer_read(const store_object *object, lks_context *context,
-                               uint64_t cache_owner, monitor *watch, parquet_footer **result,
+                               footer_options options, monitor *watch, parquet_footer **result,
                                lks_error *error);
 
 /* The memory that it holds, apart from its schema. */

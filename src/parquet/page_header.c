@@ -47,7 +47,7 @@ bool page_header_parse(lks_bytes bytes, page_header *header)
         } else if (member.id == 2 || member.id == 3) {
             *(member.id == 2 ? &header->uncompressed_size : &header->stored_size) =
                 thrift_count(&in, member.type, INT32_MAX);
-        } else if (member.id == 4) {
+        } else if (member.id == 4 && thrift_is_integer(member.type)) {
             header->has_crc = true;
             header->crc = (uint32_t)thrift_integer(&in, member.type);
         } else if (member.id == details_of(header->type) && member.type == THRIFT_STRUCT) {

@@ -4,6 +4,7 @@
 
 #include "parquet/arrow_metadata.h"
 #include "parquet/schema_element.h"
+#include "parquet/type_hints.h"
 
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -225,6 +226,7 @@ static lks_status build_schema(parquet_schema *schema, const schema_parts *parts
         return fail_schema(&tree);
     schema->tree.leaf_count = (uint32_t)schema->leaf_count;
     apply_column_orders(schema, parts->column_orders);
+    TRY(type_hints_apply(parts, schema, error));
     if (parts->arrow_schema.size == 0)
         return LKS_OK;
     return arrow_metadata_apply(parts->arrow_schema, &schema->root, &schema->memory, error);

@@ -27,6 +27,13 @@ typedef struct parquet_node {
     uint8_t defined_at; /* from this definition level on, the slot is not null */
 } parquet_node;
 
+/* How a date or a timestamp counts its days; see stored_time.h. */
+typedef enum {
+    CALENDAR_GREGORIAN,
+    CALENDAR_LEGACY,
+    CALENDAR_LEGACY_IN_ZONE /* a timestamp, whose writer is not known to have been in UTC */
+} stored_calendar;
+
 typedef struct parquet_leaf {
     const field *field;
     const char *path; /* the stored names, joined by dots */
@@ -34,6 +41,7 @@ typedef struct parquet_leaf {
     size_t width; /* of a stored value; 0 for booleans and byte arrays */
     uint8_t max_definition, max_repetition;
     bool has_order; /* its statistics are in the order of its type */
+    stored_calendar calendar;
 } parquet_leaf;
 
 typedef struct parquet_schema {
@@ -46,9 +54,19 @@ typedef struct parquet_schema {
     size_t leaf_count;
 } parquet_schema;
 
+/* What a footer's keys and the table's options say of dates and timestamps. */
+typedef struct time_hints {
+    bool is_from_spark, zone_is_utc;
+    bool has_legacy_dates; /* and INT64 timestamps */
+    bool has_legacy_int96;
+    bool int96_nanoseconds;
+} time_hints;
+
 /* The parts of a footer that a schema is made from. The first two are Thrift lists. */
 typedef struct schema_parts {
     lks_bytes elements, column_orders, arrow_schema;
+    lks_bytes pandas; /* empty unless it may change a type */
+    time_hints times;
 } schema_parts;
 
 lks_status parquet_schema_parse(const schema_parts *parts, memory_pool *budget,

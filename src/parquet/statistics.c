@@ -14,12 +14,12 @@ void statistics_read(thrift *in, raw_statistics *statistics)
     lks_bytes *texts[] = {NULL, &statistics->legacy_max, &statistics->legacy_min, NULL,
                           NULL, &statistics->max,        &statistics->min};
     for (thrift_field member = {0}; thrift_next_field(in, &member);) {
-        if ((size_t)member.id < COUNT_OF(texts) && texts[member.id])
+        if ((size_t)member.id < COUNT_OF(texts) && texts[member.id] && member.type == THRIFT_BINARY)
             *texts[member.id] = thrift_binary(in, member.type);
         else if (member.id == 3 || member.id == 9)
             *(member.id == 3 ? &statistics->null_count : &statistics->nan_count) =
-                thrift_integer(in, member.type);
-        else if (member.id == 7 || member.id == 8)
+                thrift_optional_integer(in, member.type, COUNT_UNKNOWN);
+        else if ((member.id == 7 || member.id == 8) && thrift_is_bool(member.type))
             *(member.id == 7 ? &statistics->max_is_exact : &statistics->min_is_exact) =
                 (int8_t)thrift_bool(in, member.type);
         else

@@ -1,10 +1,22 @@
 #include "parquet/stored_value.h"
 
+#include "parquet/stored_time.h"
+#include "parquet/thrift.h"
+
 #include <math.h>
 
 bool stored_as_is(const parquet_leaf *leaf)
 {
-    return leaf->width == field_width(leaf->field) && !type_is_decimal(leaf->field->type);
+    return leaf->width == field_width(leaf->field) && !type_is_decimal(leaf->field->type) &&
+           leaf->calendar == CALENDAR_GREGORIAN;
+}
+
+bool stored_decodes_as(const parquet_leaf *leaf, const field *target)
+{
+    return field_same_type(leaf->field, target) ||
+           (leaf->field->type == TYPE_STRING && target->type == TYPE_BINARY) ||
+           (leaf->physical == PHYSICAL_INT96 && leaf->field->type == TYPE_TIMESTAMP &&
+            target->type == TYPE_TIMESTAMP);
 }
 
 bool stored_decimal(uint8_t *out, size_t width, lks_bytes stored)
@@ -55,14 +67,6 @@ static bool convert_decimals(const parquet_leaf *leaf, uint8_t *restrict out,
     return fits;
 }
 
-/* Nanoseconds of the day, then a Julian day. The arithmetic wraps, as Spark's does. */
-static uint64_t int96_micros(const uint8_t *stored)
-{
-    enum { JULIAN_DAY_OF_1970 = 2440588 };
-    int64_t days = (int64_t)(int32_t)load_u32(stored + 8) - JULIAN_DAY_OF_1970;
-    return (uint64_t)days * 86400000000U + (uint64_t)((int64_t)load_u64(stored) / 1000);
-}
-
 static bool convert_intervals(uint8_t *out, const uint8_t *stored, size_t count)
 {
     for (size_t i = 0; i < count; i++, out += 16, stored += 12) {
@@ -89,25 +93,34 @@ ALWAYS_INLINE bool narrow(uint8_t *restrict out, const uint8_t *restrict stored,
     return farthest < (is_unsigned ? 3 : 2) * half;
 }
 
-bool stored_convert(const parquet_leaf *leaf, uint8_t *restrict out, const uint8_t *restrict stored,
-                    size_t count)
+static bool convert_numbers(const parquet_leaf *leaf, uint8_t *restrict out,
+                            const uint8_t *restrict stored, size_t count)
 {
     size_t out_width = field_width(leaf->field);
     if (type_is_decimal(leaf->field->type))
         return convert_decimals(leaf, out, stored, count);
     if (leaf->field->type == TYPE_INTERVAL)
         return convert_intervals(out, stored, count);
-    if (leaf->physical == PHYSICAL_INT96) {
-        for (size_t i = 0; i < count; i++)
-            store_u64(out + 8 * i, int96_micros(stored + 12 * i));
-    } else if (out_width == leaf->width) {
+    if (out_width == leaf->width) {
         memcpy(out, stored, count * out_width);
-    } else {
-        bool is_unsigned = type_is_unsigned(leaf->field->type);
-        return out_width == 2 ? narrow(out, stored, count, 2, is_unsigned)
-                              : narrow(out, stored, count, 1, is_unsigned);
+        return true;
     }
-    return true;
+    bool is_unsigned = type_is_unsigned(leaf->field->type);
+    return out_width == 2 ? narrow(out, stored, count, 2, is_unsigned)
+                          : narrow(out, stored, count, 1, is_unsigned);
+}
+
+lks_status stored_convert(const parquet_leaf *leaf, const field *target, uint8_t *out,
+                          const uint8_t *stored, size_t count, lks_error *error)
+{
+    if (leaf->physical == PHYSICAL_INT96 || leaf->calendar != CALENDAR_GREGORIAN)
+        return stored_times_convert(leaf, target, out, stored, count, error);
+    return convert_numbers(leaf, out, stored, count) ? LKS_OK : stored_fail_too_wide(error);
+}
+
+lks_status stored_fail_too_wide(lks_error *error)
+{
+    return FAIL_CORRUPT(error, "a stored number is too large for its type");
 }
 
 static value read_integer(const field *column, lks_bytes stored)
@@ -136,11 +149,15 @@ value stored_value_read(const parquet_leaf *leaf, lks_bytes stored)
                    : invalid;
     if (stored.size == 0 || (leaf->width > 0 && stored.size != leaf->width))
         return invalid;
+    uint8_t number[STORED_SCALAR_SIZE];
+    if (leaf->calendar != CALENDAR_GREGORIAN)
+        return stored_times_convert(leaf, column, number, stored.data, 1, NULL) == LKS_OK
+                   ? value_load(column, number)
+                   : invalid;
     if (leaf->physical == PHYSICAL_INT32 || leaf->physical == PHYSICAL_INT64)
         return read_integer(column, stored);
     if (type_is_float(column->type))
         return value_load(column, stored.data);
-    uint8_t number[STORED_SCALAR_SIZE];
     bool is_valid =
         type_is_decimal(column->type) && stored_decimal(number, field_width(column), stored);
     return is_valid ? value_load(column, number) : invalid;
@@ -155,6 +172,8 @@ bool stored_value_write(const parquet_leaf *leaf, const value *scalar,
         return column->type != TYPE_INTERVAL;
     }
     if (leaf->width == 0 || leaf->width > STORED_SCALAR_SIZE || leaf->physical == PHYSICAL_INT96)
+        return false;
+    if (leaf->calendar != CALENDAR_GREGORIAN && scalar->integer < stored_times_agree_from(leaf))
         return false;
     *stored = (lks_bytes){room, leaf->width};
     if (scalar->kind == VALUE_REAL) {

@@ -8,8 +8,16 @@
 /* Whether the two forms of a fixed-width value are the same bytes. */
 bool stored_as_is(const parquet_leaf *leaf);
 
-/* Converts `count` fixed-width values, which have slack. False when one does not fit its type. */
-bool stored_convert(const parquet_leaf *leaf, uint8_t *out, const uint8_t *stored, size_t count);
+/* Whether the leaf's values decode straight into `target`. Besides its own type, INT96 does so into
+ * a timestamp of any unit, and text into binary, where it need not be valid. */
+bool stored_decodes_as(const parquet_leaf *leaf, const field *target);
+
+/* Converts `count` fixed-width values, which have slack, to such a target. It fails for a value
+ * that the target cannot hold exactly. */
+lks_status stored_convert(const parquet_leaf *leaf, const field *target, uint8_t *out,
+                          const uint8_t *stored, size_t count, lks_error *error);
+
+lks_status stored_fail_too_wide(lks_error *error);
 
 /* A big-endian two's complement number as a little-endian one of `width` bytes, if it fits. */
 bool stored_decimal(uint8_t *out, size_t width, lks_bytes stored);

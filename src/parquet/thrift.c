@@ -92,7 +92,7 @@ void thrift_skip(thrift *in, thrift_type type)
 
 bool thrift_bool(thrift *in, thrift_type type)
 {
-    if (type != THRIFT_TRUE && type != THRIFT_FALSE)
+    if (!thrift_is_bool(type))
         thrift_fail(in);
     return type == THRIFT_TRUE;
 }

@@ -73,6 +73,23 @@ static inline bool thrift_next_field(thrift *in, thrift_field *member)
 /* Skips a field's value. */
 void thrift_skip(thrift *in, thrift_type type);
 
+/* Thrift's own readers skip a field of an unexpected type, and writers have come to rely on it. So
+ * test the type of a field that the values can be read without, and skip it on a mismatch. */
+static inline bool thrift_is_integer(thrift_type type)
+{
+    return type >= THRIFT_BYTE && type <= THRIFT_I64;
+}
+
+static inline bool thrift_is_bool(thrift_type type)
+{
+    return type == THRIFT_TRUE || type == THRIFT_FALSE;
+}
+
+static inline bool thrift_is_struct_list(const thrift *in, thrift_type type)
+{
+    return type == THRIFT_LIST && in->at < in->end && (*in->at & 15) == THRIFT_STRUCT;
+}
+
 /* Each of these reads a field's value, or fails if it has another type. */
 static inline int64_t thrift_integer(thrift *in, thrift_type type)
 {
@@ -81,6 +98,15 @@ static inline int64_t thrift_integer(thrift *in, thrift_type type)
     if (type != THRIFT_BYTE)
         thrift_fail(in);
     return (int8_t)thrift_byte(in);
+}
+
+/* Skips a field of another type, and gives `absent`. */
+static inline int64_t thrift_optional_integer(thrift *in, thrift_type type, int64_t absent)
+{
+    if (LIKELY(thrift_is_integer(type)))
+        return thrift_integer(in, type);
+    thrift_skip(in, type);
+    return absent;
 }
 
 /* An integer from 0 to `largest`. */

@@ -5,6 +5,7 @@
 typedef struct having_binder {
     binder *state;
     field schema;
+    const field *selected; /* see select_names */
 } having_binder;
 
 static field *child_named(const field *parent, const char *name)
@@ -92,6 +93,9 @@ static lks_status check_name(void *argument, const lks_operand *operand, lks_err
     arena *memory = names->state->memory;
     column_ref column;
     TRY(operand_resolve(operand, &names->schema, true, memory, &column, error));
+    const field *only; /* a name that two select items share is an error */
+    if (column.depth == 1)
+        TRY(field_find_child(names->selected, column.path[0]->name, &only, error));
     if (column.depth && column_ref_field(&column)->type != TYPE_STRUCT)
         return LKS_OK;
     if (operand_resolve(operand, names->state->schema, true, memory, &column, NULL) != LKS_OK ||
@@ -109,7 +113,8 @@ lks_status bind_having(binder *state, lks_error *error)
     query_shape *shape = state->shape;
     if (texts->count == 0)
         return LKS_OK;
-    having_binder names = {state, {.name = "", .type = TYPE_STRUCT}};
+    having_binder names = {state, .schema = {.name = "", .type = TYPE_STRUCT}};
+    TRY(select_names(state, &names.selected, error));
     TRY(add_names(&names, error));
     const parse_options parsing = {.on_call = take_call, .argument = &names};
     const lks_filter *all = NULL, *filter;

@@ -35,9 +35,9 @@ static lks_status output_of_whole_column(binder *state, column_ref column, size_
 
 static lks_status output_of_part(binder *state, column_ref column, size_t *output, lks_error *error)
 {
-    size_t slot;
+    size_t slot, known = state->shape->columns.count;
     TRY(column_set_add(&state->shape->columns, column, state->memory, &slot, error));
-    for (*output = 0; *output < state->shape->output_count; ++*output) {
+    for (*output = 0; slot < known && *output < state->shape->output_count; ++*output) {
         if (state->shape->outputs[*output].slot == slot)
             return LKS_OK;
     }

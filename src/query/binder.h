@@ -14,6 +14,10 @@ typedef struct binder {
     size_t *output_of_column; /* for each of the schema's columns: its output plus one, or 0 */
 } binder;
 
+/* A schema that has the names of the select list, with each item's number as `id`. An item that
+ * only repeats another is left out, so that their name is not ambiguous. */
+lks_status select_names(const binder *state, const field **result, lks_error *error);
+
 /* The term of the scan's outputs that the item reads, its aggregate aside. */
 lks_status bind_input(binder *state, const item *entry, term *result, lks_error *error);
 

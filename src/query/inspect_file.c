@@ -21,8 +21,8 @@ static lks_status with_footer(inspection *look, const scan_file *file, file_desc
     const file_source *source = &look->chosen.state->source;
     open_file input = {.source = source, .file = file, .watch = &look->watch};
     TRY(store_object_open(&input.object, source->store, file->path, NULL, input.watch, error));
-    lks_status status =
-        parquet_footer_read(&input.object, source->context, 0, input.watch, &input.footer, error);
+    lks_status status = parquet_footer_read(&input.object, source->context, (footer_options){0},
+                                            input.watch, &input.footer, error);
     if (status == LKS_OK) {
         status = describe(&input, out, error);
         shared_release(&input.footer->head);

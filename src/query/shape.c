@@ -31,15 +31,29 @@ static lks_status read_select_list(binder *state, lks_error *error)
     return LKS_OK;
 }
 
-/* A schema whose children have the names of the items, and nothing else. */
-static lks_status names_of(const item_list *list, arena *memory, field *names, lks_error *error)
+static bool give_same_values(const item *a, const item *b)
 {
-    *names = (field){.type = TYPE_STRUCT, .child_count = list->count};
-    names->children = ARENA_NEW(memory, field, list->count);
-    TRY_ALLOC(names->children, error);
+    return a->function == b->function && a->operand.truncate == b->operand.truncate &&
+           a->as_date == b->as_date && a->column.depth == b->column.depth &&
+           (a->column.depth == 0 || column_ref_field(&a->column) == column_ref_field(&b->column));
+}
+
+lks_status select_names(const binder *state, const field **result, lks_error *error)
+{
+    const item_list *list = &state->select;
+    field all = {.children = ARENA_NEW(state->memory, field, list->count), list->count};
+    field kept = {.type = TYPE_STRUCT, .children = ARENA_NEW(state->memory, field, list->count)};
+    if (!all.children || !kept.children)
+        return FAIL_MEMORY(error);
     for (size_t i = 0; i < list->count; i++)
-        names->children[i].name = list->items[i].name;
-    return LKS_OK;
+        all.children[i] = (field){.name = list->items[i].name, .id = (int32_t)i};
+    child_index names = {.parent = &all, .memory = state->memory};
+    for (size_t i = 0; i < list->count; i++) {
+        size_t first = child_index_first(&names, (child_search){.name = list->items[i].name});
+        if (first == i || !give_same_values(&list->items[first], &list->items[i]))
+            kept.children[kept.child_count++] = all.children[i];
+    }
+    return field_with_index(&kept, state->memory, result, error);
 }
 
 /* The select item that a number or a bare name stands for, if any. As in SQL, ordering prefers an
@@ -57,7 +71,7 @@ static lks_status find_selected(const binder *state, const item *entry, clause k
         return LKS_OK;
     const field *column = NULL, *named;
     TRY(field_find_child(names, entry->operand.path[0], &named, error));
-    const item *match = named ? &state->select.items[named - names->children] : NULL;
+    const item *match = named ? &state->select.items[named->id] : NULL;
     if (match && (kind == CLAUSE_GROUP_BY || !match->alias))
         TRY(field_find_child(state->schema, entry->operand.path[0], &column, error));
     *selected = column ? NULL : match;
@@ -69,13 +83,13 @@ static lks_status read_keys(binder *state, const text_list *texts, clause kind, 
 {
     if (texts->count == 0)
         return LKS_OK;
-    field names;
-    TRY(names_of(&state->select, state->memory, &names, error));
+    const field *names;
+    TRY(select_names(state, &names, error));
     TRY(items_parse(texts, kind, state->schema, state->memory, list, error));
     for (size_t i = 0; i < list->count; i++) {
         item *entry = &list->items[i], written = *entry;
         const item *selected;
-        TRY(find_selected(state, entry, kind, &names, &selected, error));
+        TRY(find_selected(state, entry, kind, names, &selected, error));
         if (!selected) {
             TRY(item_resolve(entry, state->schema, state->memory, error));
             continue;
@@ -131,14 +145,14 @@ static lks_status select_wanted(binder *state, choice *chosen, lks_error *error)
 
 static lks_status find_wanted(binder *state, choice *chosen, lks_error *error)
 {
-    field names;
-    TRY(names_of(&state->select, state->memory, &names, error));
+    const field *names;
+    TRY(select_names(state, &names, error));
     for (size_t i = 0; i < chosen->count; i++) {
         const field *named;
-        TRY(field_find_child(&names, chosen->wanted[i].name, &named, error));
+        TRY(field_find_child(names, chosen->wanted[i].name, &named, error));
         if (!named && !chosen->wanted[i].allow_missing)
-            return fail_unknown_column(&names, chosen->wanted[i].name, error);
-        chosen->items[i] = named ? (size_t)(named - names.children) : NO_COLUMN;
+            return fail_unknown_column(names, chosen->wanted[i].name, error);
+        chosen->items[i] = named ? (size_t)named->id : NO_COLUMN;
     }
     return LKS_OK;
 }
@@ -331,6 +345,7 @@ lks_status shape_bind(query_shape *shape, const query_spec *spec, const run_opti
                       lks_error *error)
 {
     *shape = (query_shape){0};
+    TRY(field_with_index(schema, memory, &schema, error));
     const bind_options binding = {.schema = schema,
                                   .partitions_ignore_case = partitions_ignore_case};
     TRY(predicate_bind(spec->filter, &binding, &shape->columns, memory, &shape->filter, error));

@@ -82,13 +82,12 @@ static void add_field(text_builder *out, const field *column)
 }
 
 /* Columns spelt alike stay too, since they decide which of a file's columns a name matches. */
-static bool is_needed(const query_run *run, const bool *is_named, size_t index)
+static void mark_with_namesakes(child_index *columns, const char *name, bool *is_named)
 {
-    const field *column = &run->table_schema->children[index];
-    bool is_alike = is_named[index];
-    for (size_t i = 0; !is_alike && i < run->shape.columns.count; i++)
-        is_alike = names_match_any_case(column->name, run->shape.columns.items[i].path[0]->name);
-    return is_alike;
+    child_search wanted = {.name = name, .in_any_case = true};
+    for (size_t place = child_index_first(columns, wanted); place != NO_CHILD;
+         place = child_index_next(columns, wanted, place))
+        is_named[place] = true;
 }
 
 typedef struct column_marks {
@@ -116,12 +115,13 @@ static lks_status choose_columns(splitter *state, lks_error *error)
     if (!marks.is_named || !kept)
         return FAIL_MEMORY(error);
     TRY(filter_visit_columns(run->spec.filter, mark_operand, &marks, error));
+    child_index columns = {.parent = all, .memory = &run->memory};
     for (size_t i = 0; i < run->shape.columns.count; i++)
-        marks.is_named[run->shape.columns.items[i].path[0] - all->children] = true;
+        mark_with_namesakes(&columns, run->shape.columns.items[i].path[0]->name, marks.is_named);
     state->schema = (field){.name = "", .type = TYPE_STRUCT, .children = kept};
     for (size_t i = 0; i < all->child_count; i++) {
         if (all->children[i].origin != ORIGIN_FILE_PATH &&
-            (run->spec.keeps_some || is_needed(run, marks.is_named, i)))
+            (run->spec.keeps_some || marks.is_named[i]))
             kept[state->schema.child_count++] = all->children[i];
     }
     return LKS_OK;

@@ -11,7 +11,8 @@
 const leaf_projection *file_plan_flat_leaf(const file_plan *plan, size_t slot)
 {
     const projection *column = &plan->layout->by_slot[slot];
-    return column->leaf_count == 1 && !type_is_nested(column->target->type) ? column->leaves : NULL;
+    bool is_flat = column->leaf_count == 1 && !type_is_nested(column->target->type);
+    return is_flat && !column->leaves->misfit ? column->leaves : NULL;
 }
 
 void bounds_to_target(bounds *known, const parquet_leaf *stored, const leaf_projection *leaf)

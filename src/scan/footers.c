@@ -39,8 +39,8 @@ static lks_status update_footer(const file_source *source, const scan_file *file
     if (is_version(*footer, object->info.version))
         return LKS_OK;
     parquet_footer *fresh;
-    lks_status status =
-        parquet_footer_read(object, source->context, source->cache_owner, watch, &fresh, error);
+    footer_options options = {source->cache_owner, false};
+    lks_status status = parquet_footer_read(object, source->context, options, watch, &fresh, error);
     if (status != LKS_OK)
         return store_blame(source->store, file->path, status, error);
     if (source->cache_owner)

@@ -1,8 +1,8 @@
 #include "table/managed.h"
 
+#include "column/json.h"
 #include "store/local.h"
 #include "store/local_system.h"
-#include "table/delta/json.h"
 #include "table/delta/text_index.h"
 #include "table/glob.h"
 #include "table/partition.h"

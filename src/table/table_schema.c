@@ -1,7 +1,10 @@
-/* The union of files' schemas. Footers are read on all threads, and merged in path order. */
+/* The union of files' schemas. Footers are read on all threads, and merged in path order.
+ * Where that leaves a column's type disputed, they are merged again, this time knowing in which
+ * files the column is wholly null. */
 #include "table/table.h"
 
-#include "column/merge.h"
+#include "scan/footers.h"
+#include "scan/null_columns.h"
 
 enum {
     FILES_PER_ROUND = 4096,
@@ -41,33 +44,55 @@ static lks_status read_footer(void *argument, size_t index, size_t worker, lks_e
     return LKS_OK;
 }
 
-static lks_status add_to_union(footer_survey *survey, const field *root, const scan_file *file,
-                               lks_error *error)
+static lks_status add_to_union(footer_survey *survey, const field *root, const null_map *nulls,
+                               const scan_file *file, lks_error *error)
 {
     const char *label = survey->source->store->label;
     const char *name =
         *label ? arena_format(survey->memory, "%s%s", label, file->path) : file->path;
     TRY_ALLOC(name, error);
-    return schema_union_add(&survey->all, root, name, error);
+    return schema_union_add_file(&survey->all, root, nulls, name, error);
+}
+
+static bool is_recent(const footer_survey *survey, const field *root)
+{
+    for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
+        if (survey->recent[i].root == root)
+            return true;
+    }
+    return false;
+}
+
+/* Takes the reference. */
+static void add_recent(footer_survey *survey, held_schema schema)
+{
+    held_schema *oldest = &survey->recent[survey->distinct_count++ % RECENT_SCHEMAS];
+    shared_release(oldest->holder);
+    *oldest = schema;
+}
+
+static void forget_recent(footer_survey *survey)
+{
+    for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
+        shared_release(survey->recent[i].holder);
+        survey->recent[i] = (held_schema){0};
+    }
 }
 
 /* Takes the reference in `found`, if the schema is new. */
 static lks_status note_schema(footer_survey *survey, held_schema *found, const scan_file *file,
                               lks_error *error)
 {
-    for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
-        if (survey->recent[i].root == found->root)
-            return LKS_OK;
-    }
+    if (is_recent(survey, found->root))
+        return LKS_OK;
     if (survey->distinct_count == 0)
         survey->first_file = file;
     if (survey->distinct_count == 1)
-        TRY(add_to_union(survey, survey->recent[0].root, survey->first_file, error));
+        TRY(add_to_union(survey, survey->recent[0].root, &(null_map){0}, survey->first_file,
+                         error));
     if (survey->distinct_count > 0)
-        TRY(add_to_union(survey, found->root, file, error));
-    held_schema *oldest = &survey->recent[survey->distinct_count++ % RECENT_SCHEMAS];
-    shared_release(oldest->holder);
-    *oldest = *found;
+        TRY(add_to_union(survey, found->root, &(null_map){0}, file, error));
+    add_recent(survey, *found);
     *found = (held_schema){0};
     return LKS_OK;
 }
@@ -88,6 +113,73 @@ static lks_status run_rounds(footer_survey *survey, file_list files, size_t widt
         }
     }
     return status;
+}
+
+/* The union that took every field to have values. */
+typedef struct first_union {
+    schema_union all;
+    child_index columns;
+} first_union;
+
+static bool is_disputed(first_union *first, const char *name)
+{
+    child_search wanted = {.name = name, .in_any_case = true};
+    size_t place = child_index_first(&first->columns, wanted);
+    while (place != NO_CHILD && !schema_union_is_disputed(&first->all, place))
+        place = child_index_next(&first->columns, wanted, place);
+    return place != NO_CHILD;
+}
+
+/* Once a file has had values in all its disputed columns, others of its schema add nothing. */
+static lks_status add_with_nulls(footer_survey *survey, first_union *first, null_search *search,
+                                 lks_error *error)
+{
+    parquet_schema *schema = search->footer->schema;
+    const field *root = &schema->root;
+    if (is_recent(survey, root))
+        return LKS_OK;
+    null_map nulls = {.children = ARENA_NEW(search->memory, null_map, root->child_count)};
+    TRY_ALLOC(nulls.children, error);
+    for (size_t i = 0; i < root->child_count; i++) {
+        if (is_disputed(first, root->children[i].name))
+            TRY(find_null_fields(search, i, &nulls.children[i], error));
+    }
+    if (!search->found_any) {
+        shared_retain(&schema->head);
+        add_recent(survey, (held_schema){&schema->head, root});
+    }
+    return add_to_union(survey, root, &nulls, search->file, error);
+}
+
+static lks_status merge_file_again(footer_survey *survey, first_union *first, const scan_file *file,
+                                   lks_error *error)
+{
+    store_object object;
+    parquet_footer *footer;
+    TRY(monitor_check(survey->watch, error));
+    TRY(footer_find(survey->source, file, survey->watch, &object, &footer, error));
+    store_object_close(&object);
+    arena scratch = {0};
+    null_search search = {survey->source, file, footer, survey->watch, &scratch, false};
+    lks_status status = add_with_nulls(survey, first, &search, error);
+    arena_free(&scratch);
+    shared_release(&footer->head);
+    return status;
+}
+
+static lks_status settle_disputes(footer_survey *survey, file_list files, lks_error *error)
+{
+    first_union first = {survey->all, {.parent = &first.all.root, .memory = survey->memory}};
+    bool is_any = false;
+    for (size_t i = 0; i < first.all.root.child_count; i++)
+        is_any |= schema_union_is_disputed(&first.all, i);
+    if (!is_any)
+        return LKS_OK;
+    forget_recent(survey);
+    survey->all = (schema_union){.memory = survey->memory};
+    for (size_t i = 0; i < files.count; i++)
+        TRY(merge_file_again(survey, &first, &files.items[i], error));
+    return LKS_OK;
 }
 
 /* One schema for all files is the usual case, and is borrowed: it may have thousands of columns. */
@@ -121,11 +213,12 @@ static lks_status union_of_files(table_files *chosen, file_list files, monitor *
         return FAIL_MEMORY(error);
     lks_status status = run_rounds(&survey, files, width, error);
     if (status == LKS_OK)
+        status = settle_disputes(&survey, files, error);
+    if (status == LKS_OK)
         status = take_result(&survey, chosen, result, error);
     for (size_t i = 0; i < width; i++)
         arena_absorb(memory, &survey.texts[i]);
-    for (size_t i = 0; i < RECENT_SCHEMAS; i++)
-        shared_release(survey.recent[i].holder);
+    forget_recent(&survey);
     return status;
 }
 

@@ -130,11 +130,6 @@ static uint8_t *end_of_values(const vector *out)
     return out->values.data + out->length * field_width(out->field);
 }
 
-static lks_status fail_too_wide(lks_error *error)
-{
-    return FAIL_CORRUPT(error, "a stored number is too large for its type");
-}
-
 /* Moves the wanted ones of a span of stored fixed-width values to `out`. */
 static lks_status emit_fixed(const parquet_leaf *leaf, const uint8_t *stored,
                              const selection *wanted, workspace *scratch, vector *out,
@@ -150,9 +145,8 @@ static lks_status emit_fixed(const parquet_leaf *leaf, const uint8_t *stored,
         scratch->kernels->gather(picked, stored, leaf->width, wanted->picks, wanted->count);
         stored = picked;
     }
-    if (stored == to || stored_convert(leaf, to, stored, wanted->count))
-        return LKS_OK;
-    return fail_too_wide(error);
+    return stored == to ? LKS_OK
+                        : stored_convert(leaf, out->field, to, stored, wanted->count, error);
 }
 
 static lks_status read_fixed(decoder *values, const selection *wanted, workspace *scratch,
@@ -196,7 +190,7 @@ static lks_status read_fixed_from_byte_arrays(decoder *values, const selection *
         if (leaf->width > 0 && stored.size != leaf->width)
             return decoder_fail(values, error);
         if (leaf->width == 0 && !stored_decimal(end_of_values(out) + i * width, width, stored))
-            return fail_too_wide(error);
+            return stored_fail_too_wide(error);
     }
     if (leaf->width == 0 || wanted->count == 0)
         return LKS_OK;
@@ -216,7 +210,8 @@ static lks_status check_text(const vector *out, size_t count, lks_error *error)
     for (size_t i = 1; i < count && offsets[i] < offsets[count]; i++)
         splits_character |= (bytes[offsets[i]] & 0xc0) == 0x80;
     if (splits_character || !out->kernels->is_utf8(bytes + offsets[0], size))
-        return FAIL_CORRUPT(error, "a string is not valid UTF-8");
+        return FAIL_CORRUPT(error, "a string is not valid UTF-8; to read its bytes, open the table "
+                                   "with a schema that declares the column binary");
     return LKS_OK;
 }
 
@@ -236,5 +231,5 @@ lks_status decoder_read(decoder *values, const selection *wanted, const vector *
     if (wanted->count == 0 || !type_is_variable(leaf->field->type))
         return read_fixed_from_byte_arrays(values, wanted, scratch, out, error);
     TRY(decoder_read_byte_arrays(values, wanted, scratch, out, error));
-    return leaf->field->type == TYPE_STRING ? check_text(out, wanted->count, error) : LKS_OK;
+    return out->field->type == TYPE_STRING ? check_text(out, wanted->count, error) : LKS_OK;
 }

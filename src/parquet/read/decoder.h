@@ -26,8 +26,9 @@ lks_status decoder_start(decoder *values, const parquet_leaf *leaf, encoding kin
 void decoder_free(decoder *values);
 
 /* Writes the wanted values, of a span of at most KERNEL_BLOCK, in place past the end of `out`,
- * which has the leaf's type and room for them. With `entries`, a page of codes gives their values;
- * `out` may then be coded by those entries. `out` may be NULL when none are wanted. */
+ * which has a type that the leaf decodes as, and room for them. With `entries`, a page of codes
+ * gives their values; `out` may then be coded by those entries. `out` may be NULL when none are
+ * wanted. */
 lks_status decoder_read(decoder *values, const selection *wanted, const vector *entries,
                         workspace *scratch, vector *out, lks_error *error);
 

@@ -156,6 +156,14 @@ static const uint8_t *pick_levels(const reading *call, const uint8_t *levels,
     return room;
 }
 
+static bool is_ever_defined(const parquet_node *node, const level_block *levels)
+{
+    bool is_defined = !levels->definitions;
+    for (size_t i = 0; i < levels->count && !is_defined; i++)
+        is_defined = levels->definitions[i] >= node->defined_at;
+    return is_defined;
+}
+
 /* Uses up `entries->span` level entries and their values, and appends the wanted ones. */
 static lks_status take_entries(const reading *call, const uint8_t *definitions,
                                const uint8_t *repetitions, const selection *entries)
@@ -170,6 +178,8 @@ static lks_status take_entries(const reading *call, const uint8_t *definitions,
     level_block levels = {pick_levels(call, definitions, entries, scratch->picked_definitions),
                           pick_levels(call, repetitions, entries, scratch->picked_repetitions),
                           entries->count};
+    if (plan->misfit && is_ever_defined(plan->misfit, &levels))
+        return FAIL(call->error, LKS_ERROR_SCHEMA, "%s", plan->misfit_message);
     TRY(assemble_parents(plan, call->reader->stored, &levels, scratch, call->column, call->error));
     if (!plan->target)
         return LKS_OK;
@@ -356,7 +366,7 @@ static lks_status read_rows(reading *call)
     size_t sample =
         call->reader->plan->target && count > KERNEL_BLOCK ? KERNEL_BLOCK / 2 : SIZE_MAX;
     const leaf_projection *plan = call->reader->plan;
-    if (!call->options.allow_codes && (!block || plan->steps[0].is_built))
+    if (plan->step_count > 0 && !call->options.allow_codes && (!block || plan->steps[0].is_built))
         TRY(vector_reserve(block ? call->column : values, count, call->error));
     while (call->rows_done < count || (block && is_in_wanted_row(call, block))) {
         TRY(block ? step_repeated(call, block) : step_flat(call));
@@ -391,6 +401,8 @@ lks_status leaf_read(leaf_reader *reader, const row_request *request, read_optio
     /* A required field has zeros, not nulls, where the struct around it is null. */
     if (plan->target && plan->steps[plan->step_count - 1].valid_at == 0)
         call.values->null_count = 0;
-    return status == LKS_OK ? LKS_OK
-                            : error_prefix(error, status, "column \"%s\"", reader->stored->path);
+    bool names_column = status == LKS_ERROR_SCHEMA && plan->misfit;
+    return status == LKS_OK || names_column
+               ? status
+               : error_prefix(error, status, "column \"%s\"", reader->stored->path);
 }

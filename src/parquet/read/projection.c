@@ -1,6 +1,7 @@
 #include "parquet/read/projection.h"
 
 #include "column/cast.h"
+#include "parquet/stored_value.h"
 #include "parquet/thrift.h"
 
 typedef struct descent {
@@ -11,87 +12,111 @@ typedef struct descent {
     lks_error *error;
 } descent;
 
-static const char *stored_name(const field *column)
+child_matcher match_children(const parquet_node *stored, const field *wanted, arena *memory)
 {
-    return column->stored_name ? column->stored_name : column->name;
+    return (child_matcher){
+        stored, wanted,
+        .stored_names = {.parent = stored->field, .key = KEY_NAME, .memory = memory},
+        .stored_ids = {.parent = stored->field, .key = KEY_ID, .memory = memory},
+        .wanted_names = {.parent = wanted, .key = KEY_STORED_NAME, .memory = memory}};
 }
 
-static bool sibling_spells(const field *parent, const char *name)
+static bool has_child(child_index *children, const char *name)
 {
-    for (size_t i = 0; parent && i < parent->child_count; i++) {
-        if (strcmp(stored_name(&parent->children[i]), name) == 0)
-            return true;
-    }
-    return false;
+    return children->parent &&
+           child_index_first(children, (child_search){.name = name}) != NO_CHILD;
 }
 
-/* The only child whose name differs from the wanted one by case alone. */
-static lks_status find_in_any_case(const parquet_node *stored, const field *wanted,
-                                   const field *parent, const parquet_node **found,
+/* The place of `child` among the children of `parent`, if it is one of them. */
+static size_t place_in(const field *parent, const field *child)
+{
+    size_t place = parent ? ((uintptr_t)child - (uintptr_t)parent->children) / sizeof *child : 0;
+    return parent && place < parent->child_count ? place : NO_CHILD;
+}
+
+/* The only child whose name differs from the wanted one by case alone, and is no other's. */
+static lks_status find_in_any_case(child_matcher *pairs, const field *wanted, size_t *found,
                                    lks_error *error)
 {
-    for (size_t i = 0; i < stored->field->child_count; i++) {
-        const char *name = stored->field->children[i].name;
-        if (!names_match_any_case(name, stored_name(wanted)) || sibling_spells(parent, name))
+    const field *stored = pairs->stored->field->children;
+    child_search search = {.name = field_stored_name(wanted), .in_any_case = true};
+    for (size_t i = child_index_first(&pairs->stored_names, search); i != NO_CHILD;
+         i = child_index_next(&pairs->stored_names, search, i)) {
+        if (has_child(&pairs->wanted_names, stored[i].name))
             continue;
-        if (*found)
+        if (*found != NO_CHILD)
             return FAIL(error, LKS_ERROR_SCHEMA, "column \"%s\" could be \"%s\" or \"%s\" here",
-                        wanted->name, (*found)->field->name, name);
-        *found = &stored->children[i];
+                        wanted->name, stored[*found].name, stored[i].name);
+        *found = i;
     }
     return LKS_OK;
 }
 
-/* Whether `parent` is a plain variant whose values this file keeps partly in `typed_value`. */
-static bool is_shredded(const parquet_node *stored, const field *parent)
+/* Columns that share a name pair in their order. If the file has more of them than the table,
+ * there is no telling which are meant. */
+static lks_status find_by_name(child_matcher *pairs, const field *wanted, size_t *found,
+                               lks_error *error)
 {
-    return parent && parent->child_count == 2 && sibling_spells(parent, "metadata") &&
-           sibling_spells(parent, "value") && sibling_spells(stored->field, "typed_value");
+    child_search search = {.name = field_stored_name(wanted)};
+    size_t own = place_in(pairs->wanted, wanted);
+    size_t stored = child_index_first(&pairs->stored_names, search);
+    size_t namesake = own == NO_CHILD ? own : child_index_first(&pairs->wanted_names, search);
+    *found = NO_CHILD;
+    if (stored == NO_CHILD)
+        return namesake == own ? find_in_any_case(pairs, wanted, found, error) : LKS_OK;
+    for (;;) {
+        *found = namesake == own ? stored : *found;
+        stored = child_index_next(&pairs->stored_names, search, stored);
+        if (stored == NO_CHILD)
+            return LKS_OK;
+        if (namesake != NO_CHILD)
+            namesake = child_index_next(&pairs->wanted_names, search, namesake);
+        if (namesake == NO_CHILD)
+            return FAIL(error, LKS_ERROR_SCHEMA,
+                        "more columns are called \"%s\" here than in the table", wanted->name);
+    }
 }
 
-lks_status project_child(const projector *finder, const parquet_node *stored, const field *wanted,
-                         const field *parent, size_t *hint, const parquet_node **found,
-                         lks_error *error)
+static lks_status find_by_id(const projector *finder, child_matcher *pairs, const field *wanted,
+                             size_t *found, lks_error *error)
 {
-    if (stored != &finder->schema->tree && is_shredded(stored, parent))
+    const field *stored = pairs->stored->field;
+    *found = child_index_first(&pairs->stored_ids, (child_search){.id = wanted->id});
+    bool has_ids = *found != NO_CHILD || pairs->stored != &finder->schema->tree;
+    for (size_t i = 0; i < stored->child_count && !has_ids; i++)
+        has_ids = stored->children[i].has_id;
+    return has_ids ? LKS_OK
+                   : FAIL(error, LKS_ERROR_SCHEMA,
+                          "the table maps columns by id, but this file has no field ids");
+}
+
+/* Whether the table has a plain variant whose values this file keeps partly in `typed_value`. */
+static bool is_shredded(child_matcher *pairs)
+{
+    return pairs->wanted && pairs->wanted->child_count == 2 &&
+           has_child(&pairs->wanted_names, "metadata") &&
+           has_child(&pairs->wanted_names, "value") &&
+           has_child(&pairs->stored_names, "typed_value");
+}
+
+lks_status project_child(const projector *finder, child_matcher *pairs, const field *wanted,
+                         const parquet_node **found, lks_error *error)
+{
+    if (pairs->stored != &finder->schema->tree && is_shredded(pairs))
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
                     "the variant column \"%s\" is shredded here, which lakesift cannot undo",
-                    parent->name);
-    bool by_id = finder->match_by_id && wanted->has_id;
-    bool has_ids = false;
-    size_t count = stored->field->child_count;
-    /* Of columns that share a name, each is found at its own place. */
-    size_t place =
-        parent ? ((uintptr_t)wanted - (uintptr_t)parent->children) / sizeof *wanted : count;
-    if (place < count && strcmp(stored->field->children[place].name, stored_name(wanted)) == 0)
-        *hint = place;
-    for (size_t tried = 0, i = *hint; tried < count; tried++, i++) {
-        i = i < count ? i : 0;
-        const field *child = &stored->field->children[i];
-        has_ids |= child->has_id;
-        if (by_id ? child->has_id && child->id == wanted->id
-                  : strcmp(child->name, stored_name(wanted)) == 0) {
-            *found = &stored->children[i];
-            *hint = i + 1;
-            return LKS_OK;
-        }
-    }
-    *found = NULL;
-    if (by_id && !has_ids && stored == &finder->schema->tree)
-        return FAIL(error, LKS_ERROR_SCHEMA,
-                    "the table maps columns by id, but this file has no field ids");
-    return by_id ? LKS_OK : find_in_any_case(stored, wanted, parent, found, error);
+                    pairs->wanted->name);
+    /* Files that share one schema lend its fields to the table. */
+    size_t place = place_in(pairs->stored->field, wanted);
+    if (place == NO_CHILD)
+        TRY(finder->match_by_id && wanted->has_id ? find_by_id(finder, pairs, wanted, &place, error)
+                                                  : find_by_name(pairs, wanted, &place, error));
+    *found = place == NO_CHILD ? NULL : &pairs->stored->children[place];
+    return LKS_OK;
 }
 
-static lks_status fail_mismatch(const descent *path, const parquet_node *stored,
-                                const field *target)
-{
-    return FAIL(path->error, LKS_ERROR_SCHEMA, "column \"%s\" is %s here, but %s in the table",
-                target->name, field_type_name(stored->field).text, field_type_name(target).text);
-}
-
-static lks_status add_leaf(descent *path, size_t depth, const parquet_node *stored,
-                           const field *target)
+/* Completes `leaf` with the first `depth` steps. */
+static lks_status add_leaf(descent *path, size_t depth, leaf_projection leaf)
 {
     arena *memory = path->finder->memory;
     path_step *steps = arena_copy(memory, path->steps, depth * sizeof *steps);
@@ -99,12 +124,34 @@ static lks_status add_leaf(descent *path, size_t depth, const parquet_node *stor
     for (size_t i = 0; i < depth; i++)
         steps[i].is_built = i >= path->built;
     path->built = depth;
-    leaf_projection leaf = {stored->first_leaf, steps, depth, target,
-                            target && !field_same_type(stored->field, target)};
-    if (leaf.needs_cast && !cast_is_possible(stored->field, target))
-        return fail_mismatch(path, stored, target);
+    leaf.steps = steps;
+    leaf.step_count = depth;
     TRY_PUSH(memory, path->result->leaves, path->result->leaf_count, leaf, path->error);
     return LKS_OK;
+}
+
+/* Nulls fit any type, and the levels of one leaf show whether a field has anything else. */
+static lks_status add_misfit(descent *path, size_t depth, const parquet_node *stored,
+                             const field *target)
+{
+    const char *message = arena_format(
+        path->finder->memory, "column \"%s\" is %s here, but %s in the table", target->name,
+        field_type_name(stored->field).text, field_type_name(target).text);
+    TRY_ALLOC(message, path->error);
+    return add_leaf(
+        path, depth,
+        (leaf_projection){.leaf = stored->first_leaf, .misfit = stored, .misfit_message = message});
+}
+
+static lks_status project_leaf(descent *path, size_t depth, const parquet_node *stored,
+                               const field *target)
+{
+    bool needs_cast = !stored_decodes_as(&path->finder->schema->leaves[stored->first_leaf], target);
+    if (needs_cast && !cast_is_possible(stored->field, target))
+        return add_misfit(path, depth, stored, target);
+    return add_leaf(
+        path, depth + 1,
+        (leaf_projection){.leaf = stored->first_leaf, .target = target, .needs_cast = needs_cast});
 }
 
 static lks_status project_node(descent *path, size_t depth, size_t child,
@@ -113,12 +160,11 @@ static lks_status project_node(descent *path, size_t depth, size_t child,
 static lks_status project_children(descent *path, size_t depth, const parquet_node *stored,
                                    const field *target, bool by_position)
 {
-    size_t hint = 0;
+    child_matcher pairs = match_children(stored, target, path->finder->memory);
     for (size_t i = 0; i < target->child_count; i++) {
         const parquet_node *found = i < stored->field->child_count ? &stored->children[i] : NULL;
         if (!by_position)
-            TRY(project_child(path->finder, stored, &target->children[i], target, &hint, &found,
-                              path->error));
+            TRY(project_child(path->finder, &pairs, &target->children[i], &found, path->error));
         TRY(project_node(path, depth, i, found, &target->children[i], target->type == TYPE_MAP));
     }
     return LKS_OK;
@@ -135,14 +181,15 @@ static lks_status project_node(descent *path, size_t depth, size_t child,
     path->steps[depth] = (path_step){stored, child, false, has_nulls ? stored->defined_at : 0};
     path->built = MIN(path->built, depth);
     if (!type_is_nested(target->type) && !type_is_nested(stored->field->type))
-        return add_leaf(path, depth + 1, stored, target);
+        return project_leaf(path, depth, stored, target);
     if (target->type != stored->field->type)
-        return fail_mismatch(path, stored, target);
+        return add_misfit(path, depth, stored, target);
     size_t leaves_before = path->result->leaf_count;
     TRY(project_children(path, depth + 1, stored, target,
                          by_position || target->type != TYPE_STRUCT));
-    return path->result->leaf_count > leaves_before ? LKS_OK
-                                                    : add_leaf(path, depth + 1, stored, NULL);
+    return path->result->leaf_count > leaves_before
+               ? LKS_OK
+               : add_leaf(path, depth + 1, (leaf_projection){.leaf = stored->first_leaf});
 }
 
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
@@ -156,41 +203,58 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
     path.built = 0;
     path.error = error;
     const parquet_node *stored = &finder->schema->tree;
-    for (size_t i = 0; i < column->depth && stored && stored->field->type != TYPE_NULL; i++) {
-        const field *parent = i > 0 ? column->path[i - 1] : finder->table_schema;
+    if (!finder->columns.stored)
+        finder->columns = match_children(stored, finder->table_schema, finder->memory);
+    child_matcher *pairs = &finder->columns;
+    TRY(project_child(finder, pairs, column->path[0], &stored, error));
+    for (size_t i = 1; i < column->depth && stored && stored->field->type != TYPE_NULL; i++) {
         if (stored->field->type != TYPE_STRUCT)
-            return fail_mismatch(&path, stored, parent);
-        TRY(project_child(finder, stored, column->path[i], parent,
-                          i > 0 ? &(size_t){0} : &finder->hint, &stored, error));
+            return add_misfit(&path, 0, stored, column->path[i - 1]);
+        if (!pairs->inner)
+            TRY_ALLOC(pairs->inner = ARENA_NEW(finder->memory, child_matcher, 1), error);
+        pairs = pairs->inner;
+        if (pairs->stored != stored || pairs->wanted != column->path[i - 1])
+            *pairs = match_children(stored, column->path[i - 1], finder->memory);
+        TRY(project_child(finder, pairs, column->path[i], &stored, error));
     }
     return project_node(&path, 0, 0, stored, result->target, false);
 }
 
-static bool is_built(const projection *column, const size_t *children, size_t depth)
+/* A walk over a column's vectors, which meets them in the order of the column's leaves. */
+typedef struct completion {
+    const leaf_projection *next, *end;
+    size_t *children; /* the way to the present vector */
+} completion;
+
+/* Whether the present vector, which is `depth` steps down, is on the way to a leaf. */
+static bool is_built(completion *walk, size_t depth)
 {
-    for (size_t i = 0; i < column->leaf_count; i++) {
-        const leaf_projection *leaf = &column->leaves[i];
-        size_t same = 1;
-        while (same < MIN(depth, leaf->step_count) && leaf->steps[same].child == children[same])
+    for (; walk->next < walk->end; walk->next++) {
+        const leaf_projection *leaf = walk->next;
+        size_t common = MIN(depth, leaf->step_count);
+        size_t same = MIN(common, 1);
+        while (same < common && leaf->steps[same].child == walk->children[same])
             same++;
         if (same == depth)
             return true;
+        if (same < common && leaf->steps[same].child > walk->children[same])
+            return false;
     }
     return false;
 }
 
-static lks_status complete_node(const projection *column, size_t *children, size_t depth,
-                                vector *values, size_t slots, lks_error *error)
+static lks_status complete_node(completion *walk, size_t depth, vector *values, size_t slots,
+                                lks_error *error)
 {
-    if (values->length < slots && !is_built(column, children, depth))
+    if (values->length < slots && !is_built(walk, depth))
         return vector_append_nulls(values, slots - values->length, error);
     if (values->length != slots)
         return FAIL_CORRUPT(error, "its fields disagree on the number of values");
     if (values->field->type == TYPE_LIST || values->field->type == TYPE_MAP)
         slots = (size_t)vector_offsets(values)[values->length];
     for (size_t i = 0; i < values->child_count && depth <= (size_t)2 * MAX_SCHEMA_DEPTH; i++) {
-        children[depth] = i;
-        TRY(complete_node(column, children, depth + 1, &values->children[i], slots, error));
+        walk->children[depth] = i;
+        TRY(complete_node(walk, depth + 1, &values->children[i], slots, error));
     }
     if (values->field->type == TYPE_MAP && values->children->children[0].null_count > 0)
         return FAIL_CORRUPT(error, "a map has a null key");
@@ -201,5 +265,7 @@ lks_status projection_complete(const projection *column, vector *values, size_t 
                                lks_error *error)
 {
     size_t children[2 * MAX_SCHEMA_DEPTH + 2];
-    return complete_node(column, children, 1, values, rows, error);
+    completion walk = {.next = column->leaves, .children = children};
+    walk.end = column->leaf_count > 0 ? column->leaves + column->leaf_count : walk.next;
+    return complete_node(&walk, 1, values, rows, error);
 }

@@ -20,6 +20,11 @@ typedef struct leaf_projection {
     size_t step_count;
     const field *target; /* of the values; NULL when the leaf is read for its levels alone */
     bool needs_cast;
+
+    /* For a field below the last step whose type the table's cannot hold. It reads as nulls, and
+     * this is the failure for a row in which it is not null. */
+    const parquet_node *misfit;
+    const char *misfit_message;
 } leaf_projection;
 
 typedef struct projection {
@@ -28,18 +33,28 @@ typedef struct projection {
     size_t leaf_count;
 } projection;
 
+/* Pairs the children of a struct of the table with those of a stored one. */
+typedef struct child_matcher {
+    const parquet_node *stored;
+    const field *wanted; /* optional */
+    child_index stored_names, stored_ids, wanted_names;
+    struct child_matcher *inner; /* of the child that a path last went through */
+} child_matcher;
+
+/* Zero it, then set the first four members. */
 typedef struct projector {
     const parquet_schema *schema;
     const field *table_schema; /* optional; a name that one of its columns spells is no other's */
     bool match_by_id;
     arena *memory;
-    size_t hint; /* where to look first, since columns are mostly asked for in order */
+    child_matcher columns;
 } projector;
 
-/* Finds `wanted`, a child of `parent`, among the children of a stored struct, or gives NULL. */
-lks_status project_child(const projector *finder, const parquet_node *stored, const field *wanted,
-                         const field *parent, size_t *hint, const parquet_node **found,
-                         lks_error *error);
+child_matcher match_children(const parquet_node *stored, const field *wanted, arena *memory);
+
+/* Finds `wanted` among the children of the stored struct, or gives NULL. */
+lks_status project_child(const projector *finder, child_matcher *pairs, const field *wanted,
+                         const parquet_node **found, lks_error *error);
 
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
                           lks_error *error);

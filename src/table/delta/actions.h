@@ -2,9 +2,9 @@
 #ifndef LKS_TABLE_DELTA_ACTIONS_H
 #define LKS_TABLE_DELTA_ACTIONS_H
 
+#include "column/json.h"
 #include "table/delta/commit_metrics.h"
 #include "table/delta/file_set.h"
-#include "table/delta/json.h"
 #include "table/delta/log_files.h"
 #include "table/delta/spelling.h"
 

@@ -339,3 +339,18 @@ lks_status definition_read(const json *protocol, const json *metadata, arena *me
         (table_definition){.matching = reader.mapping == MAPPING_ID ? MATCH_BY_ID : MATCH_BY_NAME};
     return read_schema(&reader, metadata, result);
 }
+
+static void use_nanoseconds(const field *parent)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        field *column = &parent->children[i];
+        if (column->type == TYPE_TIMESTAMP && column->origin == ORIGIN_DATA)
+            column->unit = UNIT_NANO;
+        use_nanoseconds(column);
+    }
+}
+
+void definition_use_nanoseconds(table_definition *definition)
+{
+    use_nanoseconds(definition->schema);
+}

@@ -2,7 +2,7 @@
 #ifndef LKS_TABLE_DELTA_DELETION_VECTOR_H
 #define LKS_TABLE_DELTA_DELETION_VECTOR_H
 
-#include "table/delta/json.h"
+#include "column/json.h"
 #include "table/delta/spelling.h"
 #include "table/table.h"
 

@@ -12,7 +12,7 @@
 #define DECIMAL_EXACT_BELOW 100000000000000
 enum { LAST_EXACT_POWER_OF_TEN = 22 };
 
-enum { MICROS_PER_MILLI = 1000, MICROS_PER_MINUTE = 60 * 1000 * 1000 };
+enum { DAYS_BEFORE_1973 = 1096 };
 
 /* Writers cut a long maximum, and some then add one of these to lift it above the real one, which
  * fails when the next character was higher still. `?` is what half a surrogate pair becomes. */
@@ -42,14 +42,14 @@ static lks_status set_string_max(file_bounds *cell, lks_bytes text, arena *texts
 
 /* Bounds may be cut to milliseconds. Spark writes them with the zone's offset, cut to minutes, and
  * zones had offsets with seconds until 1972. */
-static int128 timestamp_slack(int128 micros, bool is_max)
+static int128 timestamp_slack(int128 bound, time_unit unit, bool is_max)
 {
-    const int128 start_of_1973 = (int128)1096 * SECONDS_PER_DAY * 1000 * 1000;
-    if ((int64_t)micros % MICROS_PER_MILLI != 0)
-        return 0;
-    if (micros < start_of_1973)
-        return MICROS_PER_MINUTE;
-    return is_max ? MICROS_PER_MILLI - 1 : 0;
+    int64_t second = units_per_second(unit);
+    if ((int64_t)bound % (second / 1000) != 0)
+        return is_max ? second / 1000000 - 1 : 0;
+    if (bound < (int128)DAYS_BEFORE_1973 * SECONDS_PER_DAY * second)
+        return (int128)60 * second;
+    return is_max ? second / 1000 - 1 : 0;
 }
 
 static int128 decimal_slack(int128 unscaled, int scale)
@@ -87,7 +87,7 @@ lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, v
     if (column->type == TYPE_STRING && is_max)
         return set_string_max(cell, bound.bytes, texts, error);
     if (column->type == TYPE_TIMESTAMP)
-        bound.integer += direction * timestamp_slack(bound.integer, is_max);
+        bound.integer += direction * timestamp_slack(bound.integer, column->unit, is_max);
     if (column->type == TYPE_FLOAT64)
         bound.real = widen_double(bound.real, is_max);
     if (column->type == TYPE_DECIMAL128) {

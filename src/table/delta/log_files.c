@@ -1,6 +1,6 @@
 #include "table/delta/log_files.h"
 
-#include "table/delta/json.h"
+#include "column/json.h"
 #include "table/delta/path.h"
 
 #include <inttypes.h>

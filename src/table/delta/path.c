@@ -1,7 +1,7 @@
 #include "table/delta/path.h"
 
+#include "column/json.h"
 #include "store/resolve_uri.h"
-#include "table/delta/json.h"
 
 #include <stdlib.h>
 

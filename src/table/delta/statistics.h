@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_DELTA_STATISTICS_H
 #define LKS_TABLE_DELTA_STATISTICS_H
 
+#include "column/json.h"
 #include "table/delta/file_set.h"
-#include "table/delta/json.h"
 
 /* A value without its kind, which the column gives. */
 typedef union compact_value {

@@ -1,6 +1,6 @@
 #include "table/delta/text_index.h"
 
-#include "table/delta/json.h"
+#include "column/json.h"
 
 #include <stdlib.h>
 #include <xxhash.h>

@@ -1,6 +1,6 @@
 /* JSON documents as trees, parsed by yajl. Numbers stay text, so they keep all their digits. */
-#ifndef LKS_TABLE_DELTA_JSON_H
-#define LKS_TABLE_DELTA_JSON_H
+#ifndef LKS_COLUMN_JSON_H
+#define LKS_COLUMN_JSON_H
 
 #include "column/vector.h"
 

@@ -1,4 +1,4 @@
-#include "table/delta/json.h"
+#include "column/json.h"
 
 #include <inttypes.h>
 #include <setjmp.h>
