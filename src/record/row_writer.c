@@ -96,6 +96,7 @@ lks_status lks_row_writer_open(lks_row_writer **writer, const char *uri, const l
                                const lks_registry *registry, const lks_write_options *options,
                                lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     TRY_ALLOC(*writer = calloc(1, sizeof **writer), error);
     (*writer)->registry = registry;
     return close_on_failure(writer, open_for_mapping(*writer, uri, mapping, options, error));
@@ -106,6 +107,7 @@ lks_status lks_row_writer_open_fields(lks_row_writer **writer, const char *uri,
                                       const lks_registry *registry,
                                       const lks_write_options *options, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     lks_row_writer *self = *writer = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     self->registry = registry;
@@ -180,6 +182,8 @@ static lks_status append_one_by_one(lks_row_writer *self, const uint8_t *rows, s
 lks_status lks_row_writer_add(lks_row_writer *writer, const void *rows, const lks_mapping *mapping,
                               size_t count, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
+    TRY_GIVEN_ARRAY(rows, count, error);
     TRY(check_even(writer, error));
     TRY(bind_rows(writer, mapping, error));
     for (size_t first = 0; first < count; first += BLOCK_ROWS) {
@@ -218,6 +222,9 @@ static lks_status append_column(lks_row_writer *self, const field *column, const
 lks_status lks_row_writer_add_column(lks_row_writer *writer, const char *column, const void *values,
                                      const lks_c_type *type, size_t count, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
+    TRY_GIVEN(column, error);
+    TRY_GIVEN_ARRAY(values, count, error);
     const field *found;
     TRY(writer_check(writer->writer, error));
     TRY(field_find_child(&writer->schema, column, &found, error));
@@ -236,11 +243,12 @@ lks_status lks_row_writer_add_column(lks_row_writer *writer, const char *column,
 
 uint64_t lks_row_writer_count(const lks_row_writer *writer)
 {
-    return writer->flushed_rows + writer->pending.row_count;
+    return writer ? writer->flushed_rows + writer->pending.row_count : 0;
 }
 
 lks_status lks_row_writer_end_row_group(lks_row_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     TRY(flush(writer, error));
     return lks_writer_end_row_group(writer->writer, error);
 }
@@ -248,17 +256,20 @@ lks_status lks_row_writer_end_row_group(lks_row_writer *writer, lks_error *error
 lks_status lks_row_writer_set_metadata(lks_row_writer *writer, const char *key, const char *text,
                                        lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     return lks_writer_set_metadata(writer->writer, key, text, error);
 }
 
 lks_status lks_row_writer_commit(lks_row_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     TRY(flush(writer, error));
     return lks_writer_commit(writer->writer, error);
 }
 
 lks_status lks_row_writer_finish(lks_row_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     TRY(flush(writer, error));
     return lks_writer_finish(writer->writer, error);
 }
