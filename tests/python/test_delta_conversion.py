@@ -99,7 +99,8 @@ def test_an_ordinary_table_is_pruned_by_its_log(tmp_path, how):
     write_deltalake(tmp_path, rows, mode="append")
     carry_on(tmp_path, how)
     for where in ["id = 10", "s = 'b'"]:
-        assert files_left(tmp_path, where) == 1
+        query = lakesift.open(tmp_path).query(where=where)
+        assert (len(pa.table(query)), query.stats()["files_opened"]) == (1, 1)
 
 
 def test_the_first_commit_outweighs_the_dates_of_files(tmp_path):

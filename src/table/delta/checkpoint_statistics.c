@@ -12,6 +12,7 @@ enum { BOUND_MIN, BOUND_MAX, BOUND_NULLS, OUTPUTS_PER_COLUMN };
 typedef struct statistics_scan {
     file_set *files;
     statistics_work *work;
+    monitor uncounted; /* a checkpoint's row groups and pages are not the query's */
     arena memory;
     column_set columns;
     scan_file *parts;
@@ -142,7 +143,6 @@ static lks_status read_batches(statistics_scan *self, scan *running, lks_error *
     return LKS_OK;
 }
 
-/* The scan gets no monitor, as a checkpoint's row groups and pages are not the query's. */
 static lks_status run_scan(statistics_scan *self, size_t column_count, lks_error *error)
 {
     scan_output *outputs = ARENA_NEW(&self->memory, scan_output, column_count);
@@ -155,7 +155,8 @@ static lks_status run_scan(statistics_scan *self, size_t column_count, lks_error
                             .columns = &(column_set){self->columns.items, column_count},
                             .outputs = outputs,
                             .output_count = column_count,
-                            .limit = NO_LIMIT};
+                            .limit = NO_LIMIT,
+                            .watch = &self->uncounted};
     scan *running = NULL;
     TRY(scan_open(&running, &request, error));
     lks_status status = read_batches(self, running, error);
@@ -186,7 +187,10 @@ static lks_status read_either_form(statistics_scan *self, lks_error *error)
 lks_status checkpoint_read_statistics(file_set *files, statistics_work *work, lks_error *error)
 {
     statistics_scan self = {.files = files, .work = work};
+    monitor_init(&self.uncounted);
+    self.uncounted.outer = work->request.watch;
     lks_status status = read_either_form(&self, error);
+    monitor_destroy(&self.uncounted);
     arena_free(&self.memory);
     return status;
 }

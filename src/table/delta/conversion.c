@@ -118,12 +118,16 @@ static lks_status find_adopted(table_origin *origin, monitor *watch, lks_error *
 {
     if (origin->adopted)
         return LKS_OK;
-    action_reader reader = {.table = origin->table, .watch = watch};
+    monitor uncounted; /* the log's files are not among the query's figures */
+    monitor_init(&uncounted);
+    uncounted.outer = watch;
+    action_reader reader = {.table = origin->table, .watch = &uncounted};
     log_actions actions = {0};
     lks_status status = read_first_commit(origin, &reader, &actions, error);
     if (status == LKS_OK || delta_may_go_around(status))
         status = table_origin_learn(origin, status == LKS_OK ? &actions : NULL, error);
     action_reader_free(&reader);
+    monitor_destroy(&uncounted);
     return status;
 }
 
