@@ -10,7 +10,7 @@ from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 
 import lakesift
 import parquet_bytes as raw
-from delta_tables import Log, ids, metadata, protocol
+from delta_tables import Log, ids, lines, metadata, protocol
 
 WAYS = ["commit", "checkpoint", "cleaned", "compaction", "restore", "restore and checkpoint"]
 SPARK_NAME = "part-00000-0b7c5a1e-93d4-4c3e-8f51-2a6d7e9b4c10-c000.snappy.parquet"
@@ -114,3 +114,15 @@ def test_the_first_commit_outweighs_the_dates_of_files(tmp_path):
     assert files_left(tmp_path, "id = 1") == 1
     log.clean(1)
     assert files_left(tmp_path, "id = 1") == 3
+
+
+@pytest.mark.parametrize(("operation", "left"), [("WRITE", 1), ("CONVERT", 200)])
+def test_a_long_first_commit_is_judged_by_its_operation(tmp_path, operation, left):
+    log = Log(tmp_path, protocol(), metadata({"id": "long"}))
+    bounds = [{"minValues": {"id": n}, "maxValues": {"id": n}} for n in range(200)]
+    adds = [log.add({"id": [n]}, stats=stats) for n, stats in enumerate(bounds)]
+    log.path(0).write_text(
+        lines([{"commitInfo": {"operation": operation}}, *log.definition, *adds])
+    )
+    log.checkpoint(log.definition + adds)
+    assert files_left(tmp_path, "id = 1") == left

@@ -82,13 +82,15 @@ lks_status table_origin_learn(table_origin *origin, const log_actions *first_com
 static lks_status first_line_clears(action_reader *reader, const store_object *commit, bool *clears,
                                     lks_error *error)
 {
-    size_t size = (size_t)MIN(commit->info.size, (uint64_t)ROOM_FOR_FIRST_LINE);
+    size_t size = ROOM_FOR_FIRST_LINE;
+    if (commit->info.size <= size)
+        return LKS_OK; /* it is as cheap to read whole */
     TRY(buffer_reserve(&reader->bytes, reader->table->source.context->memory, size, 0, error));
     lks_range start = {0, size, reader->bytes.data};
     TRY(store_blame(commit->store, commit->path,
                     store_object_read(commit, &start, 1, reader->watch, error), error));
     const char *text = (const char *)reader->bytes.data;
-    const char *end = size > 0 ? memchr(text, '\n', size) : NULL;
+    const char *end = memchr(text, '\n', size);
     const json *line = NULL, *info = NULL;
     if (end && json_parse(&reader->json, (lks_str){text, (size_t)(end - text)}, NULL, &line,
                           NULL) == LKS_OK)

@@ -111,8 +111,11 @@ static void a_long_remote_log_is_entered_at_its_last_checkpoint(void **state)
     put(self, 1100, CHECKPOINT, DEFINITION);
     store_put(self->memory, "t/_delta_log/_last_checkpoint", hint, strlen(hint));
     CHECK_OK(lks_table_open(&table, "t", &self->options, &error));
-    check_count(table, "id > 0", 20);
     assert_int_equal(counted_calls(self->options.store, CALL_READ, ".json"), 3);
+    /* Bounds also need the first commit, once. */
+    check_count(table, "id > 0", 20);
+    check_count(table, "id > 1101", 10);
+    assert_int_equal(counted_calls(self->options.store, CALL_READ, ".json"), 4);
     assert_int_equal(counted_calls(self->options.store, CALL_READ, "_last_checkpoint"), 1);
     lks_table_close(table);
 }
@@ -143,8 +146,11 @@ static lks_status open_and_look(const fixture *self, lks_error *error)
     lks_status status = lks_table_open(&table, "t", &self->options, error);
     if (status == LKS_OK)
         status = lks_table_refresh(table, error);
+    uint64_t rows = 0;
+    if (status == LKS_OK)
+        status = count(table, "id >= 0", &rows, error);
     if (status == LKS_OK) {
-        check_count(table, "id >= 0", 30);
+        assert_int_equal(rows, 30);
         status = lks_table_history(table, 0, &stream, error);
     }
     if (status == LKS_OK)
