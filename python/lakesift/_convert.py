@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import importlib.util
 
-from lakesift import _native
+from lakesift import _keys, _native
 from lakesift._errors import SchemaError
 
 TYPE_CHECKING = False
@@ -35,6 +35,7 @@ class _Stream:
 
 def to_pylist(rows: pyarrow.Table) -> list[dict[str, Any]]:
     _check_times(rows, "Python", _lost_in_python)
+    rows = _keys.with_distinct_fields(rows).rename_columns(_keys.distinct(rows.column_names))
     result: list[dict[str, Any]] = rows.to_pylist()
     return result
 
@@ -44,6 +45,7 @@ def to_pandas(rows: pyarrow.Table, options: dict[str, Any]) -> pandas.DataFrame:
     import pandas
     import pyarrow
 
+    rows = _keys.with_distinct_fields(rows)
     choose = options.get("types_mapper") or (lambda _: None)
     categories = options.get("categories") or ()
     ours = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lakesift import _keys, _native, _options
+from lakesift import _native, _options
 from lakesift._errors import Error
 from lakesift._schema import Schema, describe
 from lakesift._warnings import with_warnings
@@ -61,16 +61,19 @@ class Rows:
         return self._read(lambda rows: _convert.to_polars(rows.__arrow_c_stream__()))
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
-        """All the rows as a pandas DataFrame. Needs pyarrow, whose ``to_pandas`` gets `options`."""
-        return _keys.with_distinct_fields(self.to_arrow()).to_pandas(**options)
+        """All the rows as a pandas DataFrame. Needs pyarrow, whose ``to_pandas`` gets `options`.
+
+        A column of 64-bit integers that has nulls is ``Int64`` or ``UInt64``, not float.
+        """
+        from lakesift import _convert
+
+        return _convert.to_pandas(self.to_arrow(), options)
 
     def to_pylist(self) -> list[dict[str, Any]]:
         """All the rows as dictionaries. A repeated name gets a number: ``v_1``. Needs pyarrow."""
-        table = _keys.with_distinct_fields(self.to_arrow())
-        rows: list[dict[str, Any]] = table.rename_columns(
-            _keys.distinct(table.column_names)
-        ).to_pylist()
-        return rows
+        from lakesift import _convert
+
+        return _convert.to_pylist(self.to_arrow())
 
     def _read(self, consumer: Callable[[Rows], Result]) -> Result:
         try:

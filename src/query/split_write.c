@@ -329,6 +329,8 @@ static lks_status make_splits(splitter *state, const lks_split_options *options,
 lks_status lks_query_split(lks_query *query, const lks_split_options *options, lks_split **splits,
                            size_t *count, lks_error *error)
 {
+    TRY_GIVEN(splits, error);
+    TRY_GIVEN(count, error);
     splitter state = {0};
     *splits = NULL;
     *count = 0;
