@@ -4,6 +4,7 @@
 
 #include "lakesift/arrow.h"
 #include "lakesift/context.h"
+#include "lakesift/stats.h"
 #include "lakesift/store.h"
 #include "lakesift/value.h"
 
@@ -28,6 +29,11 @@ typedef struct lks_table_options {
     const char *const *index_columns; /* columns that get a value index on first use */
     size_t index_column_count;
     const char *index_folder; /* where stored indexes are; NULL is `_lakesift/` under the table */
+
+    /* Called as a query's is, while the table is being opened, and in lks_table_refresh and
+     * lks_table_schema. It gets `requests` and `bytes_read`. Returning false cancels that call. */
+    lks_progress_callback on_progress;
+    void *progress_argument; /* must outlive those calls */
     void *reserved[8];
 } lks_table_options;
 

@@ -124,10 +124,16 @@ static int schema_argument(PyObject *capsule, void *schema)
     return capsule == Py_None || *result != NULL;
 }
 
+/* A table is opened by one thread, and may be refreshed by another. */
+static bool check_own_signals(void *Py_UNUSED(argument), const lks_stats *stats)
+{
+    return check_signals(this_thread(), stats);
+}
+
 /* `data` is None, a file's bytes, or the stream of a catalog's files. */
 static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    lks_table_options options = {0};
+    lks_table_options options = {.on_progress = check_own_signals};
     string_list uris = {0}, storage = {0}, index = {0};
     PyObject *data, *table = NULL;
     int is_list, has_version, ignore_case;

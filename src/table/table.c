@@ -146,17 +146,59 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
     return locate(table, uri, error);
 }
 
+/* Watches a call on a table, which no query's monitor covers. The work gets `inner`, as a scan in
+ * it may claim its monitor for another thread, and the caller's callback must stay on this one. */
+typedef struct table_call {
+    const lks_table *table;
+    monitor outer, inner;
+} table_call;
+
+static bool report_progress(void *argument, const lks_stats *unused)
+{
+    (void)unused;
+    table_call *call = argument;
+    const lks_table_options *options = &call->table->options;
+    lks_stats all;
+    monitor_read(&call->inner, &all);
+    return options->on_progress(
+        options->progress_argument,
+        &(lks_stats){.requests = all.requests, .bytes_read = all.bytes_read});
+}
+
+static monitor *begin_call(table_call *call, const lks_table *table)
+{
+    call->table = table;
+    monitor_init(&call->outer);
+    monitor_init(&call->inner);
+    call->outer.on_progress = report_progress;
+    call->outer.progress_argument = call;
+    call->inner.outer = &call->outer;
+    return table->options.on_progress ? &call->inner : NULL;
+}
+
+/* A callback that has said no is obeyed even if the work ended meanwhile. */
+static lks_status end_call(table_call *call, lks_status status, lks_error *error)
+{
+    if (call->outer.stopped)
+        status = FAIL(error, LKS_ERROR_CANCELLED, "%s: reading the table was cancelled",
+                      call->table->uri);
+    monitor_destroy(&call->inner);
+    monitor_destroy(&call->outer);
+    return status;
+}
+
 static lks_status finish_opening(lks_table **table, lks_status status, snapshot_opener open,
                                  void *argument, lks_error *error)
 {
-    snapshot *first = NULL;
     if (status == LKS_OK) {
+        table_call call;
+        snapshot *first = NULL;
         (*table)->read_nanos = os_monotonic_nanos();
-        status = open(*table, argument, NULL, &first, error);
+        status = open(*table, argument, begin_call(&call, *table), &first, error);
+        (*table)->current = status == LKS_OK ? first : NULL;
+        status = end_call(&call, status, error);
     }
-    if (status == LKS_OK) {
-        (*table)->current = first;
-    } else {
+    if (status != LKS_OK) {
         lks_table_close(*table);
         *table = NULL;
     }
@@ -285,7 +327,8 @@ lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error)
 
 lks_status lks_table_refresh(lks_table *table, lks_error *error)
 {
-    return table_refresh(table, NULL, error);
+    table_call call;
+    return end_call(&call, table_refresh(table, begin_call(&call, table), error), error);
 }
 
 lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error)
@@ -316,23 +359,32 @@ shared *table_attachment(lks_table *table, shared *offer)
     return attachment;
 }
 
-lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_error *error)
+static lks_status export_schema(lks_table *table, monitor *watch, struct ArrowSchema *schema,
+                                lks_error *error)
 {
     snapshot *current;
-    TRY(table_snapshot(table, NULL, &current, error));
+    TRY(table_snapshot(table, watch, &current, error));
     arena memory = {0};
     table_files all = {0};
     const field *columns = current->schema;
     lks_status status = LKS_OK;
     if (!current->schema_is_complete || current->operations->explore) {
-        status = table_choose_files(table, &(table_request){0}, &memory, &all, error);
+        status = table_choose_files(table, &(table_request){.watch = watch}, &memory, &all, error);
         if (status == LKS_OK)
-            status = table_files_schema(&all, SCHEMA_OF_CHOSEN, NULL, &memory, &columns, error);
+            status = table_files_schema(&all, SCHEMA_OF_CHOSEN, watch, &memory, &columns, error);
     }
+    if (status == LKS_OK)
+        status = monitor_check(watch, error);
     if (status == LKS_OK)
         status = arrow_export_schema(columns, schema, error);
     table_files_release(&all);
     shared_release(&current->head);
     arena_free(&memory);
     return status;
+}
+
+lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_error *error)
+{
+    table_call call;
+    return end_call(&call, export_schema(table, begin_call(&call, table), schema, error), error);
 }
