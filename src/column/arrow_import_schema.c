@@ -1,6 +1,7 @@
 /* From an ArrowSchema to a field and its layout. */
 #include "column/arrow_import.h"
 
+#include "base/bytes.h"
 #include "column/arrow_export.h"
 
 #include <stdlib.h>
@@ -139,11 +140,6 @@ static lks_status copy_metadata(const char *metadata, arena *memory, lks_bytes *
     *copy = (lks_bytes){arena_copy(memory, metadata, size), size};
     TRY_ALLOC(copy->data, error);
     return LKS_OK;
-}
-
-static bool bytes_are(lks_bytes bytes, const char *text)
-{
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
 }
 
 static void apply_metadata(lks_bytes metadata, field *column)

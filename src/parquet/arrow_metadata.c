@@ -2,13 +2,14 @@
  * only the base64 digits that hold the wanted bytes are decoded. */
 #include "parquet/arrow_metadata.h"
 
-enum { MAX_TIMEZONE_SIZE = 64 };
+enum { MOST_EXPANSION = 16, MAX_TIMEZONE_SIZE = 64 };
 
 typedef struct message {
     lks_bytes digits;
     bool is_damaged; /* once set, nothing more is believed */
     arena *memory;
     const char *last_timezone;
+    size_t bytes_left; /* that may be copied out: links can make a small message say a lot */
 } message;
 
 /* A position in the decoded bytes. 0 is an absent table, string or vector. */
@@ -169,15 +170,119 @@ static lks_status restore_children(message *source, place children, field *paren
     return LKS_OK;
 }
 
+static place find_fields(message *source)
+{
+    /* The length follows a marker, except before Arrow 0.15. */
+    place start = number_at(source, 0, 4) == UINT32_MAX ? 8 : 4;
+    place envelope = follow(source, start);
+    if (small_member(source, envelope, IPC_MESSAGE_HEADER_TYPE, 0) != IPC_HEADER_IS_SCHEMA)
+        return 0;
+    place schema = linked_member(source, envelope, IPC_MESSAGE_HEADER);
+    return linked_member(source, schema, IPC_SCHEMA_FIELDS);
+}
+
 lks_status arrow_metadata_apply(lks_bytes encoded, field *root, arena *memory, lks_error *error)
 {
     message source = {.digits = encoded, .memory = memory};
-    /* The length follows a marker, except before Arrow 0.15. */
-    place start = number_at(&source, 0, 4) == UINT32_MAX ? 8 : 4;
-    place envelope = follow(&source, start);
-    if (small_member(&source, envelope, IPC_MESSAGE_HEADER_TYPE, 0) != IPC_HEADER_IS_SCHEMA)
+    return restore_children(&source, find_fields(&source), root, true, error);
+}
+
+static bool may_copy(message *source, size_t size)
+{
+    source->is_damaged |= size > source->bytes_left;
+    source->bytes_left -= MIN(size, source->bytes_left);
+    return !source->is_damaged;
+}
+
+static lks_status copy_text(message *source, place text, lks_bytes *result, lks_error *error)
+{
+    size_t size = length_of(source, text);
+    size = may_copy(source, size) ? size : 0;
+    uint8_t *bytes = ARENA_NEW(source->memory, uint8_t, size + 1);
+    TRY_ALLOC(bytes, error);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = byte_at(source, text + 4 + i);
+    *result = (lks_bytes){bytes, size};
+    return LKS_OK;
+}
+
+static lks_status describe_entries(message *source, place entries, arrow_description *result,
+                                   lks_error *error)
+{
+    size_t count = length_of(source, entries);
+    for (size_t i = 0; i < count && may_copy(source, sizeof(metadata_entry)); i++) {
+        place pair = follow(source, entries + 4 + 4 * i);
+        metadata_entry entry;
+        TRY(copy_text(source, linked_member(source, pair, 0), &entry.key, error));
+        TRY(copy_text(source, linked_member(source, pair, 1), &entry.value, error));
+        TRY_PUSH(source->memory, result->entries, result->entry_count, entry, error);
+    }
+    return LKS_OK;
+}
+
+static void describe_layout(message *source, place described, const field *column,
+                            arrow_description *result)
+{
+    unsigned tag = small_member(source, described, IPC_FIELD_TYPE_TAG, 0);
+    place type = linked_member(source, described, IPC_FIELD_TYPE);
+    bool is_list = column->type == TYPE_LIST;
+    if (is_list && tag == IPC_FIXED_LIST) {
+        place size = member(source, type, 0);
+        result->kind = LAYOUT_FIXED_LIST;
+        result->size = size ? number_at(source, size, 4) & INT32_MAX : 0;
+    } else if (is_list || type_is_variable(column->type)) {
+        if (tag >= IPC_LARGE_BINARY && tag <= IPC_LARGE_LIST)
+            result->kind = LAYOUT_LARGE;
+        else if (tag >= IPC_BINARY_VIEW && tag <= IPC_LARGE_LIST_VIEW)
+            result->kind = LAYOUT_VIEW;
+    } else if (tag == IPC_DATE && small_member(source, type, IPC_TYPE_UNIT, 1) == 1) {
+        result->kind = LAYOUT_DATE64;
+    }
+}
+
+static void describe_dictionary(message *source, place coding, arrow_description *result)
+{
+    place index = linked_member(source, coding, IPC_DICTIONARY_INDEX);
+    unsigned bits = small_member(source, index, 0, 32);
+    bool is_signed = !index || small_member(source, index, 1, 0);
+    int rank = (bits > 8) + (bits > 16) + (bits > 32);
+    result->index_type = (type_id)((is_signed ? TYPE_INT8 : TYPE_UINT8) + rank);
+    result->is_ordered = small_member(source, coding, IPC_DICTIONARY_IS_ORDERED, 0);
+}
+
+static lks_status describe_children(message *source, place children, const field *parent,
+                                    bool by_name, arrow_description *result, lks_error *error)
+{
+    if (parent->child_count == 0 || length_of(source, children) != parent->child_count)
         return LKS_OK;
-    place schema = linked_member(&source, envelope, IPC_MESSAGE_HEADER);
-    return restore_children(&source, linked_member(&source, schema, IPC_SCHEMA_FIELDS), root, true,
-                            error);
+    result->children = ARENA_NEW(source->memory, arrow_description, parent->child_count);
+    TRY_ALLOC(result->children, error);
+    for (size_t i = 0; i < parent->child_count && !source->is_damaged; i++) {
+        const field *column = &parent->children[i];
+        arrow_description *own = &result->children[i];
+        place described = follow(source, children + 4 + 4 * i);
+        if (by_name && !has_name(source, described, column->name))
+            continue;
+        describe_layout(source, described, column, own);
+        place coding = linked_member(source, described, IPC_FIELD_DICTIONARY);
+        if (coding && type_is_variable(column->type))
+            describe_dictionary(source, coding, own);
+        TRY(describe_entries(source, linked_member(source, described, IPC_FIELD_METADATA), own,
+                             error));
+        TRY(describe_children(source, linked_member(source, described, IPC_FIELD_CHILDREN), column,
+                              column->type == TYPE_STRUCT && parent->type != TYPE_MAP, own, error));
+    }
+    return LKS_OK;
+}
+
+lks_status arrow_metadata_describe(lks_bytes encoded, const field *root, arena *memory,
+                                   arrow_description *result, lks_error *error)
+{
+    message source = {
+        .digits = encoded, .memory = memory, .bytes_left = MOST_EXPANSION * encoded.size};
+    *result = (arrow_description){0};
+    TRY(describe_children(&source, find_fields(&source), root, true, result, error));
+    if (source.is_damaged)
+        *result = (arrow_description){0};
+    return LKS_OK;
 }

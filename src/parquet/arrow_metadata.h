@@ -6,11 +6,28 @@
 #include "column/arrow_import.h"
 
 #define ARROW_SCHEMA_KEY "ARROW:schema"
+#define ARROW_EXTENSION "ARROW:extension:"
+#define ARROW_EXTENSION_NAME ARROW_EXTENSION "name"
 
 /* Restores time zones, durations, and times and timestamps in seconds, in the schema read from the
  * same footer. No value's width or bits change. `encoded` is untrusted: whatever is malformed or
  * does not match is ignored, so only a lack of memory fails. */
 lks_status arrow_metadata_apply(lks_bytes encoded, field *root, arena *memory, lks_error *error);
+
+/* What the entry says of a field that does not change how its values are read. */
+typedef struct arrow_description {
+    layout_kind kind;   /* of the values; never a dictionary or runs */
+    size_t size;        /* a fixed list's items */
+    type_id index_type; /* of its dictionary; TYPE_NULL if it has none */
+    bool is_ordered;
+    metadata_entry *entries;
+    size_t entry_count;
+    struct arrow_description *children; /* one for each of the field's; NULL if nothing is said */
+} arrow_description;
+
+/* Describes the schema read from the same footer, as leniently as arrow_metadata_apply. */
+lks_status arrow_metadata_describe(lks_bytes encoded, const field *root, arena *memory,
+                                   arrow_description *result, lks_error *error);
 
 /* Adds the entry's value to `text`, or nothing if Parquet's own types say it all. `root` has the
  * types as they are stored, and its partition columns are left out. `layout`, which may be NULL,
@@ -41,7 +58,12 @@ typedef enum {
     IPC_DURATION,
     IPC_LARGE_BINARY,
     IPC_LARGE_UTF8,
-    IPC_LARGE_LIST
+    IPC_LARGE_LIST,
+    IPC_RUN_ENDS,
+    IPC_BINARY_VIEW,
+    IPC_UTF8_VIEW,
+    IPC_LIST_VIEW,
+    IPC_LARGE_LIST_VIEW
 } ipc_type;
 
 enum { IPC_MESSAGE_VERSION, IPC_MESSAGE_HEADER_TYPE, IPC_MESSAGE_HEADER };
@@ -56,6 +78,7 @@ enum {
     IPC_FIELD_CHILDREN,
     IPC_FIELD_METADATA
 };
+enum { IPC_DICTIONARY_INDEX = 1, IPC_DICTIONARY_IS_ORDERED };
 enum { IPC_TYPE_UNIT, IPC_TYPE_TIMEZONE };
 
 #endif

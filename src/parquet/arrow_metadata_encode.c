@@ -2,6 +2,8 @@
  * it links to, and the link is filled in then. */
 #include "parquet/arrow_metadata.h"
 
+#include "base/bytes.h"
+
 enum { IPC_VERSION_5 = 4, MOST_MEMBERS = 7, PREFIX_SIZE = 8 };
 
 /* Every member gets four bytes, which suits any narrower number too. */
@@ -78,19 +80,10 @@ static void add_entry(text_builder *out, size_t from, metadata_entry entry)
     add_string(out, member_at(members, 1), entry.value.data, entry.value.size);
 }
 
-static size_t count_entries(lks_bytes metadata)
-{
-    size_t count = 0;
-    metadata_entry entry;
-    for (size_t position = 0; arrow_metadata_next(metadata, &position, &entry);)
-        count++;
-    return count;
-}
-
 /* Other layouts read back as their plain type, which every reader can work with. */
 static bool keeps_dictionary(const field *column, const arrow_layout *layout, bool is_allowed)
 {
-    return is_allowed && layout && layout->kind == LAYOUT_DICTIONARY &&
+    return layout && layout->kind == LAYOUT_DICTIONARY && (is_allowed || layout->is_ordered) &&
            type_is_variable(column->type);
 }
 
@@ -99,21 +92,49 @@ static bool is_large(const arrow_layout *layout)
     return layout && layout_of_values(layout)->kind == LAYOUT_LARGE;
 }
 
-/* An extension type must get back the very layout that it was defined on. */
-static lks_bytes kept_metadata(const arrow_layout *layout)
+static bool has_extension(const arrow_layout *layout)
 {
-    if (!layout)
-        return (lks_bytes){0};
-    if (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0)
-        return layout->metadata;
     metadata_entry entry;
-    static const char extension[] = "ARROW:extension:name";
-    for (size_t position = 0; arrow_metadata_next(layout->metadata, &position, &entry);) {
-        if (layout->kind > LAYOUT_LARGE && entry.key.size == strlen(extension) &&
-            memcmp(entry.key.data, extension, entry.key.size) == 0)
-            return (lks_bytes){0};
+    for (size_t position = 0; layout && arrow_metadata_next(layout->metadata, &position, &entry);) {
+        if (bytes_are(entry.key, ARROW_EXTENSION_NAME))
+            return true;
     }
-    return layout->metadata;
+    return false;
+}
+
+/* An extension type must get back the very layout that it was defined on. */
+static bool keeps_view(const field *column, const arrow_layout *layout)
+{
+    return has_extension(layout) && layout->kind == LAYOUT_VIEW && type_is_variable(column->type);
+}
+
+static bool keeps_layout(const field *column, const arrow_layout *layout, bool is_coded)
+{
+    if (is_coded)
+        return layout->is_ordered || field_width(&(field){.type = layout->index_type}) == 4;
+    return layout->kind <= LAYOUT_LARGE || keeps_view(column, layout) ||
+           (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0);
+}
+
+/* As arrow_metadata_next, but past the keys of an extension type whose layout is not kept. */
+static bool next_kept_entry(const field *column, const arrow_layout *layout, bool is_coded,
+                            size_t *position, metadata_entry *entry)
+{
+    while (layout && arrow_metadata_next(layout->metadata, position, entry)) {
+        if (!bytes_start_with(entry->key, ARROW_EXTENSION) ||
+            keeps_layout(column, layout, is_coded))
+            return true;
+    }
+    return false;
+}
+
+static size_t count_kept_entries(const field *column, const arrow_layout *layout, bool is_coded)
+{
+    size_t count = 0;
+    metadata_entry entry;
+    for (size_t position = 0; next_kept_entry(column, layout, is_coded, &position, &entry);)
+        count++;
+    return count;
 }
 
 static const arrow_layout *layout_of_child(const arrow_layout *layout, size_t index)
@@ -157,9 +178,9 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
         *details = (table){1, 0, {2}};
         return IPC_INTERVAL;
     case TYPE_STRING:
-        return large ? IPC_LARGE_UTF8 : IPC_UTF8;
+        return keeps_view(column, layout) ? IPC_UTF8_VIEW : large ? IPC_LARGE_UTF8 : IPC_UTF8;
     case TYPE_BINARY:
-        return large ? IPC_LARGE_BINARY : IPC_BINARY;
+        return keeps_view(column, layout) ? IPC_BINARY_VIEW : large ? IPC_LARGE_BINARY : IPC_BINARY;
     case TYPE_FIXED_BINARY:
     case TYPE_UUID:
         *details = (table){1, 0, {bits / 8}};
@@ -182,21 +203,24 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
 static void add_fields(text_builder *out, size_t from, const field *parent,
                        const arrow_layout *layout, bool allows_dictionaries);
 
-/* The codes are always 32-bit, as batches with narrow codes may together have more entries. It is
- * never ordered, as the order of its entries is not stored. */
+/* Unless it is ordered, the codes are 32-bit, as batches with narrow codes may together have more
+ * entries. */
 static void add_dictionary(text_builder *out, size_t from, const arrow_layout *layout)
 {
-    size_t members = add_table(out, from, (table){.count = 2, .absent = 1});
-    add_table(out, member_at(members, 1), (table){2, 0, {32, type_is_signed(layout->index_type)}});
+    size_t bytes = layout->is_ordered ? field_width(&(field){.type = layout->index_type}) : 4;
+    table contents = {.count = 3, .absent = 1};
+    contents.members[IPC_DICTIONARY_IS_ORDERED] = layout->is_ordered;
+    size_t members = add_table(out, from, contents);
+    add_table(out, member_at(members, IPC_DICTIONARY_INDEX),
+              (table){2, 0, {8 * (uint32_t)bytes, type_is_signed(layout->index_type)}});
 }
 
 static void add_field(text_builder *out, size_t from, const field *column,
                       const arrow_layout *layout, bool allows_dictionary)
 {
     table details;
-    lks_bytes metadata = kept_metadata(layout);
-    size_t entry_count = count_entries(metadata);
     bool is_coded = keeps_dictionary(column, layout, allows_dictionary);
+    size_t entry_count = count_kept_entries(column, layout, is_coded);
     table contents = {.count = MOST_MEMBERS,
                       .absent = (unsigned)!is_coded << IPC_FIELD_DICTIONARY |
                                 (unsigned)!entry_count << IPC_FIELD_METADATA};
@@ -211,13 +235,14 @@ static void add_field(text_builder *out, size_t from, const field *column,
                    strlen(column->timezone));
     if (is_coded)
         add_dictionary(out, member_at(members, IPC_FIELD_DICTIONARY), layout);
-    /* pyarrow cannot read a nested dictionary across row groups. */
+    /* Some of pyarrow's readers fail on a nested dictionary across row groups. */
     add_fields(out, member_at(members, IPC_FIELD_CHILDREN), column, layout, false);
     if (entry_count == 0)
         return;
     size_t link = add_links(out, member_at(members, IPC_FIELD_METADATA), entry_count);
     metadata_entry entry;
-    for (size_t position = 0; arrow_metadata_next(metadata, &position, &entry); link += 4)
+    for (size_t position = 0; next_kept_entry(column, layout, is_coded, &position, &entry);
+         link += 4)
         add_entry(out, link, entry);
 }
 
@@ -244,7 +269,7 @@ static bool adds_anything(const field *parent, const arrow_layout *layout, bool 
         if (column->type == TYPE_DURATION || column->type == TYPE_DECIMAL256 ||
             (column->timezone && strcmp(column->timezone, "UTC") != 0) || is_large(own) ||
             layout_fixed_items(own) > 0 || keeps_dictionary(column, own, allows_dictionaries) ||
-            count_entries(kept_metadata(own)) > 0 || adds_anything(column, own, false))
+            count_kept_entries(column, own, false) > 0 || adds_anything(column, own, false))
             return true;
     }
     return false;

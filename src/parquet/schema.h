@@ -11,9 +11,10 @@
 typedef struct annotation {
     logical_type logical;
     converted_type converted; /* for readers that predate logical types */
+    bool is_opaque;           /* its values are read as the bare physical type or struct */
     bool is_utc;              /* of a time or a timestamp */
     int32_t precision, scale; /* of a decimal */
-    lks_bytes encoded; /* the LogicalType as a file has it, if the members above do not say all */
+    lks_bytes encoded;        /* of an opaque one: the LogicalType, if its file has one */
 } annotation;
 
 /* A field and the levels that describe it. It has a slot for each level entry whose repetition is

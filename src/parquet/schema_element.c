@@ -246,11 +246,17 @@ lks_status schema_element_annotation(const schema_element *element, parquet_node
     TRY_ALLOC(node->annotation = kept, error);
     *kept = (annotation){.logical = element->logical,
                          .converted = element->converted,
-                         .is_utc = is_utc_time,
+                         .is_opaque = is_opaque,
+                         .is_utc = is_utc_time && !is_opaque,
                          .precision = element->precision,
                          .scale = element->scale};
     lks_bytes encoded = element->encoded_logical;
-    if (!is_opaque || element->logical == LOGICAL_BSON)
+    if (element->logical == LOGICAL_BSON) { /* a file may have only one of its two forms */
+        static const uint8_t bson[] = {LOGICAL_BSON << 4 | THRIFT_STRUCT, THRIFT_STOP, THRIFT_STOP};
+        encoded = (lks_bytes){bson, sizeof bson};
+        kept->converted = CONVERTED_BSON;
+    }
+    if (!is_opaque || encoded.size == 0)
         return LKS_OK;
     kept->encoded = (lks_bytes){arena_copy(memory, encoded.data, encoded.size), encoded.size};
     TRY_ALLOC(kept->encoded.data, error);

@@ -12,9 +12,7 @@ static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,
 lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error)
 {
     const query_shape *shape = &run->shape;
-    row_origin origin = {.source = run->chosen.state->source,
-                         .files = run->chosen.files.items,
-                         .file_count = run->chosen.files.count,
+    row_origin origin = {.chosen = &run->chosen,
                          .table_schema = run->table_schema,
                          .columns = shape->sources,
                          .column_count = shape->result.child_count,

@@ -2,12 +2,14 @@
 #ifndef LKS_WRITER_METADATA_H
 #define LKS_WRITER_METADATA_H
 
-#include "parquet/write/row_group.h"
+#include "writer/inherit.h"
 
-/* A zeroed one is ready. It owns the bytes of its entries. */
+/* A zeroed one is ready. */
 typedef struct metadata_list {
-    metadata_entry *items;
-    size_t count;
+    inheritance known;
+    shared *latest_provenance;    /* a reference, so that one query's files are asked once */
+    const arrow_layout *declared; /* for `ARROW:schema`; NULL if the schema was not Arrow's */
+    uint64_t rows_given, files_ended;
     sink encoded;
     bool is_encoded;
 } metadata_list;
@@ -19,6 +21,11 @@ lks_status metadata_start(lks_writer *writer, lks_error *error);
 lks_status metadata_note_stream(lks_writer *writer, const arrow_layout *layout, lks_error *error);
 lks_status metadata_note_array(lks_writer *writer, const arrow_layout *layout,
                                const struct ArrowArray *rows, lks_error *error);
+
+/* Entries that came with the rows of a writer that has no Arrow schema. Those that stay true are
+ * kept. Call it before the first rows. */
+lks_status metadata_carry(lks_writer *writer, const metadata_entry *entries, size_t count,
+                          lks_error *error);
 
 /* An entry that the caller asks for. It is written as it is. */
 lks_status metadata_set(metadata_list *list, metadata_entry entry, lks_error *error);

@@ -4,12 +4,10 @@
 #ifndef LKS_WRITER_PROVENANCE_H
 #define LKS_WRITER_PROVENANCE_H
 
-#include "scan/scan.h"
+#include "table/table.h"
 
 typedef struct row_origin {
-    file_source source;
-    const scan_file *files;
-    size_t file_count;
+    const table_files *chosen;
     const field *table_schema;
     const column_ref *columns; /* for each of the result's; the depth is 0 if it is computed */
     size_t column_count;

@@ -75,9 +75,9 @@ def test_bounds_of_strings_that_share_prefixes_are_exact(written, seed):
             assert (found.min, found.max) == (min(rows), max(rows))
 
 
-def test_bounds_leave_nan_out_and_still_let_readers_find_it(written, tmp_path):
+def test_readers_find_a_nan_since_its_chunk_has_no_bounds(written, tmp_path):
     statistics = written({"x": [1.0, math.nan, 2.0, -math.nan]}).row_group(0).column(0).statistics
-    assert (statistics.min, statistics.max) == (1, 2)
+    assert not statistics.has_min_max
     assert lakesift.open(tmp_path / "t.parquet").query(where="x > 5").count() == 2
     assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/t.parquet' WHERE x > 5").fetchall() == [
         (2,)

@@ -1,6 +1,6 @@
 #include "parquet/write/chunk.h"
 
-#include "parquet/write/dictionary.h"
+#include "parquet/write/categories.h"
 #include "parquet/write/encode.h"
 #include "parquet/write/page.h"
 #include "parquet/write/probe.h"
@@ -17,6 +17,7 @@ typedef struct chunk_encoder {
     const file_plan *plan;
     compressor_pool *compressors;
     coded_values coded;
+    size_t distinct_count; /* 0 if it is not known */
     search_effort effort;
 } chunk_encoder;
 
@@ -226,6 +227,9 @@ static lks_status choose_encoding(chunk_encoder *self, lks_error *error)
             extremes_of(values, chunk->pages[i].values, self->plan->kernels->tier);
     extremes ends = chunk_bounds(self);
     TRY(dictionary_build(&self->coded, values, &ends, most_entries(self), error));
+    self->distinct_count = self->coded.entries.count;
+    if (self->leaf->categories)
+        TRY(category_list_recode(self->leaf->categories, &self->coded, values->count, error));
     page_recipe recipe = {ENCODING_RLE_DICTIONARY, SEARCH_FULL};
     if (self->coded.entries.count == 0)
         TRY(probe_pages(&recipe, self->data, chunk->pages, chunk->page_count, self->compressors,
@@ -246,7 +250,7 @@ static lks_status describe_chunk(const chunk_encoder *self, lks_error *error)
     chunk->text_size = self->leaf->width == 0 ? values->bytes.size : 0;
     chunk->statistics.memory = chunk->column_index.memory = self->plan->context->memory;
     /* Floats with different bits may be equal. */
-    size_t distinct = self->leaf->order == SORT_FLOAT ? 0 : self->coded.entries.count;
+    size_t distinct = self->leaf->order == SORT_FLOAT ? 0 : self->distinct_count;
     statistics_encode(&chunk->statistics, self->leaf, &ends, chunk->level_count - values->count,
                       distinct);
     column_index_encode(&chunk->column_index, self->leaf, chunk->pages, chunk->page_count);

@@ -1,5 +1,6 @@
 #include "parquet/write/file_writer.h"
 
+#include "base/bytes.h"
 #include "parquet/arrow_metadata.h"
 
 #define SMALL_WRITE (64 * KIB)
@@ -299,9 +300,8 @@ lks_status file_metadata_encode(sink *out, const file_plan *plan, const arrow_la
     for (size_t i = 0; i < count; i++)
         put_entry(&writer, entries[i]);
     if (has_schema)
-        put_entry(&writer,
-                  (metadata_entry){{(const uint8_t *)ARROW_SCHEMA_KEY, strlen(ARROW_SCHEMA_KEY)},
-                                   {(const uint8_t *)schema.data, schema.size}});
+        put_entry(&writer, (metadata_entry){bytes_of(ARROW_SCHEMA_KEY),
+                                            {(const uint8_t *)schema.data, schema.size}});
     text_free(&schema);
     return status == LKS_OK ? sink_check(out, error) : status;
 }

@@ -1,4 +1,5 @@
-/* How a schema is laid out in Parquet under a writer's options. It does not change once made. */
+/* How a schema is laid out in Parquet under a writer's options. It does not change once the writer
+ * has rows. */
 #ifndef LKS_PARQUET_WRITE_PLAN_H
 #define LKS_PARQUET_WRITE_PLAN_H
 
@@ -30,6 +31,8 @@ typedef struct leaf_plan {
     encoding rival; /* replaces `fallback` where samples show that it pays; may be the same */
     bool tries_dictionary, needs_dictionary;
     bool has_bloom;
+    bool has_unknown_order;           /* its logical type does not sort as the stored values do */
+    struct category_list *categories; /* if not NULL, the dictionary of every chunk */
 } leaf_plan;
 
 /* Whether values are numbers of 1, 2, 4 or 8 bytes, and not strings of bytes. */

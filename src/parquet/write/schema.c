@@ -1,75 +1,97 @@
 /* The footer's schema elements. */
 #include "parquet/write/file_writer.h"
 
-typedef struct annotation {
-    logical_type logical;
-    converted_type converted; /* for readers that predate logical types */
-} annotation;
+#include "parquet/schema.h"
+
+static annotation annotated(logical_type logical, converted_type converted)
+{
+    return (annotation){.logical = logical, .converted = converted};
+}
 
 static annotation integer_annotation(const field *column)
 {
     /* Some readers know only the bare form of these. */
     if (column->type == TYPE_INT32 || column->type == TYPE_INT64)
-        return (annotation){LOGICAL_NONE, CONVERTED_NONE};
+        return annotated(LOGICAL_NONE, CONVERTED_NONE);
     int converted = type_is_signed(column->type)
                         ? CONVERTED_INT_8 + (int)(column->type - TYPE_INT8)
                         : CONVERTED_UINT_8 + (int)(column->type - TYPE_UINT8);
-    return (annotation){LOGICAL_INTEGER, (converted_type)converted};
+    return annotated(LOGICAL_INTEGER, (converted_type)converted);
 }
 
-/* The converted types of timestamps imply UTC. */
-static converted_type converted_timestamp(const field *column)
+/* The converted types imply UTC, but the format wants them on local times too. */
+static annotation temporal_annotation(const field *column)
 {
-    if (!column->timezone || column->unit == UNIT_NANO)
-        return CONVERTED_NONE;
-    return column->unit == UNIT_MILLI ? CONVERTED_TIMESTAMP_MILLIS : CONVERTED_TIMESTAMP_MICROS;
+    bool is_time = column->type != TYPE_TIMESTAMP;
+    annotation result = {is_time ? LOGICAL_TIME : LOGICAL_TIMESTAMP, CONVERTED_NONE,
+                         .is_utc = !is_time && column->timezone};
+    if (column->unit == UNIT_MILLI)
+        result.converted = is_time ? CONVERTED_TIME_MILLIS : CONVERTED_TIMESTAMP_MILLIS;
+    else if (column->unit == UNIT_MICRO)
+        result.converted = is_time ? CONVERTED_TIME_MICROS : CONVERTED_TIMESTAMP_MICROS;
+    return result;
+}
+
+static annotation implied_annotation(const field *column)
+{
+    switch (column->type) {
+    case TYPE_NULL:
+        return annotated(LOGICAL_NULL, CONVERTED_NONE);
+    case TYPE_FLOAT16:
+        return annotated(LOGICAL_FLOAT16, CONVERTED_NONE);
+    case TYPE_DECIMAL128:
+    case TYPE_DECIMAL256:
+        return (annotation){LOGICAL_DECIMAL, CONVERTED_DECIMAL, .precision = column->precision,
+                            .scale = column->scale};
+    case TYPE_DATE:
+        return annotated(LOGICAL_DATE, CONVERTED_DATE);
+    case TYPE_TIME32:
+    case TYPE_TIME64:
+    case TYPE_TIMESTAMP:
+        return temporal_annotation(column);
+    case TYPE_INTERVAL:
+        return annotated(LOGICAL_NONE, CONVERTED_INTERVAL);
+    case TYPE_STRING:
+        return column->is_json ? annotated(LOGICAL_JSON, CONVERTED_JSON)
+                               : annotated(LOGICAL_STRING, CONVERTED_UTF8);
+    case TYPE_UUID:
+        return annotated(LOGICAL_UUID, CONVERTED_NONE);
+    case TYPE_LIST:
+        return annotated(LOGICAL_LIST, CONVERTED_LIST);
+    case TYPE_MAP:
+        return annotated(LOGICAL_MAP, CONVERTED_MAP);
+    default:
+        return type_is_signed(column->type) || type_is_unsigned(column->type)
+                   ? integer_annotation(column)
+                   : annotated(LOGICAL_NONE, CONVERTED_NONE);
+    }
 }
 
 static annotation annotation_of(const field *column)
 {
-    switch (column->type) {
-    case TYPE_NULL:
-        return (annotation){LOGICAL_NULL, CONVERTED_NONE};
-    case TYPE_FLOAT16:
-        return (annotation){LOGICAL_FLOAT16, CONVERTED_NONE};
-    case TYPE_DECIMAL128:
-    case TYPE_DECIMAL256:
-        return (annotation){LOGICAL_DECIMAL, CONVERTED_DECIMAL};
-    case TYPE_DATE:
-        return (annotation){LOGICAL_DATE, CONVERTED_DATE};
-    case TYPE_TIME32:
-    case TYPE_TIME64:
-        return (annotation){LOGICAL_TIME, CONVERTED_NONE};
-    case TYPE_TIMESTAMP:
-        return (annotation){LOGICAL_TIMESTAMP, converted_timestamp(column)};
-    case TYPE_INTERVAL:
-        return (annotation){LOGICAL_NONE, CONVERTED_INTERVAL};
-    case TYPE_STRING:
-        return column->is_json ? (annotation){LOGICAL_JSON, CONVERTED_JSON}
-                               : (annotation){LOGICAL_STRING, CONVERTED_UTF8};
-    case TYPE_UUID:
-        return (annotation){LOGICAL_UUID, CONVERTED_NONE};
-    case TYPE_LIST:
-        return (annotation){LOGICAL_LIST, CONVERTED_LIST};
-    case TYPE_MAP:
-        return (annotation){LOGICAL_MAP, CONVERTED_MAP};
-    default:
-        return type_is_signed(column->type) || type_is_unsigned(column->type)
-                   ? integer_annotation(column)
-                   : (annotation){LOGICAL_NONE, CONVERTED_NONE};
-    }
+    const annotation *given = column->annotation;
+    if (given && given->is_opaque)
+        return *given;
+    /* A declared schema may have had the values converted to another type. */
+    annotation implied = implied_annotation(column);
+    if (given && given->logical == LOGICAL_TIME && implied.logical == LOGICAL_TIME)
+        implied.is_utc = given->is_utc;
+    if (given && given->logical == LOGICAL_ENUM && implied.logical == LOGICAL_STRING)
+        return annotated(LOGICAL_ENUM, CONVERTED_ENUM);
+    return implied;
 }
 
-static void put_logical_type(thrift_writer *writer, int id, logical_type logical,
+static void put_logical_type(thrift_writer *writer, int id, const annotation *types,
                              const field *column)
 {
+    logical_type logical = types->logical;
     put_struct(writer, id);
     put_struct(writer, (int)logical);
     if (logical == LOGICAL_DECIMAL) {
         put_i32(writer, 1, column->scale);
         put_i32(writer, 2, column->precision);
     } else if (logical == LOGICAL_TIME || logical == LOGICAL_TIMESTAMP) {
-        put_bool(writer, 1, logical == LOGICAL_TIMESTAMP && column->timezone);
+        put_bool(writer, 1, types->is_utc);
         put_choice(writer, 2, (int)column->unit);
     } else if (logical == LOGICAL_INTEGER) {
         put_byte(writer, 1, (uint8_t)(8 * field_width(column)));
@@ -96,13 +118,15 @@ static void put_element(thrift_writer *writer, const field *column, repetition k
     if (types.converted != CONVERTED_NONE)
         put_i32(writer, 6, types.converted);
     if (types.logical == LOGICAL_DECIMAL) {
-        put_i32(writer, 7, column->scale);
-        put_i32(writer, 8, column->precision);
+        put_i32(writer, 7, types.scale);
+        put_i32(writer, 8, types.precision);
     }
     if (column->has_id)
         put_i32(writer, 9, column->id);
-    if (types.logical != LOGICAL_NONE)
-        put_logical_type(writer, 10, types.logical, column);
+    if (types.encoded.size > 0)
+        put_encoded(writer, 10, THRIFT_STRUCT, types.encoded);
+    else if (types.logical != LOGICAL_NONE && !types.is_opaque)
+        put_logical_type(writer, 10, &types, column);
     put_end(writer);
 }
 

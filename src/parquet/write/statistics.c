@@ -95,6 +95,13 @@ static void make_bound(stored_bound *bound, const leaf_plan *leaf, const extreme
         shorten(bound, leaf->field->type == TYPE_STRING, is_max, most);
 }
 
+/* Spark and DataFusion order NaN above every number and ignore `nan_count`, so bounds that leave a
+ * NaN out would make them skip its row. */
+static bool may_state_bounds(const leaf_plan *leaf, const extremes *ends)
+{
+    return ends->found && ends->nan_count == 0 && !leaf->has_unknown_order;
+}
+
 void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, size_t null_count,
                        size_t distinct_count)
 {
@@ -102,7 +109,7 @@ void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, s
     put_i64(&writer, 3, null_count);
     if (distinct_count > 0)
         put_i64(&writer, 4, distinct_count);
-    if (ends->found) {
+    if (may_state_bounds(leaf, ends)) {
         stored_bound min;
         stored_bound max;
         make_bound(&min, leaf, ends, false, CHUNK_BOUND_SIZE);
@@ -165,7 +172,7 @@ static void put_page_bounds(thrift_writer *writer, const leaf_plan *leaf, const 
 void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *pages, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (pages[i].values.count > 0 && !pages[i].ends.found)
+        if (pages[i].values.count > 0 && !may_state_bounds(leaf, &pages[i].ends))
             return;
     }
     thrift_writer writer = {.out = out};

@@ -41,7 +41,7 @@ typedef struct page_plan {
 void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, size_t null_count,
                        size_t distinct_count);
 
-/* Adds a ColumnIndex struct, or nothing where the format allows none. */
+/* Adds a ColumnIndex struct, or nothing if a page with values can state no bounds. */
 void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *pages, size_t count);
 
 #endif

@@ -1,10 +1,12 @@
 /* Loading, saving and exporting a DataSet. */
 #include "record/dataset/dataset.h"
 
+#include "base/bytes.h"
 #include "column/arrow_export.h"
 #include "record/source.h"
 #include "scan/footers.h"
 #include "table/table.h"
+#include "writer/metadata.h"
 #include "writer/writer.h"
 
 #include <errno.h>
@@ -137,14 +139,27 @@ static bool has_key(const lks_write_options *options, const char *key)
     return false;
 }
 
+/* The entries may come from a file that was stored in another way, or had other columns. */
+static lks_status carry_metadata(const lks_dataset *self, lks_writer *writer,
+                                 const lks_write_options *options, lks_error *error)
+{
+    metadata_entry *entries = calloc(self->metadata_count + 1, sizeof *entries);
+    TRY_ALLOC(entries, error);
+    size_t count = 0;
+    for (size_t i = 0; i < self->metadata_count; i++) {
+        lks_key_value entry = self->metadata[i];
+        if (!has_key(options, entry.key))
+            entries[count++] = (metadata_entry){bytes_of(entry.key), bytes_of(entry.value)};
+    }
+    lks_status status = metadata_carry(writer, entries, count, error);
+    free(entries);
+    return status;
+}
+
 static lks_status write_all(const lks_dataset *self, lks_writer *writer,
                             const lks_write_options *options, lks_error *error)
 {
-    for (size_t i = 0; i < self->metadata_count; i++) {
-        if (!has_key(options, self->metadata[i].key))
-            TRY(lks_writer_set_metadata(writer, self->metadata[i].key, self->metadata[i].value,
-                                        error));
-    }
+    TRY(carry_metadata(self, writer, options, error));
     for (size_t i = 0; i < self->chunk_count; i++)
         TRY(writer_write_batch(writer, &self->chunks[i].rows, error));
     return lks_writer_finish(writer, error);

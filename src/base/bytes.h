@@ -1,0 +1,28 @@
+/* Comparing runs of bytes. */
+#ifndef LKS_BASE_BYTES_H
+#define LKS_BASE_BYTES_H
+
+#include "base/util.h"
+#include "lakesift/value.h"
+
+static inline lks_bytes bytes_of(const char *text)
+{
+    return (lks_bytes){(const uint8_t *)text, strlen(text)};
+}
+
+static inline bool bytes_equal(lks_bytes a, lks_bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool bytes_are(lks_bytes bytes, const char *text)
+{
+    return bytes_equal(bytes, bytes_of(text));
+}
+
+static inline bool bytes_start_with(lks_bytes bytes, const char *text)
+{
+    return bytes_are((lks_bytes){bytes.data, MIN(bytes.size, strlen(text))}, text);
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Asking the files of a query for the traits of its columns and for their footers' keys. */
+#ifndef LKS_WRITER_INHERIT_H
+#define LKS_WRITER_INHERIT_H
+
+#include "writer/footer_keys.h"
+#include "writer/provenance.h"
+#include "writer/traits.h"
+
+/* What a writer's sources have said so far. */
+typedef struct inheritance {
+    column_traits traits;
+    footer_keys keys;
+    uint64_t file_rows;  /* of all the files */
+    bool has_reordering; /* some query did not keep the order of its rows */
+} inheritance;
+
+/* `plan` has a column for each of the origin's. What is kept goes in `memory`. */
+lks_status inherit_from_files(inheritance *result, const row_origin *origin, const file_plan *plan,
+                              arena *memory, lks_error *error);
+
+#endif
