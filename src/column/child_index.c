@@ -4,9 +4,9 @@
 
 enum { LINEAR_SEARCHES = 16, FEW_CHILDREN = 16 };
 
-static const char *name_of(const child_index *index, const field *child)
+static const char *name_of(const field *child, child_key key)
 {
-    return index->key == KEY_STORED_NAME ? field_stored_name(child) : child->name;
+    return key == KEY_STORED_NAME ? field_stored_name(child) : child->name;
 }
 
 static size_t *bucket_of(const child_index *index, const char *name, int32_t id)
@@ -32,33 +32,41 @@ static void build_table(child_index *index)
         const field *child = &index->parent->children[place];
         if (index->key == KEY_ID && !child->has_id)
             continue;
-        size_t *bucket = bucket_of(index, name_of(index, child), child->id);
+        size_t *bucket = bucket_of(index, name_of(child, index->key), child->id);
         index->next[place] = *bucket;
         *bucket = place;
     }
 }
 
-static inline bool matches(const child_index *index, const field *child, child_search wanted)
-{
-    if (index->key == KEY_ID)
-        return child->has_id && child->id == wanted.id;
-    const char *name = name_of(index, child);
-    return wanted.in_any_case ? names_match_any_case(name, wanted.name)
-                              : strcmp(name, wanted.name) == 0;
-}
-
-static inline size_t place_after(const child_index *index, size_t place)
+static size_t place_after(const child_index *index, size_t place)
 {
     return index->buckets ? index->next[place] : place + 1;
 }
 
-static size_t search_from(const child_index *index, child_search wanted, size_t place)
+ALWAYS_INLINE bool matches(const field *child, child_key key, child_search wanted)
 {
-    for (; place < index->parent->child_count; place = place_after(index, place)) {
-        if (matches(index, &index->parent->children[place], wanted))
+    if (key == KEY_ID)
+        return child->has_id && child->id == wanted.id;
+    const char *name = name_of(child, key);
+    return wanted.in_any_case ? names_match_any_case(name, wanted.name)
+                              : *name == *wanted.name && strcmp(name, wanted.name) == 0;
+}
+
+ALWAYS_INLINE size_t search_by(child_index index, child_key key, child_search wanted, size_t place)
+{
+    const field *children = index.parent->children;
+    for (size_t count = index.parent->child_count; place < count;
+         place = place_after(&index, place)) {
+        if (matches(&children[place], key, wanted))
             return place;
     }
     return NO_CHILD;
+}
+
+static size_t search_from(const child_index *index, child_search wanted, size_t place)
+{
+    return index->key == KEY_NAME ? search_by(*index, KEY_NAME, wanted, place)
+                                  : search_by(*index, index->key, wanted, place);
 }
 
 size_t child_index_first(child_index *index, child_search wanted)

@@ -34,6 +34,16 @@ static size_t place_in(const field *parent, const field *child)
     return parent && place < parent->child_count ? place : NO_CHILD;
 }
 
+/* Files that share one schema lend its fields to the table, or at least their names. That tells
+ * without a search which stored child `wanted` is. */
+static size_t place_of_original(const child_matcher *pairs, const field *wanted)
+{
+    const field *stored = pairs->stored->field;
+    size_t own = place_in(pairs->wanted, wanted);
+    bool is_copy = own < stored->child_count && stored->children[own].name == wanted->name;
+    return is_copy ? own : place_in(stored, wanted);
+}
+
 /* The only child whose name differs from the wanted one by case alone, and is no other's. */
 static lks_status find_in_any_case(child_matcher *pairs, const field *wanted, size_t *found,
                                    lks_error *error)
@@ -106,8 +116,7 @@ lks_status project_child(const projector *finder, child_matcher *pairs, const fi
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
                     "the variant column \"%s\" is shredded here, which lakesift cannot undo",
                     pairs->wanted->name);
-    /* Files that share one schema lend its fields to the table. */
-    size_t place = place_in(pairs->stored->field, wanted);
+    size_t place = place_of_original(pairs, wanted);
     if (place == NO_CHILD)
         TRY(finder->match_by_id && wanted->has_id ? find_by_id(finder, pairs, wanted, &place, error)
                                                   : find_by_name(pairs, wanted, &place, error));
