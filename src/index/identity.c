@@ -268,31 +268,43 @@ lks_status check_files(const index_scope *scope, const known_files *files,
     return run_meanwhile_once(&check, error);
 }
 
+static lks_status schema_of_samples(const index_scope *scope, file_list samples,
+                                    table_files *chosen, const field **schema, bool *changed,
+                                    lks_error *error)
+{
+    file_list all = chosen->files;
+    scan_file *seen = arena_copy(scope->memory, samples.items, samples.count * sizeof *seen);
+    TRY_ALLOC(seen, error);
+    chosen->files = (file_list){seen, samples.count};
+    lks_status status =
+        table_files_schema(chosen, SCHEMA_OF_CHOSEN, scope->watch, scope->memory, schema, error);
+    chosen->files = all;
+    *changed = false;
+    for (size_t i = 0; i < samples.count; i++)
+        *changed |= seen[i].version != samples.items[i].version;
+    return status;
+}
+
 lks_status known_files_schema(const index_scope *scope, const known_files *files,
                               table_files *chosen, const field **schema, bool *changed,
                               lks_error *error)
 {
     enum { RECENT_SCHEMAS = 8 };
     uint64_t recent[RECENT_SCHEMAS] = {0};
-    table_files samples = *chosen;
-    samples.files = (file_list){0};
+    file_list samples = {0};
     for (size_t i = 0; i < files->count; i++) {
         size_t at = 0;
         while (at < RECENT_SCHEMAS && recent[at] != files->identities[i].schema)
             at++;
         if (at < RECENT_SCHEMAS)
             continue;
-        recent[samples.files.count % RECENT_SCHEMAS] = files->identities[i].schema;
-        TRY_PUSH(scope->memory, samples.files.items, samples.files.count, files->items[i], error);
+        recent[samples.count % RECENT_SCHEMAS] = files->identities[i].schema;
+        TRY_PUSH(scope->memory, samples.items, samples.count, files->items[i], error);
     }
-    const scan_file *before =
-        arena_copy(scope->memory, samples.files.items, samples.files.count * sizeof *before);
-    TRY_ALLOC(before, error);
-    lks_status status =
-        table_files_schema(&samples, SCHEMA_OF_CHOSEN, scope->watch, scope->memory, schema, error);
-    chosen->schema_holder = samples.schema_holder;
-    *changed = false;
-    for (size_t i = 0; i < samples.files.count; i++)
-        *changed |= samples.files.items[i].version != before[i].version;
-    return status;
+    TRY(schema_of_samples(scope, samples, chosen, schema, changed, error));
+    /* One file cannot stand for others where it matters which have values. */
+    if (!chosen->has_disputed_types || samples.count == files->count)
+        return LKS_OK;
+    return schema_of_samples(scope, (file_list){files->items, files->count}, chosen, schema,
+                             changed, error);
 }

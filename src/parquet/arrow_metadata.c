@@ -122,10 +122,24 @@ static type_id restored_type(const field *column, unsigned tag)
     return column->type == TYPE_INT64 && tag == IPC_DURATION ? TYPE_DURATION : TYPE_NULL;
 }
 
+/* INT96 has neither a unit nor a zone of its own. One without a zone may still be an instant: that
+ * is how pyarrow reads Spark's, and then writes them back. */
+static lks_status restore_int96(message *source, place type, field *column, lks_error *error)
+{
+    unsigned unit = small_member(source, type, IPC_TYPE_UNIT, UNIT_SECOND);
+    if (!type || source->is_damaged || unit > UNIT_NANO)
+        return LKS_OK;
+    column->unit = (time_unit)unit;
+    column->timezone = NULL;
+    return restore_timezone(source, type, column, error);
+}
+
 static lks_status restore_leaf(message *source, place described, type_id wanted, field *column,
                                lks_error *error)
 {
     place type = linked_member(source, described, IPC_FIELD_TYPE);
+    if (column->takes_any_zone)
+        return restore_int96(source, type, column, error);
     if (column->type != wanted) {
         unsigned usual = wanted == TYPE_TIMESTAMP ? UNIT_SECOND : UNIT_MILLI;
         unsigned unit = small_member(source, type, IPC_TYPE_UNIT, usual);
@@ -141,7 +155,7 @@ static lks_status restore_leaf(message *source, place described, type_id wanted,
 static bool may_gain(const field *column)
 {
     return type_is_nested(column->type) || column->type == TYPE_INT32 ||
-           column->type == TYPE_INT64 || (column->type == TYPE_TIMESTAMP && column->timezone);
+           column->type == TYPE_INT64 || column->timezone || column->takes_any_zone;
 }
 
 /* Writers rename the items of lists and the entries of maps, so only `by_name` levels compare

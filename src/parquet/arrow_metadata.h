@@ -10,8 +10,8 @@
 #define ARROW_EXTENSION_NAME ARROW_EXTENSION "name"
 
 /* Restores time zones, durations, and times and timestamps in seconds, in the schema read from the
- * same footer. No value's width or bits change. `encoded` is untrusted: whatever is malformed or
- * does not match is ignored, so only a lack of memory fails. */
+ * same footer, and the unit of INT96. No value's width changes. `encoded` is untrusted: whatever is
+ * malformed or does not match is ignored, so only a lack of memory fails. */
 lks_status arrow_metadata_apply(lks_bytes encoded, field *root, arena *memory, lks_error *error);
 
 /* What the entry says of a field that does not change how its values are read. */

@@ -77,7 +77,7 @@ void schema_element_read(thrift *in, schema_element *element)
             element->physical = (physical_type)thrift_integer(in, member.type);
             break;
         case 2:
-            element->length = (int32_t)thrift_integer(in, member.type);
+            element->length = (int32_t)thrift_optional_integer(in, member.type, 0);
             break;
         case 3:
             element->repetition = (repetition)thrift_integer(in, member.type);
@@ -98,8 +98,8 @@ void schema_element_read(thrift *in, schema_element *element)
             element->precision = (int32_t)thrift_integer(in, member.type);
             break;
         case 9:
-            element->has_id = true;
-            element->id = (int32_t)thrift_integer(in, member.type);
+            element->has_id = thrift_is_integer(member.type);
+            element->id = (int32_t)thrift_optional_integer(in, member.type, 0);
             break;
         case 10:
             if (thrift_enter(in, member.type))

@@ -68,6 +68,7 @@ typedef struct table_files {
     snapshot *state;  /* a reference */
     file_list files;  /* in path order; the caller may change or drop entries */
     shared *schema_holder;
+    bool has_disputed_types; /* their schema depends on which columns each file has values in */
 } table_files;
 
 /* Takes the current snapshot and prunes its files, by partitions, `_file` and whatever else the

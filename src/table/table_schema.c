@@ -167,13 +167,14 @@ static lks_status merge_file_again(footer_survey *survey, first_union *first, co
     return status;
 }
 
-static lks_status settle_disputes(footer_survey *survey, file_list files, lks_error *error)
+static lks_status settle_disputes(footer_survey *survey, table_files *chosen, file_list files,
+                                  lks_error *error)
 {
     first_union first = {survey->all, {.parent = &first.all.root, .memory = survey->memory}};
-    bool is_any = false;
+    chosen->has_disputed_types = false;
     for (size_t i = 0; i < first.all.root.child_count; i++)
-        is_any |= schema_union_is_disputed(&first.all, i);
-    if (!is_any)
+        chosen->has_disputed_types |= schema_union_is_disputed(&first.all, i);
+    if (!chosen->has_disputed_types)
         return LKS_OK;
     forget_recent(survey);
     survey->all = (schema_union){.memory = survey->memory};
@@ -213,7 +214,7 @@ static lks_status union_of_files(table_files *chosen, file_list files, monitor *
         return FAIL_MEMORY(error);
     lks_status status = run_rounds(&survey, files, width, error);
     if (status == LKS_OK)
-        status = settle_disputes(&survey, files, error);
+        status = settle_disputes(&survey, chosen, files, error);
     if (status == LKS_OK)
         status = take_result(&survey, chosen, result, error);
     for (size_t i = 0; i < width; i++)
