@@ -214,6 +214,7 @@ lks_status table_open_with(lks_table **table, const char *uri, const lks_table_o
 lks_status lks_table_open(lks_table **table, const char *uri, const lks_table_options *options,
                           lks_error *error)
 {
+    TRY_GIVEN(table, error);
     return table_open_with(table, uri, options, snapshot_open_path, NULL, error);
 }
 
@@ -238,6 +239,7 @@ static lks_status locate_files(lks_table *table, const char *const *uris, size_t
 lks_status lks_table_open_files(lks_table **table, const char *const *uris, size_t count,
                                 const lks_table_options *options, lks_error *error)
 {
+    TRY_GIVEN(table, error);
     *table = NULL;
     if (count == 0 || !uris)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the list of files is empty");
@@ -251,6 +253,7 @@ lks_status lks_table_open_files(lks_table **table, const char *const *uris, size
 lks_status lks_table_open_memory(lks_table **table, const void *data, size_t size,
                                  const lks_table_options *options, lks_error *error)
 {
+    TRY_GIVEN(table, error);
     lks_table_options own = options ? *options : (lks_table_options){0};
     *table = NULL;
     TRY(lks_store_open_memory(&own.store, error));
@@ -300,11 +303,7 @@ static lks_status refresh_unless_read_since(lks_table *table, int64_t since, mon
         return LKS_OK;
     snapshot *old = table->current, *fresh = NULL; /* only the thread whose turn it is changes it */
     int64_t now = os_monotonic_nanos();
-    monitor uncounted;
-    monitor_init(&uncounted);
-    uncounted.outer = watch;
-    lks_status status = old->operations->refresh(old, &uncounted, &fresh, error);
-    monitor_destroy(&uncounted);
+    lks_status status = old->operations->refresh(old, watch, &fresh, error);
 
     mutex_lock(&table->lock);
     if (status == LKS_OK) {
@@ -319,16 +318,30 @@ static lks_status refresh_unless_read_since(lks_table *table, int64_t since, mon
     return status;
 }
 
+static lks_status refresh_for_run(lks_table *table, int64_t since, monitor *watch, lks_error *error)
+{
+    monitor uncounted;
+    monitor_init(&uncounted);
+    uncounted.outer = watch;
+    lks_status status = refresh_unless_read_since(table, since, &uncounted, error);
+    monitor_destroy(&uncounted);
+    return status;
+}
+
 lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error)
 {
     context_enter(table->source.context);
-    return refresh_unless_read_since(table, os_monotonic_nanos(), watch, error);
+    return refresh_for_run(table, os_monotonic_nanos(), watch, error);
 }
 
 lks_status lks_table_refresh(lks_table *table, lks_error *error)
 {
+    TRY_GIVEN(table, error);
+    context_enter(table->source.context);
     table_call call;
-    return end_call(&call, table_refresh(table, begin_call(&call, table), error), error);
+    monitor *watch = begin_call(&call, table);
+    return end_call(&call, refresh_unless_read_since(table, os_monotonic_nanos(), watch, error),
+                    error);
 }
 
 lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error)
@@ -342,7 +355,7 @@ lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, l
         return LKS_OK;
     shared_release(&(*result)->head);
     *result = NULL;
-    TRY(refresh_unless_read_since(table, now - (int64_t)max_age_ms * 1000000, watch, error));
+    TRY(refresh_for_run(table, now - (int64_t)max_age_ms * 1000000, watch, error));
     *result = acquire_current(table, &read_nanos);
     return LKS_OK;
 }
@@ -385,6 +398,8 @@ static lks_status export_schema(lks_table *table, monitor *watch, struct ArrowSc
 
 lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_error *error)
 {
+    TRY_GIVEN(table, error);
+    TRY_GIVEN(schema, error);
     table_call call;
     return end_call(&call, export_schema(table, begin_call(&call, table), schema, error), error);
 }

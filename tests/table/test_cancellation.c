@@ -4,6 +4,8 @@
 #include "support/orders.h"
 #include "table/table.h"
 
+enum { AMPLE_MS = 600000 };
+
 static lks_error error;
 
 /* A memory store whose listings can be held up. */
@@ -73,7 +75,7 @@ static void a_deadline_ends_a_refresh_and_leaves_the_table_whole(void **state)
     CHECK_FAILS(count_within(table, 20), LKS_ERROR_DEADLINE, "deadline");
     assert_true(slow.listings <= 1);
     slow.milliseconds_each = 0;
-    CHECK_OK(count_within(table, 0));
+    CHECK_OK(count_within(table, AMPLE_MS));
     lks_table_close(table);
 }
 
@@ -98,7 +100,7 @@ static void a_deadline_ends_the_wait_for_another_thread(void **state)
     slow.is_held = false;
     thread_join(other);
     CHECK_FAILS(status, LKS_ERROR_DEADLINE, "deadline");
-    CHECK_OK(count_within(table, 0));
+    CHECK_OK(count_within(table, AMPLE_MS));
     lks_table_close(table);
 }
 
@@ -121,7 +123,7 @@ static void the_callback_cancels_opening_and_refreshing(void **state)
     CHECK_OK(open_slow(*state, options, &table));
     may_go_on = false;
     CHECK_FAILS(lks_table_refresh(table, &error), LKS_ERROR_CANCELLED, "cancelled");
-    CHECK_OK(count_within(table, 0));
+    CHECK_OK(count_within(table, AMPLE_MS));
     lks_table_close(table);
 }
 
