@@ -107,6 +107,7 @@ def writer_new(
     row_group_rows: int,
     row_group_bytes: int,
     page_rows: int,
+    keeps_partitioning: bool,
     partition_by: tuple[str, ...],
     bloom: tuple[str, ...],
     bloom_false_positives: float,

@@ -8,6 +8,7 @@ import warnings
 
 from lakesift import _native, _options
 from lakesift._errors import ArgumentError, Error, StorageError
+from lakesift._warnings import with_warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,9 +133,7 @@ class Writer:
             try:
                 if self._handle is None and not self._is_closed:
                     self._open(_native.stream_schema(stream))
-                self._has_unpublished_rows = False  # A failure discards them, and says so.
-                _native.writer_write(self._opened(), stream)
-                self._has_unpublished_rows = True
+                with_warnings(self._add, stream)
             except StorageError as failure:
                 # The rows may come from a lakesift query, whose failure has a class of its own.
                 cause = Error.find(RuntimeError(str(failure)))
@@ -185,6 +184,11 @@ class Writer:
         if self._has_unpublished_rows and not self._is_closed and self._process == os.getpid():
             message = "a lakesift.Writer was never closed, so its uncommitted rows are discarded"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+    def _add(self, stream: object) -> None:
+        self._has_unpublished_rows = False  # A failure discards them, and says so.
+        _native.writer_write(self._opened(), stream)
+        self._has_unpublished_rows = True
 
     def _open(self, schema: object) -> None:
         self._handle = _native.writer_new(schema, self._copies_input, *self._arguments)

@@ -9,13 +9,7 @@ static const char buffer_path[] = "<buffer>";
 typedef struct writer_handle {
     lks_writer *writer; /* NULL once closed */
     lks_store *memory;  /* when it writes to a buffer */
-    lks_error warning;  /* the latest, until Python takes it */
 } writer_handle;
-
-static void keep_warning(void *handle, const char *text)
-{
-    lks_error_set(&((writer_handle *)handle)->warning, LKS_OK, text);
-}
 
 static void close_handle(writer_handle *handle)
 {
@@ -73,8 +67,7 @@ static lks_status open_handle(writer_handle *handle, const char *uri,
 {
     lks_status status = uri ? LKS_OK : lks_store_open_memory(&handle->memory, error);
     options->store = handle->memory;
-    options->on_warning = keep_warning;
-    options->warning_argument = handle;
+    options->on_warning = note_warning;
     if (status == LKS_OK)
         status = lks_writer_open(&handle->writer, uri ? uri : buffer_path, schema, options, error);
     return status;
@@ -136,7 +129,6 @@ static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
     return result;
 }
 
-/* Returns a warning, or "". */
 static PyObject *writer_write(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     writer_handle *handle;
@@ -144,10 +136,7 @@ static PyObject *writer_write(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&O&", writer_argument, &handle, stream_argument, &stream))
         return NULL;
     CALL_OR_RAISE(lks_writer_write_stream(handle->writer, stream, &error));
-    const char *text = handle->warning.message;
-    PyObject *warning = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
-    handle->warning.message[0] = '\0';
-    return warning;
+    Py_RETURN_NONE;
 }
 
 static PyObject *writer_set_metadata(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -76,10 +76,6 @@ size_t source_fit(const lks_writer *writer, row_source *source, size_t most);
 /* Reports progress now and then, and fails if the caller cancels. */
 lks_status writer_poll(void *writer, lks_error *error);
 
-/* Tells the committer of the files that a query's rows come from, if `schema` is a query's. */
-lks_status writer_note_source(lks_writer *writer, const struct ArrowSchema *schema,
-                              lks_error *error);
-
 /* Ends the writer's work, taking back what was not committed. */
 void writer_stop(lks_writer *writer);
 
