@@ -183,7 +183,8 @@ static PyObject *table_inspect(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table *table;
     const char *name;
-    lks_inspect_options options = {.on_progress = check_signals, .argument = this_thread()};
+    lks_inspect_options options = {
+        .on_progress = check_signals, .on_warning = note_warning, .argument = this_thread()};
     if (!PyArg_ParseTuple(arguments, "O&sz", table_argument, &table, &name, &options.where))
         return NULL;
     lks_view view = 0;

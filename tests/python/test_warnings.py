@@ -49,6 +49,8 @@ WAYS = {
     "polars": lambda table: pl.DataFrame(table.query()),
     "write": lambda table: lakesift.write(io.BytesIO(), table.query()),
     "parameter": lambda table: table.query("id IN ?", [table.query(select="id")]),
+    "inspect": lambda table: table.inspect("chunks").to_pylist(),
+    "verify": lambda table: table.verify().to_arrow(),
 }
 
 
