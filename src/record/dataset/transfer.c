@@ -94,6 +94,8 @@ static lks_status note_source(lks_dataset *self, lks_table *table, lks_error *er
 
 lks_status lks_dataset_source_row_count(lks_dataset *dataset, uint64_t *count, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
+    TRY_GIVEN(count, error);
     if (dataset->source) {
         lks_query *everything = lks_query_new(dataset->source);
         lks_status status = lks_query_count(everything, &dataset->source_row_count, error);
@@ -118,6 +120,7 @@ static lks_status load(lks_dataset **result, lks_query *query, query_run *run,
 lks_status lks_dataset_load(lks_dataset **dataset, lks_query *query, const lks_registry *registry,
                             lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
     *dataset = NULL;
     query_run *run;
     TRY(query_run_open(&run, query, NULL, error));
@@ -168,6 +171,7 @@ static lks_status write_all(const lks_dataset *self, lks_writer *writer,
 lks_status lks_dataset_save(const lks_dataset *dataset, const char *uri,
                             const lks_write_options *options, lks_error *error)
 {
+    TRY_GIVEN(dataset, error);
     lks_writer *writer;
     TRY(writer_open(&writer, uri, &dataset->schema, options, error));
     lks_status status = write_all(dataset, writer, options, error);
@@ -192,8 +196,11 @@ static lks_status save_and_copy(const lks_dataset *self, const lks_write_options
 lks_status lks_dataset_save_memory(const lks_dataset *dataset, void **data, size_t *size,
                                    const lks_write_options *options, lks_error *error)
 {
+    TRY_GIVEN(data, error);
+    TRY_GIVEN(size, error);
     *data = NULL;
     *size = 0;
+    TRY_GIVEN(dataset, error);
     lks_write_options chosen = options ? *options : (lks_write_options){0};
     TRY(lks_store_open_memory(&chosen.store, error));
     lks_status status = save_and_copy(dataset, &chosen, data, size, error);
@@ -240,7 +247,9 @@ static void export_release(struct ArrowArrayStream *stream)
 lks_status lks_dataset_arrow(const lks_dataset *dataset, struct ArrowArrayStream *stream,
                              lks_error *error)
 {
+    TRY_GIVEN(stream, error);
     *stream = (struct ArrowArrayStream){0};
+    TRY_GIVEN(dataset, error);
     exporter *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     *stream =
