@@ -107,7 +107,8 @@ LKS_API void lks_writer_stats(lks_writer *writer, lks_write_stats *stats);
 LKS_API void lks_writer_close(lks_writer *writer);
 
 /* Opens, writes the stream, finishes and closes. The stream stays the caller's to release. `stats`
- * may be NULL. */
+ * may be NULL. A query's own stream also brings the logical types, field ids and metadata of its
+ * files, and fails with LKS_ERROR_SCHEMA if they contradict each other. */
 LKS_API lks_status lks_write(const char *uri, struct ArrowArrayStream *stream,
                              const lks_write_options *options, lks_write_stats *stats,
                              lks_error *error);

@@ -11,6 +11,7 @@ typedef struct table {
     size_t count;
     unsigned absent; /* a bit for each member that is left out */
     uint32_t members[MOST_MEMBERS];
+    uint64_t wide_first; /* unless it is 0, the first member, which then lies after the others */
 } table;
 
 static void add_u32(text_builder *out, uint32_t number)
@@ -39,13 +40,22 @@ static size_t add_table(text_builder *out, size_t from, table contents)
                                          (uint16_t)(4 + 4 * contents.count)};
     for (size_t i = 0; i < contents.count; i++)
         vtable[2 + i] = contents.absent >> i & 1 ? 0 : (uint16_t)(4 + 4 * i);
+    if (contents.wide_first) {
+        vtable[2] = (uint16_t)round_up(vtable[1], 8);
+        vtable[1] = vtable[2] + 8;
+    }
     pad(out, 4);
     size_t start = out->size;
     text_add(out, vtable, vtable[0]);
+    pad(out, contents.wide_first ? 8 : 4);
     link_here(out, from);
     add_u32(out, (uint32_t)(out->size - start));
     size_t members = out->size;
     text_add(out, contents.members, 4 * contents.count);
+    if (contents.wide_first) {
+        pad(out, 8);
+        text_add(out, &contents.wide_first, 8);
+    }
     return members;
 }
 
@@ -155,27 +165,28 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
     case TYPE_FLOAT16:
     case TYPE_FLOAT32:
     case TYPE_FLOAT64:
-        *details = (table){1, 0, {column->type - TYPE_FLOAT16}};
+        *details = (table){1, .members = {column->type - TYPE_FLOAT16}};
         return IPC_FLOAT;
     case TYPE_DECIMAL128:
     case TYPE_DECIMAL256:
-        *details = (table){3, 0, {(uint32_t)column->precision, (uint32_t)column->scale, bits}};
+        *details =
+            (table){3, .members = {(uint32_t)column->precision, (uint32_t)column->scale, bits}};
         return IPC_DECIMAL;
     case TYPE_DATE:
-        *details = (table){1, 0, {0}};
+        *details = (table){1, .members = {0}};
         return IPC_DATE;
     case TYPE_TIME32:
     case TYPE_TIME64:
-        *details = (table){2, 0, {column->unit, bits}};
+        *details = (table){2, .members = {column->unit, bits}};
         return IPC_TIME;
     case TYPE_TIMESTAMP:
-        *details = (table){column->timezone ? 2 : 1, 0, {column->unit}};
+        *details = (table){column->timezone ? 2 : 1, .members = {column->unit}};
         return IPC_TIMESTAMP;
     case TYPE_DURATION:
-        *details = (table){1, 0, {column->unit}};
+        *details = (table){1, .members = {column->unit}};
         return IPC_DURATION;
     case TYPE_INTERVAL:
-        *details = (table){1, 0, {2}};
+        *details = (table){1, .members = {2}};
         return IPC_INTERVAL;
     case TYPE_STRING:
         return keeps_view(column, layout) ? IPC_UTF8_VIEW : large ? IPC_LARGE_UTF8 : IPC_UTF8;
@@ -183,19 +194,19 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
         return keeps_view(column, layout) ? IPC_BINARY_VIEW : large ? IPC_LARGE_BINARY : IPC_BINARY;
     case TYPE_FIXED_BINARY:
     case TYPE_UUID:
-        *details = (table){1, 0, {bits / 8}};
+        *details = (table){1, .members = {bits / 8}};
         return IPC_FIXED_BINARY;
     case TYPE_STRUCT:
         return IPC_STRUCT;
     case TYPE_LIST:
         if (layout_fixed_items(layout) == 0)
             return large ? IPC_LARGE_LIST : IPC_LIST;
-        *details = (table){1, 0, {(uint32_t)layout_fixed_items(layout)}};
+        *details = (table){1, .members = {(uint32_t)layout_fixed_items(layout)}};
         return IPC_FIXED_LIST;
     case TYPE_MAP:
         return IPC_MAP;
     default:
-        *details = (table){2, 0, {bits, type_is_signed(column->type)}};
+        *details = (table){2, .members = {bits, type_is_signed(column->type)}};
         return IPC_INT;
     }
 }
@@ -208,11 +219,11 @@ static void add_fields(text_builder *out, size_t from, const field *parent,
 static void add_dictionary(text_builder *out, size_t from, const arrow_layout *layout)
 {
     size_t bytes = layout->is_ordered ? field_width(&(field){.type = layout->index_type}) : 4;
-    table contents = {.count = 3, .absent = 1};
+    table contents = {.count = 3, .wide_first = from}; /* an id that no other dictionary has */
     contents.members[IPC_DICTIONARY_IS_ORDERED] = layout->is_ordered;
     size_t members = add_table(out, from, contents);
     add_table(out, member_at(members, IPC_DICTIONARY_INDEX),
-              (table){2, 0, {8 * (uint32_t)bytes, type_is_signed(layout->index_type)}});
+              (table){2, .members = {8 * (uint32_t)bytes, type_is_signed(layout->index_type)}});
 }
 
 static void add_field(text_builder *out, size_t from, const field *column,
@@ -299,7 +310,7 @@ lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
     text_builder out = {0};
     text_add(&out, (uint32_t[]){UINT32_MAX, 0, 0}, PREFIX_SIZE + 4);
     size_t message =
-        add_table(&out, PREFIX_SIZE, (table){3, 0, {IPC_VERSION_5, IPC_HEADER_IS_SCHEMA}});
+        add_table(&out, PREFIX_SIZE, (table){3, .members = {IPC_VERSION_5, IPC_HEADER_IS_SCHEMA}});
     size_t schema = add_table(&out, member_at(message, IPC_MESSAGE_HEADER),
                               (table){.count = entry_count > 0 ? 3 : 2});
     add_fields(&out, member_at(schema, IPC_SCHEMA_FIELDS), root, layout, allows_dictionaries);

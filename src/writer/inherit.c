@@ -86,6 +86,7 @@ static lks_status inherit_field(inheritor *self, column_traits *traits, traits_s
                     (stored->type == TYPE_NULL || !cast_is_possible(stored, wanted))))
         return LKS_OK;
     TRY(traits_add(traits, &source, self->kept, self->error));
+    traits->is_json = wanted->is_json;
     if (source.arrow->is_ordered && type_is_variable(wanted->type))
         TRY_PUSH(&self->schema_memory, self->ordered, self->ordered_count,
                  ((ordered_leaf){source.node->first_leaf, traits}), self->error);

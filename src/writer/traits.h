@@ -16,6 +16,7 @@
 typedef struct column_traits {
     const char *file; /* the first that has the column, or NULL */
     const annotation *annotation;
+    bool is_json; /* which a query does not say of strings that it gives as a dictionary */
     bool has_id;
     int32_t id;
     arrow_description arrow; /* a value that is NULL is one that files disagree on */

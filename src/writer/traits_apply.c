@@ -54,15 +54,16 @@ static lks_status extend_metadata(const applier *self, const arrow_description *
     return LKS_OK;
 }
 
-/* Where the writer's schema has a layout of its own, that stays, unless an extension type needs
- * another. */
+/* Where the writer's schema has a layout that footers declare, that stays, unless an extension type
+ * needs another. */
 static lks_status declare_layout(const applier *self, const column_traits *traits,
                                  const field *stored, arrow_layout *layout)
 {
     const arrow_description *arrow = &traits->arrow;
     TRY(extend_metadata(self, arrow, &layout->metadata));
     bool is_free = layout->kind == LAYOUT_PLAIN ||
-                   (type_is_variable(stored->type) && traits_are_opaque(traits));
+                   (type_is_variable(stored->type) &&
+                    (layout->kind == LAYOUT_VIEW || traits_are_opaque(traits)));
     if (!traits->file || !is_free)
         return LKS_OK;
     layout->kind = arrow->kind;
@@ -134,6 +135,10 @@ static lks_status apply_to_field(applier *self, column_traits *traits, field *st
                                  arrow_layout *layout)
 {
     stored->annotation = traits->annotation;
+    if (traits->is_json && layout->kind == LAYOUT_DICTIONARY) {
+        stored->is_json = true;
+        layout->kind = LAYOUT_PLAIN;
+    }
     if (traits->has_id && !stored->has_id) {
         stored->has_id = true;
         stored->id = traits->id;

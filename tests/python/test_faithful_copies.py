@@ -547,3 +547,24 @@ def test_a_column_of_nulls_takes_the_other_files_traits(tmp_path, copy):
     pq.write_table(pa.table({"g": [None]}), tmp_path / "t/c.parquet")
     copy(tmp_path / "t", tmp_path / "b.parquet")
     assert elements(tmp_path / "b.parquet") == elements(tmp_path / "t/b.parquet")
+
+
+def test_dictionaries_of_different_types_share_a_file(tmp_path):
+    table = pa.table({"text": sizes(["a", "b"]), "bytes": sizes([b"c"]), "more": sizes(["d"])})
+    lakesift.write(tmp_path / "a.parquet", table)
+    assert pq.read_table(tmp_path / "a.parquet") == table
+    session = datafusion.SessionContext()
+    assert session.read_parquet(str(tmp_path / "a.parquet")).to_pylist() == table.to_pylist()
+
+
+@pytest.mark.parametrize("strings", ["plain", "view", "dictionary"])
+def test_the_layout_of_a_querys_strings_loses_no_type(tmp_path, strings):
+    storage = pa.array([b"a"], pa.binary_view())
+    blobs = pa.ExtensionArray.from_storage(pa.opaque(storage.type, "blob", "vendor"), storage)
+    table = pa.table({"j": pa.array(["1"], pa.json_()), "b": blobs, "size": sizes(ORDER)})
+    source, target = tmp_path / "a.parquet", tmp_path / "b.parquet"
+    pq.write_table(table, source)
+    lakesift.write(target, lakesift.open(source).query(strings=strings))
+    assert elements(target) == elements(source)
+    assert pq.read_table(target).schema.field("b") == table.schema.field("b")
+    check_order(target)
