@@ -5,7 +5,8 @@ static const option copy_options[] = {
     {"mode", "MODE", "if DEST exists: error (the default), overwrite or append", false},
     {"overwrite", NULL, "the same as --mode overwrite", false},
     {"append", NULL, "the same as --mode append", false},
-    {"partition-by", "LIST", "make Hive folders of these columns (DEST's own; \"\" is none)", true},
+    {"partition-by", "LIST", "make Hive folders of these columns (those that DEST has)", true},
+    {"no-partitions", NULL, "make no Hive folders, even if DEST has them", false},
     {"compression", "CODEC", "zstd (the default), snappy, lz4, gzip, brotli or none", false},
     {"compression-level", "N", "higher is smaller and slower", false},
     {"bloom", "LIST", "give these columns bloom filters", true},
@@ -67,7 +68,10 @@ static lks_status read_level(const invocation *call, int *level, lks_error *erro
 static lks_status read_options(invocation *call, lks_write_options *options, lks_error *error)
 {
     TRY(choose_mode(call, &options->mode, error));
-    if (option_text(call, "partition-by"))
+    bool is_flat = option_text(call, "no-partitions") != NULL;
+    if (is_flat && option_text(call, "partition-by"))
+        return FAIL_USAGE(error, "give only one of --partition-by and --no-partitions");
+    if (is_flat || option_text(call, "partition-by"))
         TRY(option_list(call, "partition-by", &options->partition_by, &options->partition_by_count,
                         error));
     TRY(option_list(call, "bloom", &options->bloom, &options->bloom_count, error));

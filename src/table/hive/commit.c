@@ -249,8 +249,10 @@ static lks_status clear_away(hive_committer *self, const journal *now, path_list
 static lks_status commit_claim(hive_committer *self, lks_error *error)
 {
     replacement old = {0};
-    if (self->base.target.mode == LKS_WRITE_OVERWRITE || self->repartitions)
-        TRY(replacement_confirm(self, &old, error));
+    bool overwrites = self->base.target.mode == LKS_WRITE_OVERWRITE;
+    lks_status status =
+        overwrites || self->repartitions ? replacement_confirm(self, &old, error) : LKS_OK;
+    TRY(status == LKS_ERROR_CHANGED && !overwrites ? fail_lost(self, error) : status);
     journal now;
     TRY(load_journal(self, &now, error));
     if (now.generation != self->surveyed.generation)
