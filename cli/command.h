@@ -39,6 +39,7 @@ typedef struct invocation {
     size_t setting_count;
     bool wants_help;
     output_format format;
+    uint64_t memory_limit; /* 0 if none was given */
 
     lks_table_options table_options; /* with the context and the storage options */
     lks_table *table;

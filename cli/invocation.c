@@ -59,6 +59,7 @@ static lks_status open_context(invocation *call, lks_error *error)
     TRY(option_number(call, "threads", &threads, error));
     TRY(option_bytes(call, "memory-limit", &options.memory_limit, error));
     options.threads = threads;
+    call->memory_limit = options.memory_limit;
     return lks_context_open(&call->table_options.context, &options, error);
 }
 
@@ -79,14 +80,18 @@ static lks_status read_table_options(invocation *call, lks_error *error)
 }
 
 /* Parquet's footer comes last, so all of the input must be in memory. */
-static lks_status read_standard_input(char **data, size_t *size, lks_error *error)
+static lks_status read_standard_input(uint64_t limit, char **data, size_t *size, lks_error *error)
 {
     for (size_t capacity = 1 << 20; !feof(stdin); capacity *= 2) {
         char *grown = realloc(*data, capacity);
         if (!grown)
             return FAIL_MEMORY(error);
         *data = grown;
-        *size += fread(grown + *size, 1, capacity - *size, stdin);
+        *size +=
+            fread(grown + *size, 1, (limit ? MIN(capacity, limit + 1) : capacity) - *size, stdin);
+        if (limit && *size > limit)
+            return FAIL(error, LKS_ERROR_BUDGET,
+                        "standard input does not fit the memory limit; save it as a file first");
         if (ferror(stdin))
             return FAIL(error, LKS_ERROR_IO, "cannot read standard input: %s", strerror(errno));
     }
@@ -101,7 +106,7 @@ static lks_status open_standard_input(invocation *call, lks_error *error)
 
     char *data = NULL;
     size_t size = 0;
-    lks_status status = read_standard_input(&data, &size, error);
+    lks_status status = read_standard_input(call->memory_limit, &data, &size, error);
     if (status == LKS_OK)
         status = lks_memory_store_put(options.store, path, data, size, free, data, error);
     else
@@ -251,7 +256,11 @@ void invocation_close(invocation *call)
 
 lks_status print_result(const invocation *call, struct ArrowArrayStream *stream, lks_error *error)
 {
+    /* Each thread holds a batch and its text, which the library's budget does not see. */
+    enum { LIMIT_PER_THREAD = 24 << 20 };
     print_options options = {.format = call->format,
                              .threads = lks_context_threads(call->table_options.context)};
+    if (call->memory_limit)
+        options.threads = MIN(options.threads, call->memory_limit / LIMIT_PER_THREAD);
     return print_stream(stream, &options, error);
 }

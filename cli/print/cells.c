@@ -5,32 +5,9 @@
 enum { TILE_ROWS = 64, ROW_EXTRA = 4 };
 enum { BAND_COLUMNS = 32, SHORT_SPAN = 16, MIDDLE_SPAN = 48, LONG_SPAN = 96 };
 
-static lks_status format_cells(column *type, array_slice rows, lks_error *error);
-
-static array_slice child_rows(array_slice rows, size_t index)
-{
-    const struct ArrowArray *child = rows.array->children[index];
-    return (array_slice){child, rows.first + (size_t)child->offset, rows.count};
-}
-
-/* Where a string's, a binary's or a list's rows start and end. */
-static const int32_t *stored_offsets(array_slice rows)
-{
-    static const int32_t nothing = 0;
-    return rows.count ? (const int32_t *)rows.array->buffers[1] + rows.first : &nothing;
-}
-
-static size_t stored_span(array_slice rows)
-{
-    const int32_t *offsets = stored_offsets(rows);
-    return (size_t)(offsets[rows.count] - offsets[0]);
-}
-
-static array_slice item_rows(array_slice rows)
-{
-    const struct ArrowArray *items = rows.array->children[0];
-    return (array_slice){items, (size_t)(items->offset + *stored_offsets(rows)), stored_span(rows)};
-}
+const row_frame line_frames[] = {[FORMAT_JSONL] = {{'{'}, {'}', '\n'}, 1, 2},
+                                 [FORMAT_CSV] = {{0}, {'\n'}, 0, 1},
+                                 [FORMAT_EXCEL] = {{0}, {'\r', '\n'}, 0, 2}};
 
 size_t column_estimate(const column *type, array_slice rows)
 {
@@ -43,6 +20,17 @@ size_t column_estimate(const column *type, array_slice rows)
     for (size_t index = 0; index < type->child_count; index++)
         size += column_estimate(&type->children[index], child_rows(rows, index));
     return size;
+}
+
+array_slice column_leading_rows(const column *type, array_slice rows, size_t wanted)
+{
+    while (rows.count > 1) {
+        size_t parts = column_estimate(type, rows) / wanted;
+        if (parts < 2)
+            break;
+        rows.count = (rows.count + parts - 1) / parts;
+    }
+    return rows;
 }
 
 /* One copy of a fixed size, `span`, is much quicker than one of the exact size. */
@@ -72,8 +60,12 @@ ALWAYS_INLINE char *put_cell(char *out, const cells *run, size_t row, size_t spa
     return out;
 }
 
-/* The most that put_cell makes of all the cells, with a separator for each. */
-static size_t dressed_size(const cells *run)
+char *cells_put_first(char *out, const cells *run)
+{
+    return put_cell(out, run, 0, PUT_SLACK);
+}
+
+size_t cells_dressed_size(const cells *run)
 {
     size_t plain = run->offsets[run->count] - run->offsets[0];
     return plain * (run->dress ? DRESS_GROWTH : 1) + run->count * DRESS_EXTRA;
@@ -85,7 +77,7 @@ static size_t fields_size(const column *parent, size_t count)
     size_t size = count * ROW_EXTRA + MIN(count, TILE_ROWS) * LONG_SPAN;
     for (size_t index = 0; index < parent->child_count; index++) {
         const column *child = &parent->children[index];
-        size += dressed_size(&child->latest) + count * child->label_size;
+        size += cells_dressed_size(&child->latest) + count * child->label_size;
     }
     return size;
 }
@@ -145,12 +137,6 @@ static void append_field(const column *field, size_t first, size_t count, char *
     else
         append_run(field, bare, first, count, cursors);
 }
-
-/* What goes round a row's fields. */
-typedef struct row_frame {
-    char opening[1], closing[2];
-    size_t opening_size, closing_size;
-} row_frame;
 
 /* Rows are filled a column at a time, so that what a column needs is decided once, and are then
  * closed up. `ends` is optional. Returns the size of the text. */
@@ -230,10 +216,10 @@ static void borrow_strings(column *type, array_slice rows, size_t *offsets)
     type->latest.text = type->latest.readable ? rows.array->buffers[2] : "";
 }
 
-static char *put_binary(char *out, const uint8_t *bytes, size_t start, size_t end)
+char *put_binary_text(char *out, const char *bytes, size_t size)
 {
-    for (; start < end; start++) {
-        uint8_t byte = bytes[start];
+    for (size_t index = 0; index < size; index++) {
+        uint8_t byte = (uint8_t)bytes[index];
         if (byte >= ' ' && byte <= '~' && byte != '\\')
             *out++ = (char)byte;
         else
@@ -246,13 +232,14 @@ static lks_status format_binary(column *type, array_slice rows, size_t *ends, lk
 {
     size_t size = type->is_fixed ? rows.count * type->width : stored_span(rows);
     TRY(start_text(type, size * strlen("\\x00"), error));
-    const uint8_t *bytes = rows.array->buffers[type->is_fixed ? 1 : 2];
+    const char *bytes = rows.array->buffers[type->is_fixed ? 1 : 2];
     const int32_t *offsets = type->is_fixed ? NULL : stored_offsets(rows);
     char *out = type->text.data;
     for (size_t row = 0; row < rows.count; row++) {
         size_t start = offsets ? (size_t)offsets[row] : (rows.first + row) * type->width;
-        out =
-            put_binary(out, bytes, start, offsets ? (size_t)offsets[row + 1] : start + type->width);
+        if (size > 0)
+            out = put_binary_text(out, bytes + start,
+                                  offsets ? (size_t)offsets[row + 1] - start : type->width);
         ends[row] = (size_t)(out - type->text.data);
     }
     return LKS_OK;
@@ -295,8 +282,8 @@ ALWAYS_INLINE lks_status join_items(column *type, array_slice rows, const cells 
 
 static lks_status format_lists(column *type, array_slice rows, size_t *ends, lks_error *error)
 {
-    TRY(format_cells(type->children, item_rows(rows), error));
-    TRY(start_text(type, dressed_size(&type->children->latest) + 2 * rows.count, error));
+    TRY(column_format_cells(type->children, item_rows(rows), error));
+    TRY(start_text(type, cells_dressed_size(&type->children->latest) + 2 * rows.count, error));
     return join_items(type, rows, NULL, type->children->latest, ends, error);
 }
 
@@ -336,7 +323,7 @@ static lks_status format_plain(column *type, array_slice rows, size_t *offsets, 
     }
 }
 
-static lks_status format_cells(column *type, array_slice rows, lks_error *error)
+lks_status column_format_cells(column *type, array_slice rows, lks_error *error)
 {
     TRY(scratch_reserve(&type->offsets, (rows.count + 1) * sizeof(size_t), error));
     size_t *offsets = (size_t *)type->offsets.data;
@@ -354,7 +341,7 @@ static lks_status format_cells(column *type, array_slice rows, lks_error *error)
 lks_status column_format_children(column *parent, array_slice rows, lks_error *error)
 {
     for (size_t index = 0; index < parent->child_count; index++)
-        TRY(format_cells(&parent->children[index], child_rows(rows, index), error));
+        TRY(column_format_cells(&parent->children[index], child_rows(rows, index), error));
     return LKS_OK;
 }
 
@@ -389,7 +376,7 @@ static lks_status join_band(column *root, const column *band, size_t first, arra
     for (size_t index = first; index < first + band->child_count; index++) {
         if (index + 1 < root->child_count)
             fetch_values(&root->children[index + 1], child_rows(rows, index + 1));
-        TRY(format_cells(&root->children[index], child_rows(rows, index), error));
+        TRY(column_format_cells(&root->children[index], child_rows(rows, index), error));
     }
     size_t used = ends[-1];
     TRY(scratch_reserve(&root->text, used + fields_size(band, rows.count), error));
@@ -431,13 +418,10 @@ static lks_status format_wide_lines(column *root, array_slice rows, row_frame fr
 lks_status column_format_lines(column *root, array_slice rows, scratch *lines, size_t *size,
                                lks_error *error)
 {
-    static const row_frame frames[] = {[FORMAT_JSONL] = {{'{'}, {'}', '\n'}, 1, 2},
-                                       [FORMAT_CSV] = {{0}, {'\n'}, 0, 1},
-                                       [FORMAT_EXCEL] = {{0}, {'\r', '\n'}, 0, 2}};
     if (root->child_count > 2 * BAND_COLUMNS)
-        return format_wide_lines(root, rows, frames[root->format], lines, size, error);
+        return format_wide_lines(root, rows, line_frames[root->format], lines, size, error);
     TRY(column_format_children(root, rows, error));
     TRY(scratch_reserve(lines, fields_size(root, rows.count), error));
-    *size = join_fields(root, rows.count, frames[root->format], lines->data, NULL);
+    *size = join_fields(root, rows.count, line_frames[root->format], lines->data, NULL);
     return LKS_OK;
 }

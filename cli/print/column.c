@@ -177,14 +177,27 @@ lks_status column_open(column *root, const struct ArrowSchema *schema, const pri
     return open_children(root, schema, options, error);
 }
 
+static void free_own_scratch(column *type)
+{
+    free(type->text.data);
+    free(type->offsets.data);
+    free(type->item_ends.data);
+    type->text = type->offsets = type->item_ends = (scratch){0};
+}
+
+void column_free_scratch(column *tree)
+{
+    for (size_t index = 0; index < tree->child_count; index++)
+        column_free_scratch(&tree->children[index]);
+    free_own_scratch(tree);
+}
+
 void column_free(column *tree)
 {
     for (size_t index = 0; index < tree->child_count; index++)
         column_free(&tree->children[index]);
     free(tree->children);
     free(tree->label.data);
-    free(tree->text.data);
-    free(tree->offsets.data);
-    free(tree->item_ends.data);
+    free_own_scratch(tree);
     *tree = (column){0};
 }

@@ -81,6 +81,7 @@ struct column {
 lks_status column_open(column *root, const struct ArrowSchema *schema, const print_options *options,
                        lks_error *error);
 void column_free(column *tree);
+void column_free_scratch(column *tree); /* it stays usable */
 
 /* Some rows of an array. `first` includes the array's own offset. */
 typedef struct array_slice {
@@ -88,11 +89,65 @@ typedef struct array_slice {
     size_t first, count;
 } array_slice;
 
+static inline array_slice child_rows(array_slice rows, size_t index)
+{
+    const struct ArrowArray *child = rows.array->children[index];
+    return (array_slice){child, rows.first + (size_t)child->offset, rows.count};
+}
+
+/* Where a string's, a binary's or a list's rows start and end. */
+static inline const int32_t *stored_offsets(array_slice rows)
+{
+    static const int32_t nothing = 0;
+    return rows.count ? (const int32_t *)rows.array->buffers[1] + rows.first : &nothing;
+}
+
+static inline size_t stored_span(array_slice rows)
+{
+    const int32_t *offsets = stored_offsets(rows);
+    return (size_t)(offsets[rows.count] - offsets[0]);
+}
+
+static inline array_slice item_rows(array_slice rows)
+{
+    const struct ArrowArray *items = rows.array->children[0];
+    return (array_slice){items, (size_t)(items->offset + *stored_offsets(rows)), stored_span(rows)};
+}
+
+static inline bool slice_starts_with_null(const column *type, array_slice rows)
+{
+    if (type->kind == KIND_NULL)
+        return true;
+    const uint8_t *validity = rows.array->null_count != 0 ? rows.array->buffers[0] : NULL;
+    return validity && !(validity[rows.first / 8] >> rows.first % 8 & 1);
+}
+
 /* About how many bytes of text the rows make. */
 size_t column_estimate(const column *type, array_slice rows);
 
+/* The first rows, up to about twice `wanted` bytes of text, but one at least. */
+array_slice column_leading_rows(const column *type, array_slice rows, size_t wanted);
+
+/* Sets `type->latest`. */
+lks_status column_format_cells(column *type, array_slice rows, lks_error *error);
+
+/* The most that the cells make in a line, with a separator for each. */
+size_t cells_dressed_size(const cells *run);
+char *cells_put_first(char *out, const cells *run);
+
+/* The plain text of binary, in at most four bytes for each. */
+char *put_binary_text(char *out, const char *bytes, size_t size);
+
 /* Sets `latest` of each of a struct's children. It is valid for as long as the array is. */
 lks_status column_format_children(column *parent, array_slice rows, lks_error *error);
+
+/* What goes round a row's fields. */
+typedef struct row_frame {
+    char opening[1], closing[2];
+    size_t opening_size, closing_size;
+} row_frame;
+
+extern const row_frame line_frames[]; /* by format */
 
 /* Writes a line for each row of a batch. */
 lks_status column_format_lines(column *root, array_slice rows, scratch *lines, size_t *size,

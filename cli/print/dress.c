@@ -62,11 +62,10 @@ static inline bool has_any(const char *text, size_t size, byte_test is_special)
     return !is_empty(is_special(load_block(text + size - sizeof(block))));
 }
 
-char *dress_json_string(char *out, const char *text, size_t size)
+char *put_json_escapes(char *out, const char *text, size_t size)
 {
-    *out++ = '"';
     if (!has_any(text, size, is_special_in_json))
-        return PUT_LITERAL(put_bytes(out, text, size), "\"");
+        return put_bytes(out, text, size);
     for (size_t index = 0; index < size; index++) {
         uint8_t byte = (uint8_t)text[index];
         if (byte < 0x20) {
@@ -77,7 +76,12 @@ char *dress_json_string(char *out, const char *text, size_t size)
         out += byte == '"' || byte == '\\';
         *out++ = (char)byte;
     }
-    return PUT_LITERAL(out, "\"");
+    return out;
+}
+
+char *dress_json_string(char *out, const char *text, size_t size)
+{
+    return PUT_LITERAL(put_json_escapes(PUT_LITERAL(out, "\""), text, size), "\"");
 }
 
 /* JSON has no number for NaN or an infinity. */
@@ -86,7 +90,7 @@ static char *dress_json_float(char *out, const char *text, size_t size)
     return text[size - 1] > '9' ? dress_json_string(out, text, size) : put_bytes(out, text, size);
 }
 
-static char *put_doubling_quotes(char *out, const char *text, size_t size)
+char *put_doubling_quotes(char *out, const char *text, size_t size)
 {
     size_t index = 0;
     for (; index + sizeof(block) <= size && is_empty((block)(load_block(text + index) == '"'));
@@ -101,10 +105,15 @@ static char *put_doubling_quotes(char *out, const char *text, size_t size)
     return out;
 }
 
+bool csv_needs_quotes(const char *text, size_t size)
+{
+    return has_any(text, size, is_special_in_csv);
+}
+
 /* An empty string is quoted, which tells it from a null. */
 char *dress_csv(char *out, const char *text, size_t size)
 {
-    if (size > 0 && !has_any(text, size, is_special_in_csv))
+    if (size > 0 && !csv_needs_quotes(text, size))
         return put_bytes(out, text, size);
     return PUT_LITERAL(put_doubling_quotes(PUT_LITERAL(out, "\""), text, size), "\"");
 }
@@ -127,22 +136,26 @@ static bool is_numeric_word(const char *word, size_t size)
     return false;
 }
 
-/* Whether a spreadsheet may take the text for a value: `007`, `1e5`, `3-4`, `MARCH1`, `true`. */
-static bool looks_like_value(const char *text, size_t size)
+/* A spreadsheet may take text for a value if it has a digit, and no word but these: `007`, `1e5`,
+ * `3-4`, `MARCH1`. Returns whether it has no other, and notes a digit. */
+ALWAYS_INLINE bool has_only_numeric_words(const char *text, size_t size, bool *has_digit)
 {
-    bool has_digit = false;
     for (size_t index = 0; index < size;) {
         size_t start = index;
         while (index < size && isalpha((unsigned char)text[index]))
             index++;
-        if (index == start) {
-            has_digit |= isdigit((unsigned char)text[index++]) != 0;
-        } else if (!is_numeric_word(text + start, index - start)) {
-            return (size == 4 && strncasecmp(text, "true", size) == 0) ||
-                   (size == 5 && strncasecmp(text, "false", size) == 0);
-        }
+        if (index == start)
+            *has_digit |= isdigit((unsigned char)text[index++]) != 0;
+        else if (!is_numeric_word(text + start, index - start))
+            return false;
     }
-    return has_digit;
+    return true;
+}
+
+static bool is_truth_value(const char *text, size_t size)
+{
+    return (size == 4 && strncasecmp(text, "true", size) == 0) ||
+           (size == 5 && strncasecmp(text, "false", size) == 0);
 }
 
 /* Spreadsheets in East Asian locales also start a formula at the full-width signs. */
@@ -157,7 +170,7 @@ static bool looks_like_formula(const char *text, size_t size)
     return first < ' ' || (first < 0x80 && strchr("=+-@#'", first));
 }
 
-char *dress_excel_text(char *out, const char *text, size_t size)
+ALWAYS_INLINE bool look_at(spreadsheet_look *look, const char *text, size_t size)
 {
     lks_str core = {text, size};
     for (; core.size > 0 && core.data[0] == ' '; core.size--)
@@ -165,8 +178,30 @@ char *dress_excel_text(char *out, const char *text, size_t size)
     while (core.size > 0 && core.data[core.size - 1] == ' ')
         core.size--;
 
+    bool is_first = !look->has_started;
+    look->has_started |= core.size > 0;
+    if (is_first &&
+        (looks_like_formula(core.data, core.size) || is_truth_value(core.data, core.size))) {
+        look->needs_mark = true;
+        return false;
+    }
+    bool has_digit = look->needs_mark;
+    bool may_be_value = has_only_numeric_words(core.data, core.size, &has_digit);
+    look->needs_mark = may_be_value && has_digit;
+    return may_be_value;
+}
+
+bool spreadsheet_look_at(spreadsheet_look *look, const char *text, size_t size)
+{
+    return look_at(look, text, size);
+}
+
+char *dress_excel_text(char *out, const char *text, size_t size)
+{
+    spreadsheet_look look = {0};
+    look_at(&look, text, size);
     *out++ = '"';
-    if (looks_like_formula(core.data, core.size) || looks_like_value(core.data, core.size))
+    if (look.needs_mark)
         *out++ = '\'';
     return PUT_LITERAL(put_doubling_quotes(out, text, size), "\"");
 }

@@ -12,4 +12,17 @@ char *dress_json_string(char *out, const char *text, size_t size);
 char *dress_csv(char *out, const char *text, size_t size);
 char *dress_excel_text(char *out, const char *text, size_t size);
 
+/* The parts of those, for text that comes in chunks. The first two go between the quotes. */
+char *put_json_escapes(char *out, const char *text, size_t size);
+char *put_doubling_quotes(char *out, const char *text, size_t size);
+bool csv_needs_quotes(const char *text, size_t size);
+
+/* Whether a spreadsheet would change or run a cell's text. Zero it at first. */
+typedef struct spreadsheet_look {
+    bool has_started, needs_mark;
+} spreadsheet_look;
+
+/* Takes the next chunk, which cuts no short word. Returns whether more could change the answer. */
+bool spreadsheet_look_at(spreadsheet_look *look, const char *text, size_t size);
+
 #endif

@@ -2,6 +2,7 @@
  * of a ring. Whoever completes the oldest slot writes it out, and any that follow it. */
 #include "output.h"
 #include "print/dress.h"
+#include "print/outsized.h"
 #include "print/pieces.h"
 
 #include <pthread.h>
@@ -9,8 +10,7 @@
 enum {
     MAX_THREADS = 16,
     SLOTS_PER_THREAD = 3,
-    PIECES_ALONE = 2,        /* a small result starts no thread */
-    LARGEST_KEPT = 16 << 20, /* an outsized buffer is not kept for reuse */
+    PIECES_ALONE = 2, /* a small result starts no thread */
 };
 
 typedef struct slot {
@@ -37,27 +37,31 @@ typedef struct pipeline {
     lks_error failure;
 } pipeline;
 
-/* Returns false if the output has failed. */
-static bool wait_for_slot(pipeline *work)
+/* Waits until at most so many slots are in use. Returns false if the output has failed. */
+static bool wait_for_slots(pipeline *work, size_t most)
 {
     pthread_mutex_lock(&work->lock);
-    while (work->taken - work->written == work->slot_count && work->failure.status == LKS_OK)
+    while (work->taken - work->written > most && work->failure.status == LKS_OK)
         pthread_cond_wait(&work->has_room, &work->lock);
     bool is_open = work->failure.status == LKS_OK;
     pthread_mutex_unlock(&work->lock);
     return is_open;
 }
 
-/* The slot for the next piece, or NULL when there is nothing more to do. */
-static slot *take_piece(pipeline *work, piece *part)
+/* The slot for the next piece, or NULL when there is nothing more to do. An outsized row is printed
+ * here, after all before it, and no thread fetches another meanwhile. */
+static slot *take_piece(pipeline *work, column *tree, piece *part)
 {
     slot *place = NULL;
     pthread_mutex_lock(&work->reading);
-    if (!work->input_ended && wait_for_slot(work)) {
+    if (!work->input_ended && wait_for_slots(work, work->slot_count - 1)) {
         place = &work->slots[work->taken++ % work->slot_count];
         place->size = 0;
         place->failure.status = pieces_next(work->input, part, &place->failure);
         work->input_ended = part->rows.count == 0;
+        if (part->is_outsized && wait_for_slots(work, 1))
+            place->failure.status = outsized_print_line(tree, part->rows, &place->failure);
+        work->input_ended |= place->failure.status != LKS_OK;
     }
     pthread_mutex_unlock(&work->reading);
     return place;
@@ -67,10 +71,6 @@ static void write_slot(slot *place)
 {
     if (place->size > 0)
         place->failure.status = output_write(place->text.data, place->size, &place->failure);
-    if (place->size > LARGEST_KEPT) {
-        free(place->text.data);
-        place->text = (scratch){0};
-    }
 }
 
 static void complete_slot(pipeline *work, slot *place)
@@ -98,11 +98,11 @@ static void complete_slot(pipeline *work, slot *place)
 static bool print_piece(pipeline *work, column *tree)
 {
     piece part;
-    slot *place = take_piece(work, &part);
+    slot *place = take_piece(work, tree, &part);
     if (!place)
         return false;
     bool has_rows = part.rows.count > 0;
-    if (has_rows)
+    if (has_rows && !part.is_outsized)
         place->failure.status =
             column_format_lines(tree, part.rows, &place->text, &place->size, &place->failure);
     piece_release(&part);

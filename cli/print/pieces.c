@@ -67,18 +67,6 @@ static lks_status next_batch(piece_stream *input, lks_error *error)
     return LKS_OK;
 }
 
-static array_slice leading_rows(const column *shape, array_slice rows)
-{
-    size_t wanted = PIECE_BYTES + PIECE_BYTES_PER_COLUMN * shape->child_count;
-    while (rows.count > 1) {
-        size_t parts = column_estimate(shape, rows) / wanted;
-        if (parts < 2)
-            break;
-        rows.count = (rows.count + parts - 1) / parts;
-    }
-    return rows;
-}
-
 lks_status pieces_next(piece_stream *input, piece *result, lks_error *error)
 {
     *result = (piece){0};
@@ -90,7 +78,10 @@ lks_status pieces_next(piece_stream *input, piece *result, lks_error *error)
     const struct ArrowArray *array = &input->batch->array;
     array_slice rest = {array, (size_t)array->offset + input->next_row,
                         (size_t)array->length - input->next_row};
-    *result = (piece){input->batch, leading_rows(&input->shape, rest)};
+    size_t wanted = PIECE_BYTES + PIECE_BYTES_PER_COLUMN * input->shape.child_count;
+    array_slice rows = column_leading_rows(&input->shape, rest, wanted);
+    *result = (piece){input->batch, rows,
+                      rows.count == 1 && column_estimate(&input->shape, rows) > 4 * wanted};
     atomic_fetch_add(&input->batch->users, 1);
     input->next_row += result->rows.count;
     input->rows_taken += result->rows.count;

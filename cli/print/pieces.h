@@ -17,6 +17,7 @@ typedef struct piece_stream {
 typedef struct piece {
     struct shared_batch *batch;
     array_slice rows; /* none at the end of the stream */
+    bool is_outsized; /* it is one row, whose text is too large to hold */
 } piece;
 
 /* Close it even when this fails. That releases the stream. */

@@ -1,6 +1,7 @@
 /* Aligned tables. Rows are gathered in blocks, from which the columns get their widths. On a
  * terminal, long text is cut to fit, and if that is not enough each row is shown as a list. */
 #include "output.h"
+#include "print/outsized.h"
 #include "print/pieces.h"
 #include "print/visible.h"
 #include "terminal.h"
@@ -8,10 +9,15 @@
 enum {
     BLOCK_ROWS = 1000,
     BLOCK_BYTES = 8 << 20,
+    MOST_UNWRITTEN = 1 << 20,
+    ABRIDGED_SIZE = 4096,
     WIDEST_PADDED = 200, /* one longer value does not widen its whole column */
     NARROWEST_CUT = 16,
     JOINT_WIDTH = 3,
 };
+
+/* The width of a cell of an outsized row of which only the start is kept. */
+#define ABRIDGED (SIZE_MAX / 2)
 
 typedef struct shown_cell {
     size_t start, size, width;
@@ -32,6 +38,9 @@ typedef struct table {
     /* The visible text of the names, as row 0, and of the block's rows. */
     scratch text, cells;
     size_t text_size, names_size, cell_count;
+
+    column *root;
+    array_slice outsized; /* the block's last row, if it has abridged cells */
 
     scratch lines;
     size_t lines_size;
@@ -69,6 +78,35 @@ static lks_status add_row(table *view, const column *root, size_t row, lks_error
         TRY(cell_is_null(run, row)
                 ? add_cell(view, "NULL", strlen("NULL"), error)
                 : add_cell(view, run->text + start, run->offsets[row + 1] - start, error));
+    }
+    return LKS_OK;
+}
+
+static shown_cell *last_cell(const table *view)
+{
+    return (shown_cell *)view->cells.data + view->cell_count - 1;
+}
+
+static lks_status add_start_of_cell(void *argument, const char *text, size_t size, lks_error *error)
+{
+    table *view = argument;
+    size_t kept = MIN(size, ABRIDGED_SIZE);
+    view->cell_count--;
+    TRY(add_cell(view, text, kept, error));
+    if (kept < size)
+        last_cell(view)->width = ABRIDGED;
+    return LKS_ERROR_LIMIT;
+}
+
+static lks_status add_outsized_row(table *view, array_slice row, lks_error *error)
+{
+    view->outsized = row;
+    for (size_t index = 0; index < view->column_count; index++) {
+        column *type = &view->root->children[index];
+        bool is_null = slice_starts_with_null(type, child_rows(row, index));
+        TRY(add_cell(view, "NULL", is_null ? strlen("NULL") : 0, error));
+        if (!is_null)
+            TRY(outsized_read_cell(type, child_rows(row, index), add_start_of_cell, view, error));
     }
     return LKS_OK;
 }
@@ -117,6 +155,33 @@ static lks_status append(table *view, const char *text, size_t size, size_t time
 #define APPEND(view, literal, times, error) \
     append((view), (literal), sizeof(literal) - 1, (times), (error))
 
+static lks_status write_lines(table *view, size_t least, lks_error *error)
+{
+    size_t size = view->lines_size;
+    if (size < least)
+        return LKS_OK;
+    view->lines_size = 0;
+    return output_write(view->lines.data, size, error);
+}
+
+static lks_status append_chunk(void *argument, const char *text, size_t size, lks_error *error)
+{
+    table *view = argument;
+    TRY(scratch_reserve(&view->lines, view->lines_size + size * VISIBLE_GROWTH, error));
+    char *end = put_visible(view->lines.data + view->lines_size, text, size);
+    view->lines_size = (size_t)(end - view->lines.data);
+    return write_lines(view, MOST_UNWRITTEN, error);
+}
+
+static lks_status append_whole(table *view, const shown_cell *cell, lks_error *error)
+{
+    if (cell->width != ABRIDGED)
+        return append(view, view->text.data + cell->start, cell->size, 1, error);
+    size_t index = (size_t)(cell - cell_at(view, block_rows(view), 0));
+    return outsized_read_cell(&view->root->children[index], child_rows(view->outsized, index),
+                              append_chunk, view, error);
+}
+
 static lks_status append_cell(table *view, const shown_cell *cell, const table_column *place,
                               bool is_last, lks_error *error)
 {
@@ -124,7 +189,8 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
     bool is_cut = view->screen_width && cell->width > place->width;
     extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
                           : (extent){cell->size, cell->width};
-    if (is_cut && place->is_path) {
+    bool loses_start = is_cut && place->is_path && cell->width != ABRIDGED;
+    if (loses_start) {
         extent dropped = fit_visible(text, cell->size, cell->width - place->width + 1);
         if (dropped.width + place->width == cell->width) /* it fell within a wide character */
             dropped = fit_visible(text, cell->size, dropped.width + 2);
@@ -134,9 +200,9 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
     size_t padding = place->width - MIN(place->width, shown.width + is_cut);
     view->was_cut |= is_cut;
     TRY(APPEND(view, " ", place->is_number ? padding : 0, error));
-    TRY(APPEND(view, "…", is_cut && place->is_path, error));
-    TRY(append(view, text, shown.size, 1, error));
-    TRY(APPEND(view, "…", is_cut && !place->is_path, error));
+    TRY(APPEND(view, "…", loses_start, error));
+    TRY(is_cut ? append(view, text, shown.size, 1, error) : append_whole(view, cell, error));
+    TRY(APPEND(view, "…", is_cut && !loses_start, error));
     return APPEND(view, " ", place->is_number || is_last ? 0 : padding, error);
 }
 
@@ -172,10 +238,9 @@ static lks_status append_list(table *view, size_t row, lks_error *error)
     int size = snprintf(title, sizeof title, "── row %" PRIu64 " ──\n", view->rows_printed + row);
     TRY(append(view, title, (size_t)size, 1, error));
     for (size_t index = 0; index < view->column_count; index++) {
-        const shown_cell *cell = cell_at(view, row, index);
         TRY(append_cell(view, cell_at(view, 0, index), &names, false, error));
         TRY(APPEND(view, " │ ", 1, error));
-        TRY(append(view, view->text.data + cell->start, cell->size, 1, error));
+        TRY(append_whole(view, cell_at(view, row, index), error));
         TRY(APPEND(view, "\n", 1, error));
     }
     return LKS_OK;
@@ -198,17 +263,25 @@ static lks_status print_block(table *view, lks_error *error)
         else if (rows == 0)
             note("(no rows)");
     }
-    for (size_t row = 1; row <= rows; row++)
+    for (size_t row = 1; row <= rows; row++) {
         TRY(view->as_lists ? append_list(view, row, error) : append_row(view, row, error));
+        TRY(write_lines(view, MOST_UNWRITTEN, error));
+    }
 
     view->rows_printed += rows;
     view->cell_count = view->column_count;
     view->text_size = view->names_size;
-    return view->lines_size ? output_write(view->lines.data, view->lines_size, error) : LKS_OK;
+    return write_lines(view, 1, error);
 }
 
-static lks_status add_piece(table *view, column *root, array_slice rows, lks_error *error)
+static lks_status add_piece(table *view, const piece *part, lks_error *error)
 {
+    column *root = view->root;
+    array_slice rows = part->rows;
+    if (part->is_outsized) {
+        TRY(add_outsized_row(view, rows, error));
+        return print_block(view, error);
+    }
     TRY(column_format_children(root, rows, error));
     for (size_t row = 0; row < rows.count; row++) {
         TRY(add_row(view, root, row, error));
@@ -244,7 +317,7 @@ static lks_status print_rows(table *view, piece_stream *input, lks_error *error)
             (void)print_block(view, &(lks_error){0});
         if (part.rows.count == 0)
             return status == LKS_OK ? print_block(view, error) : status;
-        status = add_piece(view, &input->shape, part.rows, error);
+        status = add_piece(view, &part, error);
         piece_release(&part);
         TRY(status);
     }
@@ -257,6 +330,7 @@ lks_status print_table(piece_stream *input, const print_options *options, lks_er
 
     table view = {.options = options,
                   .screen_width = terminal_width(STANDARD_OUTPUT),
+                  .root = &input->shape,
                   .column_count = input->shape.child_count};
     view.columns = calloc(view.column_count, sizeof *view.columns);
     lks_status status = view.columns ? print_rows(&view, input, error) : FAIL_MEMORY(error);
