@@ -28,8 +28,9 @@ LKS_API lks_status lks_row_writer_open_fields(lks_row_writer **writer, const cha
                                               const lks_write_options *options, lks_error *error);
 
 /* Adds one row or many. Nullable columns that the mapping lacks are null. A row that does not fit
- * the columns ends the call with LKS_ERROR_SCHEMA: the rows before it have been added, and the
- * writer can carry on. */
+ * the columns, or whose partition value cannot name a folder, ends the call with LKS_ERROR_SCHEMA:
+ * the rows before it have been added, and the writer can carry on. A failure to write is final, and
+ * every later call reports it. */
 LKS_API lks_status lks_row_writer_add(lks_row_writer *writer, const void *rows,
                                       const lks_mapping *mapping, size_t count, lks_error *error);
 

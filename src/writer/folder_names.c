@@ -5,6 +5,7 @@
 #include "table/partition.h"
 #include "writer/state.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
@@ -101,18 +102,28 @@ bool writer_is_partitioned_by(const lks_writer *writer, size_t column)
     return writer->schema.children[column].origin == ORIGIN_PARTITION;
 }
 
-/* No name for a value in these rows is longer. */
-static size_t longest_name(const vector *column, size_t first, size_t end)
+/* A row surely fits if none of its strings is this long. With 0, every row must be looked at. */
+static size_t doubtful_size(const lks_writer *writer)
 {
-    size_t longest = field_width(column->field);
-    if (type_is_variable(column->field->type)) {
-        const int32_t *offsets = vector_offsets(column);
-        for (size_t row = first; row < end; row++)
-            longest = MAX(longest, (size_t)(offsets[row + 1] - offsets[row]));
+    name_limits limits = limits_of(&writer->destination->target);
+    size_t room = MIN(limits.name, limits.path / writer->written.key_count), result = SIZE_MAX;
+    for (size_t i = 0; i < writer->written.key_count; i++) {
+        const field *key = &writer->schema.children[writer->key_columns[i]];
+        size_t around = ESCAPED_SIZE * strlen(key->name) + strlen("=/");
+        if (around + MAX(LONGEST_FIXED_TEXT, ESCAPED_SIZE * field_width(key)) > room)
+            return 0;
+        result = MIN(result, (room - around) / ESCAPED_SIZE);
     }
-    size_t text = value_kind_of(column->field->type) == VALUE_BYTES ? ESCAPED_SIZE * longest
-                                                                    : LONGEST_FIXED_TEXT;
-    return ESCAPED_SIZE * strlen(column->field->name) + 1 + MAX(text, strlen(HIVE_NULL));
+    return result;
+}
+
+static size_t longest_string(const vector *column, size_t first, size_t end)
+{
+    const int32_t *offsets = vector_offsets(column);
+    int32_t longest = 0;
+    for (size_t row = first; row < end; row++)
+        longest = MAX(longest, offsets[row + 1] - offsets[row]);
+    return (size_t)longest;
 }
 
 /* Booleans, integers, strings and binary always read back. Dates, decimals and the like may not. */
@@ -120,7 +131,7 @@ static lks_status check_values_read_back(folder_checker *checker, const vector *
                                          size_t first, size_t end, lks_error *error)
 {
     type_id type = column->field->type;
-    if (type == TYPE_BOOL || (type >= TYPE_INT8 && type <= TYPE_UINT64) || type_is_variable(type))
+    if (type == TYPE_BOOL || (type >= TYPE_INT8 && type <= TYPE_UINT64))
         return LKS_OK;
     size_t width = field_width(column->field);
     for (size_t row = first; row < end; row++) {
@@ -154,15 +165,19 @@ lks_status folder_check_rows(folder_checker *checker, const lks_writer *writer, 
 {
     if (writer->written.key_count == 0)
         return LKS_OK;
-    name_limits limits = limits_of(&writer->destination->target);
-    size_t longest_path = 0;
-    bool surely_fits = true;
+    if (!checker->has_started)
+        checker->doubtful_size = doubtful_size(writer);
+    checker->has_started = true;
+    size_t longest = 0;
     for (size_t i = 0; i < writer->written.key_count; i++) {
         const vector *column = &rows->columns[writer->key_columns[i]];
-        size_t end = MIN(first + count, column->length), longest = longest_name(column, first, end);
-        longest_path += longest + 1;
-        surely_fits &= longest <= limits.name && longest_path <= limits.path;
-        TRY(check_values_read_back(checker, column, first, end, error));
+        size_t end = MIN(first + count, column->length);
+        if (type_is_variable(column->field->type))
+            longest = MAX(longest, longest_string(column, first, end));
+        else
+            TRY(check_values_read_back(checker, column, first, end, error));
     }
-    return surely_fits ? LKS_OK : check_each_row(writer, rows, first, first + count, error);
+    return longest < checker->doubtful_size
+               ? LKS_OK
+               : check_each_row(writer, rows, first, first + count, error);
 }

@@ -29,6 +29,7 @@ void encoded_chunk_free(encoded_chunk *chunk)
     sink_free(&chunk->column_index);
     sink_free(&chunk->bloom_header);
     sink_free(&chunk->bloom_bitset);
+    buffer_free(&chunk->page_memory);
     arena_free(&chunk->memory);
     *chunk = (encoded_chunk){0};
 }
@@ -40,7 +41,11 @@ static lks_status cut_pages(const chunk_encoder *self, lks_error *error)
     for (page_plan page = {0}; page.first_row < self->data->row_count;) {
         rows = page_fill(&page, self->data, MIN(rows, self->data->row_count - page.first_row),
                          LARGEST_PAGE);
-        TRY_PUSH(&chunk->memory, chunk->pages, chunk->page_count, page, error);
+        size_t size = chunk->page_count * sizeof page;
+        TRY(buffer_reserve(&chunk->page_memory, self->plan->context->memory, size + sizeof page,
+                           size, error));
+        chunk->pages = (page_plan *)chunk->page_memory.data;
+        chunk->pages[chunk->page_count++] = page;
         page.first_row += rows;
         page.levels.first += page.levels.count;
         page.values.first += page.values.count;

@@ -12,7 +12,8 @@ typedef struct chunk_part {
 } chunk_part;
 
 typedef struct encoded_chunk {
-    arena memory; /* of the two arrays */
+    arena memory; /* of `parts` */
+    buffer page_memory;
     chunk_part *parts;
     size_t part_count;
     page_plan *pages; /* their bounds are no longer valid */

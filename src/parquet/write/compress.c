@@ -55,13 +55,18 @@ static void set_up_zstd(ZSTD_CCtx *state, const compression *page)
     ZSTD_CCtx_setParameter(state, ZSTD_c_literalCompressionMode, 1);
 }
 
+static size_t zstd_slice(int level)
+{
+    return level <= 4 ? QUICK_SLICE : level <= 10 ? MIDDLE_SLICE : SLOW_SLICE;
+}
+
 static lks_status run_zstd(compression *page, lks_error *error)
 {
     compressor *tools = page->tools;
     if (!tools->zstd)
         TRY_ALLOC(tools->zstd = ZSTD_createCCtx(), error);
     set_up_zstd(tools->zstd, page);
-    size_t most = page->level <= 4 ? QUICK_SLICE : page->level <= 10 ? MIDDLE_SLICE : SLOW_SLICE;
+    size_t most = zstd_slice(page->level);
     ZSTD_outBuffer out = {page->out, room_left(page), 0};
     lks_bytes slice;
     /* One call does without the copy of the window that a stream keeps. */
@@ -319,18 +324,17 @@ void compressor_clear(compressor *self)
 
 static size_t zstd_working_memory(int level, size_t window)
 {
-    size_t largest_tables = level <= 2    ? 512 * KIB
-                            : level <= 4  ? 2560 * KIB
-                            : level <= 8  ? 6 * MIB
-                            : level <= 19 ? 80 * MIB
-                                          : 720 * MIB;
-    size_t widest = level <= 2    ? 512 * KIB
-                    : level <= 8  ? 2 * MIB
-                    : level <= 19 ? 8 * MIB
-                                  : 128 * MIB;
-    size_t block = MIN(window, ZSTD_BLOCKSIZE_MAX);
-    return (level <= 8 ? 40 : 200) * KIB + 6 * block + MIN(16 * window, largest_tables) +
-           MIN(window, widest);
+    static const struct {
+        int highest_level;
+        size_t tables, widest_window;
+    } most[] = {{1, 256 * KIB, 512 * KIB}, {2, 512 * KIB, MIB},     {4, 2560 * KIB, 2 * MIB},
+                {8, 6 * MIB, 2 * MIB},     {19, 80 * MIB, 8 * MIB}, {22, 720 * MIB, 128 * MIB}};
+    size_t row = 0, block = MIN(window, ZSTD_BLOCKSIZE_MAX);
+    while (level > most[row].highest_level)
+        row++;
+    size_t stream =
+        window > zstd_slice(level) ? MIN(window, most[row].widest_window) + 2 * block : 0;
+    return (level <= 8 ? 40 : 200) * KIB + 3 * block + MIN(16 * window, most[row].tables) + stream;
 }
 
 static size_t brotli_working_memory(int level, size_t window)
