@@ -34,7 +34,8 @@ LKS_API lks_status lks_table_build_index(lks_table *table, const char *column,
                                          lks_error *error);
 
 /* Stores an index of the table's current files in its index folder, where every process that opens
- * or refreshes the table finds it. Of an index that is already there, it keeps what still holds. */
+ * or refreshes the table finds it. Of the indexes that are already there, for any column, it keeps
+ * what still holds and removes the rest. LKS_ERROR_CHANGED means that a file changed meanwhile. */
 LKS_API lks_status lks_table_store_index(lks_table *table, const char *column,
                                          const lks_index_options *options, lks_index_stats *stats,
                                          lks_error *error);

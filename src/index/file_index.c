@@ -29,10 +29,11 @@ static uint64_t key_of(const field *column, const value *scalar)
     return (uint64_t)narrow ^ TOP_BIT;
 }
 
-static lks_status append_batches(scan *running, const file_index *index, size_t largest,
-                                 vector *column, lks_error *error)
+static lks_status append_batches(scan *running, const file_index *index,
+                                 const file_index_source *from, vector *column, lks_error *error)
 {
     for (;;) {
+        TRY(monitor_check(from->query_watch, error));
         batch rows = {0};
         lks_status status = scan_next(running, &rows, error);
         size_t count = rows.row_count;
@@ -43,7 +44,7 @@ static lks_status append_batches(scan *running, const file_index *index, size_t 
             return status;
         size_t size = column->length * BYTES_PER_ROW;
         if (column->length > UINT32_MAX ||
-            size + (index->keys_are_exact ? 0 : vector_memory(column)) > largest)
+            size + (index->keys_are_exact ? 0 : vector_memory(column)) > from->largest)
             return FAIL(error, LKS_ERROR_LIMIT, "the index would be too large");
     }
 }
@@ -66,7 +67,7 @@ static lks_status read_column(const file_index *index, const file_index_source *
     scan *running;
     TRY(vector_init(column, &index->type, from->source->context, error));
     TRY(scan_open(&running, &request, error));
-    lks_status status = append_batches(running, index, from->largest, column, error);
+    lks_status status = append_batches(running, index, from, column, error);
     scan_close(running);
     return status;
 }
@@ -94,7 +95,8 @@ static void sort_by_byte(keyed_rows from, keyed_rows to, size_t count, unsigned 
     }
 }
 
-static void sort_by_keys(keyed_rows items, keyed_rows spare, size_t count)
+static lks_status sort_by_keys(keyed_rows items, keyed_rows spare, size_t count, monitor *watch,
+                               lks_error *error)
 {
     uint64_t varying = 0;
     for (size_t i = 0; i < count; i++)
@@ -103,6 +105,7 @@ static void sort_by_keys(keyed_rows items, keyed_rows spare, size_t count)
     size_t side = 0;
     for (unsigned shift = 0; shift < 64; shift += 8) {
         if (varying >> shift & UINT8_MAX) {
+            TRY(monitor_check(watch, error));
             sort_by_byte(sides[side], sides[!side], count, shift);
             side = !side;
         }
@@ -111,37 +114,55 @@ static void sort_by_keys(keyed_rows items, keyed_rows spare, size_t count)
         memcpy(items.keys, spare.keys, count * sizeof *items.keys);
         memcpy(items.rows, spare.rows, count * sizeof *items.rows);
     }
+    return LKS_OK;
 }
 
+typedef struct value_sorter {
+    const vector *column;
+    const lks_collation *collation;
+    uint32_t *spare;
+    monitor *watch;
+    uint16_t steps; /* the watch is checked whenever this wraps */
+} value_sorter;
+
 /* A merge sort, which no comparer can lead astray. */
-static void sort_by_values(const vector *column, const lks_collation *collation, uint32_t *rows,
-                           uint32_t *spare, size_t count)
+static lks_status sort_by_values(value_sorter *sorter, uint32_t *rows, size_t count,
+                                 lks_error *error)
 {
+    if (++sorter->steps == 0)
+        TRY(monitor_check(sorter->watch, error));
     if (count < 2)
-        return;
+        return LKS_OK;
     size_t half = count / 2, left = 0, right = half;
-    sort_by_values(column, collation, rows, spare, half);
-    sort_by_values(column, collation, rows + half, spare, count - half);
+    TRY(sort_by_values(sorter, rows, half, error));
+    TRY(sort_by_values(sorter, rows + half, count - half, error));
+    const vector *column = sorter->column;
+    const lks_collation *collation = sorter->collation;
     value a = vector_get(column, rows[half - 1]), b = vector_get(column, rows[half]);
     if (collated_compare(collation, &a, &b) <= 0)
-        return;
-    memcpy(spare, rows, half * sizeof *rows);
+        return LKS_OK;
+    uint32_t *spare = memcpy(sorter->spare, rows, half * sizeof *rows);
     while (left < half && right < count) {
+        if (++sorter->steps == 0)
+            TRY(monitor_check(sorter->watch, error));
         a = vector_get(column, spare[left]);
         b = vector_get(column, rows[right]);
         size_t next = left + right - half;
         rows[next] = collated_compare(collation, &a, &b) <= 0 ? spare[left++] : rows[right++];
     }
     memcpy(rows + left + right - half, spare + left, (half - left) * sizeof *rows);
+    return LKS_OK;
 }
 
-static void break_ties(const vector *column, keyed_rows items, uint32_t *spare, size_t count)
+static lks_status break_ties(value_sorter *sorter, keyed_rows items, size_t count, lks_error *error)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && items.keys[end] == items.keys[first])
             end++;
-        sort_by_values(column, NULL, items.rows + first, spare, end - first);
+        if (end - first > 1)
+            TRY(sort_by_values(sorter, items.rows + first, end - first, error));
     }
+    return LKS_OK;
 }
 
 /* Returns the number of keys in all the levels. */
@@ -168,9 +189,10 @@ static void fill_levels(file_index *index, uint64_t *keys)
     }
 }
 
-static lks_status sort_rows(file_index *index, const vector *column, const lks_collation *collation,
+static lks_status sort_rows(file_index *index, const vector *column, const file_index_source *from,
                             buffer *scratch, lks_error *error)
 {
+    const lks_collation *collation = from->collation;
     size_t count = column->length - column->null_count;
     index->row_count = (uint32_t)column->length;
     index->value_count = (uint32_t)count;
@@ -189,13 +211,12 @@ static lks_status sort_rows(file_index *index, const vector *column, const lks_c
             keys[next] = key_of(column->field, &scalar);
         items.rows[scalar.kind == VALUE_NULL ? next_null++ : next++] = (uint32_t)row;
     }
-    if (collation) {
-        sort_by_values(column, collation, items.rows, spare.rows, count);
-        return LKS_OK;
-    }
-    sort_by_keys(items, spare, count);
+    value_sorter sorter = {column, collation, spare.rows, .watch = from->query_watch};
+    if (collation)
+        return sort_by_values(&sorter, items.rows, count, error);
+    TRY(sort_by_keys(items, spare, count, from->query_watch, error));
     if (!index->keys_are_exact)
-        break_ties(column, items, spare.rows, count);
+        TRY(break_ties(&sorter, items, count, error));
     fill_levels(index, keys);
     return LKS_OK;
 }
@@ -224,7 +245,7 @@ lks_status file_index_build(file_index *index, const file_index_source *from, lk
     buffer scratch = {0};
     lks_status status = read_column(index, from, &column, error);
     if (status == LKS_OK)
-        status = sort_rows(index, &column, from->collation, &scratch, error);
+        status = sort_rows(index, &column, from, &scratch, error);
     buffer_free(&scratch);
     if (status == LKS_OK && !index->keys_are_exact)
         status = keep_values(index, &column, from->source->context, error);

@@ -29,8 +29,9 @@ typedef struct file_index_source {
     const field *schema;
     column_ref column;
     const lks_collation *collation;
-    size_t largest; /* LKS_ERROR_LIMIT as soon as the index is known to need more bytes */
-    monitor *watch;
+    size_t largest;       /* LKS_ERROR_LIMIT as soon as the index is known to need more bytes */
+    monitor *watch;       /* of the scan */
+    monitor *query_watch; /* which can stop the build */
 } file_index_source;
 
 /* Covers deleted rows too. Free the index even when this fails. */

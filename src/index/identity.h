@@ -19,6 +19,15 @@ typedef struct known_files {
     size_t count;
 } known_files;
 
+/* What a segment knows a file by. A segment leaves out the rows that Delta has deleted, so it holds
+ * only for that same set of them. */
+static inline digest stored_identity(const known_files *files, size_t number)
+{
+    const deletions *deleted = files->items[number].deleted;
+    digest content = files->identities[number].content;
+    return deleted ? digest_add(content, deleted->identity, sizeof deleted->identity) : content;
+}
+
 /* With `anew`, every file is looked at, whatever is remembered. */
 lks_status identify_files(const index_scope *scope, file_list files, const segment_list *stored,
                           bool anew, known_files *result, lks_error *error);

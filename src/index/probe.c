@@ -24,10 +24,19 @@ static size_t count_data_leaves(const predicate *node, const column_set *columns
     return count;
 }
 
+/* An entry for the whole file, from before any row was deleted, serves too. */
+static const segment_file *entry_for(const segment *part, const known_files *files, size_t number)
+{
+    const segment_file *whole = segment_find_file(part, files->identities[number].content);
+    if (whole || !files->items[number].deleted)
+        return whole;
+    return segment_find_file(part, stored_identity(files, number));
+}
+
 static bool covers_any(const segment *part, const known_files *files, const bool *covered)
 {
     for (size_t i = 0; i < files->count; i++) {
-        if (!covered[i] && segment_find_file(part, files->identities[i].content))
+        if (!covered[i] && entry_for(part, files, i))
             return true;
     }
     return false;
@@ -51,7 +60,7 @@ static lks_status search_segment(probe_set *set, probe *item, const segment *par
         return LKS_OK;
     }
     for (size_t i = 0; i < set->files->count; i++) {
-        const segment_file *entry = segment_find_file(part, set->files->identities[i].content);
+        const segment_file *entry = entry_for(part, set->files, i);
         covered[i] |= entry != NULL;
         if (entry && by_number)
             item->stored[i] = &by_number[entry->number];

@@ -77,7 +77,7 @@ static lks_status build_resident(acquisition *task, size_t file, lks_error *erro
     held->content = task->files->identities[file].content;
     file_index_source source = {
         &scope->state->source, &task->files->items[file], scope->schema, task->set->column,
-        task->set->collation,  share_of_budget(scope),    task->watch};
+        task->set->collation,  share_of_budget(scope),    task->watch,   scope->watch};
     lks_status status = file_index_build(&held->index, &source, error);
     held->is_too_large = status == LKS_ERROR_LIMIT;
     if (held->is_too_large) {

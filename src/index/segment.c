@@ -128,31 +128,23 @@ const segment_file *segment_find_file(const segment *part, digest identity)
                    sizeof *part->files, compare_files);
 }
 
-lks_status segment_publish(lks_store *store, const char *path, digest column,
-                           const lks_object_info *values, segment_file *files, size_t count,
-                           lks_error *error)
+lks_status segment_publish(lks_store *store, const char *path, const store_access *access,
+                           digest column, const lks_object_info *values, segment_file *files,
+                           size_t count, lks_error *error)
 {
     qsort(files, count, sizeof *files, compare_files);
     list_header header = {.column = column, .values = digest_of_object(values)};
     memcpy(header.magic, MAGIC_1, sizeof header.magic);
     header.checksum = checksum_of(&header, files, count);
 
-    const lks_store_operations *calls = &store->operations;
-    lks_error cause = {0};
-    void *upload = NULL;
-    lks_status status = calls->create(store->self, path, &upload, &cause);
-    if (status == LKS_OK) {
-        status = calls->append(store->self, upload, &header, sizeof header, &cause);
-        if (status == LKS_OK)
-            status = calls->append(store->self, upload, files, count * sizeof *files, &cause);
-        if (status == LKS_OK)
-            status = calls->publish(store->self, upload, false, &cause);
-        else
-            calls->discard(store->self, upload);
-    }
-    if (status == LKS_OK)
-        return LKS_OK;
-    return store_blame(store, path, lks_error_set(error, status, cause.message), error);
+    size_t size = sizeof header + count * sizeof *files;
+    uint8_t *list = malloc(size);
+    TRY_ALLOC(list, error);
+    memcpy(list, &header, sizeof header);
+    memcpy(list + sizeof header, files, count * sizeof *files);
+    lks_status status = store_write_all(store, path, (lks_bytes){list, size}, false, access, error);
+    free(list);
+    return status;
 }
 
 void segment_fields(const field *column, field fields[SEGMENT_COLUMNS])

@@ -6,6 +6,7 @@
 #define LKS_INDEX_SEGMENT_H
 
 #include "index/table_indexes.h"
+#include "store/upload.h"
 
 /* Not `.parquet`, which other programs' globs would take for part of the table. */
 #define VALUES_SUFFIX ".values"
@@ -79,9 +80,9 @@ lks_status segment_load(const index_scope *scope, const index_folder *folder,
 const segment_file *segment_find_file(const segment *part, digest identity);
 
 /* Sorts `files`, and publishes them as the list for the values that `values` describes. */
-lks_status segment_publish(lks_store *store, const char *path, digest column,
-                           const lks_object_info *values, segment_file *files, size_t count,
-                           lks_error *error);
+lks_status segment_publish(lks_store *store, const char *path, const store_access *access,
+                           digest column, const lks_object_info *values, segment_file *files,
+                           size_t count, lks_error *error);
 
 enum { SEGMENT_VALUE, SEGMENT_FILE, SEGMENT_ROW, SEGMENT_COLUMNS };
 

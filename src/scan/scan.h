@@ -25,6 +25,7 @@ typedef struct deletions {
     uint64_t count;
     lks_status (*load)(const struct deletions *self, arena *memory, monitor *watch,
                        row_ranges *rows, lks_error *error);
+    uint64_t identity[2]; /* a hash: within a table, the same one means the same rows */
 } deletions;
 
 typedef struct scan_file {

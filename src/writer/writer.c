@@ -37,6 +37,11 @@ static lks_status settle(lks_writer *writer, lks_status status, lks_error *error
 }
 
 /* It is called for each row, so it does not ask the system which process this is. */
+void writer_limit_access(lks_writer *writer, const store_access *access)
+{
+    writer->destination->access = *access;
+}
+
 lks_status writer_check(lks_writer *writer, lks_error *error)
 {
     return has_failed(writer) ? settle(writer, writer->failure.status, error) : LKS_OK;

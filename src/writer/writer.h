@@ -4,6 +4,7 @@
 
 #include "column/vector.h"
 #include "lakesift/write.h"
+#include "store/upload.h"
 
 /* As lks_writer_open. `schema` is a struct of the columns, partition columns included, and is
  * copied. */
@@ -16,6 +17,9 @@ bool writer_is_inherited(const lks_writer *writer);
 
 /* The writer's context, for making batches. */
 lks_context *writer_context(const lks_writer *writer);
+
+/* Gives the files this access, in place of their own. Call it before adding rows. */
+void writer_limit_access(lks_writer *writer, const store_access *access);
 
 /* Fails as any call would once the writer has finished or failed, in the background too. */
 lks_status writer_check(lks_writer *writer, lks_error *error);

@@ -8,14 +8,14 @@ LKS_MAPPING(note, LKS_COLUMN(text));
 enum { TEXT_SIZE = 24 << 20, CALLS_BEFORE_CANCELLING = 3 };
 
 typedef struct watcher {
-    bool is_finishing;
+    bool is_at_slow_part;
     int calls;
 } watcher;
 
 static bool cancel_while_finishing(void *argument, const lks_write_stats *stats)
 {
     watcher *self = argument;
-    self->calls += self->is_finishing && stats->bytes == 0;
+    self->calls += self->is_at_slow_part && stats->bytes == 0;
     return self->calls < CALLS_BEFORE_CANCELLING;
 }
 
@@ -50,7 +50,7 @@ static void cancel(const char *path, lks_write_options options, size_t threads, 
         note row = {{text + at, value_size}};
         CHECK_OK(lks_row_writer_add(writer, LKS_ROWS(note, &row), 1, &error));
     }
-    watching.is_finishing = true;
+    watching.is_at_slow_part = true;
     CHECK_FAILS(lks_row_writer_finish(writer, &error), LKS_ERROR_CANCELLED, "write was cancelled");
     assert_int_equal(watching.calls, CALLS_BEFORE_CANCELLING);
     lks_row_writer_close(writer);
@@ -76,10 +76,47 @@ static void a_write_is_cancelled_between_pages_and_within_one(void **state)
     free(text);
 }
 
+static int compare_and_note(void *argument, lks_bytes a, lks_bytes b)
+{
+    ((watcher *)argument)->is_at_slow_part = true;
+    return memcmp(a.data, b.data, a.size);
+}
+
+static bool cancel_while_sorting(void *argument, const lks_stats *stats)
+{
+    return !((watcher *)argument)->is_at_slow_part || stats->work_done > 0;
+}
+
+static void an_index_is_cancelled_while_one_file_is_sorted(void **state)
+{
+    enum { ROWS = 1 << 21 };
+    lks_error error;
+    char *text = slow_text();
+    note *rows = calloc(ROWS, sizeof *rows);
+    assert_non_null(rows);
+    for (size_t i = 0; i < ROWS; i++)
+        rows[i].text = (lks_str){text + i, 16};
+    const char *path = scratch_path(*state, "a.parquet");
+    CHECK_OK(lks_write_rows(path, LKS_ROWS(note, rows), ROWS, NULL, &error));
+    free(rows);
+    free(text);
+
+    lks_table *table;
+    watcher watching = {0};
+    lks_collation order = {"noting", 1, .compare = compare_and_note, .argument = &watching};
+    lks_index_options options = {
+        .collation = &order, .on_progress = cancel_while_sorting, .progress_argument = &watching};
+    CHECK_OK(lks_table_open(&table, path, NULL, &error));
+    CHECK_FAILS(lks_table_build_index(table, "text", &options, NULL, &error), LKS_ERROR_CANCELLED,
+                "cancelled");
+    lks_table_close(table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_write_is_cancelled_between_pages_and_within_one),
+        SCRATCH_TEST(an_index_is_cancelled_while_one_file_is_sorted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { STORED_INLINE = 'i', STORED_BY_UUID = 'u', STORED_BY_PATH = 'p' };
 enum { UUID_LETTERS = 20, FILE_FORMAT = 1, NO_OFFSET = -1 };
@@ -184,8 +185,13 @@ lks_status deletion_vector_parse(const json *descriptor, const lks_table *table,
     if (!str_is(storage, "i") && !str_is(storage, "u") && !str_is(storage, "p"))
         return FAIL(error, LKS_ERROR_UNSUPPORTED, "deletion vector storage \"%.*s\" is unknown",
                     STR_SHOWN(storage));
-    deletion_vector parsed = {{(uint64_t)count, load}, table,          text, offset,
-                              (uint32_t)size,          storage.data[0]};
+    XXH128_hash_t hash = XXH3_128bits_withSeed(text.data, text.size, (uint64_t)offset);
+    deletion_vector parsed = {{(uint64_t)count, load, {hash.low64, hash.high64}},
+                              table,
+                              text,
+                              offset,
+                              (uint32_t)size,
+                              storage.data[0]};
     return deletion_vector_copy(&parsed.head, memory, result, error);
 }
 
