@@ -2,6 +2,7 @@
  * a reader that loses a segment scans its files, so neither needs a lock. */
 #include "index/maintain.h"
 
+#include "index/segment_search.h"
 #include "store/local.h"
 
 enum { MAX_SEGMENTS = 8 };
@@ -46,14 +47,18 @@ static lks_status open_folder(index_call *call, lks_error *error)
 static lks_status load_old(update *task, const folder_entry *entry, lks_error *error)
 {
     const index_call *call = task->call;
-    TRY_PUSH(call->scope.memory, task->old, task->old_count, ((old_segment){entry, NULL, true}),
+    TRY_PUSH(call->scope.memory, task->old, task->old_count, ((old_segment){.entry = entry}),
              error);
     old_segment *old = &task->old[task->old_count - 1];
     lks_status status = segment_load(&call->scope, call->folder, entry, &old->part, error);
-    /* Another column may have a like name. */
-    if (status == LKS_OK &&
-        digests_equal(old->part->column, digest_of_column(&call->scope, call->column)))
-        return LKS_OK;
+    /* Another column may have a like name. One of 0.1's that cannot be used is built again. */
+    if (status == LKS_OK) {
+        old->is_kept =
+            segment_is_of_column(&call->scope, call->folder->store, old->part, call->column);
+        if (old->is_kept ||
+            digests_equal(old->part->column, digest_of_column_in_0_1(&call->scope, call->column)))
+            return LKS_OK;
+    }
     shared_release(old->part ? &old->part->head : NULL);
     task->old_count--;
     bool is_unusable = status == LKS_ERROR_CORRUPT || status == LKS_ERROR_NOT_FOUND ||

@@ -97,14 +97,18 @@ static lks_status add_probe(probe_set *set, const predicate *leaf, lks_error *er
     const lks_collation *collation;
     if (column.path[0]->origin != ORIGIN_DATA || !file_index_serves(leaf->test, &collation))
         return LKS_OK;
-    digest wanted = digest_of_column(set->scope, column);
+    arena *memory = set->scope->memory;
+    bool *is_of_column = ARENA_NEW(memory, bool, set->segments->count);
+    TRY_ALLOC(is_of_column, error);
     bool is_stored = false;
-    for (size_t i = 0; i < set->segments->count; i++)
-        is_stored |= digests_equal(set->segments->items[i]->column, wanted);
+    for (size_t i = 0; i < set->segments->count; i++) {
+        is_of_column[i] = segment_is_of_column(set->scope, set->segments->folder->store,
+                                               set->segments->items[i], column);
+        is_stored |= is_of_column[i];
+    }
     if (!is_stored && !set->is_declared[slot])
         return LKS_OK;
 
-    arena *memory = set->scope->memory;
     bool *covered = ARENA_NEW(memory, bool, set->files->count);
     probe *item = &set->items[set->count++];
     *item = (probe){leaf,
@@ -114,7 +118,7 @@ static lks_status add_probe(probe_set *set, const predicate *leaf, lks_error *er
         return FAIL_MEMORY(error);
     for (size_t i = 0; !collation && i < set->segments->count; i++) {
         const segment *part = set->segments->items[i];
-        if (digests_equal(part->column, wanted) && covers_any(part, set->files, covered))
+        if (is_of_column[i] && covers_any(part, set->files, covered))
             TRY(search_segment(set, item, part, covered, error));
     }
     if (set->is_declared[slot])

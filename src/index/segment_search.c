@@ -47,7 +47,7 @@ static lks_status run_scan(search *state, const scan_request *request, lks_error
     return status;
 }
 
-static file_source source_of_segments(const index_scope *scope, lks_store *store)
+file_source source_of_segments(const index_scope *scope, lks_store *store)
 {
     const file_source *table = &scope->table->source;
     return (file_source){table->context, store, table->cache_owner, .matching = MATCH_BY_NAME};

@@ -11,6 +11,9 @@ typedef struct found_rows {
     uint64_t *rows; /* in no order; NULL if they were only counted */
 } found_rows;
 
+/* For scanning the values of segments in `store`. */
+file_source source_of_segments(const index_scope *scope, lks_store *store);
+
 /* Whether `part` has the values of `column`. One that 0.1 made of dates or timestamps has, provided
  * that its unit is the column's and that it has none before 1900. */
 bool segment_is_of_column(const index_scope *scope, lks_store *store, const segment *part,

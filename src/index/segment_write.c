@@ -1,6 +1,7 @@
 /* A segment's values are a scan of the files, sorted, or a scan of an older segment, which is in
  * order already. The sort spills if it must. */
 #include "index/maintain.h"
+#include "index/segment_search.h"
 #include "operator/batches.h"
 #include "operator/sort.h"
 #include "table/partition.h"
@@ -75,17 +76,12 @@ static lks_status copy_batches(segment_writer *task, row_source *source, lks_err
 static const scan_output all_outputs[] = {
     {SEGMENT_VALUE, false}, {SEGMENT_FILE, false}, {SEGMENT_ROW, false}};
 
-static file_source source_of_segments(const index_call *call)
-{
-    return (file_source){.context = call->scope.table->source.context,
-                         .store = call->folder->store};
-}
-
 static lks_status write_old_values(segment_writer *task, lks_error *error)
 {
     const field *paths[] = {&task->fields[0], &task->fields[1], &task->fields[2]};
     column_ref columns[] = {{&paths[0], 1}, {&paths[1], 1}, {&paths[2], 1}};
-    scan_request request = {.source = source_of_segments(task->call),
+    scan_request request = {.source =
+                                source_of_segments(&task->call->scope, task->call->folder->store),
                             .files = &task->old->values,
                             .file_count = 1,
                             .columns = &(column_set){columns, SEGMENT_COLUMNS},
@@ -257,7 +253,7 @@ lks_status segment_copy(index_call *call, const segment_prefix *prefix, const se
     for (uint32_t i = 0; i < count; i++)
         task.new_numbers[segment_find_file(old, task.entries[i].identity)->number] = i;
 
-    file_source source = source_of_segments(call);
+    file_source source = source_of_segments(&call->scope, call->folder->store);
     file_schema own;
     TRY(scan_file_schema(&source, &old->values, call->scope.watch, &own, error));
     task.type = own.root->children;

@@ -1,6 +1,7 @@
 """A stored index holds no value that its table has lost, and is no more readable than the table."""
 
 import contextlib
+import datetime
 import os
 import shutil
 import subprocess
@@ -213,3 +214,18 @@ def test_0_1_1_s_index_of_deleted_rows_is_used_and_purged(tmp_path, release_0_1_
     assert look_up(lakesift.open(tmp_path), "id = 2")[0] == []
     assert lakesift.open(tmp_path).store_index("id")["files_read"] == 1
     assert stored_values(tmp_path / "_lakesift/indexes") == {0, 1, 3, 4}
+
+
+@pytest.mark.parametrize(("year", "is_used"), [(2000, True), (1500, False)])
+def test_0_1_1_s_index_of_dates_is_used_unless_a_calendar_may_differ(
+    tmp_path, release_0_1_1, year, is_used
+):
+    for file in range(2):
+        days = [datetime.date(year, 1, day + file) for day in (1, 3, 5)]
+        pq.write_table(pa.table({"id": [file] * 3, "day": days}), tmp_path / f"{file}.parquet")
+    subprocess.run([release_0_1_1, "index", tmp_path, "--column", "day"], check=True)
+    where = f"day = '{year}-01-03'"
+    assert look_up(lakesift.open(tmp_path), where) == ([0], int(is_used))
+    assert lakesift.open(tmp_path).store_index("day")["files_read"] == (0 if is_used else 2)
+    assert look_up(lakesift.open(tmp_path), where) == ([0], 1)
+    assert len(list((tmp_path / "_lakesift/indexes").iterdir())) == 2
