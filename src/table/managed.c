@@ -267,8 +267,11 @@ static lks_status run_search(search *self, const char *const *folders, size_t fo
                   error);
     size_t width =
         check->store->operations.is_remote ? store_parallelism(check->store, check->context) : 1;
-    TRY(parallel_for(check->context->threads, count, width, look_at_place, self, check->watch,
-                     error));
+    lks_status status = parallel_for(check->context->threads, count, width, look_at_place, self,
+                                     check->watch, error);
+    if (status != LKS_OK)
+        return error_prefix(error, status, "cannot tell whether a log manages %s%s",
+                            check->store->label, folders[0]);
     for (size_t i = 0; i < count && !found->format; i++) {
         *found = self->places[i / FORMAT_COUNT];
         found->format = self->is_found[i] ? &FORMATS[i % FORMAT_COUNT] : NULL;

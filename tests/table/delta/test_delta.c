@@ -88,7 +88,7 @@ static void a_short_remote_log_takes_one_listing_and_a_read_for_each_commit(void
     commit(self, 0, 9);
     CHECK_OK(lks_table_open(&table, "t", &self->options, &error));
     check_count(table, "p = 1 AND id > 4", 30);
-    assert_int_equal(counted_calls(store, CALL_LIST, "_delta_log"), 1);
+    assert_int_equal(counted_calls(store, CALL_LIST, "t/_delta_log"), 1);
     assert_int_equal(counted_calls(store, CALL_READ, ""), 10);
 
     counting_store_reset(store);
