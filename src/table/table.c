@@ -215,7 +215,6 @@ lks_status lks_table_open(lks_table **table, const char *uri, const lks_table_op
                           lks_error *error)
 {
     TRY_GIVEN(table, error);
-    TRY_GIVEN(table, error);
     return table_open_with(table, uri, options, snapshot_open_path, NULL, error);
 }
 
@@ -241,7 +240,6 @@ lks_status lks_table_open_files(lks_table **table, const char *const *uris, size
                                 const lks_table_options *options, lks_error *error)
 {
     TRY_GIVEN(table, error);
-    TRY_GIVEN(table, error);
     *table = NULL;
     if (count == 0 || !uris)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the list of files is empty");
@@ -255,7 +253,6 @@ lks_status lks_table_open_files(lks_table **table, const char *const *uris, size
 lks_status lks_table_open_memory(lks_table **table, const void *data, size_t size,
                                  const lks_table_options *options, lks_error *error)
 {
-    TRY_GIVEN(table, error);
     TRY_GIVEN(table, error);
     lks_table_options own = options ? *options : (lks_table_options){0};
     *table = NULL;
@@ -340,7 +337,6 @@ lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error)
 lks_status lks_table_refresh(lks_table *table, lks_error *error)
 {
     TRY_GIVEN(table, error);
-    TRY_GIVEN(table, error);
     context_enter(table->source.context);
     table_call call;
     monitor *watch = begin_call(&call, table);
@@ -402,8 +398,6 @@ static lks_status export_schema(lks_table *table, monitor *watch, struct ArrowSc
 
 lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_error *error)
 {
-    TRY_GIVEN(table, error);
-    TRY_GIVEN(schema, error);
     TRY_GIVEN(table, error);
     TRY_GIVEN(schema, error);
     table_call call;
