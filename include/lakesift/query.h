@@ -123,8 +123,8 @@ LKS_API void lks_query_stats(lks_query *query, lks_stats *stats);
  * partition missed by letter case alone. NULL past the last; valid until the next run. */
 LKS_API const char *lks_query_warning(lks_query *query, size_t index);
 
-/* Has each run's own warnings told to `callback`, once it is planned and on the thread that planned
- * it. Use it where several threads run one query. */
+/* Has each run's own warnings told to `callback`, once each, on the thread that plans it or takes
+ * its rows. Use it where several threads run one query. */
 LKS_API void lks_query_on_warning(lks_query *query,
                                   void (*callback)(void *argument, const char *text),
                                   void *argument);

@@ -68,6 +68,8 @@ static void postpone_exception(void)
 
 void note_warning(void *Py_UNUSED(unused), const char *text)
 {
+    if (!PyGILState_GetThisThreadState()) /* a consumer's worker, which must not wait for the GIL */
+        return;
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *module = PyImport_ImportModule("lakesift._warnings");
     PyObject *noted =

@@ -138,6 +138,6 @@ const char *monitor_remark_at(monitor *watch, lks_stage topic, size_t index)
 void monitor_tell_warnings(monitor *watch, void (*tell)(void *, const char *), void *argument)
 {
     const char *text;
-    for (size_t i = 0; tell && (text = monitor_remark_at(watch, TOPIC_WARNING, i)); i++)
+    for (; tell && (text = monitor_remark_at(watch, TOPIC_WARNING, watch->told)); watch->told++)
         tell(argument, text);
 }

@@ -36,6 +36,7 @@ typedef struct monitor {
     int64_t next_progress_nanos;
     remark remarks[MONITOR_MAX_REMARKS];
     size_t remark_count;
+    size_t told; /* of the warnings */
     arena texts;
 } monitor;
 
@@ -59,7 +60,8 @@ void monitor_remark(monitor *watch, lks_stage topic, const char *format, ...) PR
 /* The `index`th remark on `topic`, or NULL. */
 const char *monitor_remark_at(monitor *watch, lks_stage topic, size_t index);
 
-/* Calls `tell`, if it is not NULL, with each warning so far. */
+/* Calls `tell`, if it is not NULL, with each warning that has not been told. One thread at a time.
+ */
 void monitor_tell_warnings(monitor *watch, void (*tell)(void *, const char *), void *argument);
 
 /* The bit of a stage in a set of stages. */

@@ -255,9 +255,10 @@ lks_status query_run_plan(query_run *run, const run_options *options, lks_error 
     if (!run->is_planned && run->failure.status == LKS_OK) {
         run->failure.status = plan(run, options ? options : &defaults, &run->failure);
         run->is_planned = run->failure.status == LKS_OK;
-        if (run->is_seen)
-            monitor_tell_warnings(run->setting.watch, run->query->on_warning,
-                                  run->query->warning_argument);
     }
+    /* Every pull comes through here, and a writer that copies the rows adds warnings of its own. */
+    if (run->is_seen)
+        monitor_tell_warnings(run->setting.watch, run->query->on_warning,
+                              run->query->warning_argument);
     return run->is_planned ? LKS_OK : error_copy(error, &run->failure);
 }

@@ -89,6 +89,14 @@ def test_dask_warns_where_it_plans_and_not_in_its_tasks(folder):
     assert {each.filename for each in caught} == {__file__}
 
 
+def test_a_copy_warns_of_what_it_drops(tmp_path):
+    for name in "ab":
+        pq.write_table(pa.table({"id": [1]}, metadata={"k": name}), tmp_path / f"{name}.parquet")
+    query = lakesift.open(tmp_path).query()
+    [warning] = warnings_of(lambda: lakesift.write(io.BytesIO(), query))
+    assert 'key "k" is not copied' in str(warning.message) and warning.filename == __file__
+
+
 def test_a_schema_or_a_failed_run_leaves_no_warning_behind(folder):
     def look():
         table = lakesift.open(folder)
