@@ -49,8 +49,10 @@ lks_status writer_check(lks_writer *writer, lks_error *error)
 
 void lks_writer_stats(lks_writer *writer, lks_write_stats *stats)
 {
-    *stats = writer->stats;
-    if (writer->pipeline)
+    if (!stats)
+        return;
+    *stats = writer ? writer->stats : (lks_write_stats){0};
+    if (writer && writer->pipeline)
         pipeline_stats(writer->pipeline, stats);
 }
 
@@ -144,6 +146,10 @@ static lks_status write_array(lks_writer *writer, const arrow_layout *layout,
 
 lks_status lks_writer_write(lks_writer *writer, struct ArrowArray *rows, lks_error *error)
 {
+    if (!writer && rows && rows->release)
+        rows->release(rows);
+    TRY_GIVEN(writer, error);
+    TRY_GIVEN(rows, error);
     return write_array(writer, writer->layout, rows, error);
 }
 
@@ -266,6 +272,7 @@ static lks_status write_rest(lks_writer *writer, const arrow_layout *layout,
 lks_status lks_writer_write_stream(lks_writer *writer, struct ArrowArrayStream *stream,
                                    lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     const arrow_layout *layout = NULL;
     TRY(RUN(writer, layout_of_stream(writer, stream, &layout, &writer->failure), error));
     return write_rest(writer, layout, stream, error);
@@ -273,6 +280,7 @@ lks_status lks_writer_write_stream(lks_writer *writer, struct ArrowArrayStream *
 
 lks_status lks_writer_end_row_group(lks_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     return RUN(writer, partitions_flush(writer, false, &writer->failure), error);
 }
 
@@ -289,6 +297,7 @@ static lks_status set_metadata(lks_writer *writer, const char *key, const char *
 lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const char *text,
                                    lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     return RUN(writer, set_metadata(writer, key, text, &writer->failure), error);
 }
 
@@ -308,11 +317,13 @@ static lks_status commit(lks_writer *writer, bool is_last, lks_error *error)
 
 lks_status lks_writer_commit(lks_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     return RUN(writer, commit(writer, false, &writer->failure), error);
 }
 
 lks_status lks_writer_finish(lks_writer *writer, lks_error *error)
 {
+    TRY_GIVEN(writer, error);
     TRY(RUN(writer, commit(writer, true, &writer->failure), error));
     writer_stop(writer);
     error_format(&writer->failure, LKS_ERROR_ARGUMENT, "the writer has finished");
