@@ -11,6 +11,7 @@ const option common_options[] = {
     {"as-of", "TIME", "open the Delta version in force at this time (UTC)", false},
     {"partition-types", "LIST", "such as \"year:int32, region:string\"", false},
     {"ignore-case", NULL, "match partition values in any letter case", false},
+    {"int96-nanoseconds", NULL, "read INT96 timestamps as nanoseconds", false},
     {"index-folder", "PATH", "where indexes are stored (_lakesift/ in the table)", false},
     {"storage-option", "KEY=VALUE", "a setting for the object store; may repeat", true},
     {"threads", "N", "the default is one per core", false},
@@ -73,6 +74,7 @@ static lks_status read_table_options(invocation *call, lks_error *error)
     options->as_of = option_text(call, "as-of");
     options->partition_types = option_text(call, "partition-types");
     options->ignore_case = option_text(call, "ignore-case") != NULL;
+    options->int96_nanoseconds = option_text(call, "int96-nanoseconds") != NULL;
     options->index_folder = option_text(call, "index-folder");
     TRY(option_list(call, "index", &options->index_columns, &options->index_column_count, error));
     return option_pairs(call, "storage-option", &options->storage_options,

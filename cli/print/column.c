@@ -131,17 +131,67 @@ static lks_status read_type(column *type, const struct ArrowSchema *schema, lks_
                 type->name, schema->format);
 }
 
+enum { SUFFIX_ROOM = 24 };
+
+typedef struct json_key {
+    const char *name;
+    size_t place;
+} json_key;
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const json_key *)a)->name, ((const json_key *)b)->name);
+}
+
+static int by_name_and_place(const void *a, const void *b)
+{
+    const json_key *left = a, *right = b;
+    int order = by_name(a, b);
+    return order ? order : (left->place > right->place) - (left->place < right->place);
+}
+
+/* A JSON reader keeps one value for a key. So a repeated `v` becomes `v_1`, or the next such name
+ * that no sibling has. */
+static lks_status number_repeated_keys(column *parent, lks_error *error)
+{
+    size_t count = parent->child_count, longest = 0;
+    for (size_t index = 0; index < count; index++)
+        longest = MAX(longest, strlen(parent->children[index].name));
+    json_key *keys = malloc(count * sizeof *keys + longest + SUFFIX_ROOM);
+    if (!keys)
+        return FAIL_MEMORY(error);
+    for (size_t index = 0; index < count; index++)
+        keys[index] = (json_key){parent->children[index].name, index};
+    qsort(keys, count, sizeof *keys, by_name_and_place);
+    char *numbered = (char *)(keys + count);
+    for (size_t index = 1; index < count; index++) {
+        if (by_name(&keys[index - 1], &keys[index]) != 0)
+            continue;
+        size_t suffix = parent->children[keys[index - 1].place].key_suffix;
+        do
+            (void)snprintf(numbered, longest + SUFFIX_ROOM, "%s_%zu", keys[index].name, ++suffix);
+        while (bsearch(&(json_key){.name = numbered}, keys, count, sizeof *keys, by_name));
+        parent->children[keys[index].place].key_suffix = suffix;
+    }
+    free(keys);
+    return LKS_OK;
+}
+
 static lks_status make_label(column *type, bool is_first, const char *view, lks_error *error)
 {
     size_t name_size = strlen(type->name), view_size = view ? strlen(view) + 16 : 0;
-    TRY(scratch_reserve(&type->label, name_size * DRESS_GROWTH + DRESS_EXTRA + view_size, error));
+    TRY(scratch_reserve(&type->label,
+                        name_size * DRESS_GROWTH + DRESS_EXTRA + SUFFIX_ROOM + view_size, error));
     char *out = type->label.data;
     if (!is_first)
         *out++ = ',';
     if (type->format == FORMAT_JSONL) {
         if (is_first && view)
             out += snprintf(out, view_size, "\"view\":\"%s\",", view);
-        out = PUT_LITERAL(dress_json_string(out, type->name, name_size), ":");
+        out = dress_json_string(out, type->name, name_size);
+        if (type->key_suffix) /* it goes before the closing quote */
+            out += snprintf(out - 1, SUFFIX_ROOM, "_%zu\"", type->key_suffix) - 1;
+        out = PUT_LITERAL(out, ":");
     }
     type->label_size = (size_t)(out - type->label.data);
     return LKS_OK;
@@ -159,9 +209,15 @@ static lks_status open_children(column *parent, const struct ArrowSchema *schema
     parent->child_count = (size_t)schema->n_children;
 
     for (size_t index = 0; index < parent->child_count; index++) {
+        const char *name = schema->children[index]->name;
+        parent->children[index].name = name ? name : "";
+    }
+    if (options->format == FORMAT_JSONL)
+        TRY(number_repeated_keys(parent, error));
+
+    for (size_t index = 0; index < parent->child_count; index++) {
         const struct ArrowSchema *part = schema->children[index];
         column *child = &parent->children[index];
-        child->name = part->name ? part->name : "";
         child->format = options->format;
         TRY(read_type(child, part, error));
         TRY(make_label(child, index == 0, options->view, error));

@@ -57,6 +57,7 @@ typedef struct cells {
 /* It holds working memory, so each thread needs a tree of its own. */
 struct column {
     const char *name;
+    size_t key_suffix; /* that makes its JSON key unique, or 0 */
     column_kind kind;
     output_format format; /* inside a nested value, FORMAT_JSONL */
 

@@ -34,6 +34,10 @@ typedef struct lks_table_options {
      * lks_table_schema. It gets `requests` and `bytes_read`. Returning false cancels that call. */
     lks_progress_callback on_progress;
     void *progress_argument; /* must outlive those calls */
+
+    /* INT96 timestamps are nanoseconds, which reach from 1677 to 2262, rather than microseconds.
+     * A unit that `schema` or a file's `ARROW:schema` gives comes first. */
+    bool int96_nanoseconds;
     void *reserved[8];
 } lks_table_options;
 

@@ -50,6 +50,7 @@ def table_open(
     index_folder: str | None,
     partition_types: str | None,
     ignore_case: bool,
+    int96_nanoseconds: bool,
     storage_options: tuple[str, ...],
     max_age_ms: int,
     schema: object,

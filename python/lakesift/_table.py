@@ -167,6 +167,7 @@ def open(
     max_age: float | None = None,
     schema: Any = None,
     files: Any = None,
+    int96_nanoseconds: bool = False,
 ) -> Table:
     """Opens a table.
 
@@ -187,6 +188,8 @@ def open(
         schema: An Arrow schema of the files' columns, which saves reading footers ahead.
         files: Arrow rows, as `Table.files` gives them, from a catalog that keeps the table's list
             of files. They are trusted, and relative paths start at the URI.
+        int96_nanoseconds: Read INT96 timestamps as nanoseconds rather than microseconds, unless
+            `schema` or the file gives a unit.
     """
     source = uri_or_bytes
     uris: tuple[bytes, ...] = ()
@@ -213,6 +216,7 @@ def open(
         None if index_folder is None else os.path.expanduser(index_folder),
         partition_types or None,
         ignore_case,
+        int96_nanoseconds,
         _options.pairs(storage_options),
         0 if max_age is None else _options.milliseconds("max_age", max_age),
         None if schema is None else schema.__arrow_c_schema__(),

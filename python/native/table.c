@@ -136,18 +136,20 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     lks_table_options options = {.on_progress = check_own_signals};
     string_list uris = {0}, storage = {0}, index = {0};
     PyObject *data, *table = NULL;
-    int is_list, has_version, ignore_case;
+    int is_list, has_version, ignore_case, int96_nanoseconds;
     long long version, max_age_ms;
-    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzpO&LO&", context_argument, &options.context,
+    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzppO&LO&", context_argument, &options.context,
                          strings_argument, &uris, &is_list, &data, &has_version, &version,
                          &options.as_of, strings_argument, &index, &options.index_folder,
-                         &options.partition_types, &ignore_case, strings_argument, &storage,
-                         &max_age_ms, schema_argument, &options.schema)) {
+                         &options.partition_types, &ignore_case, &int96_nanoseconds,
+                         strings_argument, &storage, &max_age_ms, schema_argument,
+                         &options.schema)) {
         options.has_version = has_version;
         options.version = version;
         options.index_columns = index.items;
         options.index_column_count = index.count;
         options.ignore_case = ignore_case;
+        options.int96_nanoseconds = int96_nanoseconds;
         options.storage_options = key_values(&storage, &options.storage_option_count);
         options.max_age_ms = (uint64_t)max_age_ms;
         table = data == Py_None   ? open_uris(&uris, is_list, &options)

@@ -39,7 +39,7 @@ static lks_status update_footer(const file_source *source, const scan_file *file
     if (is_version(*footer, object->info.version))
         return LKS_OK;
     parquet_footer *fresh;
-    footer_options options = {source->cache_owner, false};
+    footer_options options = {source->cache_owner, source->int96_nanoseconds};
     lks_status status = parquet_footer_read(object, source->context, options, watch, &fresh, error);
     if (status != LKS_OK)
         return store_blame(source->store, file->path, status, error);

@@ -18,6 +18,7 @@ typedef struct file_source {
     lks_store *store;
     uint64_t cache_owner; /* under which footers are cached; 0 caches none */
     column_matching matching;
+    bool int96_nanoseconds; /* as in lks_table_options */
 } file_source;
 
 /* A file's deleted rows, loaded on a worker and only if the file is read. */

@@ -140,6 +140,7 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
         TRY(lks_context_open(&table->options.context, NULL, error));
     table->source.context = table->options.context;
     context_enter(table->source.context);
+    table->source.int96_nanoseconds = table->options.int96_nanoseconds;
     table->source.cache_owner = cache_new_owner(table->source.context->cache);
     TRY(keep_options(&table->options, &table->memory, error));
     TRY(keep_schema(table, error));

@@ -111,6 +111,8 @@ static lks_status define_table(attempt *self, table_definition *definition, lks_
     listed_snapshot *listed = &self->result->listed;
     lks_status status = definition_read(protocol, metadata, &listed->memory, definition, error);
     TRY(blame_table(self->table, status, error));
+    if (self->table->options.int96_nanoseconds)
+        definition_use_nanoseconds(definition);
     listed->state.schema = definition->schema;
     listed->state.schema_is_complete = true;
     listed->state.source.matching = definition->matching;
