@@ -128,6 +128,12 @@ static lks_status report_entry(const void *argument, const char *name, const fil
     return request->on_entry(request->argument, name, &info, error);
 }
 
+/* A listing describes a folder only when it had to look past its entry. */
+bool local_may_be_link(const lks_object_info *listed)
+{
+    return listed->is_folder && listed->modified_micros != 0;
+}
+
 static lks_status report_even_if_gone(const void *request, const char *name,
                                       const file_state *state, lks_error *error)
 {

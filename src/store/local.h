@@ -9,6 +9,9 @@ bool store_is_local(const lks_store *store);
 /* Rewrites a local path in place, so that `/` alone separates its parts. */
 void local_path_normalize(char *path);
 
+/* Whether a folder that a listing gave may be a link. */
+bool local_may_be_link(const lks_object_info *listed);
+
 /* Lists a small folder as it was at one instant. A file that goes before it can be described is
  * still reported, as one of a byte. */
 lks_status local_list_at_once(const lks_list_request *request, lks_error *error);

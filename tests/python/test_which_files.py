@@ -2,6 +2,7 @@
 
 import datetime
 
+import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -87,3 +88,14 @@ def test_a_stored_column_wins_over_a_folder_that_all_the_files_share(tmp_path, t
         rows = lakesift.open(source, partition_types=types).query(where="id < 5").to_pylist()
         assert rows == [{"id": 1, "run": 9, "day": 1}, {"id": 2, "run": 9, "day": 2}]
     assert column(f"{tmp_path}/*/**/a.parquet", "ID") == [5]
+
+
+def test_a_link_into_a_delta_table_is_refused_only_where_it_is_followed(tmp_path):
+    for number in (1, 2):
+        rows = pa.table({"k": [1], "at": [number]})
+        deltalake.write_deltalake(tmp_path / "delta", rows, partition_by="k", mode="overwrite")
+    put(tmp_path, "plain/a.parquet")
+    (tmp_path / "plain" / "k=1").symlink_to(tmp_path / "delta" / "k=1")
+    assert len(column(f"{tmp_path}/plain/*.parquet", "at")) == 1
+    with pytest.raises(lakesift.ArgumentError, match="is a Delta table"):
+        column(tmp_path / "plain", "at")

@@ -11,7 +11,7 @@ enum {
 
 typedef struct listing {
     listed_folder *result;
-    bool is_recursive, keeps_versions, keeps_uploads;
+    bool is_recursive, is_local, keeps_versions, keeps_uploads;
     arena *texts, *scratch;
     struct root_listing *root; /* for the first listing of the root */
 } listing;
@@ -88,7 +88,7 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
     /* Some tools leave an empty object in the name of each folder. */
     if (list->is_recursive && (info->is_folder || name[strlen(name) - 1] == '/'))
         return LKS_OK;
-    tree_entry entry = {.size = info->size};
+    tree_entry entry = {.size = info->size, .may_be_link = list->is_local && local_may_be_link(info)};
     entry.path = entry_path(result->folder->path, name, info->is_folder, list->texts);
     TRY_ALLOC(entry.path, error);
     if (list->keeps_versions && info->version[0])
@@ -117,8 +117,12 @@ static lks_status list_folder(void *argument, size_t index, size_t worker, lks_e
     lks_store *store = tree->source.store;
     listed_folder *result = &round->folders[index];
     *result = (listed_folder){.folder = round->requests[index].folder};
+    managed_check check = folder_tree_check(tree, round->watch);
+    if (result->folder->may_be_link)
+        TRY(managed_check_folder(&check, result->folder->path, error));
     listing list = {.result = result,
                     .is_recursive = round->requests[index].whole && store->operations.is_remote,
+                    .is_local = store_is_local(store),
                     .keeps_versions = store->operations.is_remote,
                     .keeps_uploads = tree->is_for_overwrite,
                     .texts = &round->workers[worker].texts,

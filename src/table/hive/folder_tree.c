@@ -41,6 +41,12 @@ lks_status folder_tree_new(folder_tree **result, const file_source *source, atom
     return LKS_OK;
 }
 
+managed_check folder_tree_check(const folder_tree *tree, monitor *watch)
+{
+    managed_use use = tree->is_for_overwrite ? MANAGED_FOR_WRITING : MANAGED_FOR_READING;
+    return (managed_check){tree->source.context, tree->source.store, use, watch};
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return strcmp(((const tree_entry *)a)->path, ((const tree_entry *)b)->path);
@@ -80,7 +86,7 @@ static void add_file(const filling *run, const tree_folder *folder, const tree_e
             kind = FILE_PARQUET;
     }
     contents->entries[contents->count++] =
-        (tree_entry){file->path, file->version, file->size, NULL, kind};
+        (tree_entry){file->path, file->version, file->size, .kind = kind};
     contents->foreign_count += kind == FILE_FOREIGN || kind == FILE_SUSPECT;
     if (kind == FILE_UNSURE || kind == FILE_SUSPECT)
         tree->unsure_count++;
@@ -97,9 +103,7 @@ static lks_status check_not_managed(const filling *run, const tree_folder *paren
 {
     if (run->is_given || !managed_may_be_marker(name))
         return LKS_OK;
-    const file_source *source = &run->tree->source;
-    managed_use use = run->tree->is_for_overwrite ? MANAGED_FOR_WRITING : MANAGED_FOR_READING;
-    managed_check check = {source->context, source->store, use, NULL};
+    managed_check check = folder_tree_check(run->tree, NULL);
     for (size_t i = 0; i < run->count; i++)
         TRY(managed_check_entry(&check, parent->path,
                                 run->found[i].path + run->name_offset - name.size - 1, false,
@@ -152,7 +156,7 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
     tree_folder *folder = ARENA_NEW(&tree->memory, tree_folder, 1);
     TRY_ALLOC(folder, error);
     const char *path = run->found[0].path;
-    *folder = (tree_folder){.parent = parent, .depth = parent->depth + 1, .state = state};
+    *folder = (tree_folder){.parent = parent, .depth = parent->depth + 1, .state = state, .may_be_link = run->found->may_be_link};
     bool is_top = run->name_offset == 1 || (run->name_offset == 3 && path[1] == ':');
     TRY_ALLOC(folder->path = arena_copy(&tree->memory, path, run->name_offset - !is_top), error);
     TRY(partition_name_split(name, &tree->memory, &folder->name, error));

@@ -20,6 +20,7 @@ typedef struct tree_entry {
     uint64_t size;
     struct tree_folder *folder; /* NULL for a file */
     _Atomic file_kind kind;
+    bool may_be_link; /* of a local folder */
 } tree_entry;
 
 typedef struct folder_contents {
@@ -34,6 +35,7 @@ typedef struct tree_folder {
     size_t depth;
     partition_name name;
     glob_state state;
+    bool may_be_link;
     /* These two are set before `contents`. */
     bool is_listed;      /* its contents are the store's word, not just the way to named paths */
     bool has_own_folder; /* LAKESIFT_FOLDER is in it */
@@ -80,6 +82,9 @@ lks_status folder_tree_start_at_paths(folder_tree *tree, tree_entry *paths, size
  * is yet to be listed, and deeper ones make the folders on their way. Hold the lock. */
 lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_entry *found,
                             size_t count, lks_error *error);
+
+/* How to ask whether a log manages one of its folders. */
+managed_check folder_tree_check(const folder_tree *tree, monitor *watch);
 
 void tree_entries_sort(tree_entry *entries, size_t count);
 
