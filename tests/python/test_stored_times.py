@@ -243,3 +243,15 @@ def test_pandas_metadata_that_is_not_json_is_ignored(tmp_path):
     rows = {"t": [datetime.time(9)]}
     path = write(tmp_path / "a.parquet", rows, {"pandas": '{"columns": [timedelta64'})
     assert lakesift.open(path).query().to_arrow().to_pydict() == rows
+
+
+@pytest.mark.parametrize(
+    "keys", [spark("2.4.8"), spark("3.0.3", "legacyDateTime"), spark("3.5.0", "legacyDateTime")]
+)
+def test_a_copy_is_not_converted_a_second_time(tmp_path, cli, keys):
+    days = {"t": pa.array([legacy_day(1, 1, 1)], pa.date32())}
+    source = write(tmp_path / "a.parquet", days, keys, store_schema=True)
+    cli("copy", source, tmp_path / "b.parquet")
+    lakesift.write(tmp_path / "c.parquet", lakesift.open(source).query())
+    lakesift.write(tmp_path / "d.parquet", lakesift.open(source).query().to_arrow())
+    assert numbers(lakesift.open(tmp_path).query()) == [proleptic_day(1, 1, 1)] * 4
