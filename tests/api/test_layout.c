@@ -53,11 +53,12 @@ static void structs_keep_their_layout(void **state)
     LAYOUT(lks_store_operations, 136, (stat, 0), (list, 8), (open, 16), (read, 24), (cancel, 32),
            (close, 40), (create, 48), (append, 56), (publish, 64), (discard, 72), (remove, 80),
            (destroy, 88), (is_remote, 96));
-    LAYOUT(lks_table_options, 184, (context, 0), (store, 8), (storage_options, 16),
+    LAYOUT(lks_table_options, 192, (context, 0), (store, 8), (storage_options, 16),
            (storage_option_count, 24), (partition_types, 32), (schema, 40), (ignore_case, 48),
            (has_version, 49), (version, 56), (as_of, 64), (max_age_ms, 72), (index_columns, 80),
            (index_column_count, 88), (index_folder, 96), (on_progress, 104),
            (progress_argument, 112));
+    OFFSETS(lks_table_options, (int96_nanoseconds, 120));
     LAYOUT(lks_member_test, 608, (spelling, 0), (filter, 8), (path, 328), (text, 456),
            (type_name, 584));
     LAYOUT(lks_ymd, 8, (year, 0), (month, 4), (day, 5));

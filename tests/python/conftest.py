@@ -27,6 +27,11 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+def pytest_configure(config):
+    """Many tests skip files on purpose, and those that are about the warnings ask for them."""
+    config.addinivalue_line("filterwarnings", "ignore::lakesift.DataWarning")
+
+
 def pytest_collection_modifyitems(config, items):
     """These test the libraries and the headers, which a sanitized build adds nothing to."""
     plain_only = {"test_install.py", "test_struct_macros.py"} if IS_SANITIZED else set()
