@@ -253,7 +253,8 @@ lks_status query_run_plan(query_run *run, const run_options *options, lks_error 
 {
     static const run_options defaults = {0};
     if (!run->is_planned && run->failure.status == LKS_OK) {
-        run->failure.status = plan(run, options ? options : &defaults, &run->failure);
+        run->failure.status = table_note_outcome(
+            run->query->table, plan(run, options ? options : &defaults, &run->failure));
         run->is_planned = run->failure.status == LKS_OK;
     }
     /* Every pull comes through here, and a writer that copies the rows adds warnings of its own. */

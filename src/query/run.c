@@ -92,7 +92,8 @@ lks_status query_run_try_next(query_run *run, batch *rows, bool *ready, void (*o
     *ready = true;
     TRY(query_run_plan(run, NULL, error));
     if (run->phase != RUN_ENDED) {
-        run->failure.status = advance(run, rows, on_ready, argument);
+        run->failure.status =
+            table_note_outcome(run->query->table, advance(run, rows, on_ready, argument));
         *ready = run->failure.status != LKS_OK || run->scanned.is_ready;
         run->latest_file = rows->file;
         if (run->failure.status != LKS_OK || rows->row_count == 0) {

@@ -25,6 +25,16 @@ static lks_status fail_changed(const file_source *source, const char *path, lks_
                 path);
 }
 
+static lks_status open_file(store_object *object, const file_source *source, const char *path,
+                            const lks_object_info *known, monitor *watch, lks_error *error)
+{
+    lks_status status = store_object_open(object, source->store, path, known, watch, error);
+    object->was_listed = source->files_are_listed;
+    if (status == LKS_ERROR_NOT_FOUND && object->was_listed)
+        return store_blame(source->store, path, store_fail_gone(status, error), error);
+    return status;
+}
+
 /* Opens the file and replaces `*footer`, which may be NULL, unless it is of that version. */
 static lks_status update_footer(const file_source *source, const scan_file *file, bool insist,
                                 monitor *watch, store_object *object, parquet_footer **footer,
@@ -33,7 +43,7 @@ static lks_status update_footer(const file_source *source, const scan_file *file
     lks_object_info known = {.size = file->size};
     if (file->version && insist)
         (void)snprintf(known.version, sizeof known.version, "%s", file->version);
-    TRY(store_object_open(object, source->store, file->path, &known, watch, error));
+    TRY(open_file(object, source, file->path, &known, watch, error));
     if (known.version[0] && strcmp(known.version, object->info.version) != 0)
         return fail_changed(source, file->path, error);
     if (is_version(*footer, object->info.version))
@@ -79,7 +89,7 @@ lks_status footer_open_file(const file_source *source, const char *path,
                             const parquet_footer *footer, store_object *object, lks_error *error)
 {
     /* Finding the footer has counted the file as opened. */
-    TRY(store_object_open(object, source->store, path, &footer->info, NULL, error));
+    TRY(open_file(object, source, path, &footer->info, NULL, error));
     if (is_version(footer, object->info.version))
         return LKS_OK;
     store_object_close(object);

@@ -19,6 +19,7 @@ typedef struct file_source {
     uint64_t cache_owner; /* under which footers are cached; 0 caches none */
     column_matching matching;
     bool int96_nanoseconds; /* as in lks_table_options */
+    bool files_are_listed;  /* so one that is missing has been removed since: LKS_ERROR_CHANGED */
 } file_source;
 
 /* A file's deleted rows, loaded on a worker and only if the file is read. */

@@ -158,6 +158,14 @@ lks_status store_object_open(store_object *object, lks_store *store, const char 
     return LKS_OK;
 }
 
+lks_status store_fail_gone(lks_status status, lks_error *error)
+{
+    if (status != LKS_ERROR_NOT_FOUND)
+        return status;
+    return FAIL(error, LKS_ERROR_CHANGED,
+                "it has been removed since its folder was listed, or is a broken link");
+}
+
 void store_object_close(store_object *object)
 {
     if (object->store)
@@ -229,7 +237,9 @@ lks_status store_object_read(const store_object *object, const lks_range *ranges
     lks_status stopped = await_read(object->store, &read, watch, error);
     condition_destroy(&read.finished);
     mutex_destroy(&read.lock);
-    return stopped != LKS_OK ? stopped : pass_on(read.status, &cause, error);
+    TRY(stopped);
+    lks_status status = pass_on(read.status, &cause, error);
+    return object->was_listed ? store_fail_gone(status, error) : status;
 }
 
 lks_status store_read_all(lks_store *store, const char *path, const lks_object_info *known,

@@ -38,7 +38,11 @@ typedef struct store_object {
     const char *path; /* borrowed */
     lks_object_info info;
     void *handle;
+    bool was_listed; /* the opener may set it, for store_fail_gone */
 } store_object;
+
+/* Makes LKS_ERROR_NOT_FOUND, for a file that a listing gave, into LKS_ERROR_CHANGED. */
+lks_status store_fail_gone(lks_status status, lks_error *error);
 
 /* `known` is optional. */
 lks_status store_object_open(store_object *object, lks_store *store, const char *path,

@@ -352,13 +352,22 @@ lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, l
     *result = acquire_current(table, &read_nanos);
     uint64_t max_age_ms = table->options.max_age_ms;
     int64_t now = os_monotonic_nanos();
-    if (max_age_ms == 0 || (uint64_t)(now - read_nanos) / 1000000 < max_age_ms)
+    bool is_old = max_age_ms > 0 && (uint64_t)(now - read_nanos) / 1000000 >= max_age_ms;
+    int64_t since = MAX(is_old ? now - (int64_t)max_age_ms * 1000000 : 0, table->changed_nanos);
+    if (!is_old && read_nanos > since)
         return LKS_OK;
     shared_release(&(*result)->head);
     *result = NULL;
-    TRY(refresh_for_run(table, now - (int64_t)max_age_ms * 1000000, watch, error));
+    TRY(refresh_unless_read_since(table, since, watch, error));
     *result = acquire_current(table, &read_nanos);
     return LKS_OK;
+}
+
+lks_status table_note_outcome(lks_table *table, lks_status status)
+{
+    if (status == LKS_ERROR_CHANGED)
+        table->changed_nanos = os_monotonic_nanos();
+    return status;
 }
 
 shared *table_attachment(lks_table *table, shared *offer)

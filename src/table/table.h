@@ -23,7 +23,8 @@ struct lks_table {
     shared *attachment; /* use table_attachment */
     bool is_refreshing;
     condition refreshed;
-    atomic_uint restarts; /* listings in a row that a write has spoilt */
+    _Atomic int64_t changed_nanos; /* when a query last found its files changed, or 0 */
+    atomic_uint restarts;          /* listings in a row that a write has spoilt */
 };
 
 /* After this many, the listing fails with LKS_ERROR_CHANGED. Appends cause at most two. */
@@ -41,13 +42,16 @@ typedef lks_status (*snapshot_opener)(lks_table *table, void *argument, monitor 
 lks_status table_open_with(lks_table **table, const char *uri, const lks_table_options *options,
                            snapshot_opener open, void *argument, lks_error *error);
 
-/* A reference to the current snapshot, refreshed first if it is older than `max_age_ms`. Release it
- * with shared_release, before the table. */
+/* A reference to the current snapshot, refreshed first if it is older than `max_age_ms` or known to
+ * be outdated. Release it with shared_release, before the table. */
 lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error);
 
 /* lks_table_refresh for a run. Here and above, `watch` can stop the work, and the wait for another
  * thread's, but does not count it. */
 lks_status table_refresh(lks_table *table, monitor *watch, lks_error *error);
+
+/* Passes on the status of a query. After LKS_ERROR_CHANGED, the next one refreshes the table. */
+lks_status table_note_outcome(lks_table *table, lks_status status);
 
 /* Borrows the one item that a higher layer keeps with the table. If there is none yet, the table
  * takes a reference to `offer`, which may be NULL. */

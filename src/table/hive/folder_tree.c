@@ -156,7 +156,10 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
     tree_folder *folder = ARENA_NEW(&tree->memory, tree_folder, 1);
     TRY_ALLOC(folder, error);
     const char *path = run->found[0].path;
-    *folder = (tree_folder){.parent = parent, .depth = parent->depth + 1, .state = state, .may_be_link = run->found->may_be_link};
+    *folder = (tree_folder){.parent = parent,
+                            .depth = parent->depth + 1,
+                            .state = state,
+                            .may_be_link = run->found->may_be_link};
     bool is_top = run->name_offset == 1 || (run->name_offset == 3 && path[1] == ':');
     TRY_ALLOC(folder->path = arena_copy(&tree->memory, path, run->name_offset - !is_top), error);
     TRY(partition_name_split(name, &tree->memory, &folder->name, error));
@@ -221,6 +224,7 @@ lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_e
 {
     size_t size = strlen(folder->path);
     size += size > 0 && folder->path[size - 1] != '/';
+    tree->has_listed = true;
     return fill(&(filling){tree, found, count, size, false}, folder, error);
 }
 

@@ -48,9 +48,10 @@ typedef struct folder_tree {
     tree_folder top;
     tree_folder *root; /* the table's own folder; NULL for a file or a list of them */
     glob_pattern pattern;
-    atomic_uint *restarts;    /* listings in a row that a write has spoilt */
-    bool is_restart;          /* there was one just before this tree was made */
-    atomic_bool keeps_state;  /* an overwrite needs it as it is, whatever is appended */
+    atomic_uint *restarts;   /* listings in a row that a write has spoilt */
+    bool is_restart;         /* there was one just before this tree was made */
+    atomic_bool keeps_state; /* an overwrite needs it as it is, whatever is appended */
+    atomic_bool has_listed;
     atomic_size_t generation; /* changes before any more is known of the folders */
     atomic_size_t unlisted_count, unsure_count;
 

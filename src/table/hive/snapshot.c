@@ -128,6 +128,7 @@ static lks_status hand_over(hive_view *view, lks_status status, snapshot **resul
 {
     /* A mapping is the query's, which may go before the view does. */
     view->declared.lists[DECLARED_BY_MAPPING] = NULL;
+    view->base.source.files_are_listed = view->tree->has_listed;
     if (status == LKS_OK)
         *result = &view->base;
     else
