@@ -1,7 +1,6 @@
 #include "support/scheduler.h"
 
 #include "store/store.h"
-#include "table/paths.h"
 
 #include <stdlib.h>
 
@@ -128,20 +127,13 @@ static lks_status list_in_order(runner *self, const lks_list_request *request, f
     }
 }
 
-static lks_status list_names_first(runner *self, const lks_list_request *request,
+static lks_status list_in_one_step(runner *self, const lks_list_request *request,
                                    found_entries *found, lks_error *error)
 {
     TRY(list_at_once(self, request, found, error));
-    for (size_t i = 0; i < found->count; i++) {
-        found_entry *entry = &found->items[i];
-        const char *path = path_join(request->folder, entry->name, &found->memory);
-        lks_status status = self->all->plan.listings == LISTS_AND_CHECKS && !entry->info.is_folder
-                                ? step_stat(self, path, &entry->info, error)
-                                : LKS_OK;
-        if (status != LKS_ERROR_NOT_FOUND)
-            TRY(status ? status
-                       : request->on_entry(request->argument, entry->name, &entry->info, error));
-    }
+    for (size_t i = 0; i < found->count; i++)
+        TRY(request->on_entry(request->argument, found->items[i].name, &found->items[i].info,
+                              error));
     return LKS_OK;
 }
 
@@ -150,7 +142,7 @@ static lks_status step_list(void *self, const lks_list_request *request, lks_err
     found_entries found = {0};
     lks_status status = ((runner *)self)->all->plan.listings == LISTS_IN_ORDER
                             ? list_in_order(self, request, &found, error)
-                            : list_names_first(self, request, &found, error);
+                            : list_in_one_step(self, request, &found, error);
     arena_free(&found.memory);
     return status;
 }

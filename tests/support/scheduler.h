@@ -7,9 +7,7 @@
 
 typedef enum {
     LISTS_AT_ONCE,
-    LISTS_IN_ORDER,  /* others may act between any two names */
-    LISTS_AND_CHECKS /* it takes the names at once, and leaves out those that go before their turn
-                      */
+    LISTS_IN_ORDER /* others may act between any two names */
 } listing_style;
 
 typedef struct actor {

@@ -1,5 +1,7 @@
 #include "table/hive/commit.h"
 
+#include "store/local.h"
+
 #include <assert.h>
 #include <inttypes.h>
 
@@ -55,7 +57,8 @@ static bool is_being_repartitioned(const journal *now)
 }
 
 /* An append and a write that changes the keys cannot both stand. Once the append can be seen, it
- * takes the generation that the other wants, which holds nobody up if that one is dead. */
+ * takes the generation that the other wants, which holds nobody up if that one is dead. It looks
+ * twice, since a listing that takes time can miss a write that commits and settles meanwhile. */
 static lks_status guard_keys(hive_committer *self, journal *now, lks_error *error)
 {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
@@ -137,15 +140,18 @@ static lks_status add_file(committer *base, const char *folder, const char **pat
     return path_list_add(&commit->files, name, memory, error);
 }
 
+static lks_status load_and_guard_keys(hive_committer *self, journal *now, lks_error *error)
+{
+    TRY(load_journal(self, now, error));
+    return guard_keys(self, now, error);
+}
+
 static lks_status before_publishing(committer *base, lks_error *error)
 {
     hive_committer *self = hive_of(base);
     hive_commit *commit = &self->current;
-    if (commit->kind == FILE_ALONE) {
-        journal now;
-        TRY(load_journal(self, &now, error));
-        return guard_keys(self, &now, error);
-    }
+    if (commit->kind == FILE_ALONE)
+        return load_and_guard_keys(self, &(journal){0}, error);
     if (commit->kind != FILE_OF_APPEND || commit->tick)
         return LKS_OK;
     commit->tick = arena_format(&commit->memory, JOURNAL_CLOCK "%016" PRIu64 "-%.*s",
@@ -159,9 +165,9 @@ static lks_status before_publishing(committer *base, lks_error *error)
 static lks_status commit_alone(hive_committer *self, lks_error *error)
 {
     journal now = {0};
-    lks_status status = load_journal(self, &now, error);
-    if (status == LKS_OK)
-        status = guard_keys(self, &now, error);
+    lks_status status = load_and_guard_keys(self, &now, error);
+    if (status == LKS_OK && !store_is_local(self->place.store))
+        status = load_and_guard_keys(self, &now, error);
     if (status != LKS_ERROR_SCHEMA)
         return LKS_OK;
     const char *name = self->current.files.items[0];
@@ -283,7 +289,7 @@ static lks_status withdraw_pending(hive_committer *self, lks_error *error)
 static lks_status commit_append(hive_committer *self, lks_error *error)
 {
     journal now;
-    TRY(load_journal(self, &now, error));
+    TRY(load_and_guard_keys(self, &now, error));
     TRY(check_still_pending(self, &now, error));
     int64_t since = journal_find(&now, self->current.pending)->modified_micros;
     if (since > 0 && os_wall_micros() - since > OWNER_PATIENCE_MICROS / 2) {

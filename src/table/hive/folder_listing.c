@@ -20,7 +20,7 @@ typedef struct root_listing {
     const atomic_bool *abandoned;
     journal seen; /* the journal's entries among those of a recursive listing */
     arena memory;
-    bool has_own_folder, has_record, has_earlier_name;
+    bool has_own_folder, has_record;
 } root_listing;
 
 typedef struct worker_memory {
@@ -50,7 +50,6 @@ static lks_status note_root_entry(listing *list, const char *name, const lks_obj
     const char *own = text_after(name, LAKESIFT_FOLDER "/");
     root->has_own_folder |= is_in_folder(name, LAKESIFT_FOLDER);
     root->has_record |= own && text_after(own, JOURNAL_RECORD);
-    root->has_earlier_name |= name[0] != '_' && name[0] != '.' && strcmp(name, LAKESIFT_FOLDER) < 0;
     if (own)
         TRY(journal_add_entry(&root->seen, own, info, &root->memory, error));
     bool gives_up = is_in_folder(name, DELTA_LOG_FOLDER)
@@ -88,7 +87,8 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
     /* Some tools leave an empty object in the name of each folder. */
     if (list->is_recursive && (info->is_folder || name[strlen(name) - 1] == '/'))
         return LKS_OK;
-    tree_entry entry = {.size = info->size, .may_be_link = list->is_local && local_may_be_link(info)};
+    tree_entry entry = {.size = info->size,
+                        .may_be_link = list->is_local && local_may_be_link(info)};
     entry.path = entry_path(result->folder->path, name, info->is_folder, list->texts);
     TRY_ALLOC(entry.path, error);
     if (list->keeps_versions && info->version[0])
@@ -140,27 +140,19 @@ static lks_status list_folder(void *argument, size_t index, size_t worker, lks_e
     return status;
 }
 
-/* A remote store lists in the order of names. So one page that has the journal ahead of the data,
- * or has no journal, stands for the journal's first reading too. */
+/* A recursive listing has the journal's entries too, which saves asking for its first reading. */
 static lks_status adopt_listed_journal(listing_round *round, isolation_round *check,
                                        lks_error *error)
 {
     folder_tree *tree = round->tree;
     root_listing *root = round->root;
     check->is_one_instant = round->folders->count < ONE_PAGE && !root->has_own_folder;
-    if (root->has_own_folder &&
-        (!round->requests->whole || root->has_earlier_name || round->folders->count >= ONE_PAGE))
+    if (root->has_own_folder && !round->requests->whole)
         return LKS_OK;
     journal_place place = {tree->source.context, tree->source.store, tree->root->path,
                            round->watch};
-    size_t listed = root->seen.entry_count;
-    const journal_entry *entries = root->seen.entries;
     TRY(journal_complete(&root->seen, &place, &root->memory, error));
-    TRY(isolation_adopt(tree, place.root, &root->seen, &root->memory, error));
-    bool was_read_again = root->seen.entries != entries || root->seen.entry_count != listed;
-    if (!was_read_again)
-        check->journals_before = isolation_journal_count(tree);
-    return LKS_OK;
+    return isolation_adopt(tree, place.root, &root->seen, &root->memory, error);
 }
 
 static lks_status list_whole_commits(listing_round *round, size_t width, arena *scratch,

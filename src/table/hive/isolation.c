@@ -216,7 +216,7 @@ static lks_status check_still_current(folder_tree *tree, const candidate *item, 
     bool may_stand =
         tree->keeps_state || (tree->is_restart && *tree->restarts > 0 && item->first->clock > 0);
     if (item->now.generation == item->first->generation &&
-        (item->now.clock <= item->first->clock || may_stand))
+        (item->now.clock == item->first->clock || may_stand))
         return LKS_OK;
     ++*tree->restarts;
     return FAIL(error, LKS_ERROR_CHANGED, "%s%s: it was written to while it was being listed",
@@ -233,7 +233,7 @@ static bool may_hide_files(const candidate *item)
         if (item->now.entries[i].kind == ENTRY_PENDING)
             return true;
     }
-    return item->first->replaced.count > 0 || item->now.clock > item->first->clock;
+    return item->first->replaced.count > 0 || item->now.clock != item->first->clock;
 }
 
 static lks_status drop_hidden(folder_tree *tree, listed_folder *list, const candidate *item,

@@ -322,8 +322,6 @@ bool journal_hides(const journal *before, const journal *after, const char *path
     const char *key = key_of_file(path);
     if (find_unfinished(before, key) || find_unfinished(after, key))
         return true;
-    if (!key || after->clock <= before->clock || !text_after(key + OWNER_RANDOM_DIGITS, "-a"))
-        return false;
-    uint64_t micros = strtoull(key - 1 - TIME_DIGITS, NULL, 10);
-    return micros > before->clock && micros <= after->clock;
+    return key && after->clock != before->clock && text_after(key + OWNER_RANDOM_DIGITS, "-a") &&
+           strtoull(key - 1 - TIME_DIGITS, NULL, 10) > before->clock;
 }
