@@ -5,8 +5,6 @@ Left alone, those libraries turn integers with nulls into floats, and cut or wra
 
 from __future__ import annotations
 
-import importlib.util
-
 from lakesift import _keys, _native
 from lakesift._errors import SchemaError
 
@@ -72,21 +70,13 @@ def to_polars(stream: object) -> polars.DataFrame:
 
     import polars
 
-    has_times = False
     for name, kind in _native.schema_columns(_native.stream_schema(stream)):
         if any(
             int(digits) > _POLARS_DECIMAL_DIGITS for digits in re.findall(r"decimal\((\d+)", kind)
         ):
             raise _refusal(name, f"is {kind}", "Polars")
-        has_times |= re.search(r"\btime[\[(]|[\[(]s\b", kind) is not None
-    if not has_times or importlib.util.find_spec("pyarrow") is None:
-        return polars.DataFrame(_Stream(stream))
-
-    import pyarrow
-
-    rows = pyarrow.RecordBatchReader.from_stream(_Stream(stream)).read_all()
-    _check_times(rows, "Polars", _lost_in_polars)
-    return polars.DataFrame(_Stream(rows.__arrow_c_stream__()))
+    _native.stream_check_for_polars(stream)
+    return polars.DataFrame(_Stream(stream))
 
 
 def _exact_values(column: pyarrow.ChunkedArray, options: dict[str, Any]) -> Any:
@@ -180,11 +170,6 @@ def _lost_in_pandas(times: pyarrow.ChunkedArray) -> str | None:
 def _lost_in_python(times: pyarrow.ChunkedArray) -> str | None:
     """pyarrow gives nanoseconds as pandas does, and checks the other units itself."""
     return _lost_in_pandas(times) if times.type.unit == "ns" else None
-
-
-def _lost_in_polars(times: pyarrow.ChunkedArray) -> str | None:
-    overflows = times.type.unit == "s" and max(map(abs, _range(times))) * 1000 >= 2**63
-    return "more seconds than 64 bits of milliseconds" if overflows else None
 
 
 def _refusal(name: str, what: str, target: str) -> SchemaError:

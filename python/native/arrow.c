@@ -1,6 +1,7 @@
 /* Schemas and streams as capsules of the Arrow PyCapsule interface. */
 #include "binding.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -49,15 +50,11 @@ static PyObject *schema_columns(PyObject *Py_UNUSED(module), PyObject *capsule)
     return columns;
 }
 
-PyMethodDef arrow_functions[] = {
-    {"schema_columns", schema_columns, METH_O, NULL},
-    {0},
-};
-
 /* A consumer turns a stream's failure into an exception of its own and keeps only the message. This
  * stream puts the class's name into the message, where lakesift.Error.find looks for it. */
 typedef struct labelled_stream {
     struct ArrowArrayStream inner;
+    struct ArrowSchema checked; /* if set, batches of this schema must suit Polars */
     char message[LKS_MESSAGE_SIZE + 64];
 } labelled_stream;
 
@@ -67,10 +64,29 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schem
     return self->inner.get_schema(&self->inner, schema);
 }
 
+static int check_batch(labelled_stream *self, struct ArrowArray *batch)
+{
+    for (int64_t index = 0; index < batch->n_children; index++) {
+        const struct ArrowSchema *column = self->checked.children[index];
+        const char *lost = lost_in_polars(column, batch->children[index], batch->offset,
+                                          batch->offset + batch->length);
+        if (lost) {
+            (void)snprintf(self->message, sizeof self->message,
+                           "lakesift.SchemaError: column \"%.200s\" holds %s, which Polars cannot "
+                           "represent; use to_arrow(), or leave the column out",
+                           column->name, lost);
+            batch->release(batch);
+            return EINVAL;
+        }
+    }
+    return 0;
+}
+
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
 {
     labelled_stream *self = stream->private_data;
-    return self->inner.get_next(&self->inner, batch);
+    int code = self->inner.get_next(&self->inner, batch);
+    return code == 0 && batch->release && self->checked.release ? check_batch(self, batch) : code;
 }
 
 static const char *get_last_error(struct ArrowArrayStream *stream)
@@ -79,7 +95,7 @@ static const char *get_last_error(struct ArrowArrayStream *stream)
     lks_error error;
     lks_status status = lks_stream_error(&self->inner, &error);
     if (status == LKS_OK)
-        return self->inner.get_last_error(&self->inner);
+        return *self->message ? self->message : self->inner.get_last_error(&self->inner);
     (void)snprintf(self->message, sizeof self->message, "lakesift.%s: %s", error_class_name(status),
                    error.message);
     return self->message;
@@ -89,6 +105,8 @@ static void release_stream(struct ArrowArrayStream *stream)
 {
     labelled_stream *self = stream->private_data;
     self->inner.release(&self->inner);
+    if (self->checked.release)
+        self->checked.release(&self->checked);
     free(self);
     stream->release = NULL;
 }
@@ -108,7 +126,7 @@ static void destroy_stream_capsule(PyObject *capsule)
 PyObject *stream_to_python(struct ArrowArrayStream *stream)
 {
     struct ArrowArrayStream *outer = malloc(sizeof *outer);
-    labelled_stream *self = malloc(sizeof *self);
+    labelled_stream *self = calloc(1, sizeof *self);
     if (!outer || !self) {
         free(outer);
         free(self);
@@ -122,3 +140,23 @@ PyObject *stream_to_python(struct ArrowArrayStream *stream)
         free_stream(outer);
     return capsule;
 }
+
+/* Makes a stream of `stream_to_python` fail at a value that Polars would change. */
+static PyObject *stream_check_for_polars(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    if (!stream)
+        return NULL;
+    if (stream->release != release_stream)
+        return raise_error(&(lks_error){LKS_ERROR_ARGUMENT, "the Arrow stream is not lakesift's"});
+    labelled_stream *self = stream->private_data;
+    if (!self->checked.release && get_schema(stream, &self->checked) != 0)
+        return PyErr_NoMemory();
+    Py_RETURN_NONE;
+}
+
+PyMethodDef arrow_functions[] = {
+    {"schema_columns", schema_columns, METH_O, NULL},
+    {"stream_check_for_polars", stream_check_for_polars, METH_O, NULL},
+    {0},
+};

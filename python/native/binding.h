@@ -87,6 +87,11 @@ PyObject *query_to_python(lks_query *query);
 PyObject *schema_to_python(struct ArrowSchema *schema);
 PyObject *stream_to_python(struct ArrowArrayStream *stream);
 
+/* Describes a value in rows `first` to `end` of the library's array that Polars would change, or
+ * returns NULL. */
+const char *lost_in_polars(const struct ArrowSchema *type, const struct ArrowArray *array,
+                           int64_t first, int64_t end);
+
 extern PyMethodDef arrow_functions[], index_functions[], table_functions[], query_functions[],
     split_functions[], write_functions[];
 

@@ -1,6 +1,8 @@
 """to_pandas, to_polars and to_pylist give each value exactly, or refuse."""
 
 import io
+import subprocess
+import sys
 from decimal import Decimal
 
 import numpy as np
@@ -118,3 +120,37 @@ def test_columns_of_one_name_each_keep_their_digits():
     pq.write_table(pa.table([[BIG, None], [None, -BIG]], ["x", "x"]), file)
     frame = lakesift.open(file.getvalue()).query().to_pandas()
     assert [plain(list(frame.iloc[:, place])) for place in (0, 1)] == [[BIG, None], [None, -BIG]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "last"),
+    [
+        (pa.time32("ms"), 86_400 * 10**3 - 1),
+        (pa.time64("us"), 86_400 * 10**6 - 1),
+        (pa.time64("ns"), 86_400 * 10**9 - 1),
+        (pa.duration("s"), 2**63 // 1000),
+    ],
+)
+@pytest.mark.parametrize("shape", ["plain", "list", "map"])
+def test_polars_is_refused_only_the_rows_that_it_would_change(kind, last, shape):
+    values = pa.array([last + 1, last, None, last + 1], kind)
+    if shape == "list":
+        values = pa.ListArray.from_arrays(range(5), values)
+    elif shape == "map":
+        values = pa.MapArray.from_arrays(range(5), pa.array(["k"] * 4), values)
+    file = io.BytesIO()
+    lakesift.write(file, pa.table({"x": values}))
+    table = lakesift.open(file.getvalue())
+    assert len(table.query(offset=1, limit=2).to_polars()) == 2
+    for part in [table.query(limit=1), table.query(offset=1)]:
+        with pytest.raises(lakesift.SchemaError, match='column "x" holds'):
+            part.to_polars()
+
+
+def test_polars_is_refused_without_pyarrow(tmp_path):
+    lakesift.write(tmp_path / "t", pa.table({"x": pa.array([86_400_000], pa.time32("ms"))}))
+    script = "import sys; sys.modules['pyarrow'] = None; import lakesift; "
+    script += "lakesift.open(sys.argv[1]).query().to_polars()"
+    command = [sys.executable, "-c", script, tmp_path / "t"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert 'lakesift.SchemaError: column "x" holds a time outside the day' in done.stderr
