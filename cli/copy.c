@@ -94,12 +94,6 @@ static bool show_progress(void *query, const lks_write_stats *written)
     return progress_of_query(NULL, &stats);
 }
 
-static void show_warning(void *unused, const char *text)
-{
-    (void)unused;
-    note("lakesift: warning: %s", text);
-}
-
 static const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
@@ -112,7 +106,7 @@ static lks_status run_copy(invocation *call, lks_error *error)
                                  .storage_option_count = call->table_options.storage_option_count,
                                  .on_progress = show_progress,
                                  .progress_argument = call->query,
-                                 .on_warning = show_warning};
+                                 .on_warning = note_warning};
     TRY(read_options(call, &options, error));
     if (strcmp(call->destination, "-") == 0)
         return FAIL_USAGE(error, "copy writes a file or a folder, not standard output; for a file "

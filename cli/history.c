@@ -32,7 +32,8 @@ const command history_command = {
 static lks_status run_files(invocation *call, lks_error *error)
 {
     struct ArrowArrayStream files;
-    TRY(lks_table_files(call->table, option_text(call, "where"), &files, error));
+    lks_inspect_options scope = {.where = option_text(call, "where"), .on_warning = note_warning};
+    TRY(lks_table_files_with(call->table, &scope, &files, error));
     return print_result(call, &files, error);
 }
 

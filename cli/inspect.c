@@ -1,19 +1,13 @@
 /* The commands that describe a table. */
 #include "command.h"
 
-static void warn(void *argument, const char *text)
-{
-    (void)argument;
-    note("lakesift: warning: %s", text);
-}
-
 static lks_status print_view(const invocation *call, lks_view view, print_options options,
                              lks_error *error)
 {
     lks_inspect_options scope = {.where = option_text(call, "where"),
                                  .on_progress = progress_of_query};
     if (!options.view || view == LKS_VIEW_FILES) /* once is enough */
-        scope.on_warning = warn;
+        scope.on_warning = note_warning;
     struct ArrowArrayStream rows;
     TRY(lks_table_inspect(call->table, view, &scope, &rows, error));
     options.format = call->format;

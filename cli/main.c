@@ -81,7 +81,7 @@ static lks_status run_command(invocation *call, lks_error *error)
     for (size_t index = 0;
          call->action != &explain_command && (warning = lks_query_warning(call->query, index));
          index++)
-        note("lakesift: warning: %s", warning);
+        note_warning(NULL, warning);
     if (status == LKS_OK && option_text(call, "stats"))
         report_stats(call->query, terminal_milliseconds() - started);
     return status;

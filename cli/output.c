@@ -106,3 +106,9 @@ figure size_figure(uint64_t bytes)
     (void)snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, amount, units[unit]);
     return result;
 }
+
+void note_warning(void *unused, const char *text)
+{
+    (void)unused;
+    note("lakesift: warning: %s", text);
+}

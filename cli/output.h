@@ -17,6 +17,9 @@ lks_status output_prose(const char *text, lks_error *error);
 /* Prints a line on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* A callback for the library's warnings. */
+void note_warning(void *unused, const char *text);
+
 /* Figures for people: `1,234,567` and `12.3 MiB`. */
 typedef struct figure {
     char text[32];

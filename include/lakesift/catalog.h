@@ -13,12 +13,17 @@
 #ifndef LAKESIFT_CATALOG_H
 #define LAKESIFT_CATALOG_H
 
+#include "lakesift/inspect.h"
 #include "lakesift/table.h"
 
 /* Lists, in path order, the files that the table's partitions and statistics cannot rule out for
  * the filter `where`, or all of them for NULL. The stream may outlive the table. */
 LKS_API lks_status lks_table_files(lks_table *table, const char *where,
                                    struct ArrowArrayStream *stream, lks_error *error);
+
+/* The same, with callbacks that can cancel the call and are told of files that were skipped. */
+LKS_API lks_status lks_table_files_with(lks_table *table, const lks_inspect_options *options,
+                                        struct ArrowArrayStream *stream, lks_error *error);
 
 /* A table of the files that `files` lists, which this call reads and releases. Only `path` is
  * required, and `deleted_count` must be 0. Relative paths start at the folder `uri`, and all must

@@ -30,8 +30,8 @@ typedef struct lks_table_options {
     size_t index_column_count;
     const char *index_folder; /* where stored indexes are; NULL is `_lakesift/` under the table */
 
-    /* Called as a query's is, while the table is being opened, and in lks_table_refresh and
-     * lks_table_schema. It gets `requests` and `bytes_read`. Returning false cancels that call. */
+    /* Called as a query's is, in opening, lks_table_refresh, lks_table_schema and
+     * lks_table_history. It gets `requests` and `bytes_read`. Returning false cancels that call. */
     lks_progress_callback on_progress;
     void *progress_argument; /* must outlive those calls */
 

@@ -181,12 +181,17 @@ static PyObject *table_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
     return schema_to_python(&schema);
 }
 
+static lks_inspect_options heeding_python(void)
+{
+    return (lks_inspect_options){
+        .on_progress = check_signals, .on_warning = note_warning, .argument = this_thread()};
+}
+
 static PyObject *table_inspect(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table *table;
     const char *name;
-    lks_inspect_options options = {
-        .on_progress = check_signals, .on_warning = note_warning, .argument = this_thread()};
+    lks_inspect_options options = heeding_python();
     if (!PyArg_ParseTuple(arguments, "O&sz", table_argument, &table, &name, &options.where))
         return NULL;
     lks_view view = 0;
@@ -200,11 +205,11 @@ static PyObject *table_inspect(PyObject *Py_UNUSED(module), PyObject *arguments)
 static PyObject *table_files(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table *table;
-    const char *where;
+    lks_inspect_options options = heeding_python();
     struct ArrowArrayStream stream;
-    if (!PyArg_ParseTuple(arguments, "O&z", table_argument, &table, &where))
+    if (!PyArg_ParseTuple(arguments, "O&z", table_argument, &table, &options.where))
         return NULL;
-    CALL_OR_RAISE(lks_table_files(table, where, &stream, &error));
+    CALL_OR_RAISE(lks_table_files_with(table, &options, &stream, &error));
     return stream_to_python(&stream);
 }
 

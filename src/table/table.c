@@ -4,6 +4,7 @@
 #include "column/arrow_import.h"
 #include "store/local.h"
 #include "store/resolve.h"
+#include "table/call.h"
 #include "table/hive/hive.h"
 
 #include <stdlib.h>
@@ -147,47 +148,6 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
     return locate(table, uri, error);
 }
 
-/* Watches a call on a table, which no query's monitor covers. The work gets `inner`, as a scan in
- * it may claim its monitor for another thread, and the caller's callback must stay on this one. */
-typedef struct table_call {
-    const lks_table *table;
-    monitor outer, inner;
-} table_call;
-
-static bool report_progress(void *argument, const lks_stats *unused)
-{
-    (void)unused;
-    table_call *call = argument;
-    const lks_table_options *options = &call->table->options;
-    lks_stats all;
-    monitor_read(&call->inner, &all);
-    return options->on_progress(
-        options->progress_argument,
-        &(lks_stats){.requests = all.requests, .bytes_read = all.bytes_read});
-}
-
-static monitor *begin_call(table_call *call, const lks_table *table)
-{
-    call->table = table;
-    monitor_init(&call->outer);
-    monitor_init(&call->inner);
-    call->outer.on_progress = report_progress;
-    call->outer.progress_argument = call;
-    call->inner.outer = &call->outer;
-    return table->options.on_progress ? &call->inner : NULL;
-}
-
-/* A callback that has said no is obeyed even if the work ended meanwhile. */
-static lks_status end_call(table_call *call, lks_status status, lks_error *error)
-{
-    if (call->outer.stopped)
-        status = FAIL(error, LKS_ERROR_CANCELLED, "%s: reading the table was cancelled",
-                      call->table->uri);
-    monitor_destroy(&call->inner);
-    monitor_destroy(&call->outer);
-    return status;
-}
-
 static lks_status finish_opening(lks_table **table, lks_status status, snapshot_opener open,
                                  void *argument, lks_error *error)
 {
@@ -195,9 +155,9 @@ static lks_status finish_opening(lks_table **table, lks_status status, snapshot_
         table_call call;
         snapshot *first = NULL;
         (*table)->read_nanos = os_monotonic_nanos();
-        status = open(*table, argument, begin_call(&call, *table), &first, error);
+        status = open(*table, argument, table_call_begin(&call, *table, NULL), &first, error);
         (*table)->current = status == LKS_OK ? first : NULL;
-        status = end_call(&call, status, error);
+        status = table_call_end(&call, status, error);
     }
     if (status != LKS_OK) {
         lks_table_close(*table);
@@ -340,9 +300,9 @@ lks_status lks_table_refresh(lks_table *table, lks_error *error)
     TRY_GIVEN(table, error);
     context_enter(table->source.context);
     table_call call;
-    monitor *watch = begin_call(&call, table);
-    return end_call(&call, refresh_unless_read_since(table, os_monotonic_nanos(), watch, error),
-                    error);
+    monitor *watch = table_call_begin(&call, table, NULL);
+    return table_call_end(
+        &call, refresh_unless_read_since(table, os_monotonic_nanos(), watch, error), error);
 }
 
 lks_status table_snapshot(lks_table *table, monitor *watch, snapshot **result, lks_error *error)
@@ -411,5 +371,6 @@ lks_status lks_table_schema(lks_table *table, struct ArrowSchema *schema, lks_er
     TRY_GIVEN(table, error);
     TRY_GIVEN(schema, error);
     table_call call;
-    return end_call(&call, export_schema(table, begin_call(&call, table), schema, error), error);
+    return table_call_end(
+        &call, export_schema(table, table_call_begin(&call, table, NULL), schema, error), error);
 }

@@ -104,11 +104,15 @@ def test_ctrl_c_ends_opening(lake, minio, isolated, name, words):
 
 @pytest.mark.parametrize(
     ("name", "words", "passes", "then"),
-    [("delta", "_delta_log/", 1, "table.refresh()"), ("hive", ".parquet", 0, "table.schema")],
+    [
+        ("delta", "_delta_log/", 1, "table.refresh()"),
+        ("hive", ".parquet", 0, "table.schema"),
+        ("delta", "_delta_log/", 1, "table.history().to_arrow()"),
+        ("delta", "0.json", 0, "table.history().to_arrow()"),
+        ("delta", "0.json", 0, "table.files().to_arrow()"),
+    ],
 )
-def test_ctrl_c_ends_refreshing_and_reading_the_schema(
-    lake, minio, isolated, name, words, passes, then
-):
+def test_ctrl_c_ends_a_call_on_an_open_table(lake, minio, isolated, name, words, passes, then):
     reached, seen = threading.Event(), []
 
     def stall_later(request, forward):

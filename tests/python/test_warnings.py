@@ -1,6 +1,7 @@
 """A run's warnings are Python warnings: once, and at the line that asked."""
 
 import io
+import subprocess
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,7 @@ WAYS = {
     "write": lambda table: lakesift.write(io.BytesIO(), table.query()),
     "parameter": lambda table: table.query("id IN ?", [table.query(select="id")]),
     "inspect": lambda table: table.inspect("chunks").to_pylist(),
+    "files": lambda table: table.files().to_arrow(),
     "verify": lambda table: table.verify().to_arrow(),
 }
 
@@ -118,3 +120,9 @@ def test_a_files_name_cannot_steer_the_terminal(folder):
     (folder / "region=us/export.csv").rename(folder / "region=us/\x1b[2J.csv")
     [warning] = warnings_of(lakesift.open(folder).query().count)
     assert str(warning.message).isprintable() and "[2J.csv" in str(warning.message)
+
+
+@pytest.mark.parametrize("command", ["count", "files", "inspect", "schema"])
+def test_the_program_warns_once(folder, program, command):
+    done = subprocess.run([program, command, folder], capture_output=True, text=True, check=True)
+    assert done.stderr.count("export.csv") == 1

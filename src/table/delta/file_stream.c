@@ -6,6 +6,7 @@
 #include "column/wide.h"
 #include "expr/filter.h"
 #include "store/resolve.h"
+#include "table/call.h"
 #include "table/delta/listed.h"
 #include "table/delta/log_bounds.h"
 #include "table/table.h"
@@ -118,7 +119,8 @@ static lks_status make_schema(file_stream *self, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status read_layer_statistics(file_stream *self, size_t layer, lks_error *error)
+static lks_status read_layer_statistics(file_stream *self, size_t layer, monitor *watch,
+                                        lks_error *error)
 {
     file_set *files = self->listed->layers[layer].files;
     if (!files)
@@ -139,40 +141,39 @@ static lks_status read_layer_statistics(file_stream *self, size_t layer, lks_err
             indexes[count++] = index;
         }
     }
-    statistics_request request = {self->columns.items, self->columns.count, indexes, count, NULL};
+    statistics_request request = {self->columns.items, self->columns.count, indexes, count, watch};
     return count ? file_set_statistics(files, &request, &self->layers[layer].known, error) : LKS_OK;
 }
 
-static lks_status pick_listed(file_stream *self, const lks_filter *filter, lks_error *error)
+static lks_status pick_listed(file_stream *self, const table_request *request, lks_error *error)
 {
     const snapshot *state = self->chosen.state;
     file_choice choice;
-    TRY(file_choice_bind(self->chosen.table, state, &(table_request){.filter = filter},
-                         &self->memory, &choice, error));
+    TRY(file_choice_bind(self->chosen.table, state, request, &self->memory, &choice, error));
     TRY(listed_pick_files(self->listed, &choice, &self->memory, &self->picked, error));
     self->chosen.files.count = self->picked.count;
 
     const field *path[MAX_SCHEMA_DEPTH];
     TRY(find_columns(self, state->schema, path, 0, error));
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        TRY(read_layer_statistics(self, layer, error));
+        TRY(read_layer_statistics(self, layer, request->watch, error));
     return LKS_OK;
 }
 
-static lks_status plan(file_stream *self, const char *where, lks_error *error)
+static lks_status plan(file_stream *self, const char *where, monitor *watch, lks_error *error)
 {
     lks_table *table = self->chosen.table;
-    const lks_filter *filter = NULL;
+    table_request request = {.watch = watch};
     if (where)
-        TRY(filter_parse(where, NULL, &self->memory, &filter, error));
-    TRY(table_snapshot(table, NULL, &self->chosen.state, error));
+        TRY(filter_parse(where, NULL, &self->memory, &request.filter, error));
+    TRY(table_snapshot(table, watch, &self->chosen.state, error));
     self->listed = listed_snapshot_of(self->chosen.state);
     if (self->listed) {
-        TRY(pick_listed(self, filter, error));
+        TRY(pick_listed(self, &request, error));
     } else {
         table_files_release(&self->chosen);
-        lks_status status = table_choose_files(table, &(table_request){.filter = filter},
-                                               &self->memory, &self->chosen, error);
+        lks_status status =
+            table_choose_files(table, &request, &self->memory, &self->chosen, error);
         self->chosen.table = table;
         TRY(status);
     }
@@ -324,21 +325,31 @@ static lks_status next_batch(batch_source *source, batch *rows, lks_error *error
     return LKS_OK;
 }
 
-lks_status lks_table_files(lks_table *table, const char *where, struct ArrowArrayStream *stream,
-                           lks_error *error)
+lks_status lks_table_files_with(lks_table *table, const lks_inspect_options *options,
+                                struct ArrowArrayStream *stream, lks_error *error)
 {
     TRY_GIVEN(stream, error);
     stream->release = NULL;
     TRY_GIVEN(table, error);
+    TRY(CHECK_RESERVED(lks_inspect_options, options, error));
+    lks_inspect_options given = options ? *options : (lks_inspect_options){0};
     context_enter(table->source.context);
     file_stream *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     self->source = (batch_source){.next = next_batch, .destroy = destroy};
     self->chosen.table = table_retain(table);
-    lks_status status = plan(self, where, error);
+    table_call call;
+    monitor *watch = table_call_begin(&call, table, &given);
+    lks_status status = table_call_end(&call, plan(self, given.where, watch, error), error);
     if (status == LKS_OK)
         arrow_stream_open(stream, &self->source);
     else
         destroy(&self->source);
     return status;
+}
+
+lks_status lks_table_files(lks_table *table, const char *where, struct ArrowArrayStream *stream,
+                           lks_error *error)
+{
+    return lks_table_files_with(table, &(lks_inspect_options){.where = where}, stream, error);
 }

@@ -2,6 +2,7 @@
 #include "lakesift/delta.h"
 
 #include "column/arrow_stream.h"
+#include "table/call.h"
 #include "table/delta/actions.h"
 #include "table/delta/commit_time.h"
 #include "table/delta/load.h"
@@ -43,6 +44,7 @@ typedef struct removal {
 
 typedef struct history_reader {
     lks_table *table;
+    monitor *watch;
     log_listing listing;
     arena memory;
     json_reader json;
@@ -111,10 +113,10 @@ static lks_status read_some(history_reader *self, const log_file *files, size_t 
         steps[i] = &files[i];
     log_route route = {.steps = steps, .count = count};
     log_reading reading;
-    lks_status status = log_reading_init(&reading, self->table, &route, NULL, error);
+    lks_status status = log_reading_init(&reading, self->table, &route, self->watch, error);
     if (status == LKS_OK)
         status = parallel_for(self->table->source.context->threads, count, reading.width,
-                              log_read_step, &reading, NULL, error);
+                              log_read_step, &reading, self->watch, error);
     for (size_t i = 0; i < count && status == LKS_OK; i++)
         status = summarize(self, &reading.actions[i], &commits[i], error);
     log_reading_free(&reading);
@@ -124,7 +126,7 @@ static lks_status read_some(history_reader *self, const log_file *files, size_t 
 static lks_status read_commits(history_reader *self, int64_t version, uint64_t limit,
                                lks_error *error)
 {
-    TRY(log_list(self->table, 0, NULL, &self->listing, error));
+    TRY(log_list(self->table, 0, self->watch, &self->listing, error));
     const log_files *files = &self->listing.commits;
     size_t end = files->count;
     while (end > 0 && files->items[end - 1].version > version)
@@ -148,7 +150,7 @@ static lks_status read_commits(history_reader *self, int64_t version, uint64_t l
 static lks_status learn_row_counts(history_reader *self, file_set *files, lks_error *error)
 {
     file_statistics *known = NULL;
-    TRY(file_set_statistics(files, &(statistics_request){0}, &known, error));
+    TRY(file_set_statistics(files, &(statistics_request){.watch = self->watch}, &known, error));
     for (size_t i = 0; i < files->count; i++) {
         const char *text = file_set_at(files, i)->path;
         uint32_t path = text_index_find(&self->paths, (lks_str){text, strlen(text)});
@@ -170,7 +172,7 @@ static lks_status look_further_back(history_reader *self, lks_error *error)
     if (listing->commits.items->version > 0 && listing->checkpoints.count > 0)
         before = MAX(before, listing->checkpoints.items->version);
     delta_snapshot *state = NULL;
-    lks_status status = delta_load(self->table, listing, NULL, before, NULL, &state, error);
+    lks_status status = delta_load(self->table, listing, NULL, before, self->watch, &state, error);
     if (status != LKS_OK)
         return delta_may_go_around(status) || status == LKS_ERROR_UNSUPPORTED ? LKS_OK : status;
     for (size_t i = 0; i < LAYER_COUNT && status == LKS_OK; i++) {
@@ -235,7 +237,7 @@ static lks_status make_rows(const history_reader *self, batch *rows, lks_error *
 static lks_status read_history(history_reader *self, uint64_t limit, batch *rows, lks_error *error)
 {
     snapshot *state = NULL;
-    TRY(table_snapshot(self->table, NULL, &state, error));
+    TRY(table_snapshot(self->table, self->watch, &state, error));
     int64_t version = state->version;
     shared_release(&state->head);
     if (version < 0)
@@ -272,8 +274,10 @@ lks_status lks_table_history(lks_table *table, uint64_t limit, struct ArrowArray
     history_stream *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     self->source = (batch_source){.schema = &SCHEMA, .next = next_batch, .destroy = destroy};
-    history_reader reader = {.table = table};
-    lks_status status = read_history(&reader, limit, &self->rows, error);
+    table_call call;
+    history_reader reader = {.table = table, .watch = table_call_begin(&call, table, NULL)};
+    lks_status status =
+        table_call_end(&call, read_history(&reader, limit, &self->rows, error), error);
     log_listing_free(&reader.listing);
     json_reader_free(&reader.json);
     text_index_free(&reader.paths);
