@@ -5,7 +5,6 @@ import datetime
 import os
 import shutil
 import subprocess
-import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from conftest import BUILD, ROOT
+from conftest import ROOT
 from delta_tables import Log, metadata, protocol, remove
 
 
@@ -177,18 +176,18 @@ def release_0_1_1(tmp_path_factory):
     """An index is tied to inodes, so that release itself must make it."""
     if "LAKESIFT_0_1_1" in os.environ:
         return os.environ["LAKESIFT_0_1_1"]
-    kept = BUILD / "lakesift-0.1.1"
+    kept = ROOT / "build/lakesift-0.1.1"  # one for the plain and the sanitized runs
     if kept.exists():
         return kept
     root = tmp_path_factory.mktemp("release")
     archive = ["git", "-C", ROOT, "archive", "-o", root / "source.tar", "3c1b184"]
     if not shutil.which("git") or subprocess.run(archive, check=False).returncode != 0:
-        pytest.skip("the history is not here; set LAKESIFT_0_1_1 to that release's program")
-    with tarfile.open(root / "source.tar") as source:
-        source.extractall(root)
+        pytest.skip("indexes of 0.1.1 need the full git history, or its program in LAKESIFT_0_1_1")
+    subprocess.run(["cmake", "-E", "tar", "xf", "source.tar"], cwd=root, check=True)
     options = ["-DCMAKE_BUILD_TYPE=None", "-DLAKESIFT_CLOUD=OFF"]
     subprocess.run(["cmake", "-S", root, "-B", root / "build", *options], check=True)
     subprocess.run(["cmake", "--build", root / "build", "-j2", "-t", "lakesift_cli"], check=True)
+    kept.parent.mkdir(exist_ok=True)
     return shutil.move(root / "build" / "lakesift", kept)
 
 
