@@ -14,7 +14,8 @@ static memory_pool *memory_of(const schedule *plan)
 void schedule_init(schedule *plan, scan_setup *setup)
 {
     const scan_request *request = &setup->request;
-    size_t window = MAX(WINDOW_PER_THREAD * request->source.context->thread_count,
+    size_t per_thread = WINDOW_PER_THREAD + SIZE_PER_COLUMN * request->output_count;
+    size_t window = MAX(per_thread * request->source.context->thread_count,
                         setup->is_remote ? REMOTE_WINDOW : 0);
     *plan = (schedule){.setup = setup,
                        .window = MIN(window, memory_budget(request->source.context->memory) / 4),

@@ -72,6 +72,13 @@ static uint64_t rows_of(const kept_group *group)
     return group->rows.end - group->rows.begin;
 }
 
+/* The memory that a step takes to read row groups of that stored size. */
+static size_t size_to_read(const file_plan *file, uint64_t stored_size)
+{
+    return MIN(4 * stored_size, file->setup->batch_size) +
+           SIZE_PER_COLUMN * file->layout->part_count;
+}
+
 /* Gives `work` the row groups from `first` on that are small enough to go together. */
 static void take_groups(unit *work, size_t first)
 {
@@ -94,7 +101,7 @@ static void take_groups(unit *work, size_t first)
     work->work =
         WORK_PER_FILE * end / file->group_count - WORK_PER_FILE * first / file->group_count;
     /* A large row group's size is known once it is planned, which is then a step of its own. */
-    work->expected_size = size > SHARED_SIZE ? 0 : MIN(4 * size, setup->batch_size);
+    work->expected_size = size_to_read(file, size > SHARED_SIZE ? 0 : size);
 }
 
 static lks_status make_followers(unit_step *step, size_t count, lks_error *error)
@@ -160,7 +167,7 @@ static void expect_size(unit *work)
     group_plan_add_rows(plan, group_plan_count(plan, work->at.rows.begin, work->at.rows.end),
                         &share);
     work->expected_size =
-        MIN(4 * share.bytes, setup->batch_size) + (setup->is_remote ? share.bytes : 0);
+        size_to_read(work->file, share.bytes) + (setup->is_remote ? share.bytes : 0);
 }
 
 static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)

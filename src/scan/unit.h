@@ -42,6 +42,9 @@ typedef struct unit_step {
 /* The progress that a file stands for. */
 #define WORK_PER_FILE ((uint64_t)1 << 20)
 
+/* What reading a column takes however few its rows: its readers, and their smallest buffers. */
+#define SIZE_PER_COLUMN ((size_t)4096)
+
 /* The unit for the file at `first`, and for those after it, up to `*end`, that need no opening. */
 unit unit_of_files(const scan_request *request, size_t first, size_t *end);
 

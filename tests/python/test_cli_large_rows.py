@@ -112,6 +112,13 @@ def test_many_threads_print_within_the_limit(program, tmp_path):
     assert peak_mib(program, "query", tmp_path / "a.parquet", *options) < 55
 
 
+def test_thousands_of_columns_are_not_read_far_ahead_under_a_limit(program, tmp_path):
+    table = pa.table({f"c{column}": range(320) for column in range(3000)})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=20)
+    query = ["query", tmp_path / "a.parquet", "--memory-limit", "50M", "--threads", 16]
+    assert peak_mib(program, *query) < 90
+
+
 def test_standard_input_must_fit_a_limit_that_is_given(cli, tmp_path):
     pq.write_table(pa.table({"v": np.random.default_rng(0).random(400_000)}), tmp_path / "a")
     data = (tmp_path / "a").read_bytes()
