@@ -112,11 +112,26 @@ lks_status index_call_purge(index_call *call, lks_error *error)
     return LKS_OK;
 }
 
-static bool is_in_same_folder(const char *path, const char *other)
+/* The deepest folder that holds both, without its last slash. */
+static const char *shared_folder(const char *path, const char *other, arena *memory)
 {
-    const char *slash = strrchr(path, '/');
-    size_t size = slash ? (size_t)(slash - path) + 1 : 0;
-    return strncmp(path, other, size) == 0 && !strchr(other + size, '/');
+    size_t size = 0;
+    for (size_t i = 0; path[i] && path[i] == other[i]; i++)
+        size = path[i] == '/' ? i : size;
+    return arena_copy(memory, path, size);
+}
+
+static lks_status find_real_path(const index_scope *scope, const char *path, const char **result,
+                                 lks_error *error)
+{
+    char *real = NULL;
+    lks_status status = path_resolve_links(*path ? path : ".", &real, error);
+    if (status != LKS_ERROR_NOT_FOUND) /* the build will say so */
+        TRY(store_blame(scope->state->source.store, path, status, error));
+    *result = arena_string(scope->memory, real ? real : path);
+    free(real);
+    TRY_ALLOC(*result, error);
+    return LKS_OK;
 }
 
 lks_status index_call_find_access(index_call *call, lks_error *error)
@@ -129,19 +144,24 @@ lks_status index_call_find_access(index_call *call, lks_error *error)
         call->access = (store_access){true, OWNER_ALONE, UINT32_MAX, UINT32_MAX};
         return LKS_OK;
     }
-    /* The folders that lead to the index guard it as they do the files. */
-    const char *root = scope->table->options.index_folder ? NULL : scope->state->root;
+    /* A file is guarded by the folders above where it really lies. Those that also lead to the
+     * index guard that too, and those of the previous file have been counted. */
+    const char *home = "", *previous = "";
+    if (scope->state->root && !scope->table->options.index_folder) {
+        TRY(find_real_path(scope, scope->state->root, &home, error));
+        TRY_ALLOC(home = arena_format(scope->memory, "%s/", home), error);
+    }
     for (size_t i = 0; i < call->files.count; i++) {
-        const char *path = call->files.items[i].path;
-        bool is_new_folder = i == 0 || !is_in_same_folder(path, call->files.items[i - 1].path);
-        char *real = NULL;
-        if (is_new_folder && !root)
-            TRY(store_blame(store, path, path_resolve_links(path, &real, error), error));
-        lks_status status = real ? store_access_narrow(&call->access, store, "", real, error)
-                                 : store_access_narrow(&call->access, store,
-                                                       is_new_folder ? root : NULL, path, error);
-        free(real);
-        TRY(status);
+        const char *path = NULL;
+        TRY(find_real_path(scope, call->files.items[i].path, &path, error));
+        const char *guarded = shared_folder(path, home, scope->memory);
+        const char *counted = shared_folder(path, previous, scope->memory);
+        if (!guarded || !counted)
+            return FAIL_MEMORY(error);
+        TRY(store_access_narrow(&call->access, store,
+                                strlen(counted) > strlen(guarded) ? counted : guarded, path,
+                                error));
+        previous = path;
     }
     call->access.mode &= NO_EXECUTION;
     return LKS_OK;

@@ -158,6 +158,16 @@ def test_an_index_is_no_more_readable_than_any_file(table_folder, path, mode, ex
     assert modes(table_folder / "_lakesift/indexes") == {expected}
 
 
+@pytest.mark.parametrize("linked", ["k=1/9.parquet", "k=1"])
+@pytest.mark.parametrize(("mode", "expected"), [(0o700, 0o600), (0o755, 0o644)])
+def test_an_index_is_as_private_as_where_a_link_leads(table_folder, linked, mode, expected):
+    vault = table_folder.parent / "t-vault"
+    vault.mkdir(mode)
+    (table_folder / linked).symlink_to((table_folder / linked).rename(vault / "moved"))
+    lakesift.open(table_folder).store_index("id")
+    assert modes(table_folder / "_lakesift/indexes") == {expected}
+
+
 def test_an_index_elsewhere_is_as_private_as_the_table_s_folder(table_folder, cli):
     table_folder.chmod(0o700)
     cli("index", ".", "--column", "id", "--index-folder", "../ix", cwd=table_folder)
