@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _POLARS_DECIMAL_DIGITS = 38
+_TIMEDELTA_SECONDS = 999_999_999 * 86_400
 
 
 class _Stream:
@@ -93,13 +94,24 @@ def _exact_values(column: pyarrow.ChunkedArray, options: dict[str, Any]) -> Any:
 
     leaves = list(_leaves(column))
     maps = options.get("maps_as_pydicts")
-    if any(in_struct and getattr(leaf.type, "unit", "") == "ns" for leaf, in_struct in leaves):
+    if any(in_struct and _has_no_python_form(leaf) for leaf, in_struct in leaves):
         # pyarrow would make bare numbers of these.
         items = column.to_pylist(maps_as_pydicts=maps) if maps else column.to_pylist()
         return numpy.fromiter(items, object, len(items))
     if any(leaf.type in dtypes and leaf.null_count for leaf, _ in leaves) and not keeps_integers:
         return column.to_pandas(integer_object_nulls=True, maps_as_pydicts=maps).to_numpy()
     return None
+
+
+def _has_no_python_form(leaf: pyarrow.ChunkedArray) -> bool:
+    """Whether it holds times that are too fine or too long for the module datetime."""
+    import pyarrow as pa
+
+    if getattr(leaf.type, "unit", "") == "ns":
+        return True
+    if not pa.types.is_duration(leaf.type) or leaf.null_count == len(leaf):
+        return False
+    return max(map(abs, _range(leaf))) > _TIMEDELTA_SECONDS * _PER_SECOND[leaf.type.unit]
 
 
 def _leaves(

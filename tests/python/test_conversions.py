@@ -107,6 +107,12 @@ def test_a_value_that_would_change_is_refused(value, kind, ways, is_nested):
     assert query.to_pandas(types_mapper=pd.ArrowDtype).shape == (len(values), 1)
 
 
+@pytest.mark.parametrize("unit", ["s", "ms"])
+def test_a_huge_duration_in_a_struct_does_not_become_a_number(unit):
+    with pytest.raises(OverflowError):
+        query_of(x=pa.array([{"d": -(2**62)}], pa.struct({"d": pa.duration(unit)}))).to_pandas()
+
+
 def test_times_that_fit_are_converted():
     rows = pa.table(
         {"t": pa.array([1000, None], pa.time64("ns")), "d": pa.array([5, 6], pa.duration("s"))}
