@@ -25,4 +25,9 @@ static inline bool bytes_start_with(lks_bytes bytes, const char *text)
     return bytes_are((lks_bytes){bytes.data, MIN(bytes.size, strlen(text))}, text);
 }
 
+static inline bool str_is(lks_str text, const char *word)
+{
+    return text.size == strlen(word) && (text.size == 0 || memcmp(text.data, word, text.size) == 0);
+}
+
 #endif

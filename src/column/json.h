@@ -2,6 +2,7 @@
 #ifndef LKS_COLUMN_JSON_H
 #define LKS_COLUMN_JSON_H
 
+#include "base/bytes.h"
 #include "column/vector.h"
 
 typedef enum { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_OBJECT, JSON_ARRAY } json_kind;
@@ -44,11 +45,6 @@ const json *json_get(const json *object, const char *key);
 const json *json_first(const json *container);
 bool json_to_integer(const json *node, int64_t *result);
 lks_str json_get_string(const json *object, const char *key); /* `data` is NULL if there is none */
-
-static inline bool str_is(lks_str text, const char *word)
-{
-    return text.size == strlen(word) && (text.size == 0 || memcmp(text.data, word, text.size) == 0);
-}
 
 static inline bool str_starts_with(lks_str text, const char *word)
 {

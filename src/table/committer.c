@@ -1,5 +1,4 @@
-/* Chooses the committer for a destination. That of one file is here: publishing it is the commit.
- */
+/* Chooses the committer for a destination. For one file, to publish it is to commit. */
 #include "table/committer.h"
 
 #include "table/hive/commit.h"
@@ -82,15 +81,24 @@ static lks_status commit_new_file(committer *self, lks_error *error)
 }
 
 /* The file may be in the index of its folder, and of the table whose partition that is. */
+static lks_status remove_indexes_of_file(committer *self, const char *folder, lks_error *error)
+{
+    TRY(committer_remove_indexes(self, folder, path_name(self->target.path), error));
+    while (strchr(path_name(folder), '=')) {
+        folder = path_folder(folder, &self->memory);
+        TRY(committer_remove_indexes(self, folder, "", error));
+    }
+    return LKS_OK;
+}
+
 static lks_status commit_replaced_file(committer *self, lks_error *error)
 {
-    const char *path = self->target.path, *name = path_name(path);
-    lks_status status;
-    do {
-        TRY_ALLOC(path = path_folder(path, &self->memory), error);
-        status = committer_remove_indexes(self, path, name, error);
-        name = "";
-    } while (status == LKS_OK && strchr(path_name(path), '='));
+    const char *folder = path_folder(self->target.path, &self->memory);
+    const char *real = path_real(self->target.store, folder, &self->memory);
+    TRY_ALLOC(real, error);
+    lks_status status = remove_indexes_of_file(self, folder, error);
+    if (status == LKS_OK && strcmp(real, folder) != 0)
+        status = remove_indexes_of_file(self, real, error);
     /* Credentials may cover the file alone. */
     return error_prefix(error, status == LKS_ERROR_DENIED ? LKS_OK : status,
                         "the new rows are committed, but an index still has the old values");

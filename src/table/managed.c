@@ -1,13 +1,10 @@
 #include "table/managed.h"
 
-#include "column/json.h"
-#include "store/local.h"
-#include "store/local_system.h"
-#include "table/delta/text_index.h"
+#include "base/bytes.h"
+#include "base/threads.h"
 #include "table/glob.h"
-#include "table/partition.h"
-
-#include <stdlib.h>
+#include "table/paths.h"
+#include "table/text_index.h"
 
 typedef struct table_format {
     const char *marker;
@@ -84,8 +81,7 @@ static lks_status examine_entry(void *argument, const char *name, const lks_obje
     return LKS_OK;
 }
 
-/* A remote folder is only the objects in it, and listing those takes one request to a stat's two.
- */
+/* A remote folder is only the objects in it. Listing those is one request, and a stat two. */
 static lks_status look_for_marker(const managed_check *check, const char *path,
                                   const table_format *format, bool *is_found, lks_error *error)
 {
@@ -218,24 +214,6 @@ static lks_status add_places(search *self, const char *start, lks_error *error)
     return LKS_OK;
 }
 
-/* Adds the places from where a local folder really is, or else the nearest above it that exists. */
-static lks_status add_real_places(search *self, const char *folder, lks_error *error)
-{
-    while (folder) {
-        char *found = NULL;
-        lks_status status = path_resolve_links(*folder ? folder : ".", &found, error);
-        if (status == LKS_OK) {
-            const char *real = arena_string(self->memory, found);
-            free(found);
-            TRY_ALLOC(real, error);
-            return add_places(self, real, error);
-        }
-        TRY(status == LKS_ERROR_MEMORY ? status : LKS_OK);
-        TRY(find_parent(folder, self->memory, &folder, error));
-    }
-    return LKS_OK;
-}
-
 static lks_status look_at_place(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
@@ -255,8 +233,8 @@ static lks_status run_search(search *self, const char *const *folders, size_t fo
         const char *folder = arena_copy(self->memory, folders[i], size);
         TRY_ALLOC(folder, error);
         TRY(add_places(self, folder, error));
-        if (store_is_local(check->store))
-            TRY(add_real_places(self, folder, error));
+        TRY_ALLOC(folder = path_real(check->store, folder, self->memory), error);
+        TRY(add_places(self, folder, error));
     }
     size_t count = self->count * FORMAT_COUNT;
     TRY_ALLOC(self->markers = ARENA_NEW(self->memory, const char *, count), error);
@@ -304,11 +282,5 @@ lks_status managed_check_folder(const managed_check *check, const char *folder, 
 
 bool managed_is_delta_partition(const managed_table *found)
 {
-    if (found->format != DELTA)
-        return false;
-    for (const char *name = found->below; name; name = strchr(name + 1, '/')) {
-        if (!memchr(name, '=', strcspn(name + 1, "/") + 1))
-            return false;
-    }
-    return true;
+    return found->format == DELTA && path_is_all_partitions(found->below);
 }

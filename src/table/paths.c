@@ -1,5 +1,9 @@
 #include "table/paths.h"
 
+#include "base/bytes.h"
+#include "store/local.h"
+#include "store/local_system.h"
+
 #include <stdlib.h>
 
 char *path_join(const char *folder, const char *name, arena *memory)
@@ -27,6 +31,63 @@ const char *path_below(const char *folder, const char *path)
     if (!rest || rest == path || rest[-1] == '/')
         return rest;
     return text_after(rest, "/");
+}
+
+bool path_is_all_partitions(const char *path)
+{
+    do {
+        size_t size = strcspn(path, "/");
+        if (!memchr(path, '=', size))
+            return false;
+        path += size + strspn(path + size, "/");
+    } while (*path);
+    return true;
+}
+
+/* Leaves `*real` NULL if the path leads nowhere. Returns false when out of memory. */
+static bool resolve(const char *path, arena *memory, const char **real)
+{
+    char *found = NULL;
+    lks_status status = path_resolve_links(*path ? path : ".", &found, NULL);
+    *real = status == LKS_OK ? arena_string(memory, found) : NULL;
+    free(found);
+    return status == LKS_OK ? *real != NULL : status != LKS_ERROR_MEMORY;
+}
+
+/* Takes one step from a real folder, as it will lead once missing folders have been made. */
+static const char *step_into(const char *folder, lks_str name, arena *memory)
+{
+    if (name.size == 0 || str_is(name, "."))
+        return folder;
+    if (str_is(name, ".."))
+        return path_folder(folder, memory);
+    const char *part = arena_copy(memory, name.data, name.size), *real;
+    const char *path = part ? path_join(folder, part, memory) : NULL;
+    if (!path || !resolve(path, memory, &real))
+        return NULL;
+    return real ? real : path;
+}
+
+const char *path_real(const lks_store *store, const char *path, arena *memory)
+{
+    if (!path || !store_is_local(store))
+        return path;
+    const char *known = path, *real;
+    for (;;) {
+        if (!known || !resolve(known, memory, &real))
+            return NULL;
+        if (real)
+            break;
+        if (!*known || strcmp(known, "/") == 0)
+            return path;
+        known = path_folder(known, memory);
+    }
+    for (const char *at = path + strlen(known); *at && real;) {
+        lks_str name = {at, strcspn(at, "/")};
+        real = step_into(real, name, memory);
+        at += name.size + (at[name.size] == '/');
+    }
+    return real;
 }
 
 lks_status path_list_add(path_list *list, const char *path, arena *memory, lks_error *error)

@@ -3,6 +3,7 @@
 #define LKS_TABLE_PATHS_H
 
 #include "base/arena.h"
+#include "store/store.h"
 
 /* The folder, under a table's own, for what lakesift keeps beside the data. */
 #define LAKESIFT_FOLDER "_lakesift"
@@ -19,6 +20,13 @@ const char *path_name(const char *path);
 
 /* The part of `path` below `folder`, or NULL if it lies elsewhere. */
 const char *path_below(const char *folder, const char *path);
+
+/* Whether each part of `path` is a `key=value` name. */
+bool path_is_all_partitions(const char *path);
+
+/* Where a local path leads, from the root and with no link, `.` or `..`. It need not exist. A path
+ * in any other store stays as it is. NULL, given or returned, is for lack of memory. */
+const char *path_real(const lks_store *store, const char *path, arena *memory);
 
 /* What follows `prefix` in `text`, or NULL. */
 static inline const char *text_after(const char *text, const char *prefix)

@@ -4,7 +4,7 @@
 #define LKS_TABLE_DELTA_FILE_SET_H
 
 #include "scan/scan.h"
-#include "table/delta/text_index.h"
+#include "table/text_index.h"
 
 typedef struct listed_file {
     const char *path; /* in the store, unless it is foreign */

@@ -7,7 +7,7 @@
 #ifndef LKS_TABLE_DELTA_SPELLING_H
 #define LKS_TABLE_DELTA_SPELLING_H
 
-#include "table/delta/text_index.h"
+#include "table/text_index.h"
 #include "table/table.h"
 
 /* One thread's memory of the folders that it has looked up. A zeroed one is ready. */

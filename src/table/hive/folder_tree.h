@@ -3,7 +3,7 @@
 #ifndef LKS_TABLE_HIVE_FOLDER_TREE_H
 #define LKS_TABLE_HIVE_FOLDER_TREE_H
 
-#include "table/delta/text_index.h"
+#include "table/text_index.h"
 #include "table/glob.h"
 #include "table/hive/file_kind.h"
 #include "table/hive/journal.h"

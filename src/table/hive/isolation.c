@@ -14,6 +14,8 @@ typedef struct candidates {
     text_index seen;
     candidate *items;
     size_t count;
+    const tree_folder *entrance; /* the last whose real path was asked for */
+    const char *real_entrance;
 } candidates;
 
 static lks_str text_of(const char *text)
@@ -122,13 +124,40 @@ static bool is_partition(lks_str folder)
 }
 
 /* What is opened may be a partition of the folder that was written. */
-static lks_status add_folders_above(candidates *all, const tree_folder *listed, lks_error *error)
+static lks_status add_tables_of_partition(candidates *all, const char *path, lks_error *error)
 {
-    const tree_folder *root = all->round->tree->root;
-    for (lks_str folder = text_of((root ? root : listed)->path); is_partition(folder);) {
+    for (lks_str folder = text_of(path); is_partition(folder);) {
         folder = folder_above(folder.data, folder.size);
         TRY(add_candidate(all, folder, false, error));
     }
+    return LKS_OK;
+}
+
+/* A path need not show that it is a partition's: it may be `.`, or pass a link. What counts is the
+ * *entrance*, the nearest folder that is not simply a child of a listed one. */
+static lks_status add_real_tables(candidates *all, listed_folder *list, lks_error *error)
+{
+    const isolation_round *round = all->round;
+    const tree_folder *entrance = list->folder;
+    while (!entrance->may_be_link && entrance->parent && entrance->parent->is_listed)
+        entrance = entrance->parent;
+    if (entrance != all->entrance) {
+        all->entrance = entrance;
+        all->real_entrance = path_real(round->tree->source.store, entrance->path, round->scratch);
+    }
+    const char *real = all->real_entrance;
+    TRY_ALLOC(real, error);
+    if (strcmp(real, entrance->path) == 0 || !is_partition(text_of(real)))
+        return LKS_OK;
+    const char *below = path_below(entrance->path, list->folder->path);
+    TRY_ALLOC(list->real_path = below ? path_join(real, below, round->scratch) : real, error);
+    return add_tables_of_partition(all, real, error);
+}
+
+static lks_status add_folders_above(candidates *all, const tree_folder *listed, lks_error *error)
+{
+    const tree_folder *root = all->round->tree->root;
+    TRY(add_tables_of_partition(all, (root ? root : listed)->path, error));
     for (const tree_folder *above = listed->parent; above; above = above->parent) {
         if (above->has_own_folder)
             TRY(add_candidate(all, text_of(above->path), false, error));
@@ -159,12 +188,13 @@ static const char *find_own_folder(const char *path, size_t start)
     return NULL;
 }
 
-static lks_status add_candidates_of(candidates *all, const listed_folder *list, lks_error *error)
+static lks_status add_candidates_of(candidates *all, listed_folder *list, lks_error *error)
 {
     const folder_tree *tree = all->round->tree;
     size_t start = strlen(list->folder->path);
     bool has_files = list->count == 0;
     TRY(add_folders_above(all, list->folder, error));
+    TRY(add_real_tables(all, list, error));
     for (size_t i = 0; i < list->count; i++) {
         const char *path = list->found[i].path, *own = find_own_folder(path, start);
         has_files |= *path_name(path) != '\0';
@@ -236,13 +266,23 @@ static bool may_hide_files(const candidate *item)
     return item->first->replaced.count > 0 || item->now.clock != item->first->clock;
 }
 
-static lks_status drop_hidden(folder_tree *tree, listed_folder *list, const candidate *item,
-                              lks_error *error)
+static bool hides(const candidate *item, const char *path)
 {
+    const char *below = path_below(item->folder, path);
+    return below && journal_hides(item->first, &item->now, below);
+}
+
+static lks_status drop_hidden(const isolation_round *round, listed_folder *list,
+                              const candidate *item, lks_error *error)
+{
+    folder_tree *tree = round->tree;
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const char *path = list->found[i].path, *below = path_below(item->folder, path);
-        if (!below || !journal_hides(item->first, &item->now, below))
+        const char *path = list->found[i].path, *real = NULL;
+        if (list->real_path)
+            TRY_ALLOC(real = path_join(list->real_path, path_below(list->folder->path, path),
+                                       round->scratch), error);
+        if (!hides(item, path) && !(real && hides(item, real)))
             list->found[kept++] = list->found[i];
         else if (tree->is_for_overwrite)
             TRY(path_list_add(&tree->hidden_files, path, &tree->memory, error));
@@ -266,7 +306,7 @@ static lks_status apply_candidates(candidates *all, bool *must_list_again, lks_e
         const candidate *item = &all->items[i];
         TRY(check_still_current(round->tree, item, error));
         for (size_t list = 0, count = may_hide_files(item) ? round->count : 0; list < count; list++)
-            TRY(drop_hidden(round->tree, &round->folders[list], item, error));
+            TRY(drop_hidden(round, &round->folders[list], item, error));
     }
     return LKS_OK;
 }

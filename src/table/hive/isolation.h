@@ -11,6 +11,7 @@ typedef struct listed_folder {
     tree_folder *folder;
     tree_entry *found;
     size_t count;
+    const char *real_path; /* set by isolation_apply, if it may lead to more journals */
 } listed_folder;
 
 typedef struct isolation_round {

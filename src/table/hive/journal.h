@@ -5,8 +5,8 @@
  *   pending-OWNER[-INTENT-G]  A write is running or was killed, and its files are hidden. INTENT is
  *                             `claims` or `repartitions` if it wants to make generation G.
  *   clock-TIME-KEY            A *tick*, made by an append before it publishes any of its files.
- *   commit-G                  The write that made generation G, its keys, and the files it
- * replaced. It is there until the generation is *settled*: those files are gone.
+ *   commit-G                  The write that made generation G, its keys, and the files that it
+ *                             replaced. It stays until G is *settled*: those files are gone.
  *   partitions-1-G=KEYS       The record of the partition columns. It also says that G is settled.
  *
  * A write's *key* is the random part of its owner id, and is in the names of its files. Version 1,

@@ -1,13 +1,8 @@
 /* Which files an overwrite removes: those of the whole commits that it saw when it began, or that
- * its rows were chosen from, and what killed writes have left. It lists the folder as a reader
- * does.
- */
+ * its rows were chosen from, and what killed writes have left. It lists as a reader does. */
 #include "table/hive/commit.h"
 
 #include "store/local.h"
-#include "store/local_system.h"
-
-#include <stdlib.h>
 
 static void release_tree(folder_tree *tree)
 {
@@ -37,8 +32,9 @@ lks_status list_whole_folder(hive_committer *self, folder_tree **tree, lks_error
 
 typedef struct file_collector {
     folder_tree *tree;
+    const tree_folder *start;
     arena *memory;
-    path_list files; /* they start below the root */
+    path_list files; /* they start below `start` */
 } file_collector;
 
 static lks_status collect_files(file_collector *all, const tree_folder *folder, lks_error *error)
@@ -54,38 +50,22 @@ static lks_status collect_files(file_collector *all, const tree_folder *folder, 
             TRY(folder_tree_probe(all->tree, &entry, 1, NULL, error));
         if (entry->kind == FILE_MISNAMED)
             return fail_misnamed_file(all->tree->source.store, entry->path, error);
-        const char *below = path_below(all->tree->root->path, entry->path);
+        const char *below = path_below(all->start->path, entry->path);
         if (entry->kind == FILE_PARQUET)
             TRY(path_list_add(&all->files, arena_string(all->memory, below), all->memory, error));
     }
     return LKS_OK;
 }
 
-/* Adds the data files of a tree that is all listed, and sorts the list. */
-static lks_status add_data_files(folder_tree *tree, arena *memory, path_list *files,
-                                 lks_error *error)
+/* Adds the data files below a folder of a tree that is all listed, and sorts the list. */
+static lks_status add_data_files(folder_tree *tree, const tree_folder *folder, arena *memory,
+                                 path_list *files, lks_error *error)
 {
-    file_collector all = {tree, memory, *files};
-    TRY(collect_files(&all, tree->root, error));
+    file_collector all = {tree, folder, memory, *files};
+    TRY(collect_files(&all, folder, error));
     *files = all.files;
     path_list_sort(*files);
     return LKS_OK;
-}
-
-/* Where a local path leads once its links are followed. Any other stays as it is. */
-static lks_status follow_links(const lks_store *store, const char *path, arena *memory,
-                               const char **real, lks_error *error)
-{
-    char *found = NULL;
-    TRY_ALLOC(*real = path, error);
-    lks_status status = store_is_local(store)
-                            ? path_resolve_links(*path ? path : ".", &found, error)
-                            : LKS_ERROR_NOT_FOUND;
-    if (status != LKS_OK)
-        return status == LKS_ERROR_MEMORY ? status : LKS_OK;
-    *real = arena_string(memory, found);
-    free(found);
-    return *real ? LKS_OK : FAIL_MEMORY(error);
 }
 
 /* An overwrite removes one table. Files in a folder that is no partition, or that a link leads out
@@ -96,13 +76,10 @@ static lks_status check_may_remove(hive_committer *self, const char *file, lks_e
     arena *memory = &self->base.memory;
     const char *folder = path_folder(file, memory), *root, *real;
     TRY_ALLOC(folder, error);
-    TRY(follow_links(place->store, place->root, memory, &root, error));
-    TRY(follow_links(place->store, path_join(place->root, folder, memory), memory, &real, error));
+    TRY_ALLOC(root = path_real(place->store, place->root, memory), error);
+    TRY_ALLOC(real = path_real(place->store, path_join(place->root, folder, memory), memory), error);
     bool leads_out = !path_below(root, real);
-    bool is_partition = true;
-    for (const char *name = folder; name; name = strchr(name + 1, '/'))
-        is_partition &= memchr(name, '=', strcspn(name + 1, "/") + 1) != NULL;
-    if (is_partition && !leads_out)
+    if (path_is_all_partitions(folder) && !leads_out)
         return LKS_OK;
     return FAIL(error, LKS_ERROR_EXISTS,
                 "%s%s: %s is %s, so an overwrite will not remove it; write to another folder, or "
@@ -152,7 +129,7 @@ static lks_status survey_tree(hive_committer *self, folder_tree *tree, lks_error
     for (size_t i = 0; i < tree->journal_folders.count; i++)
         TRY(note_abandoned(self, tree->journals[i], error));
     path_list_sort(self->abandoned);
-    TRY(add_data_files(tree, memory, &self->old_files, error));
+    TRY(add_data_files(tree, tree->root, memory, &self->old_files, error));
     TRY(check_old_files(self, error));
 
     field inferred = {0};
@@ -176,16 +153,40 @@ lks_status replacement_survey(hive_committer *self, lks_error *error)
     return status;
 }
 
-static lks_status is_own_folder(hive_committer *self, const folder_tree *tree, bool *answer,
-                                lks_error *error)
+static bool is_same_store(const lks_store *own, const lks_store *other)
 {
-    const lks_store *own = self->place.store, *other = tree->source.store;
-    bool is_same_store = own == other || (store_is_local(own) && store_is_local(other)) ||
-                         (*own->label && strcmp(own->label, other->label) == 0);
-    const char *root, *source;
-    TRY(follow_links(own, self->place.root, &self->base.memory, &root, error));
-    TRY(follow_links(other, tree->root->path, &self->base.memory, &source, error));
-    *answer = is_same_store && strcmp(root, source) == 0;
+    return own == other || (store_is_local(own) && store_is_local(other)) ||
+           (*own->label && strcmp(own->label, other->label) == 0);
+}
+
+/* The search of a source's tree for the destination. */
+typedef struct own_folder_search {
+    folder_tree *tree;
+    const char *wanted; /* its real path */
+    arena *memory;
+    const tree_folder *found;
+} own_folder_search;
+
+/* A folder that is only the way to named paths does not count, nor one below a glob's start: the
+ * source has not chosen from all of it. */
+static lks_status find_own_folder(own_folder_search *search, tree_folder *folder, lks_error *error)
+{
+    folder_tree *tree = search->tree;
+    if (!folder->contents || folder->is_listed) {
+        const char *real = path_real(tree->source.store, folder->path, search->memory);
+        TRY_ALLOC(real, error);
+        bool is_own = strcmp(real, search->wanted) == 0;
+        if (!is_own && (tree->pattern.part_count > 0 || !path_below(real, search->wanted)))
+            return LKS_OK;
+        tree->keeps_state = true;
+        TRY(folder_tree_list_all(tree, NULL, error));
+        search->found = is_own ? folder : NULL;
+    }
+    const folder_contents *contents = folder->contents;
+    for (size_t i = 0; i < contents->count && !search->found; i++) {
+        if (contents->entries[i].folder)
+            TRY(find_own_folder(search, contents->entries[i].folder, error));
+    }
     return LKS_OK;
 }
 
@@ -203,17 +204,19 @@ lks_status replacement_note_source(committer *base, snapshot *source, lks_error 
 {
     hive_committer *self = CONTAINER_OF(base, hive_committer, base);
     folder_tree *tree = hive_snapshot_tree(source);
-    bool is_itself = self->claims && base->target.mode == LKS_WRITE_OVERWRITE && tree && tree->root;
-    if (is_itself)
-        TRY(is_own_folder(self, tree, &is_itself, error));
-    if (!is_itself)
+    if (!self->claims || base->target.mode != LKS_WRITE_OVERWRITE || !tree ||
+        !is_same_store(self->place.store, tree->source.store))
         return LKS_OK;
-    tree->keeps_state = true;
-    TRY(folder_tree_list_all(tree, NULL, error));
+    own_folder_search search = {tree, .memory = &base->memory};
+    TRY_ALLOC(search.wanted = path_real(self->place.store, self->place.root, &base->memory), error);
+    TRY(find_own_folder(&search, &tree->top, error));
+    const tree_folder *own = search.found;
+    if (!own)
+        return LKS_OK;
     path_list files = {0};
     for (size_t i = 0; self->has_own_source && i < self->old_files.count; i++)
         TRY(path_list_add(&files, self->old_files.items[i], &base->memory, error));
-    TRY(add_data_files(tree, &base->memory, &files, error));
+    TRY(add_data_files(tree, own, &base->memory, &files, error));
     drop_repeats(&files);
     self->old_files = files;
     self->has_own_source = true;
@@ -297,7 +300,7 @@ static lks_status confirm_journal(const confirmation *state, const char *folder,
 static lks_status confirm_files(hive_committer *self, folder_tree *tree, lks_error *error)
 {
     path_list files = {0};
-    TRY(add_data_files(tree, &self->current.memory, &files, error));
+    TRY(add_data_files(tree, tree->root, &self->current.memory, &files, error));
     for (size_t i = 0; i < self->old_files.count; i++) {
         if (!path_list_has(files, self->old_files.items[i]))
             return fail_in_the_way(self, "another write has removed a file that this one saw",

@@ -266,6 +266,16 @@ static tree_folder *common_folder(folder_tree *tree)
     return folder;
 }
 
+static lks_status read_record_of(folder_tree *tree, const char *partition, monitor *watch,
+                                 const field **record, lks_error *error)
+{
+    const journal *above;
+    TRY(folder_tree_journal(tree, path_above_partitions(partition, &tree->memory), watch, &above,
+                            error));
+    *record = above->keys;
+    return LKS_OK;
+}
+
 /* Some of a table's partitions or files take their types from the whole table's record, and so does
  * its folder in a list. */
 static lks_status read_record_above(const lks_table *table, folder_tree *tree, monitor *watch,
@@ -274,13 +284,16 @@ static lks_status read_record_above(const lks_table *table, folder_tree *tree, m
     const tree_folder *folder = common_folder(tree);
     bool is_one_file = !tree->root && tree->top.contents->folder_count == 0;
     bool lists_folders = !tree->root && tree->unlisted_count > 0;
-    if (is_one_file || (!strchr(table->path, '=') && !lists_folders))
+    if (is_one_file)
         return LKS_OK;
-    const journal *above;
-    TRY(folder_tree_journal(tree, path_above_partitions(folder->path, &tree->memory), watch, &above,
-                            error));
-    *record = above->keys;
-    return LKS_OK;
+    if (strchr(table->path, '=') || lists_folders)
+        TRY(read_record_of(tree, folder->path, watch, record, error));
+    if (*record)
+        return LKS_OK;
+    const char *real = path_real(tree->source.store, folder->path, &tree->memory);
+    TRY_ALLOC(real, error);
+    bool may_lead_higher = strcmp(real, folder->path) != 0 && strchr(path_name(real), '=');
+    return may_lead_higher ? read_record_of(tree, real, watch, record, error) : LKS_OK;
 }
 
 static lks_status read_declarations(lks_table *table, folder_tree *tree, monitor *watch,

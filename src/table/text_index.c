@@ -1,4 +1,4 @@
-#include "table/delta/text_index.h"
+#include "table/text_index.h"
 
 #include "column/json.h"
 
