@@ -156,6 +156,9 @@ def test_an_append_that_is_under_way_outlives_an_overwrite(place):
 )
 def test_of_two_writes_that_claim_a_folder_the_later_fails(place, keys, mode, refusal):
     writers = [place.writer(mode, partition_by=keys) for _ in range(2)]
+    # A writer looks at the folder with its first batch, which must precede the other's files.
+    for writer in writers:
+        writer.write(batch(0).slice(0, 0))
     for number, writer in enumerate(writers):
         writer.write(batch(number, 200, 100))
         writer.end_row_group()
@@ -323,3 +326,27 @@ def test_an_append_asks_as_little_of_a_large_table_as_of_a_small_one(server, pro
         return len(proxy.requests)
 
     assert requests(60) == requests(6)
+
+
+@pytest.mark.parametrize("keys", [[], ["k"]])
+def test_a_writer_stops_once_a_log_manages_its_folder(place, keys):
+    writer = place.writer("append", partition_by=keys)
+    writer.write(batch(1))
+    writer.commit()
+    lakesift.write(f"{place.uri}.hoodie/marker", batch(0), **place.options)
+    before = {name for name in place.names() if name.endswith(".parquet")}
+    writer.write(batch(2))
+    with pytest.raises(lakesift.UnsupportedError, match="Hudi"):
+        writer.close()
+    assert {name for name in place.names() if name.endswith(".parquet")} == before
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_a_writer_records_its_keys_again_in_a_folder_that_was_removed(tmp_path, mode):
+    rows = pa.table({"id": [1], "code": ["07"]})
+    with lakesift.Writer(tmp_path / "t", mode=mode, partition_by=["code"]) as writer:
+        writer.write(rows)
+        writer.commit()
+        shutil.rmtree(tmp_path / "t")
+        writer.write(rows)
+    assert lakesift.open(tmp_path / "t").query().to_arrow().to_pylist() == rows.to_pylist()

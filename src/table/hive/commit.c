@@ -62,6 +62,7 @@ static bool is_being_repartitioned(const journal *now)
 static lks_status guard_keys(hive_committer *self, journal *now, lks_error *error)
 {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        self->has_seen_record |= now->keys != NULL;
         if (now->keys)
             TRY(blame(self, survey_check_recorded_keys(self, now->keys, error), error));
         else if (now->generation != self->surveyed.generation)
@@ -105,6 +106,11 @@ static lks_status announce(hive_committer *self, lks_error *error)
     }
     if (self->claims)
         return now.generation == self->surveyed.generation ? LKS_OK : fail_lost(self, error);
+    /* The folder may have been emptied under a writer that lives long. */
+    if (self->has_seen_record && !now.keys) {
+        TRY(record_first_keys(self, error));
+        TRY(load_journal(self, &now, error));
+    }
     return guard_keys(self, &now, error);
 }
 
@@ -146,12 +152,25 @@ static lks_status load_and_guard_keys(hive_committer *self, journal *now, lks_er
     return guard_keys(self, now, error);
 }
 
+/* A folder may be converted to a managed table while a writer has it open. A remote store is spared
+ * the requests at the first commit, since opening has just made them. */
+static lks_status check_still_plain(const hive_committer *self, lks_error *error)
+{
+    const journal_place *place = &self->place;
+    if (place->store->operations.is_remote && !self->has_committed)
+        return LKS_OK;
+    managed_check check = {place->context, place->store, MANAGED_FOR_WRITING, NULL};
+    return managed_check_folder(&check, place->root, error);
+}
+
 static lks_status before_publishing(committer *base, lks_error *error)
 {
     hive_committer *self = hive_of(base);
     hive_commit *commit = &self->current;
-    if (commit->kind == FILE_ALONE)
+    if (commit->kind == FILE_ALONE) {
+        TRY(check_still_plain(self, error));
         return load_and_guard_keys(self, &(journal){0}, error);
+    }
     if (commit->kind != FILE_OF_APPEND || commit->tick)
         return LKS_OK;
     commit->tick = arena_format(&commit->memory, JOURNAL_CLOCK "%016" PRIu64 "-%.*s",
@@ -266,6 +285,7 @@ static lks_status commit_claim(hive_committer *self, lks_error *error)
     generation next = {self->current.pending, &self->keys, old.removed};
     TRY(make_generation(self, &now, &next, error));
     self->current.has_begun = self->claims = false;
+    self->has_seen_record = self->keys.child_count > 0;
     self->surveyed.generation++;
     return clear_away(self, &now, old.indexed_folders, error);
 }
@@ -342,11 +362,13 @@ static lks_status commit_files(committer *base, lks_error *error)
     if (!self->current.has_begun)
         return LKS_OK;
     TRY(check_folder_spelling(self, error));
+    if (self->current.kind != FILE_ALONE)
+        TRY(check_still_plain(self, error));
     TRY(steps[self->current.kind](self, error));
     if (self->accepted)
         (void)journal_put(&self->place, self->accepted, NULL);
     self->accepted = NULL;
-    base->has_data = true;
+    base->has_data = self->has_committed = true;
     arena_free(&self->current.memory);
     self->current = (hive_commit){0};
     return LKS_OK;

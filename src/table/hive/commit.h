@@ -34,6 +34,8 @@ typedef struct hive_committer {
 
     atomic_uint restarts; /* for its trees */
     bool claims, repartitions;
+    bool has_committed;
+    bool has_seen_record;
     bool needs_record;    /* an append must first record its keys */
     const char *accepted; /* the entry that spares later appends a look at every footer, or NULL */
     uint64_t last_micros;
