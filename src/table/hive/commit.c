@@ -261,7 +261,8 @@ static lks_status clear_away(hive_committer *self, const journal *now, path_list
                      "the new rows are committed, but other engines may still see old ones"));
     for (size_t i = 0; i < indexed_folders.count; i++) {
         const char *folder = indexed_folders.items[i];
-        bool is_above = strcmp(folder, self->place.root) != 0 && !path_below(self->place.root, folder);
+        bool is_above =
+            strcmp(folder, self->place.root) != 0 && !path_below(self->place.root, folder);
         lks_status status =
             committer_remove_indexes(&self->base, folder, is_above ? "" : NULL, error);
         /* Credentials may cover the partition alone. */

@@ -281,7 +281,8 @@ static lks_status drop_hidden(const isolation_round *round, listed_folder *list,
         const char *path = list->found[i].path, *real = NULL;
         if (list->real_path)
             TRY_ALLOC(real = path_join(list->real_path, path_below(list->folder->path, path),
-                                       round->scratch), error);
+                                       round->scratch),
+                      error);
         if (!hides(item, path) && !(real && hides(item, real)))
             list->found[kept++] = list->found[i];
         else if (tree->is_for_overwrite)

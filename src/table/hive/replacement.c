@@ -77,7 +77,8 @@ static lks_status check_may_remove(hive_committer *self, const char *file, lks_e
     const char *folder = path_folder(file, memory), *root, *real;
     TRY_ALLOC(folder, error);
     TRY_ALLOC(root = path_real(place->store, place->root, memory), error);
-    TRY_ALLOC(real = path_real(place->store, path_join(place->root, folder, memory), memory), error);
+    TRY_ALLOC(real = path_real(place->store, path_join(place->root, folder, memory), memory),
+              error);
     bool leads_out = !path_below(root, real);
     if (path_is_all_partitions(folder) && !leads_out)
         return LKS_OK;
