@@ -114,7 +114,8 @@ lks_status find_null_fields(null_search *search, size_t place, null_map *nulls, 
         known.leaves[i] =
             content_by_statistics(search->footer, column->first_leaf + i, search->memory);
     *nulls = (null_map){0};
-    lks_status status = has_unknown_leaf(&known) ? read_column(search, &known, error) : LKS_OK;
+    bool must_read = !search->reads_no_pages && has_unknown_leaf(&known);
+    lks_status status = must_read ? read_column(search, &known, error) : LKS_OK;
     if (status == LKS_OK)
         return make_map(search, &known, column, nulls, error);
     bool is_unreadable = status == LKS_ERROR_CORRUPT || status == LKS_ERROR_UNSUPPORTED ||

@@ -14,6 +14,7 @@ typedef struct null_search {
     monitor *watch;
     arena *memory; /* for the maps */
     bool found_any;
+    bool reads_no_pages; /* then a field counts as null unless the footer shows that it is not */
 } null_search;
 
 /* Maps the file's column at `place`. What cannot be read counts as having values, and is left for

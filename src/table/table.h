@@ -2,6 +2,7 @@
 #ifndef LKS_TABLE_TABLE_H
 #define LKS_TABLE_TABLE_H
 
+#include "column/merge.h"
 #include "table/snapshot.h"
 
 struct lks_table {
@@ -104,6 +105,17 @@ typedef enum {
  * saw. The result lives for as long as both `memory` and `chosen` do. */
 lks_status table_files_schema(table_files *chosen, schema_scope scope, monitor *watch,
                               arena *memory, const field **schema, lks_error *error);
+
+/* The union of a table's files, in which a type that no value has gives way to one added later. */
+typedef struct stored_columns {
+    schema_union all;
+    bool has_null_fields; /* in some file */
+} stored_columns;
+
+/* Zero `result`, then set its memory. It reads one footer at a time. With `reads_no_pages`, a field
+ * has values only where a footer shows it. */
+lks_status table_stored_columns(lks_table *table, bool reads_no_pages, stored_columns *result,
+                                lks_error *error);
 
 /* `schema` followed by the virtual column `_file`, unless it has a column of that name. */
 lks_status schema_with_file_path(const field *schema, arena *memory, const field **result,

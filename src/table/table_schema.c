@@ -29,6 +29,8 @@ typedef struct footer_survey {
     size_t distinct_count;
     const scan_file *first_file;
     schema_union all; /* started only once a second schema turns up */
+
+    bool reads_no_pages, found_nulls; /* as in null_search, over all the files */
 } footer_survey;
 
 static lks_status read_footer(void *argument, size_t index, size_t worker, lks_error *error)
@@ -47,9 +49,8 @@ static lks_status read_footer(void *argument, size_t index, size_t worker, lks_e
 static lks_status add_to_union(footer_survey *survey, const field *root, const null_map *nulls,
                                const scan_file *file, lks_error *error)
 {
-    const char *label = survey->source->store->label;
     const char *name =
-        *label ? arena_format(survey->memory, "%s%s", label, file->path) : file->path;
+        arena_format(survey->memory, "%s%s", survey->source->store->label, file->path);
     TRY_ALLOC(name, error);
     return schema_union_add_file(&survey->all, root, nulls, name, error);
 }
@@ -130,7 +131,8 @@ static bool is_disputed(first_union *first, const char *name)
     return place != NO_CHILD;
 }
 
-/* Once a file has had values in all its disputed columns, others of its schema add nothing. */
+/* Once a file has had values in all its disputed columns, others of its schema add nothing. Without
+ * `first`, every column is disputed. */
 static lks_status add_with_nulls(footer_survey *survey, first_union *first, null_search *search,
                                  lks_error *error)
 {
@@ -141,9 +143,10 @@ static lks_status add_with_nulls(footer_survey *survey, first_union *first, null
     null_map nulls = {.children = ARENA_NEW(search->memory, null_map, root->child_count)};
     TRY_ALLOC(nulls.children, error);
     for (size_t i = 0; i < root->child_count; i++) {
-        if (is_disputed(first, root->children[i].name))
+        if (!first || is_disputed(first, root->children[i].name))
             TRY(find_null_fields(search, i, &nulls.children[i], error));
     }
+    survey->found_nulls |= search->found_any;
     if (!search->found_any) {
         shared_retain(&schema->head);
         add_recent(survey, (held_schema){&schema->head, root});
@@ -160,7 +163,8 @@ static lks_status merge_file_again(footer_survey *survey, first_union *first, co
     TRY(footer_find(survey->source, file, survey->watch, &object, &footer, error));
     store_object_close(&object);
     arena scratch = {0};
-    null_search search = {survey->source, file, footer, survey->watch, &scratch, false};
+    null_search search = {survey->source, file, footer, survey->watch, &scratch,
+                          .reads_no_pages = survey->reads_no_pages};
     lks_status status = add_with_nulls(survey, first, &search, error);
     arena_free(&scratch);
     shared_release(&footer->head);
@@ -181,6 +185,26 @@ static lks_status settle_disputes(footer_survey *survey, table_files *chosen, fi
     for (size_t i = 0; i < files.count; i++)
         TRY(merge_file_again(survey, &first, &files.items[i], error));
     return LKS_OK;
+}
+
+lks_status table_stored_columns(lks_table *table, bool reads_no_pages, stored_columns *result,
+                                lks_error *error)
+{
+    arena *memory = result->all.memory;
+    monitor watch;
+    monitor_init(&watch);
+    table_files chosen;
+    lks_status status =
+        table_choose_files(table, &(table_request){.watch = &watch}, memory, &chosen, error);
+    footer_survey survey = {status == LKS_OK ? &chosen.state->source : NULL, &watch, memory,
+                            .all = result->all, .reads_no_pages = reads_no_pages};
+    for (size_t i = 0; status == LKS_OK && i < chosen.files.count; i++)
+        status = merge_file_again(&survey, NULL, &chosen.files.items[i], error);
+    *result = (stored_columns){survey.all, survey.found_nulls};
+    forget_recent(&survey);
+    table_files_release(&chosen);
+    monitor_destroy(&watch);
+    return status;
 }
 
 /* One schema for all files is the usual case, and is borrowed: it may have thousands of columns. */

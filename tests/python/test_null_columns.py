@@ -111,3 +111,33 @@ def test_a_delta_file_may_have_guessed(tmp_path):
     )
     deltalake.write_deltalake(tmp_path, pa.table({"v": ["x"]}), mode="append")
     assert sorted(values_of(lakesift.open(tmp_path)), key=str) == [None, None, "x"]
+
+
+@pytest.mark.parametrize("statistics", [True, False])
+@pytest.mark.parametrize("guess", GUESSES, ids=str)
+def test_an_append_gives_a_column_of_nulls_its_type(tmp_path, guess, statistics):
+    nulls = pa.nulls(1, guess)
+    folder = folder_of(tmp_path / "t", nulls, nulls, write_statistics=statistics)
+    lakesift.write(folder, pa.table({"v": nulls}), mode="append")
+    day = datetime.time(1, 2)
+    for _ in range(3):
+        lakesift.write(folder, pa.table({"v": [day]}), mode="append")
+    # The first file has this type, and an earlier append had it, but now it would do harm.
+    with pytest.raises(lakesift.SchemaError, match="cannot append"):
+        lakesift.write(folder, pa.table({"v": nulls}), mode="append")
+    assert values_of(lakesift.open(folder)) == [None] * 3 + [day] * 3
+
+
+@pytest.mark.parametrize("statistics", [True, False])
+def test_a_file_of_nulls_does_not_vouch_for_an_append(tmp_path, statistics):
+    nulls = [pa.nulls(1, pa.float64())] * 20
+    folder = folder_of(tmp_path / "t", *nulls, ["a"], *nulls, write_statistics=statistics)
+    with pytest.raises(lakesift.SchemaError, match="cannot append"):
+        lakesift.write(folder, pa.table({"v": [1.5]}), mode="append")
+
+
+def test_one_value_keeps_an_append_from_changing_the_type(tmp_path):
+    nulls = pa.nulls(1, pa.float64())
+    folder = folder_of(tmp_path / "t", nulls, [None, 1.5], nulls, write_statistics=False)
+    with pytest.raises(lakesift.SchemaError, match="cannot append"):
+        lakesift.write(folder, pa.table({"v": ["a"]}), mode="append")

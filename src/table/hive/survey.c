@@ -3,13 +3,16 @@
 #include "table/hive/commit.h"
 
 #include "column/arrow_import.h"
-#include "column/merge.h"
 #include "column/names.h"
+#include "table/table.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
 
 enum { MOST_LEVELS_DOWN = 256, FIRST_FEW = 16 };
+
+/* An acceptance of rows that gave a column of nulls another type. It outdates the earlier ones. */
+#define JOURNAL_RETYPES JOURNAL_ACCEPTS "retyped-"
 
 typedef struct lead {
     const char *name;
@@ -231,18 +234,36 @@ lks_status survey_check_still_suits(hive_committer *self, lks_error *error)
                        : check_unrecorded_keys(self, sampled, error);
 }
 
-static bool read_schema(hive_committer *self, const char *path, field *schema)
+/* NULL if it cannot be opened. */
+static lks_table *open_table(hive_committer *self, const char *path)
 {
     lks_table_options options = {.context = self->base.target.context, .store = self->place.store};
     lks_table *table = NULL;
+    return path && lks_table_open(&table, path, &options, NULL) == LKS_OK ? table : NULL;
+}
+
+static bool read_schema(hive_committer *self, schema_union *all)
+{
+    lks_table *table = open_table(self, self->place.root);
     struct ArrowSchema exported;
-    bool is_read = path && lks_table_open(&table, path, &options, NULL) == LKS_OK &&
-                   lks_table_schema(table, &exported, NULL) == LKS_OK;
+    bool is_read = table && lks_table_schema(table, &exported, NULL) == LKS_OK;
     lks_table_close(table);
     if (!is_read)
         return false;
-    is_read = arrow_import_schema(&exported, &self->base.memory, schema, NULL, NULL) == LKS_OK;
+    field schema;
+    is_read = arrow_import_schema(&exported, all->memory, &schema, NULL, NULL) == LKS_OK &&
+              schema_union_add(all, &schema, "the table", NULL) == LKS_OK;
     exported.release(&exported);
+    return is_read;
+}
+
+static bool read_stored_columns(hive_committer *self, const char *path, bool reads_no_pages,
+                                stored_columns *result)
+{
+    *result = (stored_columns){.all.memory = &self->base.memory};
+    lks_table *table = open_table(self, path);
+    bool is_read = table && table_stored_columns(table, reads_no_pages, result, NULL) == LKS_OK;
+    lks_table_close(table);
     return is_read;
 }
 
@@ -258,40 +279,56 @@ static bool has_columns(const field *schema, const field *wanted)
     return true;
 }
 
-/* NULL when out of memory. */
-static const char *name_acceptance(const field *columns, arena *memory)
+/* Each retyping changes all the names that follow it. NULL when out of memory. */
+static const char *name_acceptance(hive_committer *self, const char *prefix, const field *columns)
 {
+    uint64_t retypings = 0;
+    for (size_t i = 0; i < self->surveyed.entry_count; i++)
+        retypings += text_after(self->surveyed.entries[i].name, JOURNAL_RETYPES) != NULL;
     text_builder text = {0};
     field_add_type_name(&text, columns);
-    uint64_t hash = XXH3_64bits(text.data, text.size);
+    uint64_t hash = XXH3_64bits_withSeed(text.data, text.size, retypings);
     const char *name =
-        text.failed ? NULL : arena_format(memory, JOURNAL_ACCEPTS "%016" PRIx64, hash);
+        text.failed ? NULL : arena_format(&self->base.memory, "%s%016" PRIx64, prefix, hash);
     text_free(&text);
     return name;
 }
 
+static lks_status check_union(schema_union *all, const field *added, lks_error *error)
+{
+    TRY(schema_union_add(all, added, "the new rows", error));
+    return error_prefix(error, field_check_readable(&all->root, error), "cannot append");
+}
+
+/* The table's own type may be a writer's guess at a column of nulls. */
+static lks_status check_against_table(hive_committer *self, schema_union *table, const field *added,
+                                      lks_error *error)
+{
+    lks_status status = check_union(table, added, error);
+    stored_columns stored;
+    if (status != LKS_ERROR_SCHEMA || !read_stored_columns(self, self->place.root, false, &stored) ||
+        check_union(&stored.all, added, NULL) != LKS_OK)
+        return status;
+    TRY_ALLOC(self->accepted = name_acceptance(self, JOURNAL_RETYPES, added), error);
+    return LKS_OK;
+}
+
 /* A type that cannot be reconciled would make the column unreadable, in the old rows too. Columns
- * that one file has already change nothing, which saves reading the other footers. What cannot be
- * read says nothing either way. */
+ * that one file has already, with values, change nothing, which saves reading the other footers.
+ * What cannot be read says nothing either way. */
 static lks_status check_columns(hive_committer *self, const field *added, lks_error *error)
 {
-    field first;
-    field whole;
-    bool has_first = read_schema(self, full_path(self, self->sample), &first);
-    if (has_first && has_columns(&first, added))
+    stored_columns sample;
+    bool has_sample = read_stored_columns(self, full_path(self, self->sample), true, &sample);
+    if (has_sample && !sample.has_null_fields && has_columns(&sample.all.root, added))
         return LKS_OK;
-    const char *acceptance = name_acceptance(added, &self->base.memory);
+    const char *acceptance = name_acceptance(self, JOURNAL_ACCEPTS, added);
     TRY_ALLOC(acceptance, error);
-    bool was_accepted = journal_find(&self->surveyed, acceptance) != NULL;
-    bool has_whole = !was_accepted && read_schema(self, self->place.root, &whole);
-    if (!has_whole && !has_first)
-        return LKS_OK;
-    self->accepted = has_whole ? acceptance : NULL;
-    schema_union both = {.memory = &self->base.memory};
-    TRY(schema_union_add(&both, has_whole ? &whole : &first, has_whole ? "the table" : self->sample,
-                         error));
-    TRY(schema_union_add(&both, added, "the new rows", error));
-    return error_prefix(error, field_check_readable(&both.root, error), "cannot append");
+    schema_union table = {.memory = &self->base.memory};
+    if (journal_find(&self->surveyed, acceptance) || !read_schema(self, &table))
+        return has_sample ? check_union(&sample.all, added, error) : LKS_OK;
+    self->accepted = acceptance;
+    return check_against_table(self, &table, added, error);
 }
 
 static lks_status accept_append(hive_committer *self, const field *stored, lks_error *error)
