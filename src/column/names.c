@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-enum { LONGEST_SUGGESTED = 64, LISTED_COLUMNS = 8 };
+enum { LONGEST_SUGGESTED = 64, LISTED_COLUMNS = 8, FEW_COLUMNS = 32 };
 
 /* Reads one character in folded case. A byte that is not UTF-8 stands for itself. */
 static int32_t next_folded(const char **text)
@@ -158,13 +158,58 @@ lks_status fail_unknown_column(const field *parent, const char *name, lks_error 
     return LKS_ERROR_QUERY;
 }
 
+/* An open hash table of a set's first `count` columns. */
+typedef struct slot_table {
+    size_t count, mask;
+    size_t entries[]; /* a slot plus one, or 0 */
+} slot_table;
+
+static size_t *entry_of(const column_set *columns, const field *column)
+{
+    slot_table *table = columns->table;
+    for (size_t at = (size_t)((uintptr_t)column * 0x9e3779b97f4a7c15U >> 32);; at++) {
+        size_t *entry = &table->entries[at & table->mask];
+        if (!*entry || column_ref_field(&columns->items[*entry - 1]) == column)
+            return entry;
+    }
+}
+
+/* Leaves the set without a table when out of memory. */
+static void update_table(column_set *columns, arena *memory)
+{
+    if (!columns->table || 2 * columns->count > columns->table->mask) {
+        size_t size = FEW_COLUMNS;
+        while (size < 4 * columns->count)
+            size *= 2;
+        columns->table = (slot_table *)ARENA_NEW(memory, size_t, 2 + size);
+        if (!columns->table)
+            return;
+        columns->table->mask = size - 1;
+    }
+    for (size_t *slot = &columns->table->count; *slot < columns->count; ++*slot)
+        *entry_of(columns, column_ref_field(&columns->items[*slot])) = *slot + 1;
+}
+
+size_t column_set_find(column_set *columns, const field *column, arena *memory)
+{
+    if (columns->count > FEW_COLUMNS)
+        update_table(columns, memory);
+    if (columns->table) {
+        size_t entry = *entry_of(columns, column);
+        return entry ? entry - 1 : columns->count;
+    }
+    size_t slot = 0;
+    while (slot < columns->count && column_ref_field(&columns->items[slot]) != column)
+        slot++;
+    return slot;
+}
+
 lks_status column_set_add(column_set *columns, column_ref column, arena *memory, size_t *slot,
                           lks_error *error)
 {
-    for (*slot = 0; *slot < columns->count; ++*slot) {
-        if (column_ref_field(&columns->items[*slot]) == column_ref_field(&column))
-            return LKS_OK;
-    }
+    *slot = column_set_find(columns, column_ref_field(&column), memory);
+    if (*slot < columns->count)
+        return LKS_OK;
     column.path = arena_copy(memory, (const void *)column.path, column.depth * sizeof(field *));
     TRY_ALLOC(column.path, error);
     TRY_PUSH(memory, columns->items, columns->count, column, error);

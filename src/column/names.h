@@ -43,7 +43,11 @@ static inline const field *column_ref_field(const column_ref *column)
 typedef struct column_set {
     column_ref *items;
     size_t count;
+    struct slot_table *table; /* made once there are many */
 } column_set;
+
+/* The column's slot, or `count` if it has none. `memory` is that of the items. */
+size_t column_set_find(column_set *columns, const field *column, arena *memory);
 
 /* Finds or adds the column. `column.path` is copied. */
 lks_status column_set_add(column_set *columns, column_ref column, arena *memory, size_t *slot,

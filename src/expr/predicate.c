@@ -2,6 +2,8 @@
 #include "expr/column_test.h"
 #include "expr/filter.h"
 
+#include <stdlib.h>
+
 const predicate *predicate_constant(bool truth)
 {
     static const predicate constants[] = {{PREDICATE_FALSE, .is_pure = true},
@@ -9,17 +11,24 @@ const predicate *predicate_constant(bool truth)
     return &constants[truth];
 }
 
-static lks_status add_slots(predicate *node, size_t **slots, const size_t *more, size_t count,
+typedef struct slot_list {
+    size_t *items;
+    size_t end; /* above them all */
+} slot_list;
+
+/* Slots are numbered as a filter names them, so a new one is mostly above the rest. */
+static lks_status add_slots(predicate *node, slot_list *slots, const size_t *more, size_t count,
                             arena *memory, lks_error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t at = 0;
-        while (at < node->slot_count && (*slots)[at] != more[i])
-            at++;
-        if (at == node->slot_count)
-            TRY_PUSH(memory, *slots, node->slot_count, more[i], error);
+        size_t left = more[i] < slots->end ? node->slot_count : 0;
+        while (left > 0 && slots->items[left - 1] != more[i])
+            left--;
+        if (left == 0)
+            TRY_PUSH(memory, slots->items, node->slot_count, more[i], error);
+        slots->end = MAX(slots->end, more[i] + 1);
     }
-    node->slots = *slots;
+    node->slots = slots->items;
     return LKS_OK;
 }
 
@@ -40,7 +49,7 @@ lks_status predicate_of_test(const column_test *test, arena *memory, const predi
     leaf->tests_equality =
         test->kind == TEST_SET && test->set.point_count > 0 && !test->set.values.starts_inside;
     *result = leaf;
-    size_t *slots = NULL;
+    slot_list slots = {0};
     return add_slots(leaf, &slots, test->slots, test->column_count, memory, error);
 }
 
@@ -111,7 +120,7 @@ lks_status predicate_join(predicate_kind kind, const predicate *const *parts, si
     predicate *node = ARENA_NEW(memory, predicate, 1);
     TRY_ALLOC(node, error);
     *node = (predicate){kind, list.items, list.count, .is_pure = true};
-    size_t *slots = NULL;
+    slot_list slots = {0};
     for (size_t i = 0; i < list.count; i++) {
         const predicate *child = list.items[i];
         node->is_pure &= child->is_pure;
@@ -124,25 +133,37 @@ lks_status predicate_join(predicate_kind kind, const predicate *const *parts, si
 
 static bool is_set(const predicate *node)
 {
-    return node && node->kind == PREDICATE_TEST && node->test->kind == TEST_SET;
+    return node->kind == PREDICATE_TEST && node->test->kind == TEST_SET;
 }
 
-/* Merges the sets in `list` that test the same column in the same order as its item `first` does.
- * The result takes that item's place, and the others' become NULL. */
-static lks_status merge_sets(predicate_kind kind, node_list *list, size_t first,
-                             const value_set **sets, arena *memory, lks_error *error)
+/* A test of a set, and its place in a list. */
+typedef struct set_place {
+    size_t slot, place;
+} set_place;
+
+static int compare_set_places(const void *left, const void *right)
 {
-    const column_test *model = list->items[first]->test;
+    const set_place *a = left, *b = right;
+    return a->slot != b->slot ? (a->slot > b->slot) - (a->slot < b->slot)
+                              : (a->place > b->place) - (a->place < b->place);
+}
+
+/* Merges the sets that test the same column in the same order as the one at `first` does. The
+ * places up to `end` are sorted. The result takes that item's place, and the others' become NULL. */
+static lks_status merge_sets(predicate_kind kind, node_list *list, const set_place *first,
+                             const set_place *end, const value_set **sets, arena *memory,
+                             lks_error *error)
+{
+    const column_test *model = list->items[first->place]->test;
     size_t count = 0, matching_null = 0;
-    for (size_t i = first; i < list->count; i++) {
-        const column_test *test = is_set(list->items[i]) ? list->items[i]->test : NULL;
-        if (!test || test->slots[0] != model->slots[0] ||
-            !collations_agree(test->set.values.collation, model->set.values.collation))
+    for (const set_place *each = first; each < end && each->slot == first->slot; each++) {
+        const column_test *test = list->items[each->place] ? list->items[each->place]->test : NULL;
+        if (!test || !collations_agree(test->set.values.collation, model->set.values.collation))
             continue;
         sets[count++] = &test->set.values;
         matching_null += test->matches_null;
-        if (i > first)
-            list->items[i] = NULL;
+        if (each > first)
+            list->items[each->place] = NULL;
     }
     if (count == 1)
         return LKS_OK;
@@ -150,7 +171,7 @@ static lks_status merge_sets(predicate_kind kind, node_list *list, size_t first,
     value_set merged = model->set.values;
     TRY(value_set_merge(&merged, sets, count, needed, memory, error));
     return predicate_of_set(model->slots[0], &merged, matching_null >= needed, memory,
-                            &list->items[first], error);
+                            &list->items[first->place], error);
 }
 
 lks_status predicate_combine(predicate_kind kind, const predicate *const *parts, size_t count,
@@ -164,11 +185,20 @@ lks_status predicate_combine(predicate_kind kind, const predicate *const *parts,
         return LKS_OK;
     }
     const value_set **sets = ARENA_NEW(memory, const value_set *, list.count);
-    TRY_ALLOC(sets, error);
-    size_t kept = 0;
+    set_place *places = ARENA_NEW(memory, set_place, list.count);
+    if (!sets || !places)
+        return FAIL_MEMORY(error);
+    size_t set_count = 0, kept = 0;
     for (size_t i = 0; i < list.count; i++) {
         if (is_set(list.items[i]))
-            TRY(merge_sets(kind, &list, i, sets, memory, error));
+            places[set_count++] = (set_place){list.items[i]->test->slots[0], i};
+    }
+    qsort(places, set_count, sizeof *places, compare_set_places);
+    for (size_t i = 0; i < set_count; i++) {
+        if (list.items[places[i].place])
+            TRY(merge_sets(kind, &list, &places[i], places + set_count, sets, memory, error));
+    }
+    for (size_t i = 0; i < list.count; i++) {
         if (list.items[i])
             list.items[kept++] = list.items[i];
     }

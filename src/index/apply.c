@@ -2,6 +2,8 @@
 #include "index/index.h"
 #include "index/probe.h"
 
+#include <stdlib.h>
+
 /* A smaller remote table is scanned in less time than it takes to look for a stored index. */
 enum { REMOTE_FILES = 16, REMOTE_BYTES = 32 * MIB };
 
@@ -20,12 +22,13 @@ typedef struct planner {
     size_t dropped_count;
 } planner;
 
-static bool same_path(const lks_operand *a, const lks_operand *b)
+static int compare_paths(const void *left, const void *right)
 {
-    bool same = a->depth == b->depth;
-    for (size_t i = 0; same && i < a->depth; i++)
-        same = strcmp(a->path[i], b->path[i]) == 0;
-    return same;
+    const lks_operand *a = left, *b = right;
+    int order = (a->depth > b->depth) - (a->depth < b->depth);
+    for (size_t i = 0; order == 0 && i < a->depth; i++)
+        order = strcmp(a->path[i], b->path[i]);
+    return order;
 }
 
 static lks_status note_mention(void *argument, const lks_operand *column, lks_error *error)
@@ -37,14 +40,21 @@ static lks_status note_mention(void *argument, const lks_operand *column, lks_er
     TRY(field_find_child(keys, mention.path[0], &key, error));
     if (key && key->origin != ORIGIN_DATA)
         return LKS_OK;
-    for (size_t i = 0; i < plan->mention_count; i++) {
-        if (same_path(&plan->mentions[i], &mention)) {
-            plan->mentions[i].indexed |= mention.indexed;
-            return LKS_OK;
-        }
-    }
     TRY_PUSH(plan->scope.memory, plan->mentions, plan->mention_count, mention, error);
     return LKS_OK;
+}
+
+static void merge_repeated_mentions(planner *plan)
+{
+    lks_operand *all = plan->mentions, *last = all;
+    qsort(all, plan->mention_count, sizeof *all, compare_paths);
+    for (size_t i = 1; i < plan->mention_count; i++) {
+        if (compare_paths(last, &all[i]) == 0)
+            last->indexed |= all[i].indexed;
+        else
+            *++last = all[i];
+    }
+    plan->mention_count = (size_t)(last - all) + 1;
 }
 
 static bool is_worth_looking(const planner *plan)
@@ -218,6 +228,7 @@ static lks_status make_plan(planner *plan, index_result *result, lks_error *erro
     TRY(filter_visit_columns(request->filter, note_mention, plan, error));
     if (plan->mention_count == 0)
         return LKS_OK;
+    merge_repeated_mentions(plan);
     TRY(find_segments(plan, error));
     if (!has_any_index(plan)) {
         monitor_remark(request->watch, LKS_STAGE_VALUE_INDEX,

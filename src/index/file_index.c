@@ -59,7 +59,7 @@ static lks_status read_column(const file_index *index, const file_index_source *
                             .files = &whole,
                             .file_count = 1,
                             .schema = from->schema,
-                            .columns = &(column_set){&wanted, 1},
+                            .columns = &(column_set){&wanted, .count = 1},
                             .outputs = &(scan_output){0},
                             .output_count = 1,
                             .limit = NO_LIMIT,

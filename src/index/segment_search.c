@@ -59,7 +59,7 @@ static bool has_only_modern_times(const index_scope *scope, const file_source *s
     scan_request request = {.source = *source,
                             .files = &part->values,
                             .file_count = 1,
-                            .columns = &(column_set){&(column_ref){&times, 1}, 1},
+                            .columns = &(column_set){&(column_ref){&times, 1}, .count = 1},
                             .outputs = &(scan_output){0},
                             .output_count = 1,
                             .limit = NO_LIMIT};
@@ -115,7 +115,7 @@ lks_status segment_search(const index_scope *scope, lks_store *store, const segm
     scan_request request = {.source = source_of_segments(scope, store),
                             .files = &part->values,
                             .file_count = 1,
-                            .columns = &(column_set){columns, most ? SEGMENT_COLUMNS : SEGMENT_ROW},
+                            .columns = &(column_set){columns, .count = most ? SEGMENT_COLUMNS : SEGMENT_ROW},
                             .filter = filter,
                             .outputs = (scan_output[]){{SEGMENT_FILE, false}, {SEGMENT_ROW, false}},
                             .output_count = most ? 2 : 1,

@@ -20,14 +20,11 @@ static lks_status output_of_whole_column(binder *state, column_ref column, size_
         *output = *known - 1;
         return LKS_OK;
     }
-    size_t slot = 0;
-    while (slot < state->shape->filter_column_count &&
-           column_ref_field(&columns->items[slot]) != column.path[0])
-        slot++;
-    if (slot == state->shape->filter_column_count) {
-        slot = columns->count;
+    size_t slot = state->shape->filter_column_count > 0
+                      ? column_set_find(columns, column.path[0], state->memory)
+                      : columns->count;
+    if (slot == columns->count)
         TRY_PUSH(state->memory, columns->items, columns->count, column, error);
-    }
     TRY(add_output(state, slot, output, error));
     *known = *output + 1;
     return LKS_OK;

@@ -141,7 +141,7 @@ static lks_status scan_all_columns(scan_request request, const field *schema, ar
 {
     size_t count = schema->child_count;
     const field **paths = ARENA_NEW(scratch, const field *, count);
-    column_set columns = {ARENA_NEW(scratch, column_ref, count), count};
+    column_set columns = {ARENA_NEW(scratch, column_ref, count), .count = count};
     scan_output *outputs = ARENA_NEW(scratch, scan_output, count);
     if (!paths || !columns.items || !outputs)
         return FAIL_MEMORY(error);

@@ -68,7 +68,7 @@ static lks_status read_column(const null_search *search, const column_content *k
     scan_request request = {.source = *search->source,
                             .files = &whole,
                             .file_count = 1,
-                            .columns = &(column_set){&(column_ref){&column, 1}, 1},
+                            .columns = &(column_set){&(column_ref){&column, 1}, .count = 1},
                             .outputs = &(scan_output){0},
                             .output_count = 1,
                             .limit = search->footer->row_count /* so it starts on one thread */};

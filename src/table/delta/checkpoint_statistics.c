@@ -152,7 +152,7 @@ static lks_status run_scan(statistics_scan *self, size_t column_count, lks_error
     scan_request request = {.source = self->files->source,
                             .files = self->parts,
                             .file_count = self->part_count,
-                            .columns = &(column_set){self->columns.items, column_count},
+                            .columns = &(column_set){self->columns.items, .count = column_count},
                             .outputs = outputs,
                             .output_count = column_count,
                             .limit = NO_LIMIT,
