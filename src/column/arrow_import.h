@@ -17,7 +17,10 @@ typedef enum {
     LAYOUT_MONTHS,
     LAYOUT_DAY_TIME,
     LAYOUT_DICTIONARY,
-    LAYOUT_RUN_ENDS
+    LAYOUT_RUN_ENDS,
+    /* Polars stores these as 16 bytes. A copy declares them again, but no array has them. */
+    LAYOUT_INT128,
+    LAYOUT_UINT128
 } layout_kind;
 
 typedef struct arrow_layout {

@@ -251,6 +251,8 @@ static void describe_layout(message *source, place described, const field *colum
             result->kind = LAYOUT_VIEW;
     } else if (tag == IPC_DATE && small_member(source, type, IPC_TYPE_UNIT, 1) == 1) {
         result->kind = LAYOUT_DATE64;
+    } else if (tag == IPC_INT && column->type == TYPE_FIXED_BINARY && column->byte_width == 16) {
+        result->kind = small_member(source, type, 1, 0) ? LAYOUT_INT128 : LAYOUT_UINT128;
     }
 }
 

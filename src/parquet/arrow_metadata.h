@@ -20,10 +20,16 @@ typedef struct arrow_description {
     size_t size;        /* a fixed list's items */
     type_id index_type; /* of its dictionary; TYPE_NULL if it has none */
     bool is_ordered;
+    bool is_categorical; /* never set here: pandas says that its entries are categories */
     metadata_entry *entries;
     size_t entry_count;
     struct arrow_description *children; /* one for each of the field's; NULL if nothing is said */
 } arrow_description;
+
+static inline bool layout_is_wide_integer(layout_kind kind)
+{
+    return kind == LAYOUT_INT128 || kind == LAYOUT_UINT128;
+}
 
 /* Describes the schema read from the same footer, as leniently as arrow_metadata_apply. */
 lks_status arrow_metadata_describe(lks_bytes encoded, const field *root, arena *memory,

@@ -122,7 +122,7 @@ static bool keeps_layout(const field *column, const arrow_layout *layout, bool i
 {
     if (is_coded)
         return layout->is_ordered || field_width(&(field){.type = layout->index_type}) == 4;
-    return layout->kind <= LAYOUT_LARGE || keeps_view(column, layout) ||
+    return layout->kind <= LAYOUT_LARGE || layout_is_wide_integer(layout->kind) || keeps_view(column, layout) ||
            (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0);
 }
 
@@ -157,6 +157,10 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
     bool large = is_large(layout);
     uint32_t bits = (uint32_t)(8 * field_width(column));
     *details = (table){0};
+    if (layout && layout_is_wide_integer(layout->kind)) {
+        *details = (table){2, .members = {bits, layout->kind == LAYOUT_INT128}};
+        return IPC_INT;
+    }
     switch (column->type) {
     case TYPE_NULL:
         return IPC_NULL;
@@ -279,6 +283,7 @@ static bool adds_anything(const field *parent, const arrow_layout *layout, bool 
         const arrow_layout *own = layout_of_child(layout, i);
         if (column->type == TYPE_DURATION || column->type == TYPE_DECIMAL256 ||
             (column->timezone && strcmp(column->timezone, "UTC") != 0) || is_large(own) ||
+            (own && layout_is_wide_integer(own->kind)) ||
             layout_fixed_items(own) > 0 || keeps_dictionary(column, own, allows_dictionaries) ||
             count_kept_entries(column, own, false) > 0 || adds_anything(column, own, false))
             return true;

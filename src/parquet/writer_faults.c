@@ -100,6 +100,11 @@ bool writer_keeps_bounds_true(const parquet_footer *footer)
     return false;
 }
 
+bool writer_stores_categories(const parquet_footer *footer)
+{
+    return written_by(footer, "fastparquet");
+}
+
 bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, int64_t nulls)
 {
     /* DuckDB, before it stated its version, added in the nulls of earlier row groups. */

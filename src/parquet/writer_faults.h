@@ -16,4 +16,8 @@ bool writer_miscounts(const parquet_footer *footer, const column_chunk *chunk, i
 /* Whether the statistics in page headers are known to be right. */
 bool writer_has_page_statistics(const parquet_footer *footer);
 
+/* Whether the dictionary pages of every column that pandas calls categorical hold its categories in
+ * order, though no `ARROW:schema` says so. */
+bool writer_stores_categories(const parquet_footer *footer);
+
 #endif

@@ -4,6 +4,7 @@
 #define LKS_WRITER_COLUMN_KEYS_H
 
 #include "writer/json_edit.h"
+#include "writer/traits.h"
 
 /* How a writer's columns relate to those of one source: a file, or the caller's Arrow schema. */
 typedef struct column_map {
@@ -18,6 +19,9 @@ typedef struct file_facts {
     bool is_whole;      /* it has all the rows of the only source */
     bool is_in_order;   /* and in their order */
     bool all_had_key;   /* every source had the key */
+    bool has_one_group;
+    const field *stored;
+    const column_traits *traits; /* NULL if the schema was not Arrow's */
 } file_facts;
 
 typedef struct column_key {
@@ -32,6 +36,11 @@ typedef struct column_key {
 } column_key;
 
 extern const column_key geo_key, pandas_key, spark_schema_key;
+
+/* Marks the `columns` of `root` that the value of a `pandas` key calls categorical. With
+ * `declares_them`, it also makes them dictionaries, ordered as it says. */
+lks_status pandas_describe_categories(lks_bytes text, const field *root, bool declares_them,
+                                      arrow_description *columns, lks_error *error);
 
 /* The name in the source of a column that the files hold, or NULL. */
 static inline const char *column_map_stored_name(const column_map *map, size_t column)

@@ -6,15 +6,17 @@
 #include "column/cast.h"
 #include "parquet/read/dictionary_page.h"
 #include "parquet/read/projection.h"
+#include "parquet/writer_faults.h"
 #include "scan/footers.h"
 
 enum { FILES_PER_ROUND = 256 };
 
-/* A leaf that a file declares to be an ordered dictionary. */
-typedef struct ordered_leaf {
+/* A leaf whose dictionary pages hold its categories. */
+typedef struct category_leaf {
     size_t index;
     column_traits *traits;
-} ordered_leaf;
+    bool is_ordered;
+} category_leaf;
 
 typedef struct inheritor {
     inheritance *result;
@@ -35,8 +37,8 @@ typedef struct inheritor {
     arena schema_memory;
     projector finder;
     column_map map;
-    ordered_leaf *ordered;
-    size_t ordered_count;
+    category_leaf *categorical;
+    size_t categorical_count;
 } inheritor;
 
 static const arrow_description undescribed;
@@ -87,9 +89,10 @@ static lks_status inherit_field(inheritor *self, column_traits *traits, traits_s
         return LKS_OK;
     TRY(traits_add(traits, &source, self->kept, self->error));
     traits->is_json = wanted->is_json;
-    if (source.arrow->is_ordered && type_is_variable(wanted->type))
-        TRY_PUSH(&self->schema_memory, self->ordered, self->ordered_count,
-                 ((ordered_leaf){source.node->first_leaf, traits}), self->error);
+    bool is_ordered = source.arrow->is_ordered;
+    if ((is_ordered || source.arrow->is_categorical) && type_is_variable(wanted->type))
+        TRY_PUSH(&self->schema_memory, self->categorical, self->categorical_count,
+                 ((category_leaf){source.node->first_leaf, traits, is_ordered}), self->error);
 
     child_matcher pairs = match_children(source.node, wanted, &self->schema_memory);
     for (size_t i = 0; i < wanted->child_count; i++) {
@@ -138,14 +141,29 @@ static bool is_identity(const column_map *map, const file_plan *plan, const fiel
     return is_same;
 }
 
-static lks_bytes arrow_schema_of(const parquet_footer *footer)
+static lks_bytes footer_value(const parquet_footer *footer, const char *key)
 {
-    lks_bytes encoded = {0};
+    lks_bytes text = {0};
     for (size_t i = 0; i < footer->entry_count; i++) {
-        if (bytes_are(footer->entries[i].key, ARROW_SCHEMA_KEY))
-            encoded = footer->entries[i].value;
+        if (bytes_are(footer->entries[i].key, key))
+            text = footer->entries[i].value;
     }
-    return encoded;
+    return text;
+}
+
+static lks_status describe_columns(const parquet_footer *footer, arena *memory,
+                                   arrow_description *result, lks_error *error)
+{
+    const field *root = &footer->schema->root;
+    TRY(arrow_metadata_describe(footer_value(footer, ARROW_SCHEMA_KEY), root, memory, result,
+                                error));
+    /* fastparquet declares its categories in that key alone. */
+    if (!result->children && writer_stores_categories(footer))
+        TRY_ALLOC(result->children = ARENA_NEW(memory, arrow_description, root->child_count), error);
+    if (!result->children)
+        return LKS_OK;
+    return pandas_describe_categories(footer_value(footer, pandas_key.name), root,
+                                      writer_stores_categories(footer), result->children, error);
 }
 
 static lks_status inherit_schema(inheritor *self, const parquet_footer *footer, const char *path)
@@ -155,8 +173,8 @@ static lks_status inherit_schema(inheritor *self, const parquet_footer *footer, 
     shared_retain(&self->schema->head);
     arena *memory = &self->schema_memory;
     arena_reset(memory);
-    self->ordered = NULL;
-    self->ordered_count = 0;
+    self->categorical = NULL;
+    self->categorical_count = 0;
     const field *table = self->origin->table_schema;
     self->finder = (projector){self->schema, table, self->source->matching == MATCH_BY_ID, memory,
                                match_children(&self->schema->tree, table, memory)};
@@ -164,8 +182,7 @@ static lks_status inherit_schema(inheritor *self, const parquet_footer *footer, 
     TRY_ALLOC(self->map.names, self->error);
 
     arrow_description arrow;
-    TRY(arrow_metadata_describe(arrow_schema_of(footer), &self->schema->root, memory, &arrow,
-                                self->error));
+    TRY(describe_columns(footer, memory, &arrow, self->error));
     traits_source root = {arena_format(self->kept, "%s%s", self->source->store->label, path),
                           &self->schema->tree, &arrow, .watch = self->origin->watch};
     TRY_ALLOC(root.file, self->error);
@@ -196,7 +213,7 @@ static lks_status read_categories(inheritor *self, const prefetch *file, const c
     return *has_order ? status : LKS_OK;
 }
 
-static lks_status inherit_order(inheritor *self, const prefetch *file, ordered_leaf leaf,
+static lks_status inherit_order(inheritor *self, const prefetch *file, category_leaf leaf,
                                 category_list *own)
 {
     bool has_order = true;
@@ -213,11 +230,29 @@ static lks_status inherit_order(inheritor *self, const prefetch *file, ordered_l
                        self->schema->leaves[leaf.index].path);
         return LKS_OK;
     }
-    TRY(traits_need_categories(leaf.traits, self->plan->context->memory, self->kept, self->error));
+    TRY(traits_need_categories(&leaf.traits->categories, self->plan->context->memory, self->kept, self->error));
     return category_list_merge(leaf.traits->categories, own, self->error);
 }
 
-static lks_status inherit_orders(inheritor *self, const parquet_footer *footer, const char *path)
+/* Files may differ in these without harm, so one chunk's are enough. */
+static lks_status inherit_unordered(inheritor *self, const prefetch *file, category_leaf leaf,
+                                    category_list *own)
+{
+    category_list **list = &leaf.traits->unordered_categories;
+    if (file->footer->row_group_count == 0)
+        return LKS_OK;
+    column_chunk chunk;
+    TRY(parquet_footer_chunk(file->footer, 0, leaf.index, &chunk, self->error));
+    if (chunk.value_count > 0)
+        TRY(read_categories(self, file, &chunk, own, &(bool){false}));
+    if (own->entries.count == 0)
+        return LKS_OK;
+    TRY(traits_need_categories(list, self->plan->context->memory, self->kept, self->error));
+    (*list)->is_optional = true;
+    return category_list_merge(*list, own, self->error);
+}
+
+static lks_status inherit_categories(inheritor *self, const parquet_footer *footer, const char *path)
 {
     lks_context *context = self->source->context;
     if (!self->scratch)
@@ -226,11 +261,15 @@ static lks_status inherit_orders(inheritor *self, const parquet_footer *footer, 
     TRY(footer_open_file(self->source, path, footer, &object, self->error));
     prefetch file = {&object, footer, context->memory, .watch = self->origin->watch};
     lks_status status = LKS_OK;
-    for (size_t i = 0; status == LKS_OK && i < self->ordered_count; i++) {
+    for (size_t i = 0; status == LKS_OK && i < self->categorical_count; i++) {
         category_list own;
         category_list_init(&own, context->memory);
-        status = error_prefix(self->error, inherit_order(self, &file, self->ordered[i], &own),
-                              "column \"%s\"", self->schema->leaves[self->ordered[i].index].path);
+        category_leaf leaf = self->categorical[i];
+        if (leaf.is_ordered)
+            status = inherit_order(self, &file, leaf, &own);
+        else if (!leaf.traits->unordered_categories)
+            status = inherit_unordered(self, &file, leaf, &own);
+        status = error_prefix(self->error, status, "column \"%s\"", self->schema->leaves[leaf.index].path);
         category_list_free(&own);
     }
     prefetch_clear(&file);
@@ -242,8 +281,11 @@ static lks_status inherit_file(inheritor *self, const parquet_footer *footer, co
 {
     if (footer->schema != self->schema)
         TRY(inherit_schema(self, footer, path));
-    if (self->ordered_count > 0)
-        TRY(inherit_orders(self, footer, path));
+    bool needs_pages = false;
+    for (size_t i = 0; i < self->categorical_count; i++)
+        needs_pages |= self->categorical[i].is_ordered || !self->categorical[i].traits->unordered_categories;
+    if (needs_pages)
+        TRY(inherit_categories(self, footer, path));
     self->result->file_rows += footer->row_count;
     return footer_keys_add_source(&self->result->keys, SOURCE_FILE, footer->entries,
                                   footer->entry_count, &self->map, self->error);
@@ -318,6 +360,12 @@ static lks_status inherit_all(inheritor *self)
         TRY(inherit_round(self, MIN(files.count - first, (size_t)FILES_PER_ROUND)));
     }
     self->result->has_reordering |= !self->origin->keeps_order;
+    for (size_t i = 0; i < self->origin->column_count; i++) {
+        const field *column = &self->plan->stored.children[i];
+        if (column->origin == ORIGIN_PARTITION)
+            traits_warn_of_partition(&self->result->traits.children[i], column->name,
+                                     self->origin->watch);
+    }
     footer_keys_warn(&self->result->keys, self->origin->watch);
     return LKS_OK;
 }

@@ -2,6 +2,8 @@
  * or a range, which is not stored and so labels the rows by their places. */
 #include "writer/column_keys.h"
 
+#include "column/child_index.h"
+
 static bool is_index(const json *document, const char *name)
 {
     for (const json *level = json_first(json_get(document, "index_columns")); name && level;
@@ -112,8 +114,65 @@ static bool range_has_length(const json *range, uint64_t length)
     return (uint64_t)MAX(count, 0) == length;
 }
 
+/* The place among `columns` of the one that `entry` calls categorical, or NO_CHILD. */
+static size_t find_categorical(child_index *columns, const json *entry)
+{
+    const char *name = json_get_string(entry, "field_name").data;
+    name = name ? name : json_get_string(entry, "name").data;
+    return name && str_is(json_get_string(entry, "pandas_type"), "categorical")
+               ? child_index_first(columns, (child_search){.name = name})
+               : NO_CHILD;
+}
+
+static bool is_ordered(const json *entry)
+{
+    const json *flag = json_get(json_get(entry, "metadata"), "ordered");
+    return flag && flag->kind == JSON_BOOL && str_is(flag->text, "true");
+}
+
+lks_status pandas_describe_categories(lks_bytes text, const field *root, bool declares_them,
+                                      arrow_description *columns, lks_error *error)
+{
+    json_editor editor = {0};
+    const json *document = text.size > 0 ? json_edit_parse(&editor, text) : NULL;
+    bool failed = editor.failed;
+    child_index index = {.parent = root, .memory = &editor.memory};
+    const json *entry = failed ? NULL : json_first(json_get(document, "columns"));
+    for (; entry; entry = entry->next) {
+        size_t place = find_categorical(&index, entry);
+        if (place == NO_CHILD)
+            continue;
+        columns[place].is_categorical = true;
+        if (declares_them && type_is_variable(root->children[place].type)) {
+            columns[place].index_type = TYPE_INT32;
+            columns[place].is_ordered = is_ordered(entry);
+        }
+    }
+    json_edit_free(&editor);
+    return failed ? FAIL_MEMORY(error) : LKS_OK;
+}
+
+/* fastparquet reads the codes of a categorical in every row group by the last one's dictionary, and
+ * takes that for its order. Only ordered categories are sure to have one dictionary throughout.
+ * Arrow readers go by `ARROW:schema` instead. */
+static void drop_false_categoricals(json *document, const file_facts *facts)
+{
+    arena scratch = {0};
+    child_index index = {.parent = facts->stored, .memory = &scratch};
+    for (json *entry = json_member(document, "columns")->first; entry; entry = entry->next) {
+        size_t place = find_categorical(&index, entry);
+        if (place == NO_CHILD || (facts->has_one_group && !is_ordered(entry)) ||
+            (facts->traits && facts->traits->children[place].declared_index != TYPE_NULL))
+            continue;
+        json_set_string(json_member(entry, "pandas_type"), "object");
+        json_set_string(json_member(entry, "numpy_type"), "object");
+    }
+    arena_free(&scratch);
+}
+
 static void finish_pandas(json *document, const file_facts *facts)
 {
+    drop_false_categoricals(document, facts);
     json *levels = json_member(document, "index_columns");
     bool holds = facts->all_had_key;
     for (const json *level = json_first(levels); level; level = level->next)

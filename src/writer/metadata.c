@@ -122,7 +122,7 @@ lks_status metadata_note_array(lks_writer *writer, const arrow_layout *layout,
                                    writer->context, error);
 }
 
-static file_facts facts_of_file(const lks_writer *writer)
+static file_facts facts_of_file(const lks_writer *writer, bool has_one_group)
 {
     const metadata_list *list = &writer->metadata;
     const inheritance *known = &list->known;
@@ -131,7 +131,10 @@ static file_facts facts_of_file(const lks_writer *writer)
                     (known->keys.file_count == 0 || known->file_rows == list->rows_given);
     return (file_facts){.row_count = list->rows_given,
                         .is_whole = is_whole,
-                        .is_in_order = is_whole && !known->has_reordering};
+                        .is_in_order = is_whole && !known->has_reordering,
+                        .has_one_group = has_one_group,
+                        .stored = &writer->plan.stored,
+                        .traits = writer->layout ? &known->traits : NULL};
 }
 
 static lks_status encode_using(lks_writer *writer, file_facts facts, json_editor *editor,
@@ -147,11 +150,12 @@ static lks_status encode_using(lks_writer *writer, file_facts facts, json_editor
                                 error);
 }
 
-lks_status writer_encode_metadata(lks_writer *writer, lks_bytes *encoded, lks_error *error)
+lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded, lks_error *error)
 {
     metadata_list *list = &writer->metadata;
-    if (!list->is_encoded) {
-        file_facts facts = facts_of_file(writer);
+    if (!list->is_encoded || list->is_for_one_group != has_one_group) {
+        list->is_for_one_group = has_one_group;
+        file_facts facts = facts_of_file(writer, has_one_group);
         json_editor editor = {0};
         lks_status status = encode_using(writer, facts, &editor, error);
         json_edit_free(&editor);

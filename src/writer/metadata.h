@@ -11,7 +11,7 @@ typedef struct metadata_list {
     const arrow_layout *declared; /* for `ARROW:schema`; NULL if the schema was not Arrow's */
     uint64_t rows_given, files_ended;
     sink encoded;
-    bool is_encoded;
+    bool is_encoded, is_for_one_group;
 } metadata_list;
 
 /* Takes in what the schema says, once the writer has its plan. */
@@ -30,7 +30,7 @@ lks_status metadata_carry(lks_writer *writer, const metadata_entry *entries, siz
 /* An entry that the caller asks for. It is written as it is. */
 lks_status metadata_set(metadata_list *list, metadata_entry entry, lks_error *error);
 
-lks_status writer_encode_metadata(lks_writer *writer, lks_bytes *encoded, lks_error *error);
+lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded, lks_error *error);
 void metadata_free(metadata_list *list);
 
 #endif

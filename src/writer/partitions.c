@@ -110,18 +110,20 @@ static lks_status submit(lks_writer *writer, partition *part, bool ends_file, lk
     committer *place = writer->destination;
     if (!part->file) {
         const char *path;
+        part->group_count = 0;
         TRY(place->operations->add_file(place, part->folder, &path, error));
         TRY(pipeline_add_file(writer->pipeline, path, place->replaces_files, &part->file, error));
         size_t most =
             place->target.store->operations.is_remote ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
         ends_file |= ++all->open_files > most;
     }
+    part->group_count += part->waiting.row_count > 0;
     lks_bytes metadata;
     output_file *file = part->file;
     if (ends_file) {
         if (place->operations->before_publishing)
             TRY(place->operations->before_publishing(place, error));
-        TRY(writer_encode_metadata(writer, &metadata, error));
+        TRY(writer_encode_metadata(writer, part->group_count <= 1, &metadata, error));
         part->file = NULL;
         all->open_files--;
     }

@@ -16,6 +16,7 @@ typedef struct partition {
     batch tail;       /* copied rows that come after the pieces, and that `waiting` counts too */
     size_t tail_size; /* its share of `waiting.size` */
     output_file *file;
+    size_t group_count; /* of that file */
 } partition;
 
 /* Those of the commit in the making. */

@@ -20,17 +20,19 @@ void traits_free(column_traits *traits)
 {
     if (traits->categories)
         category_list_free(traits->categories);
+    if (traits->unordered_categories)
+        category_list_free(traits->unordered_categories);
     for (size_t i = 0; i < traits->child_count; i++)
         traits_free(&traits->children[i]);
 }
 
-lks_status traits_need_categories(column_traits *traits, memory_pool *pool, arena *memory,
+lks_status traits_need_categories(category_list **list, memory_pool *pool, arena *memory,
                                   lks_error *error)
 {
-    if (traits->categories)
+    if (*list)
         return LKS_OK;
-    TRY_ALLOC(traits->categories = ARENA_NEW(memory, category_list, 1), error);
-    category_list_init(traits->categories, pool);
+    TRY_ALLOC(*list = ARENA_NEW(memory, category_list, 1), error);
+    category_list_init(*list, pool);
     return LKS_OK;
 }
 
@@ -67,13 +69,13 @@ static bool is_opaque(const annotation *type)
 
 bool traits_are_opaque(const column_traits *traits)
 {
-    return is_opaque(traits->annotation) ||
+    return is_opaque(traits->annotation) || layout_is_wide_integer(traits->arrow.kind) ||
            find_entry(&traits->arrow, bytes_of(ARROW_EXTENSION_NAME));
 }
 
 bool traits_source_is_opaque(const traits_source *source)
 {
-    return is_opaque(source->node->annotation) || has_extension(source);
+    return is_opaque(source->node->annotation) || layout_is_wide_integer(source->arrow->kind) || has_extension(source);
 }
 
 static lks_status fail_differs(const column_traits *traits, const traits_source *source,
@@ -202,6 +204,9 @@ lks_status traits_add(column_traits *traits, const traits_source *source, arena 
     if (traits->file && !same_extension(&traits->arrow, source))
         return fail_differs(traits, source, "Arrow extension type", error);
     layout_kind kind = source->arrow->kind;
+    if (traits->file && kind != traits->arrow.kind &&
+        (layout_is_wide_integer(kind) || layout_is_wide_integer(traits->arrow.kind)))
+        return fail_differs(traits, source, "Arrow type", error);
     if (has_extension(source) &&
         (kind == LAYOUT_DATE64 || (kind == LAYOUT_VIEW && source->node->field->type == TYPE_LIST)))
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
@@ -213,6 +218,22 @@ lks_status traits_add(column_traits *traits, const traits_source *source, arena 
     if (!traits->file)
         traits->file = source->file;
     return LKS_OK;
+}
+
+void traits_warn_of_partition(const column_traits *traits, const char *name, monitor *watch)
+{
+    bool has_metadata = false;
+    for (size_t i = 0; i < traits->arrow.entry_count; i++)
+        has_metadata |= !bytes_start_with(traits->arrow.entries[i].key, POLARS_KEYS);
+    const char *lost[] = {traits->has_id ? "the field id" : NULL,
+                          has_metadata ? "the metadata" : NULL,
+                          traits->categories ? "the category order" : NULL};
+    for (size_t i = 0; i < COUNT_OF(lost); i++) {
+        if (lost[i])
+            monitor_remark(watch, TOPIC_WARNING,
+                           "%s of \"%s\" is not copied, since a folder's name holds only a value",
+                           lost[i], name);
+    }
 }
 
 lks_status traits_check_index(const column_traits *traits, lks_error *error)

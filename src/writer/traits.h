@@ -20,7 +20,8 @@ typedef struct column_traits {
     bool has_id;
     int32_t id;
     arrow_description arrow; /* a value that is NULL is one that files disagree on */
-    category_list *categories;
+    category_list *categories;           /* the ordered ones of all the files */
+    category_list *unordered_categories; /* those of the first file that has some */
     type_id declared_index; /* of the ordered dictionary that is written, or else TYPE_NULL */
     struct column_traits *children;
     size_t child_count;
@@ -52,9 +53,12 @@ bool traits_source_is_opaque(const traits_source *source);
 lks_status traits_add(column_traits *traits, const traits_source *source, arena *memory,
                       lks_error *error);
 
-/* Gives the column a list of categories, unless it has one. */
-lks_status traits_need_categories(column_traits *traits, memory_pool *pool, arena *memory,
+/* Makes one of a column's lists of categories, unless it has been made. */
+lks_status traits_need_categories(category_list **list, memory_pool *pool, arena *memory,
                                   lks_error *error);
+
+/* For a column that goes into folders' names, which hold only its values. */
+void traits_warn_of_partition(const column_traits *traits, const char *name, monitor *watch);
 
 /* Fails if the categories have outgrown the index type that the footers declare. */
 lks_status traits_check_index(const column_traits *traits, lks_error *error);

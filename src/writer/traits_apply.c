@@ -88,7 +88,9 @@ static lks_status plan_leaf(applier *self, column_traits *traits, arrow_layout *
      */
     leaf->rival = leaf->fallback;
     if (layout->is_ordered)
-        TRY(traits_need_categories(traits, self->plan->context->memory, self->memory, self->error));
+        TRY(traits_need_categories(&traits->categories, self->plan->context->memory, self->memory, self->error));
+    leaf->categories = traits->unordered_categories;
+    leaf->needs_dictionary |= leaf->categories && leaf->tries_dictionary;
     if (!traits->categories)
         return LKS_OK;
     if (!index_type_holds(layout->index_type, traits->categories->entries.count))

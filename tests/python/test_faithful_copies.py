@@ -568,3 +568,72 @@ def test_the_layout_of_a_querys_strings_loses_no_type(tmp_path, strings):
     assert elements(target) == elements(source)
     assert pq.read_table(target).schema.field("b") == table.schema.field("b")
     check_order(target)
+
+
+def categorical_frame(is_ordered):
+    sizes = ["large", "small"] * 4 + ["medium", "large"] * 4
+    return pd.DataFrame({"size": pd.Categorical(sizes, ORDER, is_ordered), "n": range(16)})
+
+
+def test_a_copy_keeps_the_order_of_unordered_categories(tmp_path, copy):
+    frame = categorical_frame(False)
+    frame.to_parquet(tmp_path / "a.parquet")
+    copy(tmp_path / "a.parquet", tmp_path / "b.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "b.parquet"), frame)
+
+
+def test_unordered_categories_may_differ_between_files(tmp_path, copy):
+    (tmp_path / "t").mkdir()
+    for n, order in enumerate([["b", "a"], ["a", "c", "b"]]):
+        pd.DataFrame({"v": pd.Categorical(order, order)}).to_parquet(tmp_path / f"t/{n}.parquet")
+    copy(tmp_path / "t", tmp_path / "b.parquet")
+    assert pq.read_table(tmp_path / "b.parquet")["v"].to_pylist() == list("baacb")
+
+
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_a_copy_keeps_categories_that_only_fastparquets_key_declares(tmp_path, copy, is_ordered):
+    frame, source = categorical_frame(is_ordered), tmp_path / "a.parquet"
+    frame.to_parquet(source)
+    body, footer = raw.split(source.read_bytes())
+    footer[5][:] = [entry for entry in footer[5] if entry[1] == b"pandas"]
+    footer[6] = b"fastparquet-python version 2024.11.0 (build 0)"
+    source.write_bytes(raw.join(body, footer))
+    copy(source, tmp_path / "b.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "b.parquet"), frame)
+
+
+@pytest.mark.parametrize(
+    ("is_ordered", "rows", "named"),
+    [(True, 8, "categorical"), (False, 16, "categorical"), (False, 8, "object")],
+)
+def test_pandas_key_calls_categorical_only_what_has_one_dictionary(
+    tmp_path, is_ordered, rows, named
+):
+    """fastparquet would read the first row group's codes by the second one's dictionary."""
+    frame, target = categorical_frame(is_ordered), tmp_path / "a.parquet"
+    lakesift.write(target, frame, row_group_rows=rows)
+    assert json.loads(keys_of(target)[b"pandas"])["columns"][0]["pandas_type"] == named
+    column = pd.read_parquet(target)["size"]
+    assert (list(column), column.cat.ordered) == (list(frame["size"]), is_ordered)
+
+
+@pytest.mark.parametrize("kind", [pl.Int128, pl.UInt128])
+def test_a_copy_keeps_polars_wide_integers(tmp_path, copy, cli, kind):
+    frame = pl.DataFrame({"v": [2**100, None], "l": [[1], []]}, {"v": kind, "l": pl.List(kind)})
+    (tmp_path / "t").mkdir()
+    frame.write_parquet(tmp_path / "t/a.parquet")
+    copy(tmp_path / "t", tmp_path / "b.parquet")
+    copied = pl.read_parquet(tmp_path / "b.parquet")
+    assert (copied.schema, copied.rows()) == (frame.schema, frame.rows())
+    pq.write_table(pa.table({"v": pa.array([bytes(16)], pa.binary(16))}), tmp_path / "t/c.parquet")
+    assert "another Arrow type" in cli("copy", tmp_path / "t", tmp_path / "d.parquet", code=1).stderr
+
+
+def test_what_a_partition_column_loses_is_warned_of(tmp_path, cli):
+    ordered = pa.DictionaryArray.from_arrays([0], ["a", "b"], ordered=True)
+    key = pa.field("k", ordered.type, metadata={"PARQUET:field_id": "3", "unit": "m"})
+    schema = pa.schema([key, ("plain", pa.int64()), ("n", pa.int64())])
+    pq.write_table(pa.table([ordered, [1], [2]], schema), tmp_path / "a.parquet")
+    warnings = cli("copy", tmp_path / "a.parquet", tmp_path / "t", "--partition-by=k,plain").stderr
+    assert all(f'{lost} of "k"' in warnings for lost in ("field id", "metadata", "category order"))
+    assert "plain" not in warnings

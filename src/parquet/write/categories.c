@@ -169,6 +169,8 @@ static lks_status renumber(coded_values *coded, size_t value_count, const leaf_v
 lks_status category_list_recode(category_list *list, coded_values *coded, size_t value_count,
                                 lks_error *error)
 {
+    if (coded->entries.count == 0 && list->is_optional)
+        return LKS_OK;
     if (value_count > 0 && coded->entries.count == 0)
         return fail_too_large(error);
     const leaf_values *known = &list->entries;
@@ -180,10 +182,11 @@ lks_status category_list_recode(category_list *list, coded_values *coded, size_t
     if (status == LKS_OK && value_count > 0)
         status = renumber(coded, value_count, known,
                           (const uint32_t *)found.codes.data + known->count, error);
-    leaf_values_free(&coded->entries);
-    if (status == LKS_OK)
+    if (status == LKS_OK) {
+        leaf_values_free(&coded->entries);
         status = add_entries(&coded->entries, known, 0, known->count, error);
+    }
     mutex_unlock(&list->lock);
     coded_values_free(&found);
-    return status;
+    return status == LKS_ERROR_SCHEMA && list->is_optional ? LKS_OK : status;
 }

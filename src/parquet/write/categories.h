@@ -1,4 +1,4 @@
-/* The entries of an ordered dictionary. Parquet has no place for their order but the dictionary
+/* The categories of a column. Parquet has no place for their order but the dictionary
  * pages, from which Arrow readers take it. So every chunk of such a column gets all the entries, in
  * order, whichever it uses. A list may be used from many threads. */
 #ifndef LKS_PARQUET_WRITE_CATEGORIES_H
@@ -9,6 +9,7 @@
 typedef struct category_list {
     mutex lock;
     leaf_values entries; /* distinct strings or binary values */
+    bool is_optional;    /* they are unordered, so a chunk with other values keeps its dictionary */
 } category_list;
 
 void category_list_init(category_list *list, memory_pool *memory);
