@@ -149,7 +149,8 @@ static int compare_set_places(const void *left, const void *right)
 }
 
 /* Merges the sets that test the same column in the same order as the one at `first` does. The
- * places up to `end` are sorted. The result takes that item's place, and the others' become NULL. */
+ * places up to `end` are sorted. The result takes that item's place, and the others' become NULL.
+ */
 static lks_status merge_sets(predicate_kind kind, node_list *list, const set_place *first,
                              const set_place *end, const value_set **sets, arena *memory,
                              lks_error *error)

@@ -112,15 +112,16 @@ lks_status segment_search(const index_scope *scope, lks_store *store, const segm
 
     monitor side;
     side_watch_start(&side, scope->watch);
-    scan_request request = {.source = source_of_segments(scope, store),
-                            .files = &part->values,
-                            .file_count = 1,
-                            .columns = &(column_set){columns, .count = most ? SEGMENT_COLUMNS : SEGMENT_ROW},
-                            .filter = filter,
-                            .outputs = (scan_output[]){{SEGMENT_FILE, false}, {SEGMENT_ROW, false}},
-                            .output_count = most ? 2 : 1,
-                            .limit = most ? most + 1 : NO_LIMIT,
-                            .watch = &side};
+    scan_request request = {
+        .source = source_of_segments(scope, store),
+        .files = &part->values,
+        .file_count = 1,
+        .columns = &(column_set){columns, .count = most ? SEGMENT_COLUMNS : SEGMENT_ROW},
+        .filter = filter,
+        .outputs = (scan_output[]){{SEGMENT_FILE, false}, {SEGMENT_ROW, false}},
+        .output_count = most ? 2 : 1,
+        .limit = most ? most + 1 : NO_LIMIT,
+        .watch = &side};
     lks_status status = run_scan(&state, &request, error);
     side_watch_finish(&side, scope->watch);
     *by_number = most && state.total > most ? NULL : state.by_number;

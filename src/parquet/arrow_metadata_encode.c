@@ -122,8 +122,8 @@ static bool keeps_layout(const field *column, const arrow_layout *layout, bool i
 {
     if (is_coded)
         return layout->is_ordered || field_width(&(field){.type = layout->index_type}) == 4;
-    return layout->kind <= LAYOUT_LARGE || layout_is_wide_integer(layout->kind) || keeps_view(column, layout) ||
-           (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0);
+    return layout->kind <= LAYOUT_LARGE || layout_is_wide_integer(layout->kind) ||
+           keeps_view(column, layout) || (layout->kind == LAYOUT_FIXED_LIST && layout->size > 0);
 }
 
 /* As arrow_metadata_next, but past the keys of an extension type whose layout is not kept. */
@@ -283,8 +283,8 @@ static bool adds_anything(const field *parent, const arrow_layout *layout, bool 
         const arrow_layout *own = layout_of_child(layout, i);
         if (column->type == TYPE_DURATION || column->type == TYPE_DECIMAL256 ||
             (column->timezone && strcmp(column->timezone, "UTC") != 0) || is_large(own) ||
-            (own && layout_is_wide_integer(own->kind)) ||
-            layout_fixed_items(own) > 0 || keeps_dictionary(column, own, allows_dictionaries) ||
+            (own && layout_is_wide_integer(own->kind)) || layout_fixed_items(own) > 0 ||
+            keeps_dictionary(column, own, allows_dictionaries) ||
             count_kept_entries(column, own, false) > 0 || adds_anything(column, own, false))
             return true;
     }

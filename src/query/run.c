@@ -1,5 +1,5 @@
 #include "query/plan.h"
-#include "writer/provenance.h"
+#include "writer/metadata/provenance.h"
 
 #include <stdlib.h>
 

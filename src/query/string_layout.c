@@ -3,7 +3,7 @@
 #include "column/arrow_export.h"
 #include "operator/grouper.h"
 #include "query/plan.h"
-#include "writer/provenance.h"
+#include "writer/metadata/provenance.h"
 
 static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,
                                         [LKS_STRINGS_VIEW] = EXPORT_VIEWS,

@@ -163,8 +163,8 @@ static lks_status merge_file_again(footer_survey *survey, first_union *first, co
     TRY(footer_find(survey->source, file, survey->watch, &object, &footer, error));
     store_object_close(&object);
     arena scratch = {0};
-    null_search search = {survey->source, file, footer, survey->watch, &scratch,
-                          .reads_no_pages = survey->reads_no_pages};
+    null_search search = {survey->source, file,     footer,
+                          survey->watch,  &scratch, .reads_no_pages = survey->reads_no_pages};
     lks_status status = add_with_nulls(survey, first, &search, error);
     arena_free(&scratch);
     shared_release(&footer->head);

@@ -5,7 +5,7 @@
 
 #include "table/committer.h"
 #include "writer/grouping.h"
-#include "writer/metadata.h"
+#include "writer/metadata/metadata.h"
 #include "writer/pipeline.h"
 #include "writer/writer.h"
 

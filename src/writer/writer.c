@@ -2,7 +2,7 @@
 #include "writer/state.h"
 
 #include "column/arrow_export.h"
-#include "writer/provenance.h"
+#include "writer/metadata/provenance.h"
 
 #include <errno.h>
 #include <stdlib.h>

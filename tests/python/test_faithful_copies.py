@@ -626,7 +626,9 @@ def test_a_copy_keeps_polars_wide_integers(tmp_path, copy, cli, kind):
     copied = pl.read_parquet(tmp_path / "b.parquet")
     assert (copied.schema, copied.rows()) == (frame.schema, frame.rows())
     pq.write_table(pa.table({"v": pa.array([bytes(16)], pa.binary(16))}), tmp_path / "t/c.parquet")
-    assert "another Arrow type" in cli("copy", tmp_path / "t", tmp_path / "d.parquet", code=1).stderr
+    assert (
+        "another Arrow type" in cli("copy", tmp_path / "t", tmp_path / "d.parquet", code=1).stderr
+    )
 
 
 def test_what_a_partition_column_loses_is_warned_of(tmp_path, cli):

@@ -6,7 +6,7 @@
 #include "record/source.h"
 #include "scan/footers.h"
 #include "table/table.h"
-#include "writer/metadata.h"
+#include "writer/metadata/metadata.h"
 #include "writer/writer.h"
 
 #include <errno.h>

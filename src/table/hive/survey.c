@@ -306,7 +306,8 @@ static lks_status check_against_table(hive_committer *self, schema_union *table,
 {
     lks_status status = check_union(table, added, error);
     stored_columns stored;
-    if (status != LKS_ERROR_SCHEMA || !read_stored_columns(self, self->place.root, false, &stored) ||
+    if (status != LKS_ERROR_SCHEMA ||
+        !read_stored_columns(self, self->place.root, false, &stored) ||
         check_union(&stored.all, added, NULL) != LKS_OK)
         return status;
     TRY_ALLOC(self->accepted = name_acceptance(self, JOURNAL_RETYPES, added), error);

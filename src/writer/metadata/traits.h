@@ -19,7 +19,7 @@ typedef struct column_traits {
     bool is_json; /* which a query does not say of strings that it gives as a dictionary */
     bool has_id;
     int32_t id;
-    arrow_description arrow; /* a value that is NULL is one that files disagree on */
+    arrow_description arrow;             /* a value that is NULL is one that files disagree on */
     category_list *categories;           /* the ordered ones of all the files */
     category_list *unordered_categories; /* those of the first file that has some */
     type_id declared_index; /* of the ordered dictionary that is written, or else TYPE_NULL */

@@ -1,6 +1,6 @@
 /* The `pandas` key: each column's dtype and label, and the index. That is a list of columns' names,
  * or a range, which is not stored and so labels the rows by their places. */
-#include "writer/column_keys.h"
+#include "writer/metadata/column_keys.h"
 
 #include "column/child_index.h"
 

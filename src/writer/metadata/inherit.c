@@ -1,6 +1,6 @@
 /* Footers are found on all threads, mostly in the cache, and taken in path order. The columns are
  * compared only when a file's schema is not that of the one before. */
-#include "writer/inherit.h"
+#include "writer/metadata/inherit.h"
 
 #include "base/bytes.h"
 #include "column/cast.h"
@@ -159,7 +159,8 @@ static lks_status describe_columns(const parquet_footer *footer, arena *memory,
                                 error));
     /* fastparquet declares its categories in that key alone. */
     if (!result->children && writer_stores_categories(footer))
-        TRY_ALLOC(result->children = ARENA_NEW(memory, arrow_description, root->child_count), error);
+        TRY_ALLOC(result->children = ARENA_NEW(memory, arrow_description, root->child_count),
+                  error);
     if (!result->children)
         return LKS_OK;
     return pandas_describe_categories(footer_value(footer, pandas_key.name), root,
@@ -230,7 +231,8 @@ static lks_status inherit_order(inheritor *self, const prefetch *file, category_
                        self->schema->leaves[leaf.index].path);
         return LKS_OK;
     }
-    TRY(traits_need_categories(&leaf.traits->categories, self->plan->context->memory, self->kept, self->error));
+    TRY(traits_need_categories(&leaf.traits->categories, self->plan->context->memory, self->kept,
+                               self->error));
     return category_list_merge(leaf.traits->categories, own, self->error);
 }
 
@@ -252,7 +254,8 @@ static lks_status inherit_unordered(inheritor *self, const prefetch *file, categ
     return category_list_merge(*list, own, self->error);
 }
 
-static lks_status inherit_categories(inheritor *self, const parquet_footer *footer, const char *path)
+static lks_status inherit_categories(inheritor *self, const parquet_footer *footer,
+                                     const char *path)
 {
     lks_context *context = self->source->context;
     if (!self->scratch)
@@ -269,7 +272,8 @@ static lks_status inherit_categories(inheritor *self, const parquet_footer *foot
             status = inherit_order(self, &file, leaf, &own);
         else if (!leaf.traits->unordered_categories)
             status = inherit_unordered(self, &file, leaf, &own);
-        status = error_prefix(self->error, status, "column \"%s\"", self->schema->leaves[leaf.index].path);
+        status = error_prefix(self->error, status, "column \"%s\"",
+                              self->schema->leaves[leaf.index].path);
         category_list_free(&own);
     }
     prefetch_clear(&file);
@@ -283,7 +287,8 @@ static lks_status inherit_file(inheritor *self, const parquet_footer *footer, co
         TRY(inherit_schema(self, footer, path));
     bool needs_pages = false;
     for (size_t i = 0; i < self->categorical_count; i++)
-        needs_pages |= self->categorical[i].is_ordered || !self->categorical[i].traits->unordered_categories;
+        needs_pages |=
+            self->categorical[i].is_ordered || !self->categorical[i].traits->unordered_categories;
     if (needs_pages)
         TRY(inherit_categories(self, footer, path));
     self->result->file_rows += footer->row_count;

@@ -3,8 +3,8 @@
 #ifndef LKS_WRITER_COLUMN_KEYS_H
 #define LKS_WRITER_COLUMN_KEYS_H
 
-#include "writer/json_edit.h"
-#include "writer/traits.h"
+#include "writer/metadata/json_edit.h"
+#include "writer/metadata/traits.h"
 
 /* How a writer's columns relate to those of one source: a file, or the caller's Arrow schema. */
 typedef struct column_map {

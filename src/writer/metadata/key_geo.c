@@ -1,6 +1,6 @@
 /* GeoParquet's `geo`: which columns hold geometries, in which reference system, and their extent.
  */
-#include "writer/column_keys.h"
+#include "writer/metadata/column_keys.h"
 
 static const field *find_stored(const column_map *map, const json *name)
 {

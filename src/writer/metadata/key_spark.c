@@ -1,6 +1,6 @@
 /* Spark's schema, which Spark reads in place of the file's own. A column that it leaves out would
  * be hidden, and one of another type would fail, so it is kept only if it fits every column. */
-#include "writer/column_keys.h"
+#include "writer/metadata/column_keys.h"
 
 #include <assert.h>
 

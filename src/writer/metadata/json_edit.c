@@ -1,4 +1,4 @@
-#include "writer/json_edit.h"
+#include "writer/metadata/json_edit.h"
 
 #include <yajl/yajl_gen.h>
 

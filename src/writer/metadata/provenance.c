@@ -1,4 +1,4 @@
-#include "writer/provenance.h"
+#include "writer/metadata/provenance.h"
 
 #include <stdlib.h>
 

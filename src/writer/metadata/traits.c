@@ -1,5 +1,5 @@
 /* Gathering traits. */
-#include "writer/traits.h"
+#include "writer/metadata/traits.h"
 
 #include "base/bytes.h"
 
@@ -75,7 +75,8 @@ bool traits_are_opaque(const column_traits *traits)
 
 bool traits_source_is_opaque(const traits_source *source)
 {
-    return is_opaque(source->node->annotation) || layout_is_wide_integer(source->arrow->kind) || has_extension(source);
+    return is_opaque(source->node->annotation) || layout_is_wide_integer(source->arrow->kind) ||
+           has_extension(source);
 }
 
 static lks_status fail_differs(const column_traits *traits, const traits_source *source,

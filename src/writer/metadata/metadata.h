@@ -2,7 +2,7 @@
 #ifndef LKS_WRITER_METADATA_H
 #define LKS_WRITER_METADATA_H
 
-#include "writer/inherit.h"
+#include "writer/metadata/inherit.h"
 
 /* A zeroed one is ready. */
 typedef struct metadata_list {
@@ -30,7 +30,8 @@ lks_status metadata_carry(lks_writer *writer, const metadata_entry *entries, siz
 /* An entry that the caller asks for. It is written as it is. */
 lks_status metadata_set(metadata_list *list, metadata_entry entry, lks_error *error);
 
-lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded, lks_error *error);
+lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded,
+                                  lks_error *error);
 void metadata_free(metadata_list *list);
 
 #endif

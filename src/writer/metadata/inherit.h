@@ -2,9 +2,9 @@
 #ifndef LKS_WRITER_INHERIT_H
 #define LKS_WRITER_INHERIT_H
 
-#include "writer/footer_keys.h"
-#include "writer/provenance.h"
-#include "writer/traits.h"
+#include "writer/metadata/footer_keys.h"
+#include "writer/metadata/provenance.h"
+#include "writer/metadata/traits.h"
 
 /* What a writer's sources have said so far. */
 typedef struct inheritance {

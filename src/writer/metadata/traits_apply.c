@@ -1,5 +1,5 @@
 /* Giving traits to a plan. */
-#include "writer/traits.h"
+#include "writer/metadata/traits.h"
 
 #include "base/bytes.h"
 
@@ -88,7 +88,8 @@ static lks_status plan_leaf(applier *self, column_traits *traits, arrow_layout *
      */
     leaf->rival = leaf->fallback;
     if (layout->is_ordered)
-        TRY(traits_need_categories(&traits->categories, self->plan->context->memory, self->memory, self->error));
+        TRY(traits_need_categories(&traits->categories, self->plan->context->memory, self->memory,
+                                   self->error));
     leaf->categories = traits->unordered_categories;
     leaf->needs_dictionary |= leaf->categories && leaf->tries_dictionary;
     if (!traits->categories)

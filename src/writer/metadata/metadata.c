@@ -150,7 +150,8 @@ static lks_status encode_using(lks_writer *writer, file_facts facts, json_editor
                                 error);
 }
 
-lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded, lks_error *error)
+lks_status writer_encode_metadata(lks_writer *writer, bool has_one_group, lks_bytes *encoded,
+                                  lks_error *error)
 {
     metadata_list *list = &writer->metadata;
     if (!list->is_encoded || list->is_for_one_group != has_one_group) {

@@ -1,4 +1,4 @@
-#include "writer/footer_keys.h"
+#include "writer/metadata/footer_keys.h"
 
 #include "base/bytes.h"
 #include "parquet/arrow_metadata.h"

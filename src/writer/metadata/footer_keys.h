@@ -6,7 +6,7 @@
 #define LKS_WRITER_FOOTER_KEYS_H
 
 #include "base/monitor.h"
-#include "writer/column_keys.h"
+#include "writer/metadata/column_keys.h"
 
 typedef struct footer_key {
     metadata_entry entry; /* one allocation, which starts at the key */
