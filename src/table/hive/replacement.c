@@ -320,6 +320,8 @@ static lks_status confirm(const confirmation *state, lks_error *error)
     hive_committer *self = state->self;
     folder_tree *tree = state->tree;
     arena *memory = &self->current.memory;
+    const char *real_root = path_real(self->place.store, self->place.root, memory);
+    TRY_ALLOC(real_root, error);
     TRY(confirm_files(self, tree, error));
     for (size_t i = 0; i < self->old_files.count; i++)
         TRY(path_list_add(&state->result->removed, self->old_files.items[i], memory, error));
@@ -329,6 +331,9 @@ static lks_status confirm(const confirmation *state, lks_error *error)
         lks_str name = tree->journal_folders.texts[i];
         const char *folder = arena_copy(memory, name.data, name.size);
         TRY_ALLOC(folder, error);
+        /* A partition that may be a link leads back to this journal, by its real path. */
+        if (strcmp(folder, real_root) == 0 && strcmp(folder, self->place.root) != 0)
+            continue;
         TRY(confirm_journal(state, folder, tree->journals[i], error));
         if (self->old_files.count > 0)
             TRY(path_list_add(&state->result->indexed_folders, folder, memory, error));
