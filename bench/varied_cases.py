@@ -1,8 +1,9 @@
 """Queries beyond the core groups: `encoding` has a case for each, `types` has column types and
-the filters on them, and `varied` all the rest."""
+the filters on them, `zstd` a file of Polars' defaults, and `varied` all the rest."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 from numpy.random import Generator
@@ -51,6 +52,12 @@ def some_ids(count: int, more: str = "") -> Callable[[Generator, Path], str]:
 
 def mixed(name: str, where: Callable[[Generator, Path], str] | None, *select: str) -> Case:
     return Case("types", name, "mixed.parquet", where, select)
+
+
+def zstd(name: str, where: str | None, floor: tuple[str, ...], *select: str, **shape: Any) -> Case:
+    """`where` gets a digit for its `{}`."""
+    draw = (lambda rng, _: where.format(rng.integers(10))) if where else None
+    return Case("zstd", name, "logs-by-polars.parquet", draw, select, floor=floor, **shape)
 
 
 VARIED_CASES = [
@@ -191,4 +198,13 @@ VARIED_CASES = [
     mixed("suffix", lambda r, _: f"uid LIKE '%{r.integers(256):02x}'", *COUNT),
     mixed("ilike-accents", lambda r, _: f"title ILIKE '%{r.choice(['éTé', 'NAÏV'])}%'", *COUNT),
     mixed("string-pair", lambda r, _: "city < town", *COUNT),
+    zstd("scan", None, ALL),
+    zstd("two-columns", None, ("ts", "latency"), "ts", "latency"),
+    zstd("count", "latency > 10{}", ("latency",), *COUNT),
+    zstd("one-percent", "latency > 20{}", ALL),
+    zstd("substring", "message LIKE '%eta%' AND reading > -{}", ("message",), *COUNT),
+    zstd(
+        "by-level", None, ("level", "latency"), "level", "avg(latency) AS mean", group_by=("level",)
+    ),
+    zstd("slowest", None, ("latency",), "latency", order_by="latency DESC", limit=10),
 ]

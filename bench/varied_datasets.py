@@ -138,11 +138,34 @@ def write_collections(path: Path, rng: Generator, scale: float) -> None:
     pq.write_table(pa.table(columns), path)
 
 
+def logs_table(rng: Generator, rows: int) -> pa.Table:
+    """Times, measurements and free text, in which little repeats but the words."""
+    return pa.table(
+        {
+            "ts": EVENTS_START + np.cumsum(rng.integers(0, 2_000_000, rows)),
+            "level": pick(rng, ["debug", "info", "warn", "error"], rows, skewed=True),
+            "latency": rng.lognormal(3, 1, rows),
+            "reading": rng.normal(20, 5, rows).round(2),
+            "message": phrases(rng, words(rng, 20_000), rows, 7, " "),
+        }
+    )
+
+
+def write_logs(path: Path, rng: Generator, scale: float) -> None:
+    pq.write_table(logs_table(rng, int(4_000_000 * scale)), path)
+
+
+def write_logs_with_polars(path: Path, rng: Generator, scale: float) -> None:
+    pl.DataFrame(logs_table(rng, int(4_000_000 * scale))).write_parquet(path)
+
+
 VARIED_WRITERS: dict[str, Callable[[Path, Generator, float], None]] = {
     "lineitem.parquet": write_lineitem,
     "flights.parquet": write_flights,
     "by-pyarrow.parquet": write_with_pyarrow,
     "by-polars.parquet": write_with_polars,
+    "logs.parquet": write_logs,
+    "logs-by-polars.parquet": write_logs_with_polars,
     "gzip.parquet": partial(write_with_pyarrow, compression="gzip", compression_level=4),
     "lz4.parquet": partial(write_with_pyarrow, compression="lz4", data_page_version="1.0"),
     "plain.parquet": partial(write_with_pyarrow, compression="none", data_page_version="1.0"),

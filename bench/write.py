@@ -31,6 +31,7 @@ import pyarrow.parquet as pq
 import lakesift
 import varied_datasets  # noqa: F401 (it adds its tables to those of `ensure`)
 from datasets import ensure
+from run import summary
 
 ROOT = Path(__file__).resolve().parents[1]
 GROUPS = ["write", "varied", "copy"]
@@ -51,6 +52,7 @@ SOURCES = [
     Source("write", "orders", "orders", (None, "ship_mode")),
     Source("write", "events", "events", (None, "kind")),
     Source("write", "nested", "nested", (None, "bucket"), buckets=("id", 8)),
+    Source("varied", "logs", "logs"),
     Source("varied", "lineitem", "lineitem"),
     Source("varied", "flights", "flights", (None, "dest")),
     Source("varied", "mostly-null", "sparse"),
@@ -60,6 +62,7 @@ SOURCES = [
     Source("varied", "200-folders", "orders", ("bucket",), buckets=("part_key", 200)),
     Source("copy", "orders", "orders", (None, "ship_mode")),
     Source("copy", "events", "events"),
+    Source("copy", "logs", "logs"),
     Source("copy", "lineitem", "lineitem"),
     Source("copy", "flights", "flights"),
 ]
@@ -74,8 +77,8 @@ class Measurement(NamedTuple):
 
 
 def locate(source: Source, args: argparse.Namespace) -> Path:
-    """All the flights make a small table, so they are not scaled."""
-    scale = 1 if source.file == "flights" else args.scale
+    """All the flights make a small table, so they are not scaled, and nor are the logs."""
+    scale = 1 if source.file in ("flights", "logs") else args.scale
     return ensure(args.data, f"{source.file}.parquet", args.seed, scale)
 
 
@@ -217,8 +220,7 @@ def main() -> None:
             sources = [source for source in SOURCES if source.group == group]
             ratios = [ratio for source in sources for ratio in run_source(source, path, args)]
             if ratios:
-                mean = statistics.geometric_mean(ratios)
-                print(f"{group}: geometric mean {mean:.2f}x, worst {min(ratios):.2f}x")
+                print(f"{group}: {summary(ratios)}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ static inline bool tier_has_avx2(cpu_tier tier)
     return tier == TIER_AVX2 || tier == TIER_AVX512;
 }
 
-/* The best tier that this CPU runs, or the portable one when asked. */
+/* The best tier that this CPU runs and that LAKESIFT_KERNELS allows, or the portable one when
+ * asked. */
 cpu_tier cpu_tier_choose(bool portable);
 
 /* Marks a function that is called only on a tier that has AVX2. */

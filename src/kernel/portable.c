@@ -1,8 +1,13 @@
 #include "kernel/bodies.h"
 
+#include "base/os.h"
+
 #ifdef __aarch64__
 #include "kernel/arm/neon.h"
 #endif
+
+#include <stdlib.h>
+#include <strings.h>
 
 static void unpack(uint32_t *out, const uint8_t *packed, unsigned width, size_t count)
 {
@@ -187,17 +192,27 @@ static bool has_avx512(void)
 }
 #endif
 
+static cpu_tier best_tier;
+
+static void find_best_tier(void)
+{
+    const char *most = getenv("LAKESIFT_KERNELS");
+    if (most && strcasecmp(most, "portable") == 0)
+        return;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        best_tier =
+            has_avx512() && !(most && strcasecmp(most, "avx2") == 0) ? TIER_AVX512 : TIER_AVX2;
+#elif defined(__aarch64__)
+    best_tier = TIER_NEON;
+#endif
+}
+
 cpu_tier cpu_tier_choose(bool portable)
 {
-#ifdef __x86_64__
-    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        return has_avx512() ? TIER_AVX512 : TIER_AVX2;
-#elif defined(__aarch64__)
-    if (!portable)
-        return TIER_NEON;
-#endif
-    (void)portable;
-    return TIER_PORTABLE;
+    static once_state once = ONCE_INIT;
+    run_once(&once, find_best_tier);
+    return portable ? TIER_PORTABLE : best_tier;
 }
 
 const kernels *kernels_for(cpu_tier tier)
