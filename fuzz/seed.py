@@ -37,6 +37,8 @@ def from_file(data: bytes) -> Iterator[tuple[str, bytes]]:
             yield "page_header", data[chunk.get(offset, 0) :][: chunk.get(size, 0)]
         for _, header, stored in raw.pages(data, chunk):
             yield "page_header", raw.encode(header)
+            if chunk[3][4] == raw.SNAPPY and 8 not in header:
+                yield "snappy", stored
             if 8 in header and not header[8].get(7, True):  # version 2, and not compressed
                 levels_end = header[8][5] + header[8][6]
                 yield "levels", b"\0\7" + stored[:levels_end]

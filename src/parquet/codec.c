@@ -1,11 +1,11 @@
 #include "parquet/codec.h"
 
+#include "kernel/snappy.h"
 #include "parquet/thrift.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
-#include <snappy-c.h>
 #include <zstd.h>
 
 void decompressor_free(decompressor *states)
@@ -87,9 +87,7 @@ static bool run_codec(decompressor *states, codec kind, lks_bytes stored, uint8_
     size_t made = size;
     switch (kind) {
     case CODEC_SNAPPY:
-        return snappy_uncompress((const char *)stored.data, stored.size, (char *)out, &made) ==
-                   SNAPPY_OK &&
-               made == size;
+        return snappy_decode(states->tier, stored.data, stored.size, out, size);
     case CODEC_ZSTD:
         return ZSTD_decompressDCtx(states->zstd, out, size, stored.data, stored.size) == size;
     case CODEC_GZIP:

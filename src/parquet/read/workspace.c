@@ -13,11 +13,13 @@ lks_status workspace_new(workspace **result, lks_context *context, lks_error *er
     scratch->context = context;
     lks_status status = vector_init(&scratch->byte_arrays, &binary, context, error);
     scratch->kernels = scratch->byte_arrays.kernels;
-    if (status == LKS_OK)
-        *result = scratch;
-    else
+    if (status != LKS_OK) {
         workspace_free(scratch);
-    return status;
+        return status;
+    }
+    scratch->codecs.tier = scratch->kernels->tier;
+    *result = scratch;
+    return LKS_OK;
 }
 
 void workspace_free(workspace *scratch)
