@@ -175,7 +175,8 @@ static lks_status make_request(query_run *run, lks_error *error)
 {
     query_shape *shape = &run->shape;
     if (run->counts_only && !shape->is_grouped && !shape->drops_repeats) {
-        *shape = (query_shape){.columns = {shape->columns.items, shape->filter_column_count},
+        column_set filtered = {.items = shape->columns.items, .count = shape->filter_column_count};
+        *shape = (query_shape){.columns = filtered,
                                .filter = shape->filter,
                                .result = {.name = "", .type = TYPE_STRUCT}};
     } else if (run->counts_only) {
