@@ -8,6 +8,8 @@
 /* Smaller allocations go to malloc, as do all under AddressSanitizer, which must see their ends. */
 #define SMALLEST_RUN (CHECKS_ADDRESSES ? SIZE_MAX : 2 * (size_t)HEAP_PAGE)
 #define WORTH_TRIMMING (16 * MIB)
+/* The rest of a larger buffer may never be used, or be filled by several threads. */
+#define MOST_POPULATED (8 * MIB)
 
 struct memory_pool {
     atomic_size_t references; /* the owner and each buffer */
@@ -120,6 +122,22 @@ static size_t footprint(size_t capacity)
     return size < SMALLEST_RUN ? size : round_up(size, HEAP_PAGE);
 }
 
+/* Unlocks the pool after pages were taken, and has the system supply those that are new. */
+static void unlock_and_populate(memory_pool *pool)
+{
+    page_run fresh = pool->heap.fresh;
+    pool->heap.fresh = (page_run){0};
+    mutex_unlock(&pool->lock);
+    for (size_t done = 0; done < MIN(fresh.size, MOST_POPULATED); done += OS_HUGE_PAGE) {
+        int64_t start = os_monotonic_nanos();
+        os_populate(fresh.start + done, OS_HUGE_PAGE);
+        int64_t nanos = os_monotonic_nanos() - start;
+        mutex_lock(&pool->lock);
+        page_heap_note_cost(&pool->heap, nanos);
+        mutex_unlock(&pool->lock);
+    }
+}
+
 static uint8_t *take(memory_pool *pool, size_t size)
 {
     if (size < SMALLEST_RUN)
@@ -130,7 +148,7 @@ static uint8_t *take(memory_pool *pool, size_t size)
         pool->heap.resident + size > pool->budget)
         trim_all(pool);
     uint8_t *data = page_heap_take(&pool->heap, size);
-    mutex_unlock(&pool->lock);
+    unlock_and_populate(pool);
     return data;
 }
 
@@ -182,7 +200,7 @@ static bool extend_in_place(buffer *bytes, size_t size)
         return false;
     mutex_lock(&bytes->pool->lock);
     bool extended = page_heap_extend(&bytes->pool->heap, bytes->data + held, size - held);
-    mutex_unlock(&bytes->pool->lock);
+    unlock_and_populate(bytes->pool);
     if (extended)
         bytes->capacity = size - BUFFER_SLACK;
     else

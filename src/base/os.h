@@ -78,12 +78,14 @@ lks_status os_random(void *bytes, size_t size, lks_error *error);
 /* A private file in the temporary folder, for reading and writing. It vanishes when closed. */
 lks_status os_temporary_file(FILE **file, lks_error *error);
 
-/* Address space in multiples of OS_HUGE_PAGE, backed by huge pages where the system allows. */
+/* Address space in multiples of OS_HUGE_PAGE, and aligned to it. */
 enum { OS_HUGE_PAGE = 2 << 20 };
 void *os_map(size_t size);
 void os_unmap(void *pages, size_t size);
-/* Turns huge pages off for a part of a mapping. */
-void os_prefer_small_pages(void *pages, size_t size);
+/* Turns huge pages on or off for a part of a mapping. */
+void os_allow_huge_pages(void *pages, size_t size, bool allows);
+/* Has the system supply the pages now, if it can, rather than one fault at a time. */
+void os_populate(void *pages, size_t size);
 /* Drops the pages' contents and memory, but keeps their addresses. */
 void os_discard(void *pages, size_t size);
 

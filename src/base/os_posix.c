@@ -239,7 +239,6 @@ void *os_map(size_t size)
     if (lead > 0)
         munmap(area, lead);
     munmap(area + lead + size, OS_HUGE_PAGE - lead);
-    madvise(area + lead, size, MADV_HUGEPAGE);
     return area + lead;
 }
 
@@ -248,9 +247,15 @@ void os_unmap(void *pages, size_t size)
     munmap(pages, size);
 }
 
-void os_prefer_small_pages(void *pages, size_t size)
+void os_allow_huge_pages(void *pages, size_t size, bool allows)
 {
-    madvise(pages, size, MADV_NOHUGEPAGE);
+    madvise(pages, size, allows ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+void os_populate(void *pages, size_t size)
+{
+    enum { POPULATE_WRITE = 23 }; /* from Linux 5.14; older headers lack the name */
+    madvise(pages, size, POPULATE_WRITE);
 }
 
 void os_discard(void *pages, size_t size)

@@ -215,7 +215,12 @@ void os_unmap(void *pages, size_t size)
         VirtualFree(area.AllocationBase, 0, MEM_RELEASE);
 }
 
-void os_prefer_small_pages(void *pages, size_t size)
+void os_allow_huge_pages(void *pages, size_t size, bool allows)
+{
+    (void)pages, (void)size, (void)allows;
+}
+
+void os_populate(void *pages, size_t size)
 {
     (void)pages, (void)size;
 }

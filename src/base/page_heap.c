@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 #define CHUNK_SIZE (64 * MIB)
+/* A tiny query should not pay for zeroing a huge page, so the heap starts with small ones. */
+#define SMALL_START (2 * (size_t)OS_HUGE_PAGE)
+enum { USUAL_SMALL_NANOS = 1000000 };
 enum { PAGES_PER_HUGE = OS_HUGE_PAGE / HEAP_PAGE, LONG_RUN = 1024, HINTED_LENGTHS = 64 };
 
 typedef enum { HUGE_ABSENT, HUGE_IDLE, HUGE_RECENT } huge_state;
@@ -13,6 +16,7 @@ typedef struct heap_chunk {
     struct heap_chunk *next;
     uint8_t *base;
     size_t page_count;
+    size_t small_size; /* at its start, where huge pages are never used */
     /* No free run of more than i pages starts before first_fit[i]. Without this, every search would
      * pass each of the short gaps between the buffers of a large result. */
     size_t first_fit[HINTED_LENGTHS];
@@ -41,8 +45,14 @@ static void flip_pages(page_heap *heap, heap_chunk *chunk, size_t first, size_t 
         chunk->taken[page / 64] ^= UINT64_MAX >> (64 - bits) << page % 64;
     }
     for (size_t huge = first / PAGES_PER_HUGE; huge * PAGES_PER_HUGE < end; huge++) {
-        if (chunk->huge_states[huge] == HUGE_ABSENT)
+        uint8_t *start = chunk->base + huge * OS_HUGE_PAGE;
+        if (chunk->huge_states[huge] == HUGE_ABSENT) {
             heap->resident += OS_HUGE_PAGE;
+            if (!heap->fresh.start && huge * OS_HUGE_PAGE >= chunk->small_size)
+                heap->fresh.start = start;
+            if (heap->fresh.start)
+                heap->fresh.size = (size_t)(start - heap->fresh.start) + OS_HUGE_PAGE;
+        }
         chunk->huge_states[huge] = HUGE_RECENT;
     }
 }
@@ -93,6 +103,31 @@ static void chunk_free(heap_chunk *chunk)
     free(chunk);
 }
 
+static void choose_page_size(const page_heap *heap, const heap_chunk *chunk)
+{
+    os_allow_huge_pages(chunk->base + chunk->small_size,
+                        chunk->page_count * HEAP_PAGE - chunk->small_size, !heap->avoids_huge);
+}
+
+static void avoid_huge_pages(page_heap *heap, bool avoids)
+{
+    if (avoids == heap->avoids_huge)
+        return;
+    heap->avoids_huge = avoids;
+    for (const heap_chunk *chunk = heap->chunks; chunk; chunk = chunk->next)
+        choose_page_size(heap, chunk);
+}
+
+void page_heap_note_cost(page_heap *heap, int64_t nanos)
+{
+    if (heap->small_nanos == 0)
+        heap->small_nanos = USUAL_SMALL_NANOS;
+    int64_t *recent = heap->avoids_huge ? &heap->small_nanos : &heap->huge_nanos;
+    *recent += (nanos - *recent) / 4;
+    heap->huge_nanos -= heap->huge_nanos / 128; /* so that they get another try */
+    avoid_huge_pages(heap, heap->small_nanos < heap->huge_nanos);
+}
+
 uint8_t *page_heap_take(page_heap *heap, size_t size)
 {
     heap_chunk **link = &heap->chunks;
@@ -102,10 +137,14 @@ uint8_t *page_heap_take(page_heap *heap, size_t size)
             return pages;
     }
     *link = chunk_new(MAX(CHUNK_SIZE, round_up(size, OS_HUGE_PAGE)));
-    /* A tiny query should not pay for zeroing a huge page. */
-    if (*link && link == &heap->chunks)
-        os_prefer_small_pages((*link)->base, 2 * OS_HUGE_PAGE);
-    return *link ? take_from(heap, *link, size / HEAP_PAGE) : NULL;
+    if (!*link)
+        return NULL;
+    if (link == &heap->chunks) {
+        (*link)->small_size = SMALL_START;
+        os_allow_huge_pages((*link)->base, SMALL_START, false);
+    }
+    choose_page_size(heap, *link);
+    return take_from(heap, *link, size / HEAP_PAGE);
 }
 
 static heap_chunk *chunk_holding(const page_heap *heap, const uint8_t *byte)
@@ -176,6 +215,8 @@ static bool trim_chunk(page_heap *heap, heap_chunk *chunk)
 
 void page_heap_trim(page_heap *heap)
 {
+    heap->huge_nanos = heap->small_nanos = 0;
+    avoid_huge_pages(heap, false);
     for (heap_chunk **link = &heap->chunks; *link;) {
         heap_chunk *chunk = *link;
         if (trim_chunk(heap, chunk)) {
