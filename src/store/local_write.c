@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define SYNC_STEP (4 * MIB)
+#define SYNC_STEP MIB
 #define HIDDEN_PREFIX ".lakesift-"
 #define HIDDEN_SUFFIX ".tmp"
 

@@ -12,16 +12,12 @@ struct output_file {
     sink metadata;
     void *upload;
     bool is_uploading, replace;
+    bool has_writer; /* a thread is writing it; guarded by the owner's lock */
     size_t submitted, written;
     char path[];
 };
 
-typedef struct task {
-    size_t column; /* in the plan; one past the last is the check of the order */
-    size_t weight;
-} task;
-
-typedef enum { STEP_ENCODING, STEP_ENCODED, STEP_WRITING, STEP_WRITTEN } step;
+typedef enum { STEP_ENCODING, STEP_ENCODED, STEP_WRITTEN } step;
 
 typedef struct submission {
     struct submission *next;
@@ -30,8 +26,8 @@ typedef struct submission {
     bool ends_file;
     step step;
     row_group group;
+    /* A task for each column, in the file's order, then one that checks the order of the rows. */
     size_t task_count, tasks_begun, tasks_done;
-    task tasks[]; /* the heaviest first */
 } submission;
 
 struct pipeline {
@@ -122,7 +118,10 @@ static void note_progress(pipeline *self, lks_status status, const lks_error *er
 
 static bool is_ready_to_write(const submission *item)
 {
-    return item->step == STEP_ENCODED && item->turn == item->file->written;
+    const output_file *file = item->file;
+    if (item->step == STEP_WRITTEN || item->turn != file->written || file->has_writer)
+        return false;
+    return item->step == STEP_ENCODED || file_writer_can_advance(&file->layout, &item->group);
 }
 
 static void invite_writers(pipeline *self)
@@ -141,7 +140,7 @@ static bool encode_one(pipeline *self)
     submission *item = self->oldest;
     while (item->tasks_begun == item->task_count)
         item = item->next;
-    size_t column = item->tasks[item->tasks_begun++].column;
+    size_t column = item->tasks_begun++;
     self->tasks_waiting--;
 
     mutex_unlock(&self->lock);
@@ -169,21 +168,27 @@ static bool write_one(pipeline *self)
         item = item->next;
     if (self->has_stopped || !item)
         return false;
-    item->step = STEP_WRITING;
+    output_file *file = item->file;
+    bool is_whole = item->step == STEP_ENCODED;
+    file->has_writer = true;
     self->busy_writers++;
 
     mutex_unlock(&self->lock);
     lks_error error = {0};
     store_lend_watch(self->settings.store, &self->watch);
-    lks_status status = write_submission(self, item, &error);
+    lks_status status = is_whole ? write_submission(self, item, &error)
+                                 : file_writer_advance(&file->layout, &item->group, &error);
     store_lend_watch(self->settings.store, NULL);
-    store_blame(self->settings.store, item->file->path, status, &error);
+    store_blame(self->settings.store, file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
-    item->step = STEP_WRITTEN;
+    file->has_writer = false;
     self->busy_writers--;
-    item->file->written++;
+    if (is_whole) {
+        item->step = STEP_WRITTEN;
+        file->written++;
+    }
     return true;
 }
 
@@ -315,6 +320,14 @@ static void run_writing(job *work)
     mutex_unlock(&self->lock);
 }
 
+static void note_part(void *argument)
+{
+    pipeline *self = argument;
+    mutex_lock(&self->lock);
+    invite_writers(self);
+    mutex_unlock(&self->lock);
+}
+
 lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lks_error *error)
 {
     pipeline *self = *result = calloc(1, sizeof *self);
@@ -379,36 +392,6 @@ lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, out
     return LKS_OK;
 }
 
-static int heaviest_first(const void *a, const void *b)
-{
-    const task *first = a;
-    const task *second = b;
-    if (first->weight != second->weight)
-        return first->weight > second->weight ? -1 : 1;
-    return first->column < second->column ? -1 : 1;
-}
-
-static size_t column_weight(const row_group *group, const file_plan *plan,
-                            const column_plan *column)
-{
-    const row_piece *sample = group->pieces;
-    if (!sample)
-        return leaf_data_size(&group->leaves[column->first_leaf]);
-    return sample->slice.array ? arrow_import_size(&plan->schema->children[column->index],
-                                                   arrow_slice_child(sample->slice, column->index))
-                               : vector_memory(&sample->rows.columns[column->index]);
-}
-
-/* Starting with the columns that take longest keeps the threads busy to the end. */
-static void plan_tasks(submission *item, const file_plan *plan)
-{
-    for (size_t i = 0; i < item->task_count; i++) {
-        const column_plan *column = &plan->columns[i < plan->column_count ? i : 0];
-        item->tasks[i] = (task){i, column_weight(&item->group, plan, column)};
-    }
-    qsort(item->tasks, item->task_count, sizeof(task), heaviest_first);
-}
-
 static void enqueue(pipeline *self, submission *item)
 {
     mutex_lock(&self->lock);
@@ -434,7 +417,7 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
     }
     TRY(row_group_make_leaves(group, plan, error));
     size_t tasks = group->row_count > 0 ? plan->column_count + (plan->sorted_by_count > 0) : 0;
-    submission *item = calloc(1, sizeof *item + tasks * sizeof(task));
+    submission *item = calloc(1, sizeof *item);
     encoded_chunk *chunks = calloc(plan->leaf_count, sizeof *chunks);
     if (!item || !chunks) {
         free(item);
@@ -447,9 +430,10 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
                          .step = tasks > 0 ? STEP_ENCODING : STEP_ENCODED,
                          .group = *group,
                          .task_count = tasks};
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        chunks[i] = (encoded_chunk){.on_part = note_part, .argument = self};
     item->group.chunks = chunks;
     *group = (row_group){0};
-    plan_tasks(item, plan);
     enqueue(self, item);
     return catch_up(self, false, error);
 }

@@ -1,5 +1,7 @@
 /* Encodes row groups on all threads, and writes each file's in order on threads that may wait for
- * the store. One thread makes all the calls, and works too whenever it has to wait. */
+ * the store. Pages go out as soon as those before them have, so that the disk or the network works
+ * while the rest are encoded. One thread makes all the calls, and works too whenever it has to
+ * wait. */
 #ifndef LKS_WRITER_PIPELINE_H
 #define LKS_WRITER_PIPELINE_H
 

@@ -9,6 +9,7 @@
 
 #define LARGEST_PAGE MIB /* in the plain encoding, unless one row is larger */
 #define PART_SIZE MIB    /* likewise; enough work to hand to another thread */
+#define LARGE_PART (64 * KIB)
 
 typedef struct chunk_encoder {
     encoded_chunk *chunk;
@@ -69,6 +70,7 @@ static lks_status cut_parts(const chunk_encoder *self, lks_error *error)
         part.pages = (span){i + 1, 0};
         size = 0;
     }
+    chunk->has_parts = true;
     return LKS_OK;
 }
 
@@ -105,6 +107,7 @@ static lks_status add_dictionary_page(const chunk_encoder *self, sink *out, comp
 {
     page_plan *page = &self->chunk->dictionary_page;
     page->levels = (span){0, self->coded.entries.count};
+    TRY(leaf_values_check_text(&self->coded.entries, page->levels, self->plan->kernels, error));
     tools->raw.size = 0;
     TRY(encode_values(&tools->raw, &self->coded.entries, page->levels, ENCODING_PLAIN, error));
     return add_page(self, out, tools, page, error);
@@ -126,9 +129,11 @@ static lks_status add_data_pages(const chunk_encoder *self, chunk_part *part, co
     page_plan *pages = self->chunk->pages + part->pages.first;
     for (size_t i = 0; i < part->pages.count; i++) {
         /* Other values got their bounds before now. These do while they are in the cache. */
-        if (!leaf_is_numeric(self->leaf) && self->coded.entries.count == 0)
-            pages[i].ends =
-                extremes_of(&self->data->values, pages[i].values, self->plan->kernels->tier);
+        if (!leaf_is_numeric(self->leaf) && self->coded.entries.count == 0) {
+            const leaf_values *values = &self->data->values;
+            TRY(leaf_values_check_text(values, pages[i].values, self->plan->kernels, error));
+            pages[i].ends = extremes_of(values, pages[i].values, self->plan->kernels->tier);
+        }
         TRY(encode_data_page(self, &tools->raw, &pages[i], error));
         TRY(add_page(self, &part->bytes, tools, &pages[i], error));
         if (i == 0 && part->pages.count > 2)
@@ -162,7 +167,12 @@ static lks_status encode_part(void *argument, size_t index, size_t worker, lks_e
                             ? add_dictionary_page(self, &part->bytes, tools, error)
                             : add_data_pages(self, part, tools, error);
     compressor_give(self->compressors, tools);
-    return status;
+    TRY(status);
+    bool is_large = part->bytes.size >= LARGE_PART;
+    part->is_encoded = true;
+    if (is_large && self->chunk->on_part)
+        self->chunk->on_part(self->chunk->argument);
+    return LKS_OK;
 }
 
 /* Compares each entry that a page uses once. */
@@ -270,7 +280,6 @@ static lks_status encode(chunk_encoder *self, lks_error *error)
     TRY(choose_encoding(self, error));
     const leaf_values *all =
         self->coded.entries.count > 0 ? &self->coded.entries : &self->data->values;
-    TRY(leaf_values_check_text(all, self->plan->kernels, error));
     if (self->leaf->has_bloom)
         TRY(chunk_add_bloom(self->chunk, all, self->plan, error));
     TRY(cut_parts(self, error));

@@ -9,10 +9,16 @@
 typedef struct chunk_part {
     span pages;
     sink bytes;
+    atomic_bool is_encoded; /* from then on, `bytes` are for the file's writer to take */
 } chunk_part;
 
 typedef struct encoded_chunk {
-    arena memory; /* of `parts` */
+    /* Optional. Any thread calls it, after it has encoded a large part. */
+    void (*on_part)(void *argument);
+    void *argument;
+
+    atomic_bool has_parts; /* once set, other threads may look at them */
+    arena memory;          /* of `parts` */
     buffer page_memory;
     chunk_part *parts;
     size_t part_count;
@@ -26,7 +32,8 @@ typedef struct encoded_chunk {
     sink bloom_header, bloom_bitset; /* both empty, or neither */
 } encoded_chunk;
 
-/* Uses idle threads too. `chunk` starts zeroed, and must be freed even when this fails. */
+/* Uses idle threads too. `chunk` starts zeroed but for `on_part`, and must be freed even when this
+ * fails. */
 lks_status chunk_encode(encoded_chunk *chunk, const leaf_data *data, compressor_pool *compressors,
                         lks_error *error);
 void encoded_chunk_free(encoded_chunk *chunk);

@@ -22,7 +22,9 @@ void file_writer_init(file_writer *file, const file_plan *plan, byte_consumer co
                       void *argument)
 {
     sink empty = {.memory = plan->context->memory};
-    *file = (file_writer){plan, consume, argument, 0, 0, empty, empty, empty, empty, empty, empty};
+    *file = (file_writer){.plan = plan, .consume = consume, .argument = argument};
+    file->pending = file->chunk_metadata = file->column_indexes = file->offset_indexes = empty;
+    file->chunk_records = file->group_records = empty;
 }
 
 void file_writer_free(file_writer *file)
@@ -168,17 +170,36 @@ static lks_status record_group(file_writer *file, const row_group *group, uint64
     return sink_check(&file->group_records, error);
 }
 
-lks_status file_writer_add(file_writer *file, const row_group *group, lks_error *error)
+bool file_writer_can_advance(const file_writer *file, const row_group *group)
+{
+    const encoded_chunk *chunk = &group->chunks[file->next_leaf];
+    return file->next_leaf < file->plan->leaf_count && chunk->has_parts &&
+           chunk->parts[file->next_part].is_encoded;
+}
+
+lks_status file_writer_advance(file_writer *file, row_group *group, lks_error *error)
 {
     if (file->size == 0)
         TRY(emit(file, magic, error));
-    uint64_t start = file->size;
-    const encoded_chunk *end = group->chunks + file->plan->leaf_count;
-    for (const encoded_chunk *chunk = group->chunks; chunk < end; chunk++) {
-        for (size_t i = 0; i < chunk->part_count; i++)
-            TRY(emit(file, sink_view(&chunk->parts[i].bytes), error));
+    while (file_writer_can_advance(file, group)) {
+        encoded_chunk *chunk = &group->chunks[file->next_leaf];
+        sink *part = &chunk->parts[file->next_part].bytes;
+        TRY(emit(file, sink_view(part), error));
+        file->group_size += part->size;
+        sink_free(part);
+        file->next_part = (file->next_part + 1) % chunk->part_count;
+        file->next_leaf += file->next_part == 0;
     }
+    return LKS_OK;
+}
+
+lks_status file_writer_add(file_writer *file, row_group *group, lks_error *error)
+{
+    TRY(file_writer_advance(file, group, error));
+    uint64_t start = file->size - file->group_size;
+    file->group_size = file->next_leaf = 0;
     TRY(record_group(file, group, start, error));
+    const encoded_chunk *end = group->chunks + file->plan->leaf_count;
     for (const encoded_chunk *chunk = group->chunks; chunk < end; chunk++) {
         TRY(emit(file, sink_view(&chunk->bloom_header), error));
         TRY(emit(file, sink_view(&chunk->bloom_bitset), error));

@@ -16,6 +16,10 @@ typedef struct file_writer {
     uint64_t row_count;
     sink pending; /* small parts, gathered into one write */
 
+    /* The row group being written: the bytes of it so far, and its next part. */
+    uint64_t group_size;
+    size_t next_leaf, next_part;
+
     /* What the footer needs, Thrift-encoded as far as positions allow. */
     sink chunk_metadata, column_indexes, offset_indexes;
     sink chunk_records, group_records;
@@ -25,8 +29,14 @@ void file_writer_init(file_writer *file, const file_plan *plan, byte_consumer co
                       void *argument);
 void file_writer_free(file_writer *file);
 
-/* Writes a row group whose chunks are all encoded. */
-lks_status file_writer_add(file_writer *file, const row_group *group, lks_error *error);
+/* Whether the next part of a row group is encoded, while other threads may be at the rest. */
+bool file_writer_can_advance(const file_writer *file, const row_group *group);
+
+/* Writes and frees the group's next parts, as far as they are encoded. */
+lks_status file_writer_advance(file_writer *file, row_group *group, lks_error *error);
+
+/* Writes the rest of a row group whose chunks are all encoded. */
+lks_status file_writer_add(file_writer *file, row_group *group, lks_error *error);
 
 /* Writes the rest. `metadata` comes from file_metadata_encode. */
 lks_status file_writer_finish(file_writer *file, lks_bytes metadata, lks_error *error);

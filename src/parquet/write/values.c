@@ -225,16 +225,16 @@ lks_status leaf_values_add(leaf_values *values, const vector *from, span rows,
     return LKS_OK;
 }
 
-lks_status leaf_values_check_text(const leaf_values *values, const kernels *tier, lks_error *error)
+lks_status leaf_values_check_text(const leaf_values *values, span some, const kernels *tier,
+                                  lks_error *error)
 {
-    const uint8_t *text = values->bytes.bytes.data;
-    size_t size = values->bytes.size;
-    if (values->leaf->field->type != TYPE_STRING || size == 0 || tier->is_ascii(text, size))
+    lks_bytes text = leaf_bytes(values, some);
+    if (values->leaf->field->type != TYPE_STRING || tier->is_ascii(text.data, text.size))
         return LKS_OK;
-    bool is_valid = tier->is_utf8(text, size);
-    const uint32_t *offsets = leaf_offsets(values);
-    for (size_t i = 0; i < values->count && offsets[i] < size; i++)
-        is_valid &= (text[offsets[i]] & 0xC0) != 0x80;
+    bool is_valid = tier->is_utf8(text.data, text.size);
+    const uint32_t *offsets = leaf_offsets(values) + some.first;
+    for (size_t i = 0; offsets[i] < offsets[some.count]; i++)
+        is_valid &= (values->bytes.bytes.data[offsets[i]] & 0xC0) != 0x80;
     if (!is_valid)
         return FAIL(error, LKS_ERROR_SCHEMA, "a string is not UTF-8; write the column as binary");
     return LKS_OK;

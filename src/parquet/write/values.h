@@ -31,7 +31,8 @@ lks_status leaf_values_add(leaf_values *values, const vector *from, span rows,
                            const uint32_t *picks, lks_error *error);
 
 /* Fails if the values are of a string and one is not UTF-8. */
-lks_status leaf_values_check_text(const leaf_values *values, const kernels *tier, lks_error *error);
+lks_status leaf_values_check_text(const leaf_values *values, span some, const kernels *tier,
+                                  lks_error *error);
 
 static inline const uint32_t *leaf_offsets(const leaf_values *values)
 {
