@@ -36,8 +36,8 @@ void set_match_rows(const set_matcher *matcher, const vector *values, size_t cou
  * bytes whatever the size. */
 static inline uint64_t leading_key(const uint8_t *data, size_t size)
 {
-    uint64_t key = __builtin_bswap64(load_u64(data));
-    return key & ~(size >= 8 ? 0 : UINT64_MAX >> (8 * size));
+    size_t half = 4 * MIN(size, 8); /* two shifts, since one of 64 bits would need a branch */
+    return __builtin_bswap64(load_u64(data)) & ~(UINT64_MAX >> half >> half);
 }
 
 /* The same for bytes that have no slack after them. */

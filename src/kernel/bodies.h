@@ -24,6 +24,40 @@ ALWAYS_INLINE uint32_t largest_body(const uint32_t *numbers, size_t count)
     return largest;
 }
 
+/* Makes 64 levels of the bits at `data` if `if_packed` is all ones, and else of its one byte. */
+typedef void level_maker(uint8_t *out, const uint8_t *data, size_t if_packed, size_t width);
+
+/* Levels come in short runs of both kinds, so choosing between them by a branch would be most of
+ * the cost. `make` works out both results and blends them. */
+ALWAYS_INLINE size_t expand_runs_body(uint8_t *out, size_t room, const uint8_t **runs,
+                                      const uint8_t *end, size_t width, level_maker *make)
+{
+    const uint8_t *at = *runs;
+    size_t done = 0;
+    while (at < end) {
+        /* Where the next run starts is on the critical path, so only this byte feeds it. */
+        size_t lead = at[0];
+        size_t if_packed = 0 - (lead & 1);
+        size_t size = ((1 + (lead >> 1) * width) & if_packed) | ((2 + (lead >> 7)) & ~if_packed);
+        size_t header = (lead & 127) | ((size_t)at[1] << 7 & (0 - (lead >> 7)));
+        size_t count = header >> 1 << (3 & if_packed);
+        if (UNLIKELY((lead & 0x81) == 0x81))
+            size = 2 + (header >> 1) * width;
+        if (header >> 14 || count > room - done || size > (size_t)(end - at))
+            break;
+        const uint8_t *data = at + 1 + (lead >> 7);
+        size_t i = 0;
+        do {
+            for (int half = 0; half < 2; half++, i += 64, data += 8 * width & if_packed)
+                make(out + done + i, data, if_packed, width);
+        } while (i < count);
+        at += size;
+        done += count;
+    }
+    *runs = at;
+    return done;
+}
+
 ALWAYS_INLINE void spread_width(uint8_t *values, size_t width, size_t present,
                                 const uint8_t *bitmap, size_t first, size_t count)
 {
@@ -60,23 +94,12 @@ ALWAYS_INLINE size_t count_bits_body(const uint8_t *bitmap, size_t first, size_t
     return total - (size_t)__builtin_popcountll(bitmap[0] & low_bits(first % 8));
 }
 
-/* Four at a time without a branch, which beats finding each bit once a word has many. */
-ALWAYS_INLINE void dense_positions(uint32_t *out, uint64_t word, uint32_t base)
-{
-    typedef uint32_t four __attribute__((vector_size(16)));
-    static const four set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
-                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
-                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    four bases = {base, base, base, base};
-    for (int i = 0; i < 16; i++, word >>= 4, bases += 4) {
-        four found = set_bits[word & 15] + bases;
-        memcpy(out, &found, sizeof found);
-        out += 0x4332322132212110U >> 4 * (word & 15) & 15;
-    }
-}
+/* Writes `base` plus the position of each set bit, without a branch. That beats finding each bit
+ * once a word has many. */
+typedef void dense_positioner(uint32_t *out, uint64_t word, uint32_t base);
 
 ALWAYS_INLINE size_t positions_body(uint32_t *out, const uint8_t *bitmap, size_t count,
-                                    uint32_t base)
+                                    uint32_t base, dense_positioner *dense_positions)
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i += 64, base += 64) {

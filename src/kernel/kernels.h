@@ -28,7 +28,8 @@ typedef struct kernels {
     /* Unpacks `count` values of `width` bits (0 to 32), lowest bit first. */
     void (*unpack)(uint32_t *out, const uint8_t *packed, unsigned width, size_t count);
     /* Optional. Expands runs of Parquet's RLE hybrid, of `width` bits (1 to 8), into bytes, for as
-     * long as they end by `end` and fit `room`. It moves `*runs` on, and returns the bytes made. */
+     * long as they end by `end` and fit `room`. It moves `*runs` on, and returns the bytes made.
+     * A tier may leave those wider than 3 bits alone. */
     size_t (*expand_runs)(uint8_t *out, size_t room, const uint8_t **runs, const uint8_t *end,
                           unsigned width);
     uint32_t (*largest)(const uint32_t *numbers, size_t count);

@@ -108,9 +108,23 @@ static size_t count_bits(const uint8_t *bitmap, size_t first, size_t count)
     return count_bits_body(bitmap, first, count);
 }
 
+ALWAYS_INLINE void dense_positions(uint32_t *out, uint64_t word, uint32_t base)
+{
+    typedef uint32_t four __attribute__((vector_size(16)));
+    static const four set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    four bases = {base, base, base, base};
+    for (int i = 0; i < 16; i++, word >>= 4, bases += 4) {
+        four found = set_bits[word & 15] + bases;
+        memcpy(out, &found, sizeof found);
+        out += 0x4332322132212110U >> 4 * (word & 15) & 15;
+    }
+}
+
 static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count, uint32_t base)
 {
-    return positions_body(out, bitmap, count, base);
+    return positions_body(out, bitmap, count, base, dense_positions);
 }
 
 static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks, size_t count,

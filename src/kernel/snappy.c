@@ -7,6 +7,8 @@
  * that overlap their source, and damaged ones go to take_any. */
 #include "kernel/snappy.h"
 
+#include "kernel/byte_table.h"
+
 enum { LITERAL, NEAR_COPY, COPY, FAR_COPY };
 enum { MOVE = 32, LONGEST_COPY = 64, LONGEST_IN_TAG = 60, WINDOW = 1024 };
 
@@ -14,21 +16,19 @@ enum { MOVE = 32, LONGEST_COPY = 64, LONGEST_IN_TAG = 60, WINDOW = 1024 };
 #define LENGTH(tag) (KIND(tag) == NEAR_COPY ? (tag) / 4 % 8 + 4 : (tag) / 4 + 1)
 #define DISTANCE_MASK(tag) (KIND(tag) == FAR_COPY ? UINT32_MAX : (1U << 8 * KIND(tag)) - 1)
 #define DISTANCE_IN_TAG(tag) (KIND(tag) == NEAR_COPY ? (tag) / 32 * 256 : 0)
-#define LEAST_DISTANCE(tag)                                                                        \
-    (LENGTH(tag) > MOVE || KIND(tag) == FAR_COPY ? SIZE_MAX : KIND(tag) == LITERAL ? 0 : LENGTH(tag))
-
-#define TAGS_4(OF, tag) OF(tag), OF((tag) + 1), OF((tag) + 2), OF((tag) + 3)
-#define TAGS_16(OF, tag)                                                                           \
-    TAGS_4(OF, tag), TAGS_4(OF, (tag) + 4), TAGS_4(OF, (tag) + 8), TAGS_4(OF, (tag) + 12)
-#define TAGS_64(OF, tag)                                                                           \
-    TAGS_16(OF, tag), TAGS_16(OF, (tag) + 16), TAGS_16(OF, (tag) + 32), TAGS_16(OF, (tag) + 48)
-#define TAGS(OF) TAGS_64(OF, 0), TAGS_64(OF, 64), TAGS_64(OF, 128), TAGS_64(OF, 192)
+#define LEAST_DISTANCE(tag)                                 \
+    (LENGTH(tag) > MOVE || KIND(tag) == FAR_COPY ? SIZE_MAX \
+     : KIND(tag) == LITERAL                      ? 0        \
+                                                 : LENGTH(tag))
 
 static const struct {
     uint32_t distance_mask[256], distance_in_tag[256];
     size_t least_distance[256]; /* at which one move does it */
     size_t length[256];
-} by_tag = {{TAGS(DISTANCE_MASK)}, {TAGS(DISTANCE_IN_TAG)}, {TAGS(LEAST_DISTANCE)}, {TAGS(LENGTH)}};
+} by_tag = {{EACH_BYTE(DISTANCE_MASK)},
+            {EACH_BYTE(DISTANCE_IN_TAG)},
+            {EACH_BYTE(LEAST_DISTANCE)},
+            {EACH_BYTE(LENGTH)}};
 
 typedef struct stream {
     const uint8_t *in, *in_end;
@@ -62,7 +62,8 @@ ALWAYS_INLINE void move(uint8_t *to, const uint8_t *from)
     *(block *)to = bytes;
 }
 
-/* Fills LONGEST_COPY bytes, whatever the length: a loop that stopped sooner would be mispredicted. */
+/* Fills LONGEST_COPY bytes, whatever the length: a loop that stopped sooner would be mispredicted.
+ */
 ALWAYS_INLINE void repeat(uint8_t *out, size_t distance)
 {
     const uint8_t *from = out - distance;

@@ -136,7 +136,7 @@ static void check_expand_runs(trial *run)
         expected += count;
         whole_end = at;
     }
-    if (!run->tier->expand_runs)
+    if (!run->tier->expand_runs || (run->tier->tier == TIER_AVX2 && width > 3))
         return;
     uint8_t out[ROOM];
     const uint8_t *runs = run->bytes;

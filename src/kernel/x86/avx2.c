@@ -1,4 +1,5 @@
 #include "kernel/bodies.h"
+#include "kernel/byte_table.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -24,6 +25,46 @@ TARGET_AVX2 static void unpack(uint32_t *out, const uint8_t *packed, unsigned wi
         __m256i lanes = _mm256_srlv_epi32(_mm256_shuffle_epi8(raw, bytes), shifts);
         _mm256_storeu_si256((void *)(out + i), _mm256_and_si256(lanes, mask));
     }
+}
+
+/* Two groups of eight levels, `first` and the next but one, in 16 bits each. */
+TARGET_AVX2 ALWAYS_INLINE __m256i widen_levels(__m256i packed, size_t first, size_t width)
+{
+    uint16_t bytes[16];
+    uint16_t factors[16];
+    for (size_t i = 0; i < 16; i++) {
+        size_t bit = (8 * first + i + i / 8 * 8) * width;
+        bytes[i] = (uint16_t)(bit / 8 * 0x0101 + 0x0100);
+        factors[i] = (uint16_t)(256 >> bit % 8);
+    }
+    __m256i pairs = _mm256_shuffle_epi8(packed, _mm256_loadu_si256((const void *)bytes));
+    __m256i on_top = _mm256_mullo_epi16(pairs, _mm256_loadu_si256((const void *)factors));
+    return _mm256_srli_epi16(on_top, 8);
+}
+
+/* The width is a constant, of at most 3. */
+TARGET_AVX2 ALWAYS_INLINE void make_levels(uint8_t *out, const uint8_t *data, size_t if_packed,
+                                           size_t width)
+{
+    __m256i repeated = _mm256_set1_epi8((char)(*data & ~if_packed));
+    __m256i mask = _mm256_set1_epi8((char)(low_bits(width) & if_packed));
+    for (size_t i = 0; i < 64; i += 32, data += 4 * width) {
+        __m256i packed = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)data));
+        __m256i levels =
+            _mm256_packus_epi16(widen_levels(packed, 0, width), widen_levels(packed, 1, width));
+        _mm256_storeu_si256((void *)(out + i),
+                            _mm256_or_si256(_mm256_and_si256(levels, mask), repeated));
+    }
+}
+
+TARGET_AVX2 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t **runs,
+                                      const uint8_t *end, unsigned width)
+{
+    if (width == 1)
+        return expand_runs_body(out, room, runs, end, 1, make_levels);
+    if (width == 2)
+        return expand_runs_body(out, room, runs, end, 2, make_levels);
+    return width == 3 ? expand_runs_body(out, room, runs, end, 3, make_levels) : 0;
 }
 
 TARGET_AVX2 static uint32_t largest(const uint32_t *numbers, size_t count)
@@ -81,6 +122,22 @@ TARGET_AVX2 ALWAYS_INLINE void spread_lanes(uint8_t *to, const uint8_t *from, ui
     _mm256_storeu_si256((void *)to, _mm256_and_si256(moved, keep));
 }
 
+/* The same for eight values of one or two bytes. */
+TARGET_AVX2 ALWAYS_INLINE void spread_narrow(uint8_t *to, const uint8_t *from, uint8_t lanes,
+                                             size_t width)
+{
+    uint64_t set = bits_to_bytes(lanes);
+    uint64_t firsts = set * 0x0101010101010100U * width | (set ^ 0x0101010101010101U) << 7;
+    __m128i sources = _mm_cvtsi64_si128((int64_t)firsts);
+    if (width == 1) {
+        _mm_storeu_si64(to, _mm_shuffle_epi8(_mm_loadu_si64(from), sources));
+    } else {
+        sources = _mm_or_si128(_mm_unpacklo_epi8(sources, sources), _mm_set1_epi16(0x0100));
+        _mm_storeu_si128((void *)to,
+                         _mm_shuffle_epi8(_mm_loadu_si128((const void *)from), sources));
+    }
+}
+
 TARGET_AVX2 ALWAYS_INLINE void spread_vectors(uint8_t *values, size_t width, size_t present,
                                               const uint8_t *bitmap, size_t count)
 {
@@ -97,14 +154,21 @@ TARGET_AVX2 ALWAYS_INLINE void spread_vectors(uint8_t *values, size_t width, siz
             bits &= 15;
         }
         present -= (size_t)__builtin_popcount(bits);
-        spread_lanes(to, values + present * width, width == 8 ? doubled[bits] : bits);
+        if (width < 4)
+            spread_narrow(to, values + present * width, bits, width);
+        else
+            spread_lanes(to, values + present * width, width == 8 ? doubled[bits] : bits);
     }
 }
 
 TARGET_AVX2 static void spread(void *values, size_t width, size_t present, const uint8_t *bitmap,
                                size_t count)
 {
-    if (width == 4)
+    if (width == 1)
+        spread_vectors(values, 1, present, bitmap, count);
+    else if (width == 2)
+        spread_vectors(values, 2, present, bitmap, count);
+    else if (width == 4)
         spread_vectors(values, 4, present, bitmap, count);
     else if (width == 8)
         spread_vectors(values, 8, present, bitmap, count);
@@ -117,10 +181,29 @@ TARGET_AVX2 static size_t count_bits(const uint8_t *bitmap, size_t first, size_t
     return count_bits_body(bitmap, first, count);
 }
 
+#define PLACE_IF_SET(bits, i) \
+    ((uint64_t)((bits) >> (i)&1) * (i) << 8 * __builtin_popcount((bits) % (1 << (i))))
+#define SET_PLACES(bits)                                                     \
+    (PLACE_IF_SET(bits, 1) | PLACE_IF_SET(bits, 2) | PLACE_IF_SET(bits, 3) | \
+     PLACE_IF_SET(bits, 4) | PLACE_IF_SET(bits, 5) | PLACE_IF_SET(bits, 6) | \
+     PLACE_IF_SET(bits, 7))
+
+TARGET_AVX2 ALWAYS_INLINE void dense_positions(uint32_t *out, uint64_t word, uint32_t base)
+{
+    static const uint64_t set_places[256] = {EACH_BYTE(SET_PLACES)};
+    __m256i bases = _mm256_set1_epi32((int)base);
+    for (int i = 0; i < 8; i++, word >>= 8) {
+        __m256i places = _mm256_cvtepu8_epi32(_mm_loadu_si64(&set_places[word & 255]));
+        _mm256_storeu_si256((void *)out, _mm256_add_epi32(places, bases));
+        out += __builtin_popcount((unsigned)word & 255);
+        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+    }
+}
+
 TARGET_AVX2 static size_t positions(uint32_t *out, const uint8_t *bitmap, size_t count,
                                     uint32_t base)
 {
-    return positions_body(out, bitmap, count, base);
+    return positions_body(out, bitmap, count, base, dense_positions);
 }
 
 TARGET_AVX2 static size_t ranks(uint32_t *out, const uint8_t *bitmap, const uint8_t *marks,
@@ -161,6 +244,7 @@ TARGET_AVX2 static bool is_utf8(const uint8_t *bytes, size_t size)
 const kernels avx2_kernels = {
     .tier = TIER_AVX2,
     .unpack = unpack,
+    .expand_runs = expand_runs,
     .largest = largest,
     .gather = portable_gather,
     .look_up = look_up,

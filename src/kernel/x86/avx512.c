@@ -50,57 +50,27 @@ TARGET_AVX512 static void unpack(uint32_t *out, const uint8_t *packed, unsigned 
     }
 }
 
-/* Levels come in short runs of both kinds, so choosing between them by a branch would be most of
- * the cost. This makes both results of each run and blends them. */
-INLINE_AVX512 size_t expand_runs_of(uint8_t *out, size_t room, const uint8_t **runs,
-                                    const uint8_t *end, size_t width)
+INLINE_AVX512 void make_levels(uint8_t *out, const uint8_t *data, size_t if_packed, size_t width)
 {
     __m512i eighth = _mm512_and_si512(byte_numbers(), _mm512_set1_epi8(7));
     __m512i group = _mm512_srli_epi16(_mm512_xor_si512(byte_numbers(), eighth), 3);
     __m512i widths = _mm512_set1_epi16((short)width);
     __m512i bytes = _mm512_add_epi8(_mm512_mullo_epi16(group, widths), eighth);
-    __m512i shifts = _mm512_mullo_epi16(eighth, widths);
-    __m512i mask = _mm512_set1_epi8((char)low_bits(width));
-    const uint8_t *at = *runs;
-    size_t done = 0;
-    while (at < end) {
-        /* Where the next run starts is on the critical path, so only this byte feeds it. */
-        size_t lead = at[0];
-        size_t if_packed = 0 - (lead & 1);
-        size_t size = ((1 + (lead >> 1) * width) & if_packed) | ((2 + (lead >> 7)) & ~if_packed);
-        size_t header = (lead & 127) | ((size_t)at[1] << 7 & (0 - (lead >> 7)));
-        size_t count = header >> 1 << (3 & if_packed);
-        if (UNLIKELY((lead & 0x81) == 0x81))
-            size = 2 + (header >> 1) * width;
-        if (header >> 14 || count > room - done || size > (size_t)(end - at))
-            break;
-        const uint8_t *data = at + 1 + (lead >> 7);
-        __m512i repeated = _mm512_set1_epi8((char)*data);
-        size_t i = 0;
-        do {
-            for (int half = 0; half < 2; half++, i += 64, data += 8 * width & if_packed) {
-                __m512i groups = _mm512_permutexvar_epi8(bytes, _mm512_loadu_si512(data));
-                __m512i levels =
-                    _mm512_and_si512(_mm512_multishift_epi64_epi8(shifts, groups), mask);
-                _mm512_storeu_si512(out + done + i,
-                                    _mm512_mask_mov_epi8(repeated, if_packed, levels));
-            }
-        } while (i < count);
-        at += size;
-        done += count;
-    }
-    *runs = at;
-    return done;
+    __m512i groups = _mm512_permutexvar_epi8(bytes, _mm512_loadu_si512(data));
+    __m512i levels = _mm512_multishift_epi64_epi8(_mm512_mullo_epi16(eighth, widths), groups);
+    levels = _mm512_and_si512(levels, _mm512_set1_epi8((char)low_bits(width)));
+    _mm512_storeu_si512(out,
+                        _mm512_mask_mov_epi8(_mm512_set1_epi8((char)*data), if_packed, levels));
 }
 
 TARGET_AVX512 static size_t expand_runs(uint8_t *out, size_t room, const uint8_t **runs,
                                         const uint8_t *end, unsigned width)
 {
     if (width == 1)
-        return expand_runs_of(out, room, runs, end, 1);
+        return expand_runs_body(out, room, runs, end, 1, make_levels);
     if (width == 2)
-        return expand_runs_of(out, room, runs, end, 2);
-    return expand_runs_of(out, room, runs, end, width);
+        return expand_runs_body(out, room, runs, end, 2, make_levels);
+    return expand_runs_body(out, room, runs, end, width, make_levels);
 }
 
 TARGET_AVX512 static uint32_t largest(const uint32_t *numbers, size_t count)
