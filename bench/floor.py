@@ -1,9 +1,11 @@
 """The least time that a case can take: that of decompressing the pages it must read, with the
-system's libraries, shared between the cores."""
+system's libraries, shared between the cores. lakesift has its own decoder for snappy, so there it
+can be below this."""
 
 import ctypes
 import ctypes.util
 import os
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +16,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "python"))
 import parquet_bytes as raw  # noqa: E402
 
 Size = ctypes.c_size_t
+PASSES = 3
 
 
 def library(name: str) -> ctypes.CDLL:
@@ -63,8 +66,11 @@ def floor_ms(table: Path, columns: tuple[str, ...]) -> float:
     for path in sorted(table.rglob("*.parquet")) if table.is_dir() else [table]:
         pages = [(decompressor(codec), *rest) for codec, *rest in compressed_pages(path, columns)]
         out = ctypes.create_string_buffer(max((size for *_, size in pages), default=0))
-        start = time.thread_time()
-        for decompress, stored, size in pages:
-            decompress(stored, out, size)
-        seconds += time.thread_time() - start
+        passes = []
+        for _ in range(PASSES):
+            start = time.thread_time()
+            for decompress, stored, size in pages:
+                decompress(stored, out, size)
+            passes.append(time.thread_time() - start)
+        seconds += statistics.median(passes)
     return 1000 * seconds / len(os.sched_getaffinity(0))

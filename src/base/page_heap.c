@@ -123,7 +123,8 @@ void page_heap_note_cost(page_heap *heap, int64_t nanos)
     if (heap->small_nanos == 0)
         heap->small_nanos = USUAL_SMALL_NANOS;
     int64_t *recent = heap->avoids_huge ? &heap->small_nanos : &heap->huge_nanos;
-    *recent += (nanos - *recent) / 4;
+    /* A thread that was descheduled meanwhile should not decide for long. */
+    *recent += (MIN(nanos, 4 * MAX(heap->huge_nanos, heap->small_nanos)) - *recent) / 4;
     heap->huge_nanos -= heap->huge_nanos / 128; /* so that they get another try */
     avoid_huge_pages(heap, heap->small_nanos < heap->huge_nanos);
 }

@@ -275,3 +275,29 @@ def test_fixed_size_lists_keep_their_size_for_arrow_readers(tmp_path):
     with pytest.raises(lakesift.SchemaError, match="fixed-size list of 2"):
         writer = lakesift.Writer(tmp_path / "u", table.select(["pair"]).schema)
         writer.write(pa.table({"pair": pa.array([[1]], pa.list_(pair.value_type))}))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("row", [0, 150_000, 299_998])
+def test_a_failure_after_pages_went_out_leaves_the_old_file(tmp_path, row, threads):
+    path = tmp_path / "t.parquet"
+    lakesift.write(path, pa.table({"old": [1]}))
+    rng = random.Random(row)
+    texts = [rng.randbytes(12).hex().encode() for _ in range(300_000)]
+    good = pa.array(texts).view(pa.string())
+    texts[row : row + 2] = [b"half of \xc3", b"\xa9 and the other"]
+    table = pa.table({"good": good, "bad": pa.array(texts).view(pa.string())})
+    with pytest.raises(lakesift.SchemaError, match=r'"bad".*not UTF-8'):
+        lakesift.write(path, table, mode="overwrite", threads=threads)
+    assert list(tmp_path.iterdir()) == [path]
+    assert pq.read_table(path).to_pydict() == {"old": [1]}
+
+
+def test_the_bytes_do_not_depend_on_when_pages_go_out(tmp_path):
+    rng = random.Random(1)
+    texts = pa.array(rng.randbytes(12).hex() for _ in range(300_000))
+    table = pa.table({"a": texts, "n": range(len(texts)), "b": texts[::-1]})
+    for threads in [1, 2, 8]:
+        lakesift.write(tmp_path / f"{threads}.parquet", table, threads=threads)
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
+    assert pq.read_table(tmp_path / "8.parquet") == table
