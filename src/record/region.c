@@ -22,7 +22,13 @@ void *block_allocate(size_t size)
 {
     if (size > SIZE_MAX / 2)
         return NULL;
-    return is_mapped(size) ? os_map(round_up(size, OS_HUGE_PAGE)) : calloc(1, size);
+    if (!is_mapped(size))
+        return calloc(1, size);
+    size = round_up(size, OS_HUGE_PAGE);
+    void *block = os_map(size);
+    if (block)
+        os_allow_huge_pages(block, size, true);
+    return block;
 }
 
 void block_free(void *block, size_t size)
