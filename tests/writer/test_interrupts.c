@@ -15,7 +15,7 @@ typedef struct watcher {
 static bool cancel_while_finishing(void *argument, const lks_write_stats *stats)
 {
     watcher *self = argument;
-    self->calls += self->is_at_slow_part && stats->bytes == 0;
+    self->calls += self->is_at_slow_part && stats->row_groups == 0;
     return self->calls < CALLS_BEFORE_CANCELLING;
 }
 
