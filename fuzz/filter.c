@@ -1,8 +1,8 @@
 /* Parses any text as a filter and runs it on a few awkward rows. Besides not crashing, a filter's
  * text form must mean the same as it does, and a row's bounds must agree with the row. */
-#include "expr/filter.h"
 #include "column/value_text.h"
-#include "expr/predicate.h"
+#include "expr/predicate/predicate.h"
+#include "expr/syntax/parser.h"
 
 #include <stdlib.h>
 
@@ -72,14 +72,14 @@ static lks_status fill_table(sample_table *table)
     return LKS_OK;
 }
 
-/* A bit for each row that passes, or -1 if the filter does not bind. */
-static int passing_rows(const sample_table *table, const lks_filter *filter, arena *memory)
+/* A bit for each row that passes, or -1 if the filter does not bind, or fails on some row. */
+static int passing_rows(const sample_table *table, const expression *filter, arena *memory)
 {
     column_set columns = {0};
     const predicate *bound;
     lks_error error;
-    if (predicate_bind(filter, &(bind_options){.schema = &table->schema}, &columns, memory, &bound,
-                       &error) != LKS_OK)
+    if (predicate_bind(filter, &(bind_options){table->context, .schema = &table->schema}, &columns,
+                       memory, &bound, &error) != LKS_OK)
         return -1;
     const vector *vectors[COLUMNS];
     for (size_t slot = 0; slot < columns.count; slot++)
@@ -87,8 +87,11 @@ static int passing_rows(const sample_table *table, const lks_filter *filter, are
     evaluator *state;
     uint8_t matches[8 + BUFFER_SLACK] = {0};
     require(evaluator_new(&state, table->context, NULL) == LKS_OK);
-    require(predicate_test_rows(bound, vectors, ROWS, state, matches, NULL) == LKS_OK);
+    lks_status status = predicate_test_rows(bound, vectors, ROWS, state, matches, &error);
     evaluator_free(state);
+    require(status == LKS_OK || bound->is_computed);
+    if (status != LKS_OK)
+        return -1;
 
     for (size_t row = 0; row < ROWS; row++) {
         bounds known[COLUMNS];
@@ -96,24 +99,24 @@ static int passing_rows(const sample_table *table, const lks_filter *filter, are
             value cell = vector_get(vectors[slot], row);
             known[slot] = bounds_of_constant(&cell);
         }
-        require(predicate_test_bounds(bound, known) ==
-                (bit_get(matches, row) ? MATCHES_ALL : MATCHES_NONE));
+        verdict answer = predicate_test_bounds(bound, known);
+        require(answer == (bit_get(matches, row) ? MATCHES_ALL : MATCHES_NONE) ||
+                (answer == MATCHES_SOME && bound->is_computed));
     }
     return (int)(matches[0] & low_bits(ROWS));
 }
 
-static void check_filter(const sample_table *table, const lks_filter *filter, arena *memory)
+static void check_filter(const sample_table *table, const expression *filter, arena *memory)
 {
-    const lks_filter *copy, *opposite, *again;
-    require(filter_copy(filter, memory, &copy, NULL) == LKS_OK);
-    int rows = passing_rows(table, copy, memory);
+    const expression *opposite, *again;
+    int rows = passing_rows(table, filter, memory);
     if (rows < 0)
         return;
-    require(filter_not_true(filter, memory, &opposite, NULL) == LKS_OK);
-    require(passing_rows(table, opposite, memory) == (rows ^ (int)low_bits(ROWS)));
+    if (filter_not_true(filter, memory, &opposite, NULL) == LKS_OK)
+        require(passing_rows(table, opposite, memory) == (rows ^ (int)low_bits(ROWS)));
 
     text_builder text = {0};
-    filter_render(&text, filter);
+    expression_render(&text, filter);
     lks_status status = filter_parse(text_view(&text), NULL, memory, &again, NULL);
     require(status == LKS_ERROR_LIMIT ||
             (status == LKS_OK && passing_rows(table, again, memory) == rows));
@@ -129,7 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(fill_table(&table) == LKS_OK);
     arena memory = {0};
     const char *text = arena_copy(&memory, size ? (const void *)data : "", size);
-    const lks_filter *filter;
+    const expression *filter;
     lks_error error;
     if (text && filter_parse(text, NULL, &memory, &filter, &error) == LKS_OK)
         check_filter(&table, filter, &memory);

@@ -16,6 +16,9 @@ FILTERS = [
     "who.city ILIKE '%é' OR \"small\" NOT IN (1, NULL, '3') OR real <> long",
     "at BETWEEN TIMESTAMP '2024-01-01 00:00:00+02:00' AND DATE '2025-02-28'",
     "date_trunc('month', at) = '2024-03-01' AND money IS NOT NULL AND id IN ?",
+    "CASE WHEN i > 0 THEN 10 // i WHEN b THEN -u ELSE round(d * 1.5, 1) END BETWEEN x / 2 AND 1e3",
+    "coalesce(TRY_CAST(f AS INT), i % 3)::VARCHAR || 'a' IS DISTINCT FROM nullif(upper('é'), '')",
+    "year(now() - INTERVAL 1 day) + abs(i) IN (1, w, NULL) OR substr(d::text, i, 2) LIKE '%0'",
 ]
 DECODERS = {
     0: "plain",

@@ -22,7 +22,7 @@ LKS_API void lks_query_where_params(lks_query *query, const char *text, const lk
                                     size_t param_count);
 
 /* Adds to the result's columns; without any, it has them all. Text that is exactly a column's name
- * is that column. Otherwise it is a list such as `id, who.city, sum(price) AS total`. */
+ * is that column. Otherwise it is a list such as `id, who.city, price * 2 AS total`. */
 LKS_API void lks_query_select(lks_query *query, const char *text);
 
 /* Adds keys, such as `region, date(ts)`. Groups come in the order of their first rows. */
@@ -34,6 +34,14 @@ LKS_API void lks_query_having(lks_query *query, const char *text);
 /* Adds keys, such as `ts DESC NULLS FIRST, id`. Nulls come last by default, in either direction,
  * and rows that tie keep their order. */
 LKS_API void lks_query_order_by(lks_query *query, const char *text);
+
+/* Adds the clauses of one SELECT statement, with the next of `params` for each `?`. The query reads
+ * its own table, whichever the statement names. */
+LKS_API void lks_query_sql(lks_query *query, const char *text, const lks_value *params,
+                           size_t param_count);
+
+/* The path or URI after a statement's FROM, to open a table with. Free it with lks_free. */
+LKS_API lks_status lks_sql_table(const char *text, char **uri, lks_error *error);
 
 LKS_API void lks_query_distinct(lks_query *query);
 LKS_API void lks_query_limit(lks_query *query, uint64_t rows);

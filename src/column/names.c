@@ -121,7 +121,7 @@ static size_t edit_distance(const spelling *a, const spelling *b)
     return costs[a->length][b->length];
 }
 
-static const char *nearest_name(const field *parent, const char *name)
+const char *field_nearest_name(const field *parent, const char *name)
 {
     spelling wanted = spell(name);
     const char *nearest = NULL;
@@ -144,7 +144,7 @@ static const char *nearest_name(const field *parent, const char *name)
 
 lks_status fail_unknown_column(const field *parent, const char *name, lks_error *error)
 {
-    const char *nearest = nearest_name(parent, name);
+    const char *nearest = field_nearest_name(parent, name);
     if (nearest)
         return FAIL(error, LKS_ERROR_QUERY, "no column \"%s\"; did you mean \"%s\"?", name,
                     nearest);

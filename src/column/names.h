@@ -25,6 +25,9 @@ lks_status field_find_on_path(const field *parent, child_index **index, const ch
 lks_status field_with_index(const field *parent, arena *memory, const field **result,
                             lks_error *error);
 
+/* The name of the child that `name` is likeliest to be a misspelling of, or NULL. */
+const char *field_nearest_name(const field *parent, const char *name);
+
 /* Fails with `no column "regoin"; did you mean "region"?`. */
 lks_status fail_unknown_column(const field *parent, const char *name, lks_error *error);
 

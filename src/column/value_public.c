@@ -385,3 +385,42 @@ const char *public_kind_name(lks_value_kind kind)
         "binary", "a date",    "a time",   "a timestamp", "a UUID",   "a list"};
     return (unsigned)kind < COUNT_OF(names) ? names[kind] : "an unknown value";
 }
+
+static const char *advice_on_literal(const lks_value *literal, type_id type)
+{
+    bool is_string = literal->kind == LKS_VALUE_STRING;
+    if (literal->kind == LKS_VALUE_LIST)
+        return "; a list goes with IN";
+    if ((type == TYPE_DATE || type == TYPE_TIMESTAMP) && is_string &&
+        calendar_is_ambiguous(literal->as.string))
+        return ": either number could be the month; write it as 'YYYY-MM-DD'";
+    switch (type) {
+    case TYPE_DATE:
+        return "; write a date as '2024-03-09'";
+    case TYPE_TIMESTAMP:
+        return "; write a timestamp as '2024-03-09 14:05:00', with +01:00 or the like if not UTC";
+    case TYPE_TIME32:
+    case TYPE_TIME64:
+        return "; write a time as '14:05:00'";
+    case TYPE_DURATION:
+        return "; write a duration as '90 seconds' or '1.5 h'";
+    case TYPE_STRING:
+        return "; put text in single quotes";
+    case TYPE_BOOL:
+        return "; write TRUE or FALSE";
+    default:
+        return type_is_number(type) && is_string ? "; write a number as 1234.5" : "";
+    }
+}
+
+lks_status fail_unsuitable_literal(const lks_value *literal, const field *column, lks_error *error)
+{
+    const char *advice = advice_on_literal(literal, column->type);
+    type_name type = field_type_name(column);
+    if (!column->name)
+        return FAIL(error, LKS_ERROR_QUERY, "%s is not a valid %.*s%s",
+                    public_value_excerpt(literal).text, (int)strcspn(type.text, "("), type.text,
+                    advice);
+    return FAIL(error, LKS_ERROR_QUERY, "column \"%s\" is %s, and cannot be compared with %s%s",
+                column->name, type.text, public_value_excerpt(literal).text, advice);
+}

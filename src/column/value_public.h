@@ -40,6 +40,9 @@ literal_excerpt public_value_excerpt(const lks_value *scalar);
 /* Writes `content` between quotes, doubling those within it. */
 void text_add_quoted(text_builder *text, lks_str content, char quote);
 
+/* Says why a literal is no value of `column`, which may lack a name, and how to write one. */
+lks_status fail_unsuitable_literal(const lks_value *literal, const field *column, lks_error *error);
+
 /* "a string", "a date" and so on. */
 const char *public_kind_name(lks_value_kind kind);
 

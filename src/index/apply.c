@@ -112,7 +112,8 @@ static lks_status mark_declared(planner *plan, const field *schema, const lks_op
 static lks_status prepare_probes(planner *plan, lks_error *error)
 {
     const index_scope *scope = &plan->scope;
-    bind_options options = {.partitions_ignore_case = scope->table->options.ignore_case};
+    bind_options options = {scope->table->source.context, plan->request->clock,
+                            .partitions_ignore_case = scope->table->options.ignore_case};
     const predicate *filter;
     TRY(schema_with_file_path(scope->schema, scope->memory, &options.schema, error));
     plan->columns = (column_set){0};
@@ -225,7 +226,7 @@ static lks_status make_plan(planner *plan, index_result *result, lks_error *erro
 {
     const index_request *request = plan->request;
     TRY(index_scope_init(&plan->scope, request->chosen, request->watch, request->memory, error));
-    TRY(filter_visit_columns(request->filter, note_mention, plan, error));
+    TRY(expression_visit_columns(request->filter, note_mention, plan, error));
     if (plan->mention_count == 0)
         return LKS_OK;
     merge_repeated_mentions(plan);

@@ -2,7 +2,7 @@
 #ifndef LKS_INDEX_FILE_INDEX_H
 #define LKS_INDEX_FILE_INDEX_H
 
-#include "expr/column_test.h"
+#include "expr/predicate/column_test.h"
 #include "scan/scan.h"
 
 enum { MAX_KEY_LEVELS = 7 };

@@ -6,11 +6,12 @@
 
 typedef struct index_request {
     table_files *chosen;
-    const lks_filter *filter; /* NULL is all rows */
+    const expression *filter; /* NULL is all rows */
     unsigned disabled_stages;
     bool wants_one_count; /* all that the query asks is how many rows pass */
     monitor *watch;
     arena *memory; /* of the query's run */
+    query_clock clock;
 } index_request;
 
 typedef struct index_result {

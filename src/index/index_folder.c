@@ -1,6 +1,6 @@
 #include "index/segment.h"
 
-#include "expr/collation.h"
+#include "expr/predicate/collation.h"
 #include "store/local.h"
 #include "store/resolve.h"
 #include "table/partition.h"

@@ -2,7 +2,7 @@
 #ifndef LKS_INDEX_SEGMENT_SEARCH_H
 #define LKS_INDEX_SEGMENT_SEARCH_H
 
-#include "expr/column_test.h"
+#include "expr/predicate/column_test.h"
 #include "index/segment.h"
 
 /* The rows of one file that pass. */

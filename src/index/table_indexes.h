@@ -2,7 +2,7 @@
 #ifndef LKS_INDEX_TABLE_INDEXES_H
 #define LKS_INDEX_TABLE_INDEXES_H
 
-#include "expr/filter.h"
+#include "expr/syntax/tree.h"
 #include "table/table.h"
 
 typedef struct declared_column {

@@ -49,9 +49,9 @@ void accumulator_init(accumulator *state, const aggregate *spec, lks_context *co
 {
     *state = (accumulator){.spec = spec, .context = context};
     if (spec->function == AGGREGATE_SUM || spec->function == AGGREGATE_AVG)
-        state->kind = sum_kind(spec->input.field->type);
+        state->kind = sum_kind(spec->input->type->type);
     else if (spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX)
-        state->kind = extreme_kind(spec->input.field->type);
+        state->kind = extreme_kind(spec->input->type->type);
     state->is_counting = !state->kind || spec->function == AGGREGATE_AVG;
 }
 
@@ -204,7 +204,7 @@ static lks_status add_present_rows(accumulator *state, const vector *input, cons
     if (!state->kind)
         return add_rows(state, NULL, &present, error);
     if (!state->present.field)
-        TRY(vector_init(&state->present, state->spec->input.field, state->context, error));
+        TRY(vector_init(&state->present, state->spec->input->type, state->context, error));
     vector_clear(&state->present);
     TRY(vector_append_picks(&state->present, input, picks, present.count, error));
     return add_rows(state, &state->present, &present, error);

@@ -2,23 +2,13 @@
 #ifndef LKS_OPERATOR_ACCUMULATOR_H
 #define LKS_OPERATOR_ACCUMULATOR_H
 
-#include "operator/term.h"
+#include "expr/function/aggregate.h"
+#include "expr/function/bound.h"
 #include "operator/words.h"
-
-typedef enum {
-    AGGREGATE_NONE,
-    AGGREGATE_COUNT_ROWS,
-    AGGREGATE_COUNT,
-    AGGREGATE_COUNT_DISTINCT,
-    AGGREGATE_SUM,
-    AGGREGATE_AVG,
-    AGGREGATE_MIN,
-    AGGREGATE_MAX
-} aggregate_function;
 
 typedef struct aggregate {
     aggregate_function function;
-    term input; /* of all but AGGREGATE_COUNT_ROWS */
+    const bound_expression *input; /* NULL for AGGREGATE_COUNT_ROWS */
     const field *result;
 } aggregate;
 
@@ -91,7 +81,7 @@ static inline bool aggregate_takes_codes(const aggregate *spec)
 {
     bool is_sum = spec->function == AGGREGATE_SUM || spec->function == AGGREGATE_AVG;
     return spec->function <= AGGREGATE_COUNT_DISTINCT ||
-           (is_sum && spec->input.field->type == TYPE_DECIMAL128);
+           (is_sum && spec->input->type->type == TYPE_DECIMAL128);
 }
 
 /* `input` is NULL for AGGREGATE_COUNT_ROWS, and otherwise when these rows add nothing. A distinct

@@ -1,13 +1,15 @@
 #include "operator/aggregate.h"
 
+#include "expr/function/calculator.h"
 #include "operator/batches.h"
 #include "operator/pieces.h"
 
 /* A distinct count is a grouping by the keys and the counted value, whose groups are then counted.
  */
 typedef struct worker_state {
-    group_table *tables;    /* the result's, then one for each aggregate, used by distinct counts */
-    vector *scratch;        /* for each key and aggregate */
+    group_table *tables; /* the result's, then one for each aggregate, used by distinct counts */
+    calculator *calculator;
+    operand *operands;      /* for each key and aggregate */
     const vector **columns; /* the keys, and room for one more */
     const vector **inputs;
 } worker_state;
@@ -36,12 +38,13 @@ static lks_status init_worker(aggregator *state, worker_state *worker, lks_error
     arena *memory = state->setting.memory;
     lks_context *context = state->setting.context;
     worker->tables = ARENA_NEW(memory, group_table, 1 + spec->aggregate_count);
-    worker->scratch = ARENA_NEW(memory, vector, spec->key_count + spec->aggregate_count);
+    worker->operands = ARENA_NEW(memory, operand, spec->key_count + spec->aggregate_count);
     worker->columns = ARENA_NEW(memory, const vector *, spec->key_count + 1);
     worker->inputs = ARENA_NEW(memory, const vector *, spec->aggregate_count);
-    if (!worker->tables || !worker->scratch || !worker->columns || !worker->inputs)
+    if (!worker->tables || !worker->operands || !worker->columns || !worker->inputs)
         return FAIL_MEMORY(error);
     state->worker_count++;
+    TRY(calculator_new(&worker->calculator, context, error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         if (counts_distinct(spec, i))
             TRY(group_table_init(&worker->tables[1 + i], spec->key_count + 1, NULL, 0, context,
@@ -60,21 +63,20 @@ static void aggregator_close(row_source *self)
         for (size_t i = 0; i <= spec->aggregate_count; i++)
             group_table_free(&state->workers[w].tables[i]);
         for (size_t i = 0; i < spec->key_count + spec->aggregate_count; i++)
-            vector_free(&state->workers[w].scratch[i]);
+            operand_free(&state->workers[w].operands[i]);
+        calculator_free(state->workers[w].calculator);
         batch_free(&state->results[w]);
     }
 }
 
-/* A null's code names an entry, where a sum needs a zero. */
-static lks_status flatten_nullable_terms(const aggregation *spec, batch *rows, lks_error *error)
+static lks_status find_input(worker_state *worker, const aggregate *entry, operand *input,
+                             lks_error *error)
 {
-    for (size_t i = 0; i < spec->aggregate_count; i++) {
-        const aggregate *entry = &spec->aggregates[i];
-        if (entry->function > AGGREGATE_COUNT_DISTINCT &&
-            rows->columns[entry->input.column].null_count)
-            TRY(vector_flatten(&rows->columns[entry->input.column], error));
-    }
-    return LKS_OK;
+    TRY(calculate_column(worker->calculator, entry->input, aggregate_takes_codes(entry), input,
+                         error));
+    /* A null's code names an entry, where a sum needs a zero. */
+    bool needs_zeros = entry->function > AGGREGATE_COUNT_DISTINCT && input->values->null_count > 0;
+    return needs_zeros ? operand_flatten(worker->calculator, input, error) : LKS_OK;
 }
 
 static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error *error)
@@ -82,25 +84,28 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
     const aggregator *state = argument;
     const aggregation *spec = &state->unanswered;
     worker_state *worker = &state->workers[index];
-    lks_context *context = state->setting.context;
     size_t file = state->origins ? state->origins[rows->file] : rows->file;
     grouped_rows grouped = {worker->columns, worker->inputs, rows->row_count,
                             row_position(file, rows->first_row)};
-    TRY(flatten_nullable_terms(spec, rows, error));
-    for (size_t k = 0; k < spec->key_count; k++)
-        TRY(term_evaluate(&spec->keys[k], rows, &worker->scratch[k], context, &worker->columns[k],
-                          error));
+    calculator_start_batch(worker->calculator, rows);
+    for (size_t k = 0; k < spec->key_count; k++) {
+        TRY(calculate_column(worker->calculator, spec->keys[k], true, &worker->operands[k], error));
+        worker->columns[k] = worker->operands[k].values;
+    }
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         if (!aggregate_has_input(&spec->aggregates[i]))
             continue;
         bool is_distinct = counts_distinct(spec, i);
-        TRY(term_evaluate(
-            &spec->aggregates[i].input, rows, &worker->scratch[spec->key_count + i], context,
-            is_distinct ? &worker->columns[spec->key_count] : &worker->inputs[i], error));
+        operand *input = &worker->operands[spec->key_count + i];
+        TRY(find_input(worker, &spec->aggregates[i], input, error));
+        *(is_distinct ? &worker->columns[spec->key_count] : &worker->inputs[i]) = input->values;
         if (is_distinct)
             TRY(group_table_add(&worker->tables[1 + i], &grouped, error));
     }
-    return group_table_add(worker->tables, &grouped, error);
+    TRY(group_table_add(worker->tables, &grouped, error));
+    for (size_t i = 0; i < spec->key_count + spec->aggregate_count; i++)
+        operand_free(&worker->operands[i]);
+    return LKS_OK;
 }
 
 static lks_status merge_tables(aggregator *state, size_t which, lks_error *error)

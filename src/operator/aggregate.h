@@ -5,10 +5,9 @@
 #include "operator/group_table.h"
 #include "operator/source.h"
 
-/* Terms name the scan's outputs. Those that are not truncated may allow codes, unless they are the
- * input of an aggregate that does not take them. */
+/* The inputs of its expressions are the scan's outputs, which may be coded. */
 typedef struct aggregation {
-    term *keys;
+    const bound_expression **keys;
     size_t key_count;
     aggregate *aggregates;
     size_t aggregate_count;

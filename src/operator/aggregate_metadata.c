@@ -13,6 +13,7 @@ typedef struct summariser {
     const vector **columns;
     uint64_t *counts;
     lks_stats answered;
+    arena *memory;
 } summariser;
 
 static bool bounds_may_give(const aggregate *spec)
@@ -21,13 +22,19 @@ static bool bounds_may_give(const aggregate *spec)
            spec->function == AGGREGATE_MAX;
 }
 
+static void note_stored(void *reads_stored, const bound_expression *input)
+{
+    *(bool *)reads_stored |= input->type->origin == ORIGIN_DATA;
+}
+
 /* Whether it is plain, without footers, that every row matches and each file is one group. */
 static bool files_are_whole_groups(const aggregation *spec, const scan_request *request)
 {
-    for (size_t k = 0; k < spec->key_count; k++) {
-        if (spec->keys[k].source->origin == ORIGIN_DATA)
-            return false;
-    }
+    bool reads_stored = false;
+    for (size_t k = 0; k < spec->key_count; k++)
+        bound_visit_inputs(spec->keys[k], note_stored, &reads_stored);
+    if (reads_stored)
+        return false;
     for (size_t i = 0; request->filter && i < request->file_count; i++) {
         if (!request->files[i].all_match)
             return false;
@@ -48,14 +55,15 @@ static bool metadata_may_help(const aggregation *spec, const scan_request *reque
     return gives_some && files_are_whole_groups(spec, request);
 }
 
-static bool may_hold_nans(const term *column, const bounds *known)
+static bool may_hold_nans(const bound_expression *column, const bounds *known)
 {
-    return type_is_float(column->field->type) && !known->no_nans;
+    return type_is_float(column->type->type) && !known->no_nans;
 }
 
-static bool find_key(const term *key, const bounds *outputs, value *result)
+static bool find_key(const bound_expression *key, const bounds *outputs, arena *memory,
+                     value *result)
 {
-    bounds known = term_bounds(key, &outputs[key->column]);
+    bounds known = bound_bounds(key, outputs, memory);
     *result = known.all_nulls ? (value){.kind = VALUE_NULL} : known.min;
     return known.all_nulls ||
            (known.no_nulls && !may_hold_nans(key, &known) && known.min.kind != VALUE_NULL &&
@@ -63,13 +71,13 @@ static bool find_key(const term *key, const bounds *outputs, value *result)
 }
 
 static bool find_aggregate(const aggregate *spec, const bounds *outputs, uint64_t rows,
-                           value *result, uint64_t *count)
+                           arena *memory, value *result, uint64_t *count)
 {
     *result = (value){.kind = VALUE_NULL};
     *count = rows;
     if (spec->function == AGGREGATE_COUNT_ROWS)
         return true;
-    bounds known = term_bounds(&spec->input, &outputs[spec->input.column]);
+    bounds known = bound_bounds(spec->input, outputs, memory);
     if (known.all_nulls) {
         *count = 0;
         return true;
@@ -85,13 +93,13 @@ static bool find_aggregate(const aggregate *spec, const bounds *outputs, uint64_
         return false;
     if (spec->function == AGGREGATE_MIN)
         return known.min_is_exact;
-    return known.max_is_exact && !may_hold_nans(&spec->input, &known);
+    return known.max_is_exact && !may_hold_nans(spec->input, &known);
 }
 
 static bool find_keys(summariser *state, const bounds *outputs)
 {
     for (size_t k = 0; k < state->spec->key_count; k++) {
-        if (!find_key(&state->spec->keys[k], outputs, &state->values[k]))
+        if (!find_key(state->spec->keys[k], outputs, state->memory, &state->values[k]))
             return false;
     }
     return true;
@@ -107,7 +115,8 @@ static bool find_summary(summariser *state, const bounds *outputs, uint64_t rows
         *result = (value){.kind = VALUE_NULL};
         state->counts[i] = 0;
         if ((!is_wanted || is_wanted[i]) &&
-            !find_aggregate(&spec->aggregates[i], outputs, rows, result, &state->counts[i]))
+            !find_aggregate(&spec->aggregates[i], outputs, rows, state->memory, result,
+                            &state->counts[i]))
             return false;
     }
     return find_keys(state, outputs);
@@ -167,27 +176,31 @@ static lks_status drop_answered(aggregation *spec, const bool *is_answered, scan
                                 arena *memory, lks_error *error)
 {
     bool *is_read = ARENA_NEW(memory, bool, request->output_count);
-    term *keys = ARENA_NEW(memory, term, spec->key_count);
+    const bound_expression **keys = ARENA_NEW(memory, const bound_expression *, spec->key_count);
     aggregate *aggregates = ARENA_NEW(memory, aggregate, spec->aggregate_count);
     if (!is_read || !keys || !aggregates)
         return FAIL_MEMORY(error);
-    for (size_t k = 0; k < spec->key_count; k++) {
-        keys[k] = spec->keys[k];
-        is_read[keys[k].column] = true;
-    }
+    for (size_t k = 0; k < spec->key_count; k++)
+        bound_mark_inputs(spec->keys[k], is_read);
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         if (!is_answered[i])
             aggregates[i] = spec->aggregates[i];
         if (aggregate_has_input(&aggregates[i]))
-            is_read[aggregates[i].input.column] = true;
+            bound_mark_inputs(aggregates[i].input, is_read);
     }
+    /* With no output left, batches would be too long to give each row a constant. */
+    for (size_t i = 0; i < spec->aggregate_count; i++)
+        is_read[0] |= aggregates[i].input && !aggregates[i].input->reads_input;
+    for (size_t k = 0; k < spec->key_count; k++)
+        is_read[0] |= !spec->keys[k]->reads_input;
     const size_t *places;
     TRY(request_keep_outputs(request, is_read, memory, &places, error));
     for (size_t k = 0; k < spec->key_count; k++)
-        keys[k].column = places[keys[k].column];
+        TRY(bound_move_inputs(spec->keys[k], places, memory, &keys[k], error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         if (aggregate_has_input(&aggregates[i]))
-            aggregates[i].input.column = places[aggregates[i].input.column];
+            TRY(bound_move_inputs(aggregates[i].input, places, memory, &aggregates[i].input,
+                                  error));
     }
     spec->keys = keys;
     spec->aggregates = aggregates;
@@ -214,8 +227,9 @@ static lks_status summarise_columns(summariser *state, const surveyed_group *gro
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         is_answered[i] = bounds_may_give(&spec->aggregates[i]);
         for (size_t g = 0; is_answered[i] && g < count; g++)
-            is_answered[i] = find_aggregate(&spec->aggregates[i], groups[g].outputs,
-                                            rows_in(&groups[g]), state->values, state->counts);
+            is_answered[i] =
+                find_aggregate(&spec->aggregates[i], groups[g].outputs, rows_in(&groups[g]), memory,
+                               state->values, state->counts);
     }
     for (const surveyed_group *group = groups; group < groups + count; group++) {
         find_summary(state, group->outputs, rows_in(group), is_answered);
@@ -264,7 +278,7 @@ static lks_status summarise(summariser *state, scan_request *request, size_t *or
         return FAIL_MEMORY(error);
     TRY(batch_allocate(&state->row, count, error));
     for (size_t i = 0; i < count; i++) {
-        const field *type = i < spec->key_count ? spec->keys[i].field
+        const field *type = i < spec->key_count ? spec->keys[i]->type
                                                 : spec->aggregates[i - spec->key_count].result;
         TRY(vector_init(&state->row.columns[i], type, setting->context, error));
         state->columns[i] = &state->row.columns[i];
@@ -283,7 +297,7 @@ lks_status aggregate_metadata(group_table *table, aggregation *spec, scan_reques
     size_t *indexes = ARENA_NEW(setting->memory, size_t, request->file_count);
     TRY_ALLOC(indexes, error);
     *origins = indexes;
-    summariser state = {.table = table, .spec = spec};
+    summariser state = {.table = table, .spec = spec, .memory = setting->memory};
     lks_status status = summarise(&state, request, indexes, setting, error);
     state.answered.rows_matched = state.answered.rows_proved;
     monitor_add(setting->watch, &state.answered);

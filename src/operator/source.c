@@ -1,7 +1,9 @@
 #include "operator/source.h"
 
+#include "expr/function/calculator.h"
 #include "operator/batches.h"
 #include "operator/grouper.h"
+#include "operator/projection.h"
 
 void source_close(row_source *source)
 {
@@ -38,70 +40,26 @@ lks_status scan_source_open(scan_source *result, const scan_request *request, lk
     return scan_open(&result->running, request, error);
 }
 
-typedef struct projection {
+typedef struct projector {
     row_source source;
-    lks_context *context;
-    const term *terms;
-    size_t count;
-    bool *is_last_use; /* of each term's column, which can then be moved */
-} projection;
+    projection_plan *plan;
+} projector;
 
-static lks_status project_term(const projection *state, size_t index, batch *from, vector *values,
-                               lks_error *error)
+static lks_status projector_next(row_source *self, batch *rows, lks_error *error)
 {
-    const term *computed = &state->terms[index];
-    if (computed->column == NO_COLUMN) {
-        TRY(vector_init(values, computed->field, state->context, error));
-        return vector_append_nulls(values, from->row_count, error);
-    }
-    vector *column = &from->columns[computed->column];
-    if (computed->period != LKS_PERIOD_NONE) {
-        const vector *result;
-        return term_evaluate(computed, from, values, state->context, &result, error);
-    }
-    if (state->is_last_use[index]) {
-        *values = vector_take(column);
-        return LKS_OK;
-    }
-    TRY(vector_init(values, column->field, state->context, error));
-    return vector_append_range(values, column, 0, column->length, error);
-}
-
-static lks_status projection_next(row_source *self, batch *rows, lks_error *error)
-{
-    const projection *state = CONTAINER_OF(self, projection, source);
     TRY(pull(self, rows, error));
-    if (rows->row_count == 0)
-        return LKS_OK;
-    batch from = *rows;
-    rows->columns = NULL;
-    rows->column_count = 0;
-    lks_status status = batch_allocate(rows, state->count, error);
-    for (size_t i = 0; status == LKS_OK && i < state->count; i++)
-        status = project_term(state, i, &from, &rows->columns[i], error);
-    batch_free(&from);
-    return status;
+    return rows->row_count ? project_batch(CONTAINER_OF(self, projector, source)->plan, rows, error)
+                           : LKS_OK;
 }
 
-lks_status source_project(row_source **source, const term *terms, size_t count,
+lks_status source_project(row_source **source, const bound_expression *const *columns, size_t count,
                           const operator_setting *setting, lks_error *error)
 {
-    size_t columns = 0;
-    for (size_t i = 0; i < count; i++)
-        columns = terms[i].column == NO_COLUMN ? columns : MAX(columns, terms[i].column + 1);
-    projection *state = ARENA_NEW(setting->memory, projection, 1);
-    bool *is_last_use = ARENA_NEW(setting->memory, bool, count);
-    bool *is_used = ARENA_NEW(setting->memory, bool, columns);
-    if (!state || !is_last_use || !is_used)
-        return FAIL_MEMORY(error);
-    for (size_t i = count; i-- > 0;) {
-        if (terms[i].column == NO_COLUMN)
-            continue;
-        is_last_use[i] = !is_used[terms[i].column];
-        is_used[terms[i].column] = true;
-    }
-    *state =
-        (projection){{projection_next, NULL, *source}, setting->context, terms, count, is_last_use};
+    projector *state = ARENA_NEW(setting->memory, projector, 1);
+    TRY_ALLOC(state, error);
+    TRY(projection_plan_new(&state->plan, columns, count, setting->context, setting->memory,
+                            error));
+    state->source = (row_source){projector_next, NULL, *source};
     *source = &state->source;
     return LKS_OK;
 }
@@ -109,11 +67,8 @@ lks_status source_project(row_source **source, const term *terms, size_t count,
 typedef struct row_filter {
     row_source source;
     lks_context *context;
-    const predicate *filter;
-    const size_t *columns;
-    const vector **by_slot;
-    size_t slot_count;
-    evaluator *tests;
+    const bound_expression *filter;
+    calculator *calculator;
     buffer matches, picks;
 } row_filter;
 
@@ -121,12 +76,11 @@ static lks_status keep_matches(row_filter *state, batch *rows, lks_error *error)
 {
     lks_context *context = state->context;
     size_t count = rows->row_count;
-    for (size_t slot = 0; slot < state->slot_count; slot++)
-        state->by_slot[slot] = &rows->columns[state->columns[slot]];
     TRY(buffer_reserve(&state->matches, context->memory, bitmap_size(count), 0, error));
     TRY(buffer_reserve(&state->picks, context->memory, count * sizeof(uint32_t), 0, error));
-    TRY(predicate_test_rows(state->filter, state->by_slot, count, state->tests, state->matches.data,
-                            error));
+    calculator_start_batch(state->calculator, rows);
+    TRY(calculate_matches(state->calculator, state->filter, NULL, true, false, state->matches.data,
+                          error));
     uint32_t *picks = (uint32_t *)state->picks.data;
     size_t kept = kernels_for(cpu_tier_choose(context->portable_kernels))
                       ->positions(picks, state->matches.data, count, 0);
@@ -147,25 +101,18 @@ static lks_status filter_next(row_source *self, batch *rows, lks_error *error)
 static void filter_close(row_source *self)
 {
     row_filter *state = CONTAINER_OF(self, row_filter, source);
-    evaluator_free(state->tests);
+    calculator_free(state->calculator);
     buffer_free(&state->matches);
     buffer_free(&state->picks);
 }
 
-lks_status source_filter(row_source **source, const predicate *filter, const size_t *columns,
-                         size_t slot_count, const operator_setting *setting, lks_error *error)
+lks_status source_filter(row_source **source, const bound_expression *filter,
+                         const operator_setting *setting, lks_error *error)
 {
     row_filter *state = ARENA_NEW(setting->memory, row_filter, 1);
-    const vector **by_slot = ARENA_NEW(setting->memory, const vector *, slot_count);
-    if (!state || !by_slot)
-        return FAIL_MEMORY(error);
-    *state = (row_filter){.source = {filter_next, filter_close, *source},
-                          .context = setting->context,
-                          .filter = filter,
-                          .columns = columns,
-                          .by_slot = by_slot,
-                          .slot_count = slot_count};
-    TRY(evaluator_new(&state->tests, setting->context, error));
+    TRY_ALLOC(state, error);
+    *state = (row_filter){{filter_next, filter_close, *source}, setting->context, .filter = filter};
+    TRY(calculator_new(&state->calculator, setting->context, error));
     *source = &state->source;
     return LKS_OK;
 }

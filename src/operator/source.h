@@ -3,9 +3,11 @@
 #ifndef LKS_OPERATOR_SOURCE_H
 #define LKS_OPERATOR_SOURCE_H
 
+#include "expr/function/bound.h"
 #include "lakesift/query.h"
-#include "operator/term.h"
 #include "scan/scan.h"
+
+#define NO_COLUMN SIZE_MAX
 
 typedef struct operator_setting {
     lks_context *context;
@@ -35,13 +37,13 @@ typedef struct scan_source {
 
 lks_status scan_source_open(scan_source *result, const scan_request *request, lks_error *error);
 
-/* Gives one column for each term. */
-lks_status source_project(row_source **source, const term *terms, size_t count,
+/* Gives one column for each expression. */
+lks_status source_project(row_source **source, const bound_expression *const *columns, size_t count,
                           const operator_setting *setting, lks_error *error);
 
-/* Keeps the rows that pass. The filter's slot `i` is the batches' column `columns[i]`. */
-lks_status source_filter(row_source **source, const predicate *filter, const size_t *columns,
-                         size_t slot_count, const operator_setting *setting, lks_error *error);
+/* Keeps the rows of which a boolean expression is true. */
+lks_status source_filter(row_source **source, const bound_expression *filter,
+                         const operator_setting *setting, lks_error *error);
 
 /* Keeps the first of each set of equal rows. */
 lks_status source_distinct(row_source **source, const operator_setting *setting, lks_error *error);

@@ -278,12 +278,13 @@ static bool total_fits(int256 total, const field *type)
 static lks_status exact_result(const accumulator *state, size_t group, value *result,
                                lks_error *error)
 {
-    const field *input = state->spec->input.field, *type = state->spec->result;
+    const field *input = state->spec->input->type, *type = state->spec->result;
     bool is_average = state->spec->function == AGGREGATE_AVG;
     int256 total;
     if (!exact_total(state, group, &total) || (!is_average && !total_fits(total, type)))
         return FAIL(error, LKS_ERROR_OVERFLOW, "the sum of column \"%s\" does not fit %s",
-                    input->name, is_average ? "256 bits" : field_type_name(type).text);
+                    *input->name ? input->name : type->name,
+                    is_average ? "256 bits" : field_type_name(type).text);
     if (is_average) {
         double sum = wide_to_double(total, type_is_decimal(input->type) ? input->scale : 0);
         *result =

@@ -22,8 +22,8 @@ typedef struct search {
     const top_spec *spec;
     const operator_setting *setting;
     size_t key_count;
-    sort_key *keys; /* in the direction of the search, and then the position */
-    term *terms;    /* likewise, of the outputs of `request` */
+    sort_key *keys;                 /* in the direction of the search, and then the position */
+    const bound_expression **terms; /* likewise, of the outputs of `request` */
     scan_request request;
     column_set columns;
     sorter *best;
@@ -57,6 +57,22 @@ static uint64_t first_round_rows(const search *state)
     return state->request.source.store->operations.is_remote ? rows * GROWTH * GROWTH : rows;
 }
 
+/* Has `*key` read the search's own outputs, and adds those that it needs. */
+static lks_status move_key(const scan_request *request, scan_output *outputs, size_t *output_count,
+                           arena *memory, const bound_expression **key, lks_error *error)
+{
+    bool *is_read = ARENA_NEW(memory, bool, request->output_count);
+    size_t *places = ARENA_NEW(memory, size_t, request->output_count);
+    if (!is_read || !places)
+        return FAIL_MEMORY(error);
+    bound_mark_inputs(*key, is_read);
+    for (size_t i = 0; i < request->output_count; i++) {
+        if (is_read[i])
+            places[i] = output_for(outputs, output_count, request->outputs[i].slot);
+    }
+    return bound_move_inputs(*key, places, memory, key, error);
+}
+
 static lks_status start_search(search *state, const scan_request *request, lks_error *error)
 {
     static const field row_number = {
@@ -65,9 +81,9 @@ static lks_status start_search(search *state, const scan_request *request, lks_e
     arena *memory = state->setting->memory;
     size_t count = state->key_count = spec->order.key_count, output_count = 0, slot;
     state->keys = ARENA_NEW(memory, sort_key, count + 1);
-    state->terms = ARENA_NEW(memory, term, count + 1);
-    state->by_slot = ARENA_NEW(memory, bounds, request->columns->count);
-    scan_output *outputs = ARENA_NEW(memory, scan_output, count + 1);
+    state->terms = ARENA_NEW(memory, const bound_expression *, count + 1);
+    state->by_slot = ARENA_NEW(memory, bounds, request->columns->count + 1);
+    scan_output *outputs = ARENA_NEW(memory, scan_output, request->output_count + 1);
     if (!state->keys || !state->terms || !state->by_slot || !outputs)
         return FAIL_MEMORY(error);
     for (size_t k = 0; k < count; k++) {
@@ -75,8 +91,7 @@ static lks_status start_search(search *state, const scan_request *request, lks_e
         state->keys[k] =
             (sort_key){k, key->descending != spec->from_end, key->nulls_first != spec->from_end};
         state->terms[k] = spec->terms[key->column];
-        state->terms[k].column =
-            output_for(outputs, &output_count, request->outputs[state->terms[k].column].slot);
+        TRY(move_key(request, outputs, &output_count, memory, &state->terms[k], error));
     }
     TRY_ALLOC(state->unread = ARENA_NEW(memory, size_t, request->file_count), error);
     for (; state->unread_count < request->file_count; state->unread_count++)
@@ -85,7 +100,9 @@ static lks_status start_search(search *state, const scan_request *request, lks_e
     TRY(column_set_add(&state->columns, (column_ref){(const field *[]){&row_number}, 1}, memory,
                        &slot, error));
     state->keys[count] = (sort_key){count, spec->from_end, false};
-    state->terms[count] = term_of_column(output_for(outputs, &output_count, slot), &row_number);
+    state->terms[count] =
+        bound_input(output_for(outputs, &output_count, slot), &row_number, memory);
+    TRY_ALLOC(state->terms[count], error);
     state->request = *request;
     state->request.columns = &state->columns;
     state->request.outputs = outputs;
@@ -126,7 +143,7 @@ static candidate candidate_of(const search *state, const surveyed_group *group, 
                         .from_end = state->spec->from_end};
     if (state->key_count == 0)
         return result;
-    result.first_key = term_bounds(&state->terms[0], &group->outputs[state->terms[0].column]);
+    result.first_key = bound_bounds(state->terms[0], group->outputs, state->setting->memory);
     if (state->keys[0].nulls_first && !result.first_key.no_nulls)
         result.promise = PROMISE_UNBOUNDED;
     else if (result.first_key.all_nulls)
@@ -171,9 +188,10 @@ static lks_status survey_files(search *state, size_t first, size_t step, lks_err
     return LKS_OK;
 }
 
+/* The thresholds of a computed key are only ever put to its bounds, so any slot will do. */
 static size_t first_key_slot(const search *state)
 {
-    return state->request.outputs[state->terms[0].column].slot;
+    return state->request.outputs[state->terms[0]->input].slot;
 }
 
 static bool cannot_win(const search *state, const candidate *group)
@@ -241,7 +259,7 @@ static lks_status positioner_next(row_source *self, batch *rows, lks_error *erro
 
 static lks_status add_threshold(const search *state, scan_request *request, lks_error *error)
 {
-    if (!state->ties || state->key_count == 0 || state->terms[0].period != LKS_PERIOD_NONE)
+    if (!state->ties || state->key_count == 0 || state->terms[0]->kind != BOUND_INPUT)
         return LKS_OK;
     for (size_t i = 0; i < request->file_count; i++)
         ((scan_file *)request->files)[i].all_match = false;
@@ -274,7 +292,7 @@ static lks_status make_threshold(const search *state, const value *last, bool or
                                  const predicate **result, lks_error *error)
 {
     const sort_key *key = &state->keys[0];
-    const field *column = state->terms[0].field;
+    const field *column = state->terms[0]->type;
     arena *memory = state->setting->memory;
     size_t slot = first_key_slot(state), count = 0;
     const predicate *parts[2] = {NULL, NULL};
@@ -301,7 +319,7 @@ static lks_status raise_threshold(search *state, lks_error *error)
         return LKS_OK;
     state->last_position = (uint64_t)vector_get(&rows->columns[state->key_count], row).integer;
     state->ties = state->beats = &anything;
-    if (state->key_count == 0 || state->terms[0].field->collation)
+    if (state->key_count == 0 || state->terms[0]->type->collation)
         return LKS_OK;
     value last = vector_get(&rows->columns[0], row);
     TRY(make_threshold(state, &last, true, &state->ties, error));
@@ -384,8 +402,8 @@ static lks_status keep_winners(search *state, scan_request *request, lks_error *
     size_t *outputs = ARENA_NEW(state->setting->memory, size_t, state->key_count), count;
     TRY_ALLOC(outputs, error);
     for (size_t k = 0; k < state->key_count; k++) {
-        const term *key = &spec->terms[spec->order.keys[k].column];
-        outputs[k] = key->period == LKS_PERIOD_NONE ? key->column : NO_COLUMN;
+        const bound_expression *key = spec->terms[spec->order.keys[k].column];
+        outputs[k] = key->kind == BOUND_INPUT ? key->input : NO_COLUMN;
     }
     const winners_spec winners = {state->best, spec->count, outputs, state->key_count};
     TRY(request_keep_winners(request, &winners, state->setting, spec->joiner, &count, error));
@@ -410,7 +428,7 @@ static lks_status run_search(search *state, scan_request *request, lks_error *er
         TRY(search_from_end(state, error));
         return keep_winners(state, request, error);
     }
-    if (state->spec->choose_files && state->terms[0].period == LKS_PERIOD_NONE &&
+    if (state->spec->choose_files && state->terms[0]->kind == BOUND_INPUT &&
         request->file_count / 4 > SAMPLE_FILES) {
         TRY(search_by_samples(state, error));
         return keep_winners(state, request, error);

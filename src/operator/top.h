@@ -6,10 +6,10 @@
 #include "operator/source.h"
 
 typedef struct top_spec {
-    row_order order;   /* its columns are `terms`; with no keys, position alone decides */
-    const term *terms; /* of the request's outputs */
-    uint64_t count;    /* one or more */
-    bool from_end;     /* the last rows in that order, rather than the first */
+    row_order order; /* its columns are `terms`; with no keys, position alone decides */
+    const bound_expression *const *terms; /* of the request's outputs */
+    uint64_t count;                       /* one or more */
+    bool from_end;                        /* the last rows in that order, rather than the first */
     /* Optional, for a table that knows its files' bounds: the files that may pass `filter`. */
     lks_status (*choose_files)(void *argument, const predicate *filter, const scan_file **files,
                                size_t *count, lks_error *error);

@@ -1,6 +1,6 @@
 /* The operators whose answer is one value. */
 #include "column/value_public.h"
-#include "expr/filter.h"
+#include "expr/syntax/parser.h"
 #include "query/plan.h"
 
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static lks_status keep_filters_only(query_run *run, const char *what, lks_error 
 }
 
 /* `prepared` says whether `test` could be made. Closes the run. */
-static lks_status holds_for_all(query_run *run, lks_status prepared, const lks_filter *test,
+static lks_status holds_for_all(query_run *run, lks_status prepared, const expression *test,
                                 bool *answer, lks_error *error)
 {
     lks_status status = prepared;
@@ -76,10 +76,10 @@ lks_status lks_query_all(lks_query *query, const lks_filter *test, bool *answer,
 {
     TRY_GIVEN(answer, error);
     query_run *run;
-    const lks_filter *copy = NULL;
+    const expression *copy = NULL;
     *answer = false;
     TRY(query_run_new(&run, query, error));
-    lks_status status = filter_copy(test, &run->memory, &copy, error);
+    lks_status status = expression_of_filter(test, &run->memory, &copy, error);
     return holds_for_all(run, status, copy, answer, error);
 }
 
@@ -88,7 +88,7 @@ lks_status lks_query_all_text(lks_query *query, const char *test, const lks_valu
 {
     TRY_GIVEN(answer, error);
     query_run *run;
-    const lks_filter *filter = NULL;
+    const expression *filter = NULL;
     *answer = false;
     if (!test)
         return FAIL(error, LKS_ERROR_ARGUMENT, "all was given NULL");

@@ -1,5 +1,5 @@
 /* Draws the funnel of a run that has ended. */
-#include "expr/filter.h"
+#include "expr/syntax/lexer.h"
 #include "query/plan.h"
 
 #include <inttypes.h>
@@ -108,7 +108,7 @@ static void add_query(text_builder *out, const query_run *run)
         text_format(&line, " (version %" PRId64 ")", run->chosen.state->version);
     add_built_line(out, "table     ", &line);
     if (spec->filter) {
-        filter_render(&line, spec->filter);
+        expression_render(&line, spec->filter);
         add_built_line(out, "filter    ", &line);
     }
     add_columns(out, &run->shape.columns);
@@ -255,23 +255,29 @@ static void add_result(text_builder *out, const query_run *run, uint64_t rows)
 }
 
 /* A column of the files that the filter holds to a value, a range or a prefix. */
-static const field *find_prunable(query_run *run, const lks_filter *filter)
+static const field *find_prunable(query_run *run, const expression *filter)
 {
-    for (size_t i = 0; filter->kind == LKS_FILTER_AND && i < filter->child_count; i++) {
-        const field *found = find_prunable(run, filter->children[i]);
+    for (size_t i = 0; filter->kind == EXPRESSION_AND && i < filter->argument_count; i++) {
+        const field *found = find_prunable(run, filter->arguments[i]);
         if (found)
             return found;
     }
-    bool is_range = filter->kind >= LKS_FILTER_EQ && filter->kind <= LKS_FILTER_IN &&
-                    filter->kind != LKS_FILTER_NE;
-    if (filter->kind == LKS_FILTER_LIKE && filter->values[0].kind == LKS_VALUE_STRING) {
-        lks_str pattern = filter->values[0].as.string;
-        is_range = pattern.size && pattern.data[0] != '%' && pattern.data[0] != '_';
+    if (filter->kind < EXPRESSION_COMPARE || filter->kind == EXPRESSION_IS_NULL ||
+        filter->kind == EXPRESSION_CALLBACK || filter->ignore_case || filter->collation)
+        return NULL;
+    const expression *subject = filter->arguments[0];
+    const expression *last = filter->arguments[filter->argument_count - 1];
+    bool is_range = filter->kind == EXPRESSION_IN || last->kind == EXPRESSION_LITERAL;
+    if (filter->kind == EXPRESSION_COMPARE)
+        is_range &= filter->orders != (ORDER_LESS | ORDER_GREATER);
+    if (filter->kind == EXPRESSION_LIKE && is_range) {
+        const lks_value *pattern = &last->literal;
+        is_range = filter->argument_count == 2 && pattern->kind == LKS_VALUE_STRING &&
+                   pattern->as.string.size && !strchr("%_", pattern->as.string.data[0]);
     }
     column_ref column;
-    if ((!is_range && filter->kind != LKS_FILTER_STARTS_WITH) || filter->value_count == 0 ||
-        filter->ignore_case || filter->collation ||
-        operand_resolve(&filter->column, run->table_schema, true, &run->memory, &column, NULL) ||
+    if (!is_range || subject->kind != EXPRESSION_COLUMN ||
+        operand_resolve(&subject->column, run->table_schema, true, &run->memory, &column, NULL) ||
         column.depth != 1)
         return NULL;
     return column.path[0]->origin == ORIGIN_DATA ? column.path[0] : NULL;

@@ -2,26 +2,25 @@
 #ifndef LKS_QUERY_ITEMS_H
 #define LKS_QUERY_ITEMS_H
 
-#include "expr/filter.h"
-#include "operator/accumulator.h"
+#include "expr/syntax/parser.h"
 #include "query/query.h"
 
 typedef enum { CLAUSE_SELECT, CLAUSE_GROUP_BY, CLAUSE_ORDER_BY } clause;
 
 typedef struct item {
-    aggregate_function function;
-    lks_operand operand; /* none for `*`, count(*) and a number */
-    bool as_date;        /* date(...) rather than date_trunc */
+    const expression *value; /* NULL for a star, or if it has only a `column` */
     bool is_star;
-    size_t ordinal; /* from 1: it stands for that item of the select list */
+    bool is_all;                 /* GROUP BY ALL or ORDER BY ALL */
+    size_t ordinal;              /* from 1: it stands for that item of the select list */
+    const expression **excluded; /* the columns that a star leaves out */
+    size_t excluded_count;
     const char *alias;
     bool descending, nulls_first;
-    const char *text; /* where it was written; NULL if it was not parsed */
-    size_t offset;
 
-    column_ref column;  /* once resolved */
+    column_ref column;  /* once resolved, if it is a column as it is */
     const char *name;   /* likewise: the alias, or else its usual spelling */
     const field *shape; /* as in wanted_column */
+    bool is_binding;    /* so its own name, within it, is not an alias */
 } item;
 
 typedef struct item_list {
@@ -33,18 +32,10 @@ typedef struct item_list {
 lks_status items_parse(const text_list *texts, clause kind, const field *schema, arena *memory,
                        item_list *list, lks_error *error);
 
-/* Takes a column, a truncated column or an aggregate. */
-lks_status item_parse(lexer *tokens, item *result, lks_error *error);
+/* Takes one item, but not an alias that has no AS. */
+lks_status item_parse(parser *input, clause kind, item *result);
 
-/* Whether a call of an aggregate comes next. */
-bool lexer_at_aggregate(const lexer *tokens);
-
-/* Sets its column and name. */
+/* Sets its column and name. A name that is no column is left for binding, as it may be an alias. */
 lks_status item_resolve(item *entry, const field *schema, arena *memory, lks_error *error);
-
-/* Points a failure's message at the item. Returns `status`. */
-lks_status item_blame(const item *entry, lks_status status, lks_error *error);
-
-const char *aggregate_name(aggregate_function function);
 
 #endif

@@ -1,3 +1,4 @@
+#include "operator/projection.h"
 #include "operator/sort.h"
 #include "operator/top.h"
 #include "query/plan.h"
@@ -55,7 +56,8 @@ static lks_status narrow_to_extreme(query_run *run, lks_error *error)
     const aggregation *grouping = &run->shape.grouping;
     bool is_costly = run->request.filter || run->chosen.state->version >= 0;
     if (grouping->key_count || grouping->aggregate_count != 1 || !is_costly ||
-        grouping->aggregates->function < AGGREGATE_MIN)
+        (grouping->aggregates->function != AGGREGATE_MIN &&
+         grouping->aggregates->function != AGGREGATE_MAX))
         return LKS_OK;
     sort_key key = {.descending = grouping->aggregates->function == AGGREGATE_MAX};
     return narrow(run, (top_spec){{&key, 1}, &grouping->aggregates->input, .count = 1}, error);
@@ -66,10 +68,38 @@ static lks_status start_groups(query_run *run, lks_error *error)
     const query_shape *shape = &run->shape;
     TRY(narrow_to_extreme(run, error));
     TRY(aggregate_scan(&run->source, &shape->grouping, &run->request, &run->setting, error));
-    if (!shape->having)
+    if (shape->having)
+        TRY(source_filter(&run->source, shape->having, &run->setting, error));
+    return source_project(&run->source, shape->terms, shape->term_count, &run->setting, error);
+}
+
+static bool terms_are_outputs(const query_shape *shape)
+{
+    for (size_t i = 0; i < shape->term_count; i++) {
+        if (shape->terms[i]->kind != BOUND_INPUT || shape->terms[i]->input != i)
+            return false;
+    }
+    return shape->term_count == shape->output_count;
+}
+
+/* The scan's own threads work out the terms, unless its rows must first be joined to their keys. */
+static lks_status open_scan(query_run *run, lks_error *error)
+{
+    const query_shape *shape = &run->shape;
+    scan_request request = run->request;
+    bool projects = !terms_are_outputs(shape);
+    if (projects && !run->source) {
+        projection_plan *plan;
+        TRY(projection_plan_new(&plan, shape->terms, shape->term_count, run->setting.context,
+                                &run->memory, error));
+        request.finish = project_batch;
+        request.finish_argument = plan;
+    }
+    TRY(scan_source_open(&run->scanned, &request, error));
+    *(run->source ? &run->source->input : &run->source) = &run->scanned.source;
+    if (!projects || request.finish)
         return LKS_OK;
-    return source_filter(&run->source, shape->having, shape->having_columns,
-                         shape->having_column_count, &run->setting, error);
+    return source_project(&run->source, shape->terms, shape->term_count, &run->setting, error);
 }
 
 static lks_status start_rows(query_run *run, lks_error *error)
@@ -89,18 +119,7 @@ static lks_status start_rows(query_run *run, lks_error *error)
         run->request.offset = run->spec.offset;
         run->request.limit = run->spec.limit;
     }
-    TRY(scan_source_open(&run->scanned, &run->request, error));
-    *(run->source ? &run->source->input : &run->source) = &run->scanned.source;
-    return LKS_OK;
-}
-
-static bool terms_are_outputs(const query_shape *shape)
-{
-    for (size_t i = 0; i < shape->term_count; i++) {
-        if (shape->terms[i].column != i || shape->terms[i].period != LKS_PERIOD_NONE)
-            return false;
-    }
-    return !shape->is_grouped && shape->term_count == shape->output_count;
+    return open_scan(run, error);
 }
 
 static lks_status drop_sort_keys(query_run *run, lks_error *error)
@@ -110,10 +129,11 @@ static lks_status drop_sort_keys(query_run *run, lks_error *error)
         return LKS_OK;
     if (shape->order_count && shape->shown_count)
         source_sort_hide(run->source, shape->term_count - shape->shown_count);
-    term *shown = ARENA_NEW(&run->memory, term, shape->shown_count);
+    const bound_expression **shown =
+        ARENA_NEW(&run->memory, const bound_expression *, shape->shown_count);
     TRY_ALLOC(shown, error);
     for (size_t i = 0; i < shape->shown_count; i++)
-        shown[i] = term_of_column(i, shape->terms[i].field);
+        TRY_ALLOC(shown[i] = bound_input(i, shape->terms[i]->type, &run->memory), error);
     return source_project(&run->source, shown, shape->shown_count, &run->setting, error);
 }
 
@@ -135,8 +155,6 @@ static lks_status start_result(query_run *run, lks_error *error)
         return LKS_OK;
     }
     TRY(shape->is_grouped ? start_groups(run, error) : start_rows(run, error));
-    if (!terms_are_outputs(shape))
-        TRY(source_project(&run->source, shape->terms, shape->term_count, setting, error));
     if (shape->order_count)
         TRY(source_sort(&run->source, (row_order){shape->order, shape->order_count},
                         shape->drops_repeats ? NO_LIMIT : rows_needed(&run->spec), setting, error));

@@ -1,7 +1,7 @@
 #include "query/plan.h"
 
 #include "column/value_text.h"
-#include "expr/filter.h"
+#include "expr/syntax/tree.h"
 #include "index/index.h"
 #include "operator/pieces.h"
 
@@ -20,38 +20,40 @@ static const wanted_column *find_wanted(const run_options *options, const char *
     return match;
 }
 
-static lks_status mark_operand(lks_filter *leaf, lks_operand *column, const run_options *options,
-                               arena *memory, lks_error *error)
+static lks_status find_wanted_operand(const lks_operand *column, const run_options *options,
+                                      arena *memory, const wanted_column **wanted, lks_error *error)
 {
     const char *name = column->depth ? column->path[0] : column->name;
-    for (size_t i = 1; name && i < column->depth; i++)
+    for (size_t i = 1; i < column->depth; i++)
         TRY_ALLOC(name = arena_format(memory, "%s.%s", name, column->path[i]), error);
-    const wanted_column *wanted = name ? find_wanted(options, name) : NULL;
-    if (!wanted)
-        return LKS_OK;
-    column->indexed |= wanted->indexed;
-    if (!leaf->collation && !leaf->ignore_case && leaf->kind != LKS_FILTER_IS_NULL)
-        leaf->collation = wanted->collation;
+    *wanted = find_wanted(options, name);
     return LKS_OK;
 }
 
 /* Collations and indexes go into the filter itself, so that the table's pruning follows them too.
- */
-static lks_status mark_filter(const lks_filter **filter, const run_options *options, arena *memory,
-                              lks_error *error)
+ * `parent` is a copy, or NULL. */
+static lks_status mark_filter(const expression **node, expression *parent,
+                              const run_options *options, arena *memory, lks_error *error)
 {
-    lks_filter *copy = arena_copy(memory, *filter, sizeof *copy);
-    const lks_filter **children = ARENA_NEW(memory, const lks_filter *, (*filter)->child_count);
-    if (!copy || !children)
+    expression *copy = arena_copy(memory, *node, sizeof *copy);
+    const expression **arguments = ARENA_NEW(memory, const expression *, (*node)->argument_count);
+    if (!copy || !arguments)
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < copy->child_count; i++) {
-        children[i] = copy->children[i];
-        TRY(mark_filter(&children[i], options, memory, error));
+    for (size_t i = 0; i < copy->argument_count; i++) {
+        arguments[i] = copy->arguments[i];
+        TRY(mark_filter(&arguments[i], copy, options, memory, error));
     }
-    copy->children = children;
-    *filter = copy;
-    TRY(mark_operand(copy, &copy->column, options, memory, error));
-    return mark_operand(copy, &copy->other, options, memory, error);
+    copy->arguments = arguments;
+    *node = copy;
+    const wanted_column *wanted = NULL;
+    if (copy->kind == EXPRESSION_COLUMN && (!parent || parent->kind != EXPRESSION_CALLBACK))
+        TRY(find_wanted_operand(&copy->column, options, memory, &wanted, error));
+    if (wanted)
+        copy->column.indexed |= wanted->indexed;
+    if (wanted && parent && parent->kind >= EXPRESSION_COMPARE &&
+        parent->kind != EXPRESSION_IS_NULL && !parent->collation && !parent->ignore_case)
+        parent->collation = wanted->collation;
+    return LKS_OK;
 }
 
 typedef struct declaring {
@@ -93,19 +95,20 @@ static lks_status apply_wanted(query_run *run, const run_options *options, field
         TRY_PUSH(&run->memory, declared->children, declared->child_count, (field){0}, error);
         TRY(field_copy(&declared->children[declared->child_count - 1], &key, &run->memory, error));
     }
-    TRY(filter_visit_columns(run->spec.filter, declare_operand,
-                             &(declaring){declared, &run->memory}, error));
+    TRY(expression_visit_columns(run->spec.filter, declare_operand,
+                                 &(declaring){declared, &run->memory}, error));
     if (!has_marks || !run->spec.filter)
         return LKS_OK;
-    return mark_filter(&run->spec.filter, options, &run->memory, error);
+    return mark_filter(&run->spec.filter, NULL, options, &run->memory, error);
 }
 
 static lks_status bind_to_schema(query_run *run, const run_options *options, const field *schema,
                                  lks_error *error)
 {
     TRY(schema_with_file_path(schema, &run->memory, &run->table_schema, error));
-    return shape_bind(&run->shape, &run->spec, options, run->table_schema,
-                      run->query->table->options.ignore_case, &run->memory, error);
+    bind_options binding = {run->setting.context, run->spec.clock, run->table_schema,
+                            .partitions_ignore_case = run->query->table->options.ignore_case};
+    return shape_bind(&run->shape, &run->spec, options, binding, &run->memory, error);
 }
 
 static lks_status bind_to_files(query_run *run, const run_options *options, schema_scope scope,
@@ -128,11 +131,15 @@ static lks_status bind_query(query_run *run, const run_options *options, lks_err
 /* What indexes say holds only under the schema that they give, so a query that needs another goes
  * without them. */
 static lks_status bind_with_indexes(query_run *run, const run_options *options,
-                                    const lks_filter *filter, row_use use, lks_error *error)
+                                    const expression *filter, row_use use, lks_error *error)
 {
-    index_request request = {
-        &run->chosen,       filter,      run->spec.disabled_stages, use == USES_ONE_COUNT,
-        run->setting.watch, &run->memory};
+    index_request request = {&run->chosen,
+                             filter,
+                             run->spec.disabled_stages,
+                             use == USES_ONE_COUNT,
+                             run->setting.watch,
+                             &run->memory,
+                             run->spec.clock};
     index_result indexed;
     TRY(index_apply(&request, &indexed, error));
     lks_status status =
@@ -148,10 +155,13 @@ static lks_status bind_with_indexes(query_run *run, const run_options *options,
     return LKS_OK;
 }
 
-/* A literal is rounded to its column's type, and a later file may widen a narrow float. */
-static bool tests_narrow_floats(const query_shape *shape)
+/* A later file may widen a column. That changes how a literal is rounded to a narrow float, and
+ * perhaps what an expression comes to. */
+static bool depends_on_types(const query_shape *shape)
 {
-    bool any = false;
+    bool any = shape->filter->is_computed;
+    for (size_t i = 0; i < shape->term_count; i++)
+        any |= shape->terms[i]->kind != BOUND_INPUT;
     for (size_t slot = 0; slot < shape->filter_column_count; slot++) {
         type_id type = column_ref_field(&shape->columns.items[slot])->type;
         any |= type_is_float(type) && type != TYPE_FLOAT64;
@@ -166,7 +176,7 @@ static lks_status bind_to_first_file(query_run *run, const run_options *options,
     *options->left_files_out = !run->chosen.state->schema_is_complete && files->count >= MANY_FILES;
     files->count = *options->left_files_out ? 1 : files->count;
     TRY(bind_with_indexes(run, options, run->spec.filter, use, error));
-    if (*options->left_files_out && tests_narrow_floats(&run->shape))
+    if (*options->left_files_out && depends_on_types(&run->shape))
         files->count = 0;
     return LKS_OK;
 }
@@ -239,6 +249,7 @@ static lks_status plan(query_run *run, const run_options *options, lks_error *er
     TRY(apply_wanted(run, options, &declared, error));
     row_use use = spec_row_use(spec, run->counts_only, &run->memory);
     table_request request = {.filter = options->one_row_group ? NULL : spec->filter,
+                             .clock = spec->clock,
                              .declared = declared.child_count ? &declared : NULL,
                              .disabled_stages = spec->disabled_stages,
                              .wants_row_counts = use != USES_ROWS,

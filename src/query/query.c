@@ -1,6 +1,6 @@
 #include "query/query.h"
 
-#include "expr/filter.h"
+#include "expr/syntax/parser.h"
 #include "query/run.h"
 
 #include <stdlib.h>
@@ -48,7 +48,7 @@ static bool can_build(const lks_query *query)
     return query && query->failure.status == LKS_OK;
 }
 
-static lks_status add_filter(lks_query *query, const lks_filter *filter)
+static lks_status add_filter(lks_query *query, const expression *filter)
 {
     return filter_and(query->spec.filter, filter, &query->memory, &query->spec.filter,
                       &query->failure);
@@ -56,8 +56,9 @@ static lks_status add_filter(lks_query *query, const lks_filter *filter)
 
 void lks_query_where(lks_query *query, const lks_filter *filter)
 {
-    const lks_filter *copy;
-    if (can_build(query) && filter_copy(filter, &query->memory, &copy, &query->failure) == LKS_OK)
+    const expression *copy;
+    if (can_build(query) &&
+        expression_of_filter(filter, &query->memory, &copy, &query->failure) == LKS_OK)
         add_filter(query, copy);
 }
 
@@ -72,7 +73,7 @@ void lks_query_where_params(lks_query *query, const char *text, const lks_value 
                             size_t param_count)
 {
     const parse_options options = {.params = params, .param_count = param_count};
-    const lks_filter *filter;
+    const expression *filter;
     if (has_text(query, text, "where") &&
         filter_parse(text, &options, &query->memory, &filter, &query->failure) == LKS_OK)
         add_filter(query, filter);

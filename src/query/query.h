@@ -12,7 +12,7 @@ typedef struct text_list {
 
 /* Builders only ever add to what this points to, so a copy stays as it was. */
 typedef struct query_spec {
-    const lks_filter *filter; /* NULL is all rows */
+    const expression *filter; /* NULL is all rows */
     text_list select, group_by, having, order_by;
     bool keeps_some; /* of the result's columns, only those in `keep`, which may be none */
     text_list keep;
@@ -20,6 +20,7 @@ typedef struct query_spec {
     uint64_t limit, offset;
     unsigned disabled_stages;
     lks_string_layout strings;
+    query_clock clock; /* a run sets the present, unless a split has */
 } query_spec;
 
 /* A run's figures, which the query keeps after the run. */

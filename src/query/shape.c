@@ -1,31 +1,45 @@
 #include "query/binder.h"
 
-static lks_status add_all_columns(binder *state, item_list *list, lks_error *error)
+/* `star` may be NULL. */
+static lks_status add_all_columns(shape_binder *state, const item *star, lks_error *error)
 {
-    const field *schema = state->schema;
-    const field **paths = ARENA_NEW(state->memory, const field *, schema->child_count);
-    TRY_ALLOC(paths, error);
+    const field *schema = state->base.options->schema;
+    arena *memory = state->base.memory;
+    item_list *list = &state->select;
+    const field **paths = ARENA_NEW(memory, const field *, schema->child_count);
+    bool *is_excluded = ARENA_NEW(memory, bool, schema->child_count);
+    if (!paths || !is_excluded)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; star && i < star->excluded_count; i++) {
+        const expression *name = star->excluded[i];
+        column_ref column;
+        lks_status status = operand_resolve(&name->column, schema, false, memory, &column, error);
+        if (status == LKS_OK && column.depth > 1)
+            status = FAIL(error, LKS_ERROR_QUERY, "EXCLUDE takes whole columns");
+        TRY(expression_blame(name, status, error));
+        is_excluded[column.path[0] - schema->children] = true;
+    }
     for (size_t i = 0; i < schema->child_count; i++) {
         paths[i] = &schema->children[i];
         item entry = {.column = {&paths[i], 1}, .name = paths[i]->name};
-        if (paths[i]->origin != ORIGIN_FILE_PATH)
-            TRY_PUSH(state->memory, list->items, list->count, entry, error);
+        if (paths[i]->origin != ORIGIN_FILE_PATH && !is_excluded[i])
+            TRY_PUSH(memory, list->items, list->count, entry, error);
     }
     return LKS_OK;
 }
 
-static lks_status read_select_list(binder *state, lks_error *error)
+static lks_status read_select_list(shape_binder *state, lks_error *error)
 {
     item_list written, *select = &state->select;
-    TRY(items_parse(&state->spec->select, CLAUSE_SELECT, state->schema, state->memory, &written,
-                    error));
+    TRY(items_parse(&state->spec->select, CLAUSE_SELECT, state->base.options->schema,
+                    state->base.memory, &written, error));
     for (size_t i = 0; i < written.count; i++) {
         item *entry = &written.items[i];
         if (entry->is_star) {
-            TRY(add_all_columns(state, select, error));
+            TRY(add_all_columns(state, entry, error));
         } else {
-            TRY(item_resolve(entry, state->schema, state->memory, error));
-            TRY_PUSH(state->memory, select->items, select->count, *entry, error);
+            TRY(item_resolve(entry, state->base.options->schema, state->base.memory, error));
+            TRY_PUSH(state->base.memory, select->items, select->count, *entry, error);
         }
     }
     return LKS_OK;
@@ -33,70 +47,102 @@ static lks_status read_select_list(binder *state, lks_error *error)
 
 static bool give_same_values(const item *a, const item *b)
 {
-    return a->function == b->function && a->operand.truncate == b->operand.truncate &&
-           a->as_date == b->as_date && a->column.depth == b->column.depth &&
-           (a->column.depth == 0 || column_ref_field(&a->column) == column_ref_field(&b->column));
+    if (a->column.depth > 0 && b->column.depth > 0)
+        return column_ref_field(&a->column) == column_ref_field(&b->column);
+    return !a->alias && !b->alias;
 }
 
-lks_status select_names(const binder *state, const field **result, lks_error *error)
+lks_status select_names(const shape_binder *state, const field **result, lks_error *error)
 {
     const item_list *list = &state->select;
-    field all = {.children = ARENA_NEW(state->memory, field, list->count), list->count};
-    field kept = {.type = TYPE_STRUCT, .children = ARENA_NEW(state->memory, field, list->count)};
+    field all = {.children = ARENA_NEW(state->base.memory, field, list->count), list->count};
+    field kept = {.type = TYPE_STRUCT,
+                  .children = ARENA_NEW(state->base.memory, field, list->count)};
     if (!all.children || !kept.children)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < list->count; i++)
         all.children[i] = (field){.name = list->items[i].name, .id = (int32_t)i};
-    child_index names = {.parent = &all, .memory = state->memory};
+    child_index names = {.parent = &all, .memory = state->base.memory};
     for (size_t i = 0; i < list->count; i++) {
         size_t first = child_index_first(&names, (child_search){.name = list->items[i].name});
         if (first == i || !give_same_values(&list->items[first], &list->items[i]))
             kept.children[kept.child_count++] = all.children[i];
     }
-    return field_with_index(&kept, state->memory, result, error);
+    return field_with_index(&kept, state->base.memory, result, error);
 }
 
 /* The select item that a number or a bare name stands for, if any. As in SQL, ordering prefers an
  * alias to a column of the same name, and grouping the column. */
-static lks_status find_selected(const binder *state, const item *entry, clause kind,
+static lks_status find_selected(const shape_binder *state, const item *entry, clause kind,
                                 const field *names, const item **selected, lks_error *error)
 {
     *selected = NULL;
+    if (entry->ordinal == SIZE_MAX)
+        return FAIL(error, LKS_ERROR_QUERY, "columns are numbered from 1");
     if (entry->ordinal > state->select.count)
         return FAIL(error, LKS_ERROR_QUERY, "there is no column number %zu: the result has %zu",
                     entry->ordinal, state->select.count);
     if (entry->ordinal)
         *selected = &state->select.items[entry->ordinal - 1];
-    if (entry->ordinal || entry->function || entry->operand.truncate || entry->operand.depth != 1)
+    if (entry->value->kind != EXPRESSION_COLUMN || entry->value->column.depth != 1)
         return LKS_OK;
     const field *column = NULL, *named;
-    TRY(field_find_child(names, entry->operand.path[0], &named, error));
+    TRY(field_find_child(names, entry->value->column.path[0], &named, error));
     const item *match = named ? &state->select.items[named->id] : NULL;
     if (match && (kind == CLAUSE_GROUP_BY || !match->alias))
-        TRY(field_find_child(state->schema, entry->operand.path[0], &column, error));
+        TRY(field_find_child(state->base.options->schema, entry->value->column.path[0], &column,
+                             error));
     *selected = column ? NULL : match;
     return LKS_OK;
 }
 
-static lks_status read_keys(binder *state, const text_list *texts, clause kind, item_list *list,
-                            lks_error *error)
+static bool item_has_aggregate(const item *entry)
+{
+    return entry->value && expression_has_aggregate(entry->value);
+}
+
+static lks_status add_selected(shape_binder *state, const item *selected, const item *written,
+                               item_list *list, lks_error *error)
+{
+    item key = *selected;
+    key.descending = written->descending;
+    key.nulls_first = written->nulls_first;
+    TRY_PUSH(state->base.memory, list->items, list->count, key, error);
+    return LKS_OK;
+}
+
+/* Grouping by ALL is by the items that have no aggregate. */
+static lks_status add_all_selected(shape_binder *state, const item *written, clause kind,
+                                   item_list *list, lks_error *error)
+{
+    for (size_t i = 0; i < state->select.count; i++) {
+        const item *selected = &state->select.items[i];
+        bool is_literal = selected->value && selected->value->kind == EXPRESSION_LITERAL;
+        if (kind == CLAUSE_ORDER_BY || !(is_literal || item_has_aggregate(selected)))
+            TRY(add_selected(state, selected, written, list, error));
+    }
+    return LKS_OK;
+}
+
+static lks_status read_keys(shape_binder *state, const text_list *texts, clause kind,
+                            item_list *list, lks_error *error)
 {
     if (texts->count == 0)
         return LKS_OK;
+    const field *schema = state->base.options->schema;
     const field *names;
+    item_list written;
     TRY(select_names(state, &names, error));
-    TRY(items_parse(texts, kind, state->schema, state->memory, list, error));
-    for (size_t i = 0; i < list->count; i++) {
-        item *entry = &list->items[i], written = *entry;
+    TRY(items_parse(texts, kind, schema, state->base.memory, &written, error));
+    for (item *entry = written.items; entry < written.items + written.count; entry++) {
         const item *selected;
         TRY(find_selected(state, entry, kind, names, &selected, error));
-        if (!selected) {
-            TRY(item_resolve(entry, state->schema, state->memory, error));
-            continue;
-        }
-        *entry = *selected;
-        entry->descending = written.descending;
-        entry->nulls_first = written.nulls_first;
+        if (!selected)
+            TRY(item_resolve(entry, schema, state->base.memory, error));
+        if (!selected && entry->is_all && entry->column.depth == 0)
+            TRY(add_all_selected(state, entry, kind, list, error));
+        else
+            TRY(add_selected(state, selected ? selected : entry, entry, list, error));
     }
     return LKS_OK;
 }
@@ -108,7 +154,7 @@ typedef struct choice {
     size_t count;
 } choice;
 
-static lks_status start_choice(binder *state, const run_options *options, choice *chosen,
+static lks_status start_choice(shape_binder *state, const run_options *options, choice *chosen,
                                lks_error *error)
 {
     const text_list *keep = &state->spec->keep;
@@ -116,34 +162,34 @@ static lks_status start_choice(binder *state, const run_options *options, choice
     if (chosen->count == 0)
         chosen->wanted = NULL;
     if (!chosen->wanted && state->spec->keeps_some) {
-        wanted_column *kept = ARENA_NEW(state->memory, wanted_column, keep->count);
+        wanted_column *kept = ARENA_NEW(state->base.memory, wanted_column, keep->count);
         TRY_ALLOC(kept, error);
         for (size_t i = 0; i < keep->count; i++)
             kept[i].name = keep->items[i];
         *chosen = (choice){.wanted = kept, .count = keep->count};
     }
-    chosen->items = ARENA_NEW(state->memory, size_t, chosen->count);
+    chosen->items = ARENA_NEW(state->base.memory, size_t, chosen->count);
     TRY_ALLOC(chosen->items, error);
     return LKS_OK;
 }
 
-static lks_status select_wanted(binder *state, choice *chosen, lks_error *error)
+static lks_status select_wanted(shape_binder *state, choice *chosen, lks_error *error)
 {
     for (size_t i = 0; i < chosen->count; i++) {
         const wanted_column *wanted = &chosen->wanted[i];
-        item entry = {.operand = {.name = wanted->name}, .shape = wanted->shape};
-        TRY(operand_resolve(&entry.operand, state->schema, wanted->allow_missing, state->memory,
-                            &entry.column, error));
+        item entry = {.shape = wanted->shape};
+        TRY(operand_resolve(&(lks_operand){.name = wanted->name}, state->base.options->schema,
+                            wanted->allow_missing, state->base.memory, &entry.column, error));
         chosen->items[i] = entry.column.depth ? state->select.count : NO_COLUMN;
         if (entry.column.depth == 0)
             continue;
-        TRY(item_resolve(&entry, state->schema, state->memory, error));
-        TRY_PUSH(state->memory, state->select.items, state->select.count, entry, error);
+        TRY(item_resolve(&entry, state->base.options->schema, state->base.memory, error));
+        TRY_PUSH(state->base.memory, state->select.items, state->select.count, entry, error);
     }
     return LKS_OK;
 }
 
-static lks_status find_wanted(binder *state, choice *chosen, lks_error *error)
+static lks_status find_wanted(shape_binder *state, choice *chosen, lks_error *error)
 {
     const field *names;
     TRY(select_names(state, &names, error));
@@ -157,7 +203,7 @@ static lks_status find_wanted(binder *state, choice *chosen, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status read_lists(binder *state, choice *chosen, lks_error *error)
+static lks_status read_lists(shape_binder *state, choice *chosen, lks_error *error)
 {
     const query_spec *spec = state->spec;
     bool has_list = spec->select.count > 0 || spec->group_by.count > 0;
@@ -165,7 +211,7 @@ static lks_status read_lists(binder *state, choice *chosen, lks_error *error)
         TRY(read_select_list(state, error));
     else
         TRY(chosen->wanted ? select_wanted(state, chosen, error)
-                           : add_all_columns(state, &state->select, error));
+                           : add_all_columns(state, NULL, error));
     TRY(read_keys(state, &spec->group_by, CLAUSE_GROUP_BY, &state->group_by, error));
     if (has_list && spec->select.count == 0)
         state->select = state->group_by;
@@ -177,14 +223,14 @@ static lks_status read_lists(binder *state, choice *chosen, lks_error *error)
 static bool has_aggregate(const item_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].function)
+        if (item_has_aggregate(&list->items[i]))
             return true;
     }
     return false;
 }
 
 /* A distinct is a grouping, on all threads, unless a limit may end it early. */
-static lks_status choose_grouping(binder *state, lks_error *error)
+static lks_status choose_grouping(shape_binder *state, lks_error *error)
 {
     const query_spec *spec = state->spec;
     query_shape *shape = state->shape;
@@ -201,15 +247,16 @@ static lks_status choose_grouping(binder *state, lks_error *error)
     return bind_group_keys(state, error);
 }
 
-static field result_field(const item *entry, const term *bound)
+static field result_field(const item *entry, const bound_expression *bound)
 {
-    field result = *bound->field;
+    field result = *bound->type;
     result.name = entry->name;
     result.stored_name = NULL;
-    if (entry->function || entry->operand.truncate)
-        result.origin = ORIGIN_DATA;
-    if (entry->function) {
-        result.in_some_files = false;
+    if (entry->column.depth == 0) {
+        result = field_of_type(&result);
+        result.name = entry->name;
+        result.nullable =
+            bound->type->nullable || (bound->kind == BOUND_INPUT && !item_has_aggregate(entry));
         return result;
     }
     result.nullable = false;
@@ -220,29 +267,29 @@ static field result_field(const item *entry, const term *bound)
     return result;
 }
 
-static lks_status add_term(binder *state, term bound, lks_error *error)
+static lks_status add_term(shape_binder *state, const bound_expression *bound, lks_error *error)
 {
-    TRY_PUSH(state->memory, state->shape->terms, state->shape->term_count, bound, error);
+    TRY_PUSH(state->base.memory, state->shape->terms, state->shape->term_count, bound, error);
     return LKS_OK;
 }
 
-static lks_status show_item(binder *state, const item *entry, lks_error *error)
+static lks_status show_item(shape_binder *state, item *entry, lks_error *error)
 {
-    term bound;
+    const bound_expression *bound;
     TRY(bind_item(state, entry, &bound, error));
     state->shape->shown_count++;
     return add_term(state, bound, error);
 }
 
 /* Only the chosen items are shown, unless distinct has to compare them all. */
-static lks_status bind_result(binder *state, const choice *chosen, lks_error *error)
+static lks_status bind_result(shape_binder *state, const choice *chosen, lks_error *error)
 {
     query_shape *shape = state->shape;
     bool shows_all = !chosen->wanted || shape->drops_repeats, needs_picks = false;
     size_t count = chosen->wanted ? chosen->count : state->select.count;
-    field *fields = ARENA_NEW(state->memory, field, count);
-    term *picks = ARENA_NEW(state->memory, term, count);
-    shape->sources = ARENA_NEW(state->memory, column_ref, count);
+    field *fields = ARENA_NEW(state->base.memory, field, count);
+    const bound_expression **picks = ARENA_NEW(state->base.memory, const bound_expression *, count);
+    shape->sources = ARENA_NEW(state->base.memory, column_ref, count);
     if (!fields || !picks || !shape->sources)
         return FAIL_MEMORY(error);
     for (size_t i = 0; shows_all && i < state->select.count; i++)
@@ -250,20 +297,22 @@ static lks_status bind_result(binder *state, const choice *chosen, lks_error *er
     for (size_t i = 0; i < count; i++) {
         size_t index = chosen->wanted ? chosen->items[i] : i, shown = index;
         if (index == NO_COLUMN) {
-            fields[i] = (field){.name = arena_string(state->memory, chosen->wanted[i].name),
+            fields[i] = (field){.name = arena_string(state->base.memory, chosen->wanted[i].name),
                                 .nullable = true,
                                 .in_some_files = true};
             TRY_ALLOC(fields[i].name, error);
         } else {
             shown = shows_all ? index : shape->shown_count;
-            const item *entry = &state->select.items[index];
+            item *entry = &state->select.items[index];
             if (!shows_all)
                 TRY(show_item(state, entry, error));
-            fields[i] = result_field(entry, &shape->terms[shown]);
-            if (!entry->function && !entry->operand.truncate && !entry->shape)
+            fields[i] = result_field(entry, shape->terms[shown]);
+            if (!entry->shape)
                 shape->sources[i] = entry->column;
         }
-        picks[i] = term_of_column(shown, &fields[i]);
+        picks[i] = shown == NO_COLUMN ? bound_null(&fields[i], state->base.memory)
+                                      : bound_input(shown, &fields[i], state->base.memory);
+        TRY_ALLOC(picks[i], error);
         needs_picks |= shown != i;
     }
     shape->picks = needs_picks || count != shape->shown_count ? picks : NULL;
@@ -272,11 +321,12 @@ static lks_status bind_result(binder *state, const choice *chosen, lks_error *er
     return LKS_OK;
 }
 
-static lks_status add_sort_key(binder *state, term bound, const item *entry, lks_error *error)
+static lks_status add_sort_key(shape_binder *state, const bound_expression *bound,
+                               const item *entry, lks_error *error)
 {
     query_shape *shape = state->shape;
     sort_key key = {0, entry && entry->descending, entry && entry->nulls_first};
-    while (key.column < shape->term_count && !term_equals(&shape->terms[key.column], &bound))
+    while (key.column < shape->term_count && !bound_is_same(shape->terms[key.column], bound))
         key.column++;
     if (key.column == shape->term_count) {
         if (entry && shape->drops_repeats)
@@ -284,83 +334,88 @@ static lks_status add_sort_key(binder *state, term bound, const item *entry, lks
                         "with distinct, \"%s\" must be selected to order by it", entry->name);
         TRY(add_term(state, bound, error));
     }
-    TRY_PUSH(state->memory, shape->order, shape->order_count, key, error);
+    TRY_PUSH(state->base.memory, shape->order, shape->order_count, key, error);
     return LKS_OK;
 }
 
 /* Groups that tie come in the order of their first rows. */
-static lks_status bind_order(binder *state, lks_error *error)
+static lks_status bind_order(shape_binder *state, lks_error *error)
 {
     static const field position = {.name = "position", .type = TYPE_UINT64};
     for (size_t i = 0; i < state->order_by.count; i++) {
-        const item *entry = &state->order_by.items[i];
-        term bound;
+        item *entry = &state->order_by.items[i];
+        const bound_expression *bound;
         TRY(bind_item(state, entry, &bound, error));
-        if (type_is_nested(bound.field->type) || bound.field->type == TYPE_INTERVAL)
+        if (bound->type->type == TYPE_INTERVAL && entry->column.depth == 0)
+            TRY(bind_cast_to(&state->base, &bound, TYPE_DURATION));
+        if (type_is_nested(bound->type->type) || bound->type->type == TYPE_INTERVAL)
             return FAIL(error, LKS_ERROR_QUERY, "cannot order by \"%s\", which is %s", entry->name,
-                        field_type_name(bound.field).text);
+                        field_type_name(bound->type).text);
         TRY(add_sort_key(state, bound, entry, error));
     }
     const aggregation *grouping = &state->shape->grouping;
     if (!state->shape->is_grouped || grouping->key_count == 0)
         return LKS_OK;
-    return add_sort_key(state,
-                        term_of_column(grouping->key_count + grouping->aggregate_count, &position),
-                        NULL, error);
+    const bound_expression *first_row =
+        bound_input(grouping->key_count + grouping->aggregate_count, &position, state->base.memory);
+    TRY_ALLOC(first_row, error);
+    return add_sort_key(state, first_row, NULL, error);
 }
 
-static void forbid_codes_if_truncated(query_shape *shape, const term *terms, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (terms[i].period != LKS_PERIOD_NONE)
-            shape->outputs[terms[i].column].allow_codes = false;
-    }
-}
-
+/* Expressions and group keys take codes. What is shown as it is has them only if they are wanted.
+ */
 static void choose_codes(query_shape *shape, const query_spec *spec, const run_options *options)
 {
     bool is_passed_on = !shape->is_grouped && !shape->order_count && !shape->drops_repeats;
     for (size_t i = 0; i < shape->output_count; i++) {
         type_id type = column_ref_field(&shape->columns.items[shape->outputs[i].slot])->type;
-        bool is_wanted =
-            options->allow_codes || (spec->strings != LKS_STRINGS_PLAIN && type_is_variable(type));
         shape->outputs[i].allow_codes =
-            !type_is_nested(type) && (shape->is_grouped || (is_passed_on && is_wanted));
+            !type_is_nested(type) && (shape->is_grouped || is_passed_on);
     }
-    if (!shape->is_grouped) {
-        forbid_codes_if_truncated(shape, shape->terms, shape->term_count);
-        return;
+    for (size_t i = 0; is_passed_on && i < shape->term_count; i++) {
+        const bound_expression *shown = shape->terms[i];
+        bool is_wanted = options->allow_codes || (spec->strings != LKS_STRINGS_PLAIN &&
+                                                  type_is_variable(shown->type->type));
+        if (shown->kind == BOUND_INPUT && !is_wanted)
+            shape->outputs[shown->input].allow_codes = false;
     }
-    forbid_codes_if_truncated(shape, shape->grouping.keys, shape->grouping.key_count);
     for (size_t i = 0; i < shape->grouping.aggregate_count; i++) {
         const aggregate *entry = &shape->grouping.aggregates[i];
-        forbid_codes_if_truncated(shape, &entry->input, 1);
-        if (!aggregate_takes_codes(entry))
-            shape->outputs[entry->input.column].allow_codes = false;
+        if (!aggregate_takes_codes(entry) && entry->input->kind == BOUND_INPUT)
+            shape->outputs[entry->input->input].allow_codes = false;
     }
 }
 
+/* A scan with no outputs only counts, and gives far more rows at a time than could be made. */
+static bool computes_from_nothing(const query_shape *shape)
+{
+    bool computes = shape->is_grouped ? shape->grouping.key_count > 0 : shape->term_count > 0;
+    for (size_t i = 0; i < shape->grouping.aggregate_count; i++)
+        computes |= shape->grouping.aggregates[i].input != NULL;
+    return computes && shape->output_count == 0;
+}
+
 lks_status shape_bind(query_shape *shape, const query_spec *spec, const run_options *options,
-                      const field *schema, bool partitions_ignore_case, arena *memory,
-                      lks_error *error)
+                      bind_options binding, arena *memory, lks_error *error)
 {
     *shape = (query_shape){0};
-    TRY(field_with_index(schema, memory, &schema, error));
-    const bind_options binding = {.schema = schema,
-                                  .partitions_ignore_case = partitions_ignore_case};
+    TRY(field_with_index(binding.schema, memory, &binding.schema, error));
     TRY(predicate_bind(spec->filter, &binding, &shape->columns, memory, &shape->filter, error));
     shape->filter_column_count = shape->columns.count;
 
-    binder state = {.spec = spec, .schema = schema, .memory = memory, .shape = shape};
-    state.output_of_column = ARENA_NEW(memory, size_t, schema->child_count);
+    shape_binder state = {shape_base_binder(&binding, memory, error), spec, .shape = shape};
+    state.output_of_column = ARENA_NEW(memory, size_t, binding.schema->child_count);
     TRY_ALLOC(state.output_of_column, error);
     choice chosen;
     TRY(start_choice(&state, options, &chosen, error));
     TRY(read_lists(&state, &chosen, error));
     TRY(choose_grouping(&state, error));
     TRY(bind_result(&state, &chosen, error));
+    state.prefers_aliases = shape->is_grouped;
     TRY(bind_having(&state, error));
     TRY(bind_order(&state, error));
+    if (computes_from_nothing(shape))
+        TRY(bind_row_numbers(&state, error));
     choose_codes(shape, spec, options);
     return LKS_OK;
 }
@@ -373,8 +428,11 @@ row_use spec_row_use(const query_spec *spec, bool counts_result, arena *memory)
         select = (item_list){0};
     size_t counts = 0;
     for (size_t i = 0; i < select.count; i++) {
-        counts += select.items[i].function == AGGREGATE_COUNT_ROWS;
-        if (select.items[i].function > AGGREGATE_COUNT_ROWS)
+        const expression *call = select.items[i].value;
+        bool is_count = call && call->kind == EXPRESSION_CALL && call->argument_count == 0 &&
+                        strcmp(call->name, "count") == 0;
+        counts += is_count;
+        if (!is_count && item_has_aggregate(&select.items[i]))
             return USES_ROWS;
     }
     if (counts == 0 && !counts_result)

@@ -17,24 +17,23 @@ typedef struct query_shape {
 
     bool is_grouped;
     aggregation grouping;
-    const predicate *having; /* optional */
-    size_t *having_columns;  /* the groups' column for each of its slots */
-    size_t having_column_count;
+    const bound_expression *having; /* optional; of the groups' columns */
 
-    term *terms; /* of the outputs or the groups: the shown ones, then other sort keys */
+    const bound_expression *
+        *terms; /* of the outputs or the groups: the shown ones, then other sort keys */
     size_t term_count, shown_count;
     sort_key *order; /* of `terms` */
     size_t order_count;
     bool drops_repeats; /* a distinct that grouping has not done */
-    term *picks; /* of the shown columns, one for each of `result`; NULL is those as they are */
+    const bound_expression *
+        *picks; /* of the shown columns, one for each of `result`; NULL is those as they are */
     field result;
     column_ref *sources; /* what each of `result` shows unchanged; the depth is 0 if nothing */
 } query_shape;
 
-/* `schema` includes `_file`. With `options->columns`, the spec's `keep` is ignored. */
+/* The schema includes `_file`. With `options->columns`, the spec's `keep` is ignored. */
 lks_status shape_bind(query_shape *shape, const query_spec *spec, const run_options *options,
-                      const field *schema, bool partitions_ignore_case, arena *memory,
-                      lks_error *error);
+                      bind_options binding, arena *memory, lks_error *error);
 
 typedef enum { USES_ROWS, USES_ROW_COUNTS, USES_ONE_COUNT } row_use;
 

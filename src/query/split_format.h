@@ -2,6 +2,7 @@
  *
  *   "LKSS", the version as a little-endian uint32
  *   flags, disabled stages, string layout, the snapshot's version plus one
+ *   the instant that now() stands for, in microseconds
  *   the table's URI, its path in the store, the filter's text
  *   the select list and the kept columns: each a count, then texts
  *   the schema as a field: name, type, flags, unit, precision, scale, byte width, id, the optional
@@ -18,7 +19,7 @@
 
 #define SPLIT_MAGIC "LKSS"
 
-enum { SPLIT_VERSION = 1, SPLIT_HEADER_SIZE = 8, SPLIT_CHECKSUM_SIZE = 8 };
+enum { SPLIT_VERSION = 2, SPLIT_HEADER_SIZE = 8, SPLIT_CHECKSUM_SIZE = 8 };
 enum {
     SPLIT_IGNORES_CASE = 1,
     SPLIT_MATCHES_BY_ID = 2,

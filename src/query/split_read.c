@@ -19,7 +19,7 @@ typedef struct split_snapshot {
 typedef struct split_reader {
     thrift in; /* its failure is the blob's */
     split_snapshot *state;
-    uint64_t flags, disabled_stages, strings;
+    uint64_t flags, disabled_stages, strings, now_micros;
     const char *uri, *path, *filter;
     text_list select, keep;
 } split_reader;
@@ -182,6 +182,7 @@ static lks_status read_body(split_reader *reader, lks_error *error)
     reader->disabled_stages = read_number(reader, STAGE_BIT(LKS_STAGE_COUNT) - 1);
     reader->strings = read_number(reader, LKS_STRINGS_DICTIONARY);
     state->base.version = (int64_t)read_number(reader, INT64_MAX) - 1;
+    reader->now_micros = read_number(reader, INT64_MAX);
     TRY(read_text(reader, &reader->uri, error));
     TRY(read_text(reader, &reader->path, error));
     TRY(read_text(reader, &reader->filter, error));
@@ -289,6 +290,7 @@ static lks_status build_query(const split_reader *reader, const text_list *colum
     /* The row ranges already hold what indexes said, and looking for them would list a folder. */
     query->spec.disabled_stages =
         (unsigned)reader->disabled_stages | STAGE_BIT(LKS_STAGE_VALUE_INDEX);
+    query->spec.clock.now_micros = (int64_t)reader->now_micros;
     query->spec.strings = (lks_string_layout)reader->strings;
     return query->failure.status == LKS_OK ? LKS_OK : error_copy(error, &query->failure);
 }

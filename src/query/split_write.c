@@ -1,5 +1,5 @@
 #include "column/value_text.h"
-#include "expr/filter.h"
+#include "expr/syntax/tree.h"
 #include "operator/pieces.h"
 #include "parquet/write/sink.h"
 #include "query/plan.h"
@@ -114,7 +114,7 @@ static lks_status choose_columns(splitter *state, lks_error *error)
     field *kept = ARENA_NEW(&run->memory, field, all->child_count);
     if (!marks.is_named || !kept)
         return FAIL_MEMORY(error);
-    TRY(filter_visit_columns(run->spec.filter, mark_operand, &marks, error));
+    TRY(expression_visit_columns(run->spec.filter, mark_operand, &marks, error));
     child_index columns = {.parent = all, .memory = &run->memory};
     for (size_t i = 0; i < run->shape.columns.count; i++)
         mark_with_namesakes(&columns, run->shape.columns.items[i].path[0]->name, marks.is_named);
@@ -145,9 +145,10 @@ static lks_status make_head(splitter *state, lks_error *error)
     add_number(out, run->spec.disabled_stages);
     add_number(out, run->spec.strings);
     add_number(out, (uint64_t)run->chosen.state->version + 1);
+    add_number(out, (uint64_t)run->spec.clock.now_micros);
     add_text(out, uri);
     add_text(out, table->path);
-    filter_render(&filter, run->spec.filter);
+    expression_render(&filter, run->spec.filter);
     add_built_text(out, &filter);
     add_texts(out, &run->spec.select);
     add_texts(out, &run->spec.keep);
@@ -296,7 +297,7 @@ static lks_status check_divisible(const query_run *run, lks_error *error)
         return FAIL(error, LKS_ERROR_QUERY,
                     "a query that groups, orders or limits its rows cannot be split; split it "
                     "without those, and apply them to the splits' rows");
-    if (run->spec.filter && !filter_is_serializable(run->spec.filter))
+    if (run->spec.filter && !expression_is_serializable(run->spec.filter))
         return FAIL(error, LKS_ERROR_QUERY,
                     "a query with a callback or a collation of the caller's cannot be split, since "
                     "another process could not call it");

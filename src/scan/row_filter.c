@@ -17,7 +17,8 @@ typedef struct window_column {
 
 typedef struct conjunct {
     const predicate *test;
-    double cost; /* per row */
+    size_t place; /* as written */
+    double cost;  /* per row */
     uint64_t seen, passed;
     bool tried_dictionary;
 } conjunct;
@@ -86,7 +87,7 @@ static lks_status add_slot(row_filter *filter, size_t slot, lks_error *error)
 static double cost_of(const group_plan *plan, const predicate *test)
 {
     const size_t *first_part = plan->file->layout->first_part;
-    double cost = test->is_pure ? 1 : 16;
+    double cost = test->is_pure && !test->is_computed ? 1 : 16;
     for (size_t i = 0; i < test->slot_count; i++) {
         for (size_t part = first_part[test->slots[i]]; part < first_part[test->slots[i] + 1];
              part++)
@@ -102,12 +103,19 @@ static double rank_of(const conjunct *test)
     return test->cost * (double)(test->seen + 2) / (double)(test->seen - test->passed + 1);
 }
 
+/* One that may fail stays behind those that were written before it. */
+static bool should_pass(const conjunct *later, const conjunct *earlier)
+{
+    return rank_of(earlier) > rank_of(later) &&
+           !(later->test->may_fail && earlier->place < later->place);
+}
+
 static void reorder(row_filter *filter)
 {
     for (size_t i = 1; i < filter->conjunct_count; i++) {
         conjunct moved = filter->conjuncts[i];
         size_t place = i;
-        for (; place > 0 && rank_of(&filter->conjuncts[place - 1]) > rank_of(&moved); place--)
+        for (; place > 0 && should_pass(&moved, &filter->conjuncts[place - 1]); place--)
             filter->conjuncts[place] = filter->conjuncts[place - 1];
         filter->conjuncts[place] = moved;
     }
@@ -141,6 +149,7 @@ static lks_status take_conjuncts(row_filter *filter, const predicate *undecided,
     filter->undecided = undecided;
     for (size_t i = 0; i < count; i++)
         filter->conjuncts[i] = (conjunct){.test = tests[i],
+                                          .place = i,
                                           .cost = cost_of(filter->columns->plan, tests[i]),
                                           .tried_dictionary = filter->has_run};
     return LKS_OK;

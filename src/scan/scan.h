@@ -3,7 +3,7 @@
 #define LKS_SCAN_SCAN_H
 
 #include "column/row_ranges.h"
-#include "expr/predicate.h"
+#include "expr/predicate/predicate.h"
 #include "store/store.h"
 
 /* How a schema's fields are found in a file. A name is `stored_name`, else `name`. */
@@ -82,6 +82,10 @@ typedef struct scan_request {
     unsigned disabled_stages; /* of STAGE_BIT */
     bool surveyed;  /* a survey has counted the totals, and the rows outside `only_rows` */
     monitor *watch; /* optional */
+
+    /* Optional: changes the columns of each batch, on the thread that made it. */
+    lks_status (*finish)(void *argument, batch *rows, lks_error *error);
+    void *finish_argument;
 } scan_request;
 
 typedef struct scan scan;

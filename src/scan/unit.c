@@ -300,7 +300,10 @@ static lks_status finish_batch(const scan_setup *setup, batch *rows, lks_error *
                                     error));
         vector_shrink(&rows->columns[i]);
     }
-    return LKS_OK;
+    const scan_request *request = &setup->request;
+    return request->finish && rows->row_count > 0
+               ? request->finish(request->finish_argument, rows, error)
+               : LKS_OK;
 }
 
 static lks_status fill_batch(unit *work, unit_step *step, filling *target, lks_error *error)

@@ -59,8 +59,9 @@ lks_status table_note_outcome(lks_table *table, lks_status status);
 shared *table_attachment(lks_table *table, shared *offer);
 
 typedef struct table_request {
-    const lks_filter *filter; /* NULL is all rows */
-    const field *declared;    /* optional: its ORIGIN_PARTITION children give those keys' types */
+    const expression *filter; /* NULL is all rows */
+    query_clock clock;
+    const field *declared; /* optional: its ORIGIN_PARTITION children give those keys' types */
     unsigned disabled_stages;
     bool wants_row_counts; /* the query may be answered from `scan_file.row_count` */
     monitor *watch;        /* gets the total of files, those skipped, and warnings */

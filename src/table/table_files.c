@@ -64,7 +64,7 @@ static lks_status bind_to(const field *schema, const lks_table *table, const sna
                             .disabled_stages = request->disabled_stages,
                             .wants_row_counts = request->wants_row_counts,
                             .watch = request->watch};
-    bind_options options = {.schema = schema,
+    bind_options options = {table->source.context, request->clock, schema,
                             .allow_unknown =
                                 !state->schema_is_complete || state->operations->explore,
                             .partitions_ignore_case = table->options.ignore_case};

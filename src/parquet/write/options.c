@@ -1,6 +1,6 @@
 /* Applying a writer's options to the leaves of a plan. */
 #include "column/names.h"
-#include "expr/lexer.h"
+#include "expr/syntax/lexer.h"
 #include "parquet/write/plan.h"
 
 enum { DEFAULT_PAGE_ROWS = 16384, MOST_PAGE_ROWS = 1 << 24 };

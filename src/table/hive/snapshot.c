@@ -2,7 +2,7 @@
  * whose schema has the keys met by then. With any key's type undeclared, all of it is listed. */
 #include "table/hive/hive.h"
 
-#include "expr/filter.h"
+#include "expr/syntax/tree.h"
 
 #include <stdlib.h>
 
@@ -166,7 +166,7 @@ static lks_status walk_for(hive_view *view, const table_request *request, bool o
     choice->only_first = only_first;
     choice->filter_in_any_case = NULL;
     tested_keys tested = {&view->declared, memory, NULL, 0};
-    TRY(filter_visit_columns(request->filter, note_tested_key, &tested, error));
+    TRY(expression_visit_columns(request->filter, note_tested_key, &tested, error));
     *walk = (hive_walk){view->tree, &view->keys, choice, tested.count, .memory = memory};
     return hive_walk_run(walk, error);
 }
