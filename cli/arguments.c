@@ -91,6 +91,11 @@ static lks_status read_option(invocation *call, char **arguments, size_t count, 
 static lks_status check_operands(invocation *call, lks_error *error)
 {
     const command *action = call->action;
+    if (action->has_statement && call->uri_count != 1)
+        return FAIL_USAGE(error, "%s needs one statement, in quotes: \"SELECT * FROM 'sales/'\"",
+                          action->name);
+    if (action->has_statement)
+        call->statement = call->uris[0];
     if (call->uri_count == 0)
         return FAIL_USAGE(error, "%s needs a table: a file, a folder, a glob or a URI",
                           action->name);

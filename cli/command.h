@@ -17,6 +17,9 @@ typedef struct option {
 /* Every command takes `common_options`. A command that takes `query_options` needs the other. */
 extern const option common_options[], filter_options[], query_options[];
 
+/* Those of `filter_options` that follow --where and --param. */
+#define RUN_OPTIONS (&filter_options[2])
+
 /* The --where of a command that works on whole files. */
 /* clang-format off */
 #define FILE_FILTER {"where", "EXPR", "only the files that pruning leaves for this filter", false}
@@ -35,6 +38,7 @@ typedef struct invocation {
     const char **uris; /* the table: one URI, or a list of files */
     size_t uri_count;
     const char *destination;
+    const char *statement;
     setting *settings;
     size_t setting_count;
     bool wants_help;
@@ -43,7 +47,7 @@ typedef struct invocation {
 
     lks_table_options table_options; /* with the context and the storage options */
     lks_table *table;
-    lks_query *query; /* built from the options, if the command takes `filter_options` */
+    lks_query *query; /* built from the options, if the command runs one */
     void **allocations;
     size_t allocation_count;
 } invocation;
@@ -56,6 +60,7 @@ struct command {
     const char *examples;                    /* whole lines, each indented by two spaces */
     const option *options[MAX_OPTION_LISTS]; /* its own first; `common_options` is implied */
     bool has_destination;                    /* its last operand is DEST */
+    bool has_statement;                      /* its one operand is SQL, which names the table */
     bool cleans_up; /* Ctrl-C makes `progress_update` return false, instead of ending the process */
 
     /* Called with the table open. Afterwards the query's warnings and `--stats` are printed. */

@@ -13,8 +13,9 @@ static lks_status print_options_list(const option *list, lks_error *error)
 
 lks_status print_command_help(const command *action, lks_error *error)
 {
-    TRY(output_format_text(error, "lakesift %s: %s\n\nUsage: lakesift %s URI%s [options]\n",
+    TRY(output_format_text(error, "lakesift %s: %s\n\nUsage: lakesift %s %s%s [options]\n",
                            action->name, action->summary, action->name,
+                           action->has_statement ? "STATEMENT" : "URI",
                            action->has_destination ? " DEST" : ""));
     if (action->options[0])
         TRY(output_text("\nOptions:\n", error));
@@ -38,6 +39,7 @@ lks_status print_program_help(const command *const *commands, lks_error *error)
     return output_text(
         "\nExamples:\n"
         "  lakesift schema sales/\n"
+        "  lakesift sql \"SELECT region, sum(total) FROM 'sales/' GROUP BY ALL\"\n"
         "  lakesift query sales/ --where \"year = 2024 AND total > 1000\" --select id,product\n"
         "  lakesift query sales/ --group-by region --select \"region, sum(total)\" --format csv\n"
         "  lakesift explain sales/ --where \"region = 'eu-west'\"\n\n"

@@ -131,8 +131,21 @@ static lks_status open_files(invocation *call, lks_error *error)
                 may_be_a_value ? "; if it is part of an option's value, put that in quotes" : "");
 }
 
+static lks_status take_table_from_statement(invocation *call, lks_error *error)
+{
+    char *uri;
+    TRY(lks_sql_table(call->statement, &uri, error));
+    char *kept = invocation_allocate(call, strlen(uri), 1);
+    if (kept)
+        call->uris[0] = memcpy(kept, uri, strlen(uri) + 1);
+    lks_free(uri);
+    return kept ? LKS_OK : FAIL_MEMORY(error);
+}
+
 static lks_status open_table(invocation *call, lks_error *error)
 {
+    if (call->statement)
+        TRY(take_table_from_statement(call, error));
     if (call->uri_count > 1)
         return open_files(call, error);
     if (strcmp(call->uris[0], "-") == 0)
@@ -178,7 +191,9 @@ static lks_status add_filters(invocation *call, lks_error *error)
         }
         filter = text;
     }
-    if (filter)
+    if (call->statement)
+        lks_query_sql(call->query, call->statement, params, count);
+    else if (filter)
         lks_query_where_params(call->query, filter, params, count);
     else if (count > 0)
         return FAIL_USAGE(error, "--param needs a --where with a ? in it");
@@ -240,7 +255,8 @@ lks_status invocation_open(invocation *call, lks_error *error)
     TRY(read_table_options(call, error));
     TRY(open_context(call, error));
     TRY(open_table(call, error));
-    return command_takes(call->action, filter_options) ? build_query(call, error) : LKS_OK;
+    bool has_query = call->statement || command_takes(call->action, filter_options);
+    return has_query ? build_query(call, error) : LKS_OK;
 }
 
 void invocation_close(invocation *call)

@@ -37,6 +37,21 @@ const command query_command = {
     .run = run_query,
 };
 
+static const option statement_options[] = {
+    {"param", "VALUE", "the value of the next ? in the statement; may repeat", true},
+    {0},
+};
+
+const command sql_command = {
+    .name = "sql",
+    .summary = "print the result of one SELECT of one table",
+    .examples = "  lakesift sql \"SELECT region, sum(total) FROM 'sales/' GROUP BY ALL\"\n"
+                "  lakesift sql \"FROM 'sales/' WHERE product = ? LIMIT 10\" --param \"$name\"\n",
+    .options = {statement_options, RUN_OPTIONS},
+    .has_statement = true,
+    .run = run_query,
+};
+
 static lks_status run_count(invocation *call, lks_error *error)
 {
     uint64_t count;

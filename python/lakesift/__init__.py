@@ -28,7 +28,7 @@ from lakesift._errors import (
 from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
 from lakesift._split import Split
-from lakesift._table import Table, open, open_catalog
+from lakesift._table import Table, open, open_catalog, sql
 from lakesift._warnings import DataWarning
 from lakesift._write import Writer, write
 
@@ -75,5 +75,6 @@ __all__ = [
     "Writer",
     "open",
     "open_catalog",
+    "sql",
     "write",
 ]

@@ -246,3 +246,17 @@ def _as_buffer(source: Any) -> memoryview:
 def open_catalog(uri: Path, files: Any, schema: Any = None, **options: Any) -> Table:
     """Opens the table whose `files` another catalog lists. The arguments are those of `open`."""
     return open(uri, files=files, schema=schema, **options)
+
+
+def sql(text: str, params: Sequence[Any] | None = None, **open_options: Any) -> Query:
+    """Describes one SELECT of one table. Mistakes outside its FROM are raised when it is run.
+
+    Args:
+        text: Such as ``"SELECT region, sum(total) FROM 'sales/' GROUP BY ALL"``.
+        params: A value for each ``?`` in `text`.
+        open_options: Those of `open`, for the table.
+    """
+    table = open(_native.sql_table(text), **open_options)
+    query = _native.query_new(table._handle)
+    _native.query_sql(query, text, _options.params(params))
+    return Query(query)

@@ -32,7 +32,18 @@ static PyObject *query_new(PyObject *Py_UNUSED(module), PyObject *capsule)
     return table_argument(capsule, (void *)&table) ? query_to_python(lks_query_new(table)) : NULL;
 }
 
-static PyObject *query_where(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *sql_table(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *text;
+    char *uri;
+    if (!PyArg_ParseTuple(arguments, "s", &text))
+        return NULL;
+    CALL_OR_RAISE(lks_sql_table(text, &uri, &error));
+    return take_text(uri);
+}
+
+static PyObject *add_with_params(PyObject *arguments,
+                                 void (*add)(lks_query *, const char *, const lks_value *, size_t))
 {
     lks_query *query;
     const char *text;
@@ -41,7 +52,7 @@ static PyObject *query_where(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&sO", query_argument, &query, &text, &list) ||
         !values_from_python(list, &params))
         return NULL;
-    lks_query_where_params(query, text, params.items, params.count);
+    add(query, text, params.items, params.count);
     values_free(&params);
     Py_RETURN_NONE;
 }
@@ -82,6 +93,8 @@ static PyObject *apply(PyObject *capsule, void (*action)(lks_query *))
         return adapter(arguments, lks_query_##name);                                \
     }
 
+FORWARD(where_params, add_with_params)
+FORWARD(sql, add_with_params)
 FORWARD(select, add_text)
 FORWARD(group_by, add_text)
 FORWARD(having, add_text)
@@ -241,7 +254,9 @@ static PyObject *query_warning(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 PyMethodDef query_functions[] = {
     {"query_new", query_new, METH_O, NULL},
-    {"query_where", query_where, METH_VARARGS, NULL},
+    {"sql_table", sql_table, METH_VARARGS, NULL},
+    {"query_sql", query_sql, METH_VARARGS, NULL},
+    {"query_where", query_where_params, METH_VARARGS, NULL},
     {"query_select", query_select, METH_VARARGS, NULL},
     {"query_group_by", query_group_by, METH_VARARGS, NULL},
     {"query_having", query_having, METH_VARARGS, NULL},

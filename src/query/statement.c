@@ -1,5 +1,7 @@
 /* A SELECT statement. Its clauses are parsed here, and given to a query's builders as the texts
  * that a caller could have written, with parameters filled in and the table's alias taken out. */
+#include "column/text_reader.h"
+#include "column/value_public.h"
 #include "query/items.h"
 
 #include <stdlib.h>
@@ -91,6 +93,18 @@ static lks_status parse_table(statement *self)
     return LKS_OK;
 }
 
+static lks_status refuse_subqueries(parser input)
+{
+    lexer *tokens = &input.tokens;
+    while (tokens->current.kind != TOKEN_END && tokens->current.kind != TOKEN_BAD) {
+        bool opens = lexer_at(tokens, "(");
+        lexer_advance(tokens);
+        if (opens && (lexer_at(tokens, "SELECT") || lexer_at(tokens, "FROM")))
+            return fail_unsupported(&input, "subqueries");
+    }
+    return LKS_OK;
+}
+
 /* The select list may use the table's alias, so FROM is read first. */
 static lks_status find_table(statement *self)
 {
@@ -98,6 +112,7 @@ static lks_status find_table(statement *self)
     lexer *tokens = &input->tokens;
     const lexer start = *tokens;
     TRY(refuse_others(input));
+    TRY(refuse_subqueries(*input));
     if (!lexer_at(tokens, "FROM"))
         TRY(lexer_expect(tokens, "SELECT", input->error));
     for (int depth = 0; depth > 0 || !lexer_accept(tokens, "FROM");) {
@@ -123,9 +138,13 @@ static void skip_table(statement *self)
 /* The space keeps the builder from taking it for the name of a column, such as "count(*)". */
 static void render_item(text_builder *text, const item *entry, clause kind)
 {
-    text_add_string(text, entry->is_star ? " *" : " ");
+    /* A key that was a parameter must not come back as a position. */
+    bool needs_brackets =
+        kind != CLAUSE_SELECT && entry->value->kind == EXPRESSION_LITERAL && !entry->ordinal;
+    text_add_string(text, entry->is_star ? " *" : needs_brackets ? " (" : " ");
     if (entry->value)
         expression_render(text, entry->value);
+    text_add(text, ")", needs_brackets);
     for (size_t i = 0; i < entry->excluded_count; i++) {
         text_add_string(text, i == 0 ? " EXCLUDE (" : ", ");
         expression_render(text, entry->excluded[i]);
@@ -149,24 +168,41 @@ static lks_status add_text(const statement *self, text_builder *text, text_list 
     return has_failed ? FAIL_MEMORY(self->input.error) : self->query->failure.status;
 }
 
+/* A list may end with a comma. Words such as `offset` and `left` may also start an item. */
+static bool at_end_of_list(const lexer *tokens)
+{
+    lexer ahead = *tokens;
+    return tokens->current.kind == TOKEN_END || lexer_at(tokens, "FROM") ||
+           lexer_at(tokens, "WHERE") || lexer_at(tokens, "HAVING") ||
+           lexer_accept_words(&ahead, "GROUP BY") || lexer_accept_words(&ahead, "ORDER BY");
+}
+
+/* Moves to the star of `t.*`. */
+static void skip_table_before_star(parser *input)
+{
+    lexer ahead = input->tokens;
+    const char *table = input->options.table_name;
+    const char *name;
+    if (table && lexer_name(&ahead, &name, NULL) == LKS_OK &&
+        ascii_equals((lks_str){name, strlen(name)}, table) && lexer_accept(&ahead, ".") &&
+        lexer_at(&ahead, "*"))
+        input->tokens = ahead;
+}
+
 static lks_status parse_items(statement *self, clause kind, text_list *list)
 {
     parser *input = &self->input;
     lexer *tokens = &input->tokens;
     do {
         item entry;
-        lexer ahead = lexer_next(tokens);
-        const char *table = input->options.table_name;
-        if (table && lexer_at(tokens, table) && lexer_accept(&ahead, ".") && lexer_at(&ahead, "*"))
-            *tokens = ahead;
+        skip_table_before_star(input);
         TRY(item_parse(input, kind, &entry));
         if (kind == CLAUSE_SELECT && entry.value && !entry.alias)
             TRY(accept_alias(input, &entry.alias));
         text_builder text = {0};
         render_item(&text, &entry, kind);
         TRY(add_text(self, &text, list));
-    } while (lexer_accept(tokens, ",") && !lexer_at(tokens, "FROM") &&
-             tokens->current.kind != TOKEN_END);
+    } while (lexer_accept(tokens, ",") && !at_end_of_list(tokens));
     return LKS_OK;
 }
 
@@ -176,10 +212,15 @@ static lks_status parse_count(parser *input, uint64_t *count)
     expression number;
     bool is_literal;
     TRY(parse_literal(input, &number, &is_literal));
-    const lks_value *given = &number.literal;
-    if (!is_literal || given->kind != LKS_VALUE_INT || given->as.integer < 0)
+    uint8_t scratch[16];
+    value rows;
+    /* The command line's parameters are strings. */
+    if (!is_literal || number.literal.kind == LKS_VALUE_NULL ||
+        value_place_public(&(field){.type = TYPE_INT64}, &number.literal, scratch, &rows) !=
+            PLACE_EXACT ||
+        rows.integer < 0)
         return FAIL_AT(input, at, LKS_ERROR_QUERY, "expected a number of rows");
-    *count = (uint64_t)given->as.integer;
+    *count = (uint64_t)rows.integer;
     return LKS_OK;
 }
 
@@ -211,7 +252,7 @@ static lks_status parse_statement(statement *self)
     if (lexer_at(tokens, "FROM"))
         skip_table(self);
     if (lexer_accept(tokens, "SELECT")) {
-        spec->distinct |= lexer_accept_distinct(tokens);
+        spec->distinct |= !lexer_accept(tokens, "ALL") && lexer_accept_distinct(tokens);
         TRY(parse_items(self, CLAUSE_SELECT, &spec->select));
     }
     if (tokens->previous_end < self->from_end && !lexer_at(tokens, "FROM"))

@@ -72,6 +72,8 @@ VALID = {
     "lks_query_column.type": "LKS_C_TYPE(int64_t)",
     "lks_query_having.text": '"count(*) > 0"',
     "lks_query_having.query": '(lks_query_group_by(a_query(), "id"), query)',
+    "lks_query_sql.text": "\"FROM 't' WHERE id = ?\"",
+    "lks_sql_table.text": "\"FROM 't'\"",
     "lks_query_where_params.text": '"id = ?"',
     "lks_query_where_text.text": '"id = 1"',
     "lks_row_writer_add_column.type": "LKS_C_TYPE(int64_t)",
