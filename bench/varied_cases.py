@@ -1,5 +1,6 @@
 """Queries beyond the core groups: `encoding` has a case for each, `types` has column types and
-the filters on them, `zstd` a file of Polars' defaults, and `varied` all the rest."""
+the filters on them, `zstd` a file of Polars' defaults, `expressions` computed values, and
+`varied` all the rest."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,15 @@ def zstd(name: str, where: str | None, floor: tuple[str, ...], *select: str, **s
     draw = (lambda rng, _: where.format(rng.integers(10))) if where else None
     return Case("zstd", name, "logs-by-polars.parquet", draw, select, floor=floor, **shape)
 
+
+def computed(name: str, table: str, where: str | None, *select: str, **shape: Any) -> Case:
+    """`where` gets a digit for its `{}`."""
+    draw = (lambda rng, _: where.format(rng.integers(10))) if where else None
+    return Case("expressions", name, f"{table}.parquet", draw, select, **shape)
+
+
+NET = "l_extendedprice * (1 - l_discount)"
+BAND = "CASE WHEN latency < 10 THEN 'quick' WHEN latency < 100 THEN 'fair' ELSE 'slow' END"
 
 VARIED_CASES = [
     Case("encoding", "delta-numbers", "encodings.parquet", select=("counter", "noise")),
@@ -207,4 +217,44 @@ VARIED_CASES = [
         "by-level", None, ("level", "latency"), "level", "avg(latency) AS mean", group_by=("level",)
     ),
     zstd("slowest", None, ("latency",), "latency", order_by="latency DESC", limit=10),
+    computed(
+        "tpch-q1",
+        "lineitem",
+        "l_shipdate <= DATE '1998-09-1{}'",
+        "l_returnflag",
+        "l_linestatus",
+        "sum(l_quantity) AS quantity",
+        "sum(l_extendedprice) AS price",
+        f"sum({NET}) AS net",
+        f"sum({NET} * (1 + l_tax)) AS charge",
+        "avg(l_quantity) AS mean",
+        "avg(l_extendedprice) AS mean_price",
+        "avg(l_discount) AS mean_discount",
+        *COUNT,
+        group_by=("l_returnflag", "l_linestatus"),
+    ),
+    Case(
+        "expressions",
+        "tpch-q6",
+        "lineitem.parquet",
+        forecast_revenue,
+        ("sum(l_extendedprice * l_discount) AS revenue",),
+    ),
+    computed("floats", "logs", None, "latency * 2 + reading AS score"),
+    computed("integers", "orders", "(order_key + part_key) % 100 = {}", *COUNT),
+    computed("case", "logs", None, f"{BAND} AS band", *COUNT, group_by=("band",)),
+    computed(
+        "conditional-sum",
+        "orders",
+        None,
+        "sum(CASE WHEN ship_mode IN ('AIR', 'RAIL') THEN part_key ELSE 0 END) AS total",
+    ),
+    computed("hours", "logs", None, "extract(hour FROM ts) AS h", *COUNT, group_by=("h",)),
+    computed("months", "orders", "extract(month FROM ship_date) = 1 + {}", *COUNT),
+    computed("monotone", "orders", "order_key * 2 + {} < 20000"),
+    computed("dictionary", "orders", "lower(ship_mode) = 'rail' AND quantity > {}", *COUNT),
+    computed("upper", "logs", None, "upper(message) AS loud"),
+    computed("length", "logs", "length(message) > 6{}", *COUNT),
+    computed("split", "logs", None, "split_part(message, ' ', 2) AS word"),
+    computed("top", "logs", None, "latency * reading AS cost", order_by="cost DESC", limit=10),
 ]

@@ -104,7 +104,7 @@ struct lks_filter {
     size_t child_count;
     lks_filter_callback callback;
     const char *problem; /* if set, a query with this filter fails with this message */
-    const struct lks_filter_source *source; /* the library's: where in a text this was written */
+    const void *source;  /* unused */
     void *reserved[4];
 };
 

@@ -1,4 +1,5 @@
 /* Draws the funnel of a run that has ended. */
+#include "expr/predicate/column_test.h"
 #include "expr/syntax/lexer.h"
 #include "query/plan.h"
 
@@ -271,9 +272,9 @@ static const field *find_prunable(query_run *run, const expression *filter)
     if (filter->kind == EXPRESSION_COMPARE)
         is_range &= filter->orders != (ORDER_LESS | ORDER_GREATER);
     if (filter->kind == EXPRESSION_LIKE && is_range) {
-        const lks_value *pattern = &last->literal;
-        is_range = filter->argument_count == 2 && pattern->kind == LKS_VALUE_STRING &&
-                   pattern->as.string.size && !strchr("%_", pattern->as.string.data[0]);
+        const lks_value *like = &last->literal;
+        is_range = filter->argument_count == 2 && like->kind == LKS_VALUE_STRING &&
+                   like->as.string.size && !strchr("%_", like->as.string.data[0]);
     }
     column_ref column;
     if (!is_range || subject->kind != EXPRESSION_COLUMN ||
@@ -311,9 +312,29 @@ static void add_advice(text_builder *out, query_run *run, const lks_stats *stats
     add_built_line(out, "  lakesift copy TABLE DEST --order-by ", &line);
 }
 
+static void remark_on_expressions(query_run *run, const predicate *filter)
+{
+    for (size_t i = 0; i < filter->child_count; i++)
+        remark_on_expressions(run, filter->children[i]);
+    if (filter->kind != PREDICATE_TEST || !filter->is_computed)
+        return;
+    bool reads_stored = false;
+    for (size_t i = 0; i < filter->slot_count; i++)
+        reads_stored |= run->shape.columns.items[filter->slots[i]].path[0]->origin == ORIGIN_DATA;
+    const bound_expression *opaque =
+        reads_stored ? bound_find_opaque(filter->test->computed) : NULL;
+    const char *name = opaque && opaque->written
+                           ? expression_name(opaque->written, run->table_schema, &run->memory)
+                           : NULL;
+    if (name)
+        monitor_remark(run->setting.watch, LKS_STAGE_STATISTICS, "bounds do not pass through %s",
+                       name);
+}
+
 static void draw(text_builder *out, query_run *run, uint64_t result_rows)
 {
     lks_stats stats;
+    remark_on_expressions(run, run->shape.filter);
     monitor_read(run->setting.watch, &stats);
     add_query(out, run);
     uint64_t left = add_funnel(out, run, &stats);

@@ -120,9 +120,14 @@ static lks_status parse_text(const char *text, clause kind, const field *schema,
         TRY_PUSH(memory, list->items, list->count, entry, error);
         return LKS_OK;
     }
+    size_t first = list->count;
     lks_status status = parse_list(text, kind, memory, list, error);
-    if (status == LKS_ERROR_QUERY && kind == CLAUSE_SELECT && starts_with_distinct(text, memory))
-        return FAIL(error, status,
+    bool is_call = status == LKS_OK && list->count > first && list->items[first].value &&
+                   list->items[first].value->kind == EXPRESSION_CALL &&
+                   strcmp(list->items[first].value->name, "distinct") == 0;
+    if ((status == LKS_ERROR_QUERY || is_call) && kind == CLAUSE_SELECT &&
+        starts_with_distinct(text, memory))
+        return FAIL(error, LKS_ERROR_QUERY,
                     "DISTINCT is not part of the select list; use the distinct option");
     /* Such text is more likely a misspelt name, like `unit prise`, than a list. */
     if (status == LKS_ERROR_QUERY && schema && kind != CLAUSE_ORDER_BY && *text &&

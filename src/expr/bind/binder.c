@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 /* Aliases and definitions are bound anew at each use, so the text's own limits are not enough. */
-enum { MAX_VISITS = 8 * MAX_TREE_NODES, MAX_BINDING_DEPTH = 1000 };
+enum { MAX_VISITS = 4 * MAX_TREE_NODES, MAX_BINDING_DEPTH = 1000 };
 
 typedef struct made_node {
     uint64_t hash;

@@ -201,7 +201,9 @@ static lks_status fold_filter(binder *self, const expression **call)
 static lks_status bind_definition(binder *self, const function *row, const expression *call,
                                   const bound_expression **result)
 {
+    enum { COST_OF_PARSING = 32 };
     const expression *defined;
+    self->visits += COST_OF_PARSING;
     if (call->is_distinct)
         return FAIL(self->error, LKS_ERROR_QUERY, "%s does not take DISTINCT", call->name);
     TRY(filter_parse(row->definition, &(parse_options){.macro_arguments = call->arguments},

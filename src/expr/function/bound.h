@@ -76,4 +76,7 @@ lks_status bound_fold(const bound_expression *node, arena *memory, value *result
  * leaves something unknown. */
 bounds bound_bounds(const bound_expression *node, const bounds *inputs, arena *memory);
 
+/* The first node that is not monotone, and so stops the bounds of what it reads; or NULL. */
+const bound_expression *bound_find_opaque(const bound_expression *node);
+
 #endif

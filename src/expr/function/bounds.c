@@ -160,3 +160,19 @@ bounds bound_bounds(const bound_expression *node, const bounds *inputs, arena *m
     arena_free(&scratch);
     return result;
 }
+
+const bound_expression *bound_find_opaque(const bound_expression *node)
+{
+    const function *row = node->function;
+    for (size_t i = 0; i < node->argument_count; i++) {
+        if (!node->arguments[i]->reads_input)
+            continue;
+        if (node->kind != BOUND_TEST &&
+            !(row && (row->widen || (row->direction && row->direction(node, i)))))
+            return node;
+        const bound_expression *below = bound_find_opaque(node->arguments[i]);
+        if (below)
+            return below;
+    }
+    return NULL;
+}

@@ -19,12 +19,12 @@ static double radians(double angle)
 typedef enum { NEAREST, DOWN, UP, TOWARDS_ZERO } rounding;
 
 /* The first four are in the order of `rounding`. */
-#define REAL_FUNCTIONS(EACH)                                                                     \
-    EACH(round)                                                                                  \
-    EACH(floor)                                                                                  \
-    EACH(ceil) EACH(trunc) EACH(fabs) EACH(sqrt) EACH(cbrt) EACH(exp) EACH(log) EACH(log2)       \
-        EACH(log10) EACH(sin) EACH(cos) EACH(tan) EACH(asin) EACH(acos) EACH(atan) EACH(degrees) \
-            EACH(radians)
+#define REAL_FUNCTIONS(EACH)                                                                \
+    EACH(round)                                                                             \
+    EACH(floor)                                                                             \
+    EACH(ceil)                                                                              \
+    EACH(trunc) EACH(fabs) EACH(sqrt) EACH(cbrt) EACH(exp) EACH(log) EACH(log2) EACH(log10) \
+        EACH(sin) EACH(cos) EACH(tan) EACH(asin) EACH(acos) EACH(atan) EACH(degrees) EACH(radians)
 #define NUMBERED(name) REAL_##name,
 enum { REAL_FUNCTIONS(NUMBERED) };
 
@@ -84,7 +84,10 @@ static lks_status round_real(kernel_call *call, size_t row)
                         ? (double)power_of_ten((int)(digits < 0 ? -digits : digits))
                         : pow(10, fabs((double)digits));
     double scaled = digits < 0 ? real / factor : real * factor;
-    scaled = call->node->setting == NEAREST ? round(scaled) : trunc(scaled);
+    /* A half may be only what the product was rounded up to, as 2.675 is really a little less. */
+    bool is_half = digits > 0 && fabs(scaled - trunc(scaled)) == 0.5;
+    bool falls_short = is_half && fma(fabs(real), factor, -fabs(scaled)) < 0;
+    scaled = call->node->setting == NEAREST && !falls_short ? round(scaled) : trunc(scaled);
     scaled = digits < 0 ? scaled * factor : scaled / factor;
     RESULT_AT(double, call, row) = isfinite(scaled)               ? scaled
                                    : digits < 0 && isfinite(real) ? 0

@@ -30,10 +30,10 @@ def agree(ours, theirs):
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(agree, ours, theirs))
     numbers = int | float | decimal.Decimal
-    if isinstance(ours, numbers) and isinstance(theirs, numbers):
-        if isinstance(ours, float) or isinstance(theirs, float):
-            both_nan = math.isnan(ours) and math.isnan(theirs)
-            return both_nan or math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1e-12)
+    are_numbers = isinstance(ours, numbers) and isinstance(theirs, numbers)
+    if are_numbers and (isinstance(ours, float) or isinstance(theirs, float)):
+        both_nan = math.isnan(ours) and math.isnan(theirs)
+        return both_nan or math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1e-12)
     return ours == theirs
 
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import lakesift
-from expressions.random_expressions import LEAVES, random_expression, write_table
+from expressions.random_expressions import random_expression, write_table
 from expressions.support import assert_same_rows, connect
 
 SEEDS = range(int(os.environ.get("LAKESIFT_EXPRESSION_SEEDS", "12")))
@@ -34,7 +34,7 @@ def compare(both, rng, ordered=True, **clauses):
         assert_same_rows(ours, theirs, ordered, f"{text}, without {disabled}")
 
 
-def anything(rng, kinds="".join(LEAVES)):
+def anything(rng, kinds="ifmsbtd"):
     return random_expression(rng, rng.choice(kinds), rng.randint(1, 3))
 
 
