@@ -34,14 +34,22 @@ bool aggregate_result_type(aggregate_function function, const field *input, fiel
             return false;
         *result = (field){.type = TYPE_FLOAT64, .nullable = true};
         return true;
+    case AGGREGATE_ARG_MIN:
+    case AGGREGATE_ARG_MAX:
+        *result = *input;
+        return true;
+    case AGGREGATE_QUANTILE_CONT:
+        *result = input->type < TYPE_FLOAT16 ? (field){.type = TYPE_FLOAT64} : *input;
+        return input->type != TYPE_BOOL && input->type <= TYPE_DURATION;
+    case AGGREGATE_QUANTILE_DISC:
     case AGGREGATE_MIN:
     case AGGREGATE_MAX:
         *result = *input;
         result->nullable = true;
         return !type_is_nested(input->type) && input->type != TYPE_INTERVAL;
     default:
-        *result = (field){.type = TYPE_INT64};
-        return function != AGGREGATE_COUNT_DISTINCT || !type_is_nested(input->type);
+        *result = (field){.type = function >= AGGREGATE_VAR_SAMP ? TYPE_FLOAT64 : TYPE_INT64};
+        return true;
     }
 }
 
@@ -52,11 +60,21 @@ void accumulator_init(accumulator *state, const aggregate *spec, lks_context *co
         state->kind = sum_kind(spec->input->type->type);
     else if (spec->function == AGGREGATE_MIN || spec->function == AGGREGATE_MAX)
         state->kind = extreme_kind(spec->input->type->type);
+    else if (spec->function == AGGREGATE_ARG_MIN || spec->function == AGGREGATE_ARG_MAX)
+        state->kind = &extreme_row_kind;
+    else if (aggregate_is_quantile(spec))
+        state->kind = &quantile_kind;
+    else if (spec->function >= AGGREGATE_VAR_SAMP)
+        state->kind = spec->second ? &covariance_kind : &variance_kind;
     state->is_counting = !state->kind || spec->function == AGGREGATE_AVG;
 }
 
 void accumulator_free(accumulator *state)
 {
+    if (state->kind && state->kind->release)
+        state->kind->release(state);
+    vector_free(&state->held);
+    vector_free(&state->held_keys);
     buffer_free(&state->states);
     buffer_free(&state->extra);
     buffer_free(&state->counts);
@@ -64,6 +82,17 @@ void accumulator_free(accumulator *state)
     if (state->checked)
         shared_release(&state->checked->head);
     state->checked = NULL;
+}
+
+size_t accumulator_memory(const accumulator *state)
+{
+    return state->states.capacity + state->extra.capacity + state->counts.capacity +
+           state->slab_bytes + vector_memory(&state->held) + vector_memory(&state->held_keys);
+}
+
+static bool handles_nulls(const accumulator *state)
+{
+    return state->kind && state->kind->finish;
 }
 
 lks_status extend_with_zeros(buffer *array, memory_pool *memory, size_t had, size_t size,
@@ -102,7 +131,7 @@ static lks_status add_groups(accumulator *state, size_t group_count, bool may_be
     size_t had = state->group_count;
     if (group_count == had)
         return LKS_OK;
-    if (may_be_empty && !state->is_counting)
+    if (may_be_empty && !state->is_counting && !handles_nulls(state))
         TRY(start_counting(state, error));
     if (state->is_counting)
         TRY(extend_with_zeros(&state->counts, state->context->memory, had * sizeof(uint64_t),
@@ -216,7 +245,7 @@ lks_status accumulator_add(accumulator *state, const vector *input, const row_bl
     TRY(add_groups(state, rows->group_count, !input || input->null_count > 0, error));
     if (input ? input->null_count == input->length : state->spec->function != AGGREGATE_COUNT_ROWS)
         return LKS_OK;
-    if (input && rows->ids && input->null_count > input->length / 3 * 2)
+    if (input && rows->ids && input->null_count > input->length / 3 * 2 && !handles_nulls(state))
         return add_present_rows(state, input, rows, error);
     return add_rows(state, input, rows, error);
 }
@@ -273,6 +302,8 @@ lks_status accumulator_finish(accumulator *state, size_t group_count, vector *re
     TRY(vector_reserve(results, group_count, error));
     if (group_count == 0)
         return LKS_OK;
+    if (handles_nulls(state))
+        return state->kind->finish(state, results, error);
     if (!state->kind) {
         memcpy(results->values.data, state->counts.data, group_count * sizeof(uint64_t));
         return vector_commit(results, group_count, NULL, 0, error);

@@ -10,11 +10,20 @@ typedef struct aggregate {
     aggregate_function function;
     const bound_expression *input; /* NULL for AGGREGATE_COUNT_ROWS */
     const field *result;
+    const bound_expression *second; /* of an aggregate that takes two values from each row */
+    bool is_distinct;
+    const double *fractions; /* of a quantile; a negative one counts from the top */
+    size_t fraction_count;
 } aggregate;
 
 static inline bool aggregate_has_input(const aggregate *spec)
 {
     return spec->function > AGGREGATE_COUNT_ROWS;
+}
+
+static inline bool aggregate_is_quantile(const aggregate *spec)
+{
+    return spec->function >= AGGREGATE_MEDIAN && spec->function <= AGGREGATE_QUANTILE_DISC;
 }
 
 /* Sets the type of `result`, or returns false when the function does not take that input. */
@@ -32,7 +41,17 @@ typedef struct row_block {
     size_t group_count; /* so far, those that these rows began included */
     size_t group;
     const uint32_t *sizes; /* optional: how many of the rows each group has */
+
+    /* These are indexed as the input is. Without `positions`, they count up from `position`. */
+    const vector *second;
+    const uint64_t *positions;
+    uint64_t position;
 } row_block;
+
+static inline uint64_t position_of(const row_block *rows, size_t row)
+{
+    return rows->positions ? rows->positions[row] : rows->position + row;
+}
 
 /* Fills `sizes`, for a block that has ids and at most FEW_GROUPS groups. */
 void count_group_sizes(const row_block *rows, uint32_t *sizes);
@@ -52,6 +71,8 @@ typedef struct accumulator {
     vector present;      /* scratch for the values of a block that is mostly null */
     dictionary *checked; /* a sum's reference to the one that `is_modest` tells of */
     bool is_modest;
+    vector held, held_keys;       /* values to which states refer by row */
+    size_t slab_used, slab_bytes; /* of a quantile: in its last slab, and in all of them */
 } accumulator;
 
 typedef struct accumulator_kind {
@@ -65,13 +86,19 @@ typedef struct accumulator_kind {
     lks_status (*result)(const accumulator *state, size_t group, value *result, lks_error *error);
     /* Optional: stores the results of a run of such groups, unless it returns false. */
     bool (*store)(const accumulator *state, size_t first, size_t count, uint8_t *results);
+    /* In place of those two, for a kind that itself leaves out nulls and knows its empty groups:
+     * appends every group's result. */
+    lks_status (*finish)(accumulator *state, vector *results, lks_error *error);
+    void (*release)(accumulator *state); /* optional */
 } accumulator_kind;
 
 const accumulator_kind *sum_kind(type_id input);
 const accumulator_kind *extreme_kind(type_id input);
+extern const accumulator_kind extreme_row_kind, quantile_kind, variance_kind, covariance_kind;
 
 void accumulator_init(accumulator *state, const aggregate *spec, lks_context *context);
 void accumulator_free(accumulator *state);
+size_t accumulator_memory(const accumulator *state);
 
 /* Makes room in a new accumulator, so that it does not grow by steps. */
 lks_status accumulator_reserve(accumulator *state, size_t group_count, lks_error *error);
@@ -85,7 +112,7 @@ static inline bool aggregate_takes_codes(const aggregate *spec)
 }
 
 /* `input` is NULL for AGGREGATE_COUNT_ROWS, and otherwise when these rows add nothing. A distinct
- * count must be given each value once. */
+ * aggregate must be given each value once. */
 lks_status accumulator_add(accumulator *state, const vector *input, const row_block *rows,
                            lks_error *error);
 

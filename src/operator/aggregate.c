@@ -9,9 +9,9 @@
 typedef struct worker_state {
     group_table *tables; /* the result's, then one for each aggregate, used by distinct counts */
     calculator *calculator;
-    operand *operands;      /* for each key and aggregate */
+    operand *operands;      /* one for each key, and two for each aggregate */
     const vector **columns; /* the keys, and room for one more */
-    const vector **inputs;
+    const vector **inputs, **seconds;
 } worker_state;
 
 typedef struct aggregator {
@@ -29,7 +29,12 @@ typedef struct aggregator {
 
 static bool counts_distinct(const aggregation *spec, size_t index)
 {
-    return spec->aggregates[index].function == AGGREGATE_COUNT_DISTINCT;
+    return spec->aggregates[index].is_distinct;
+}
+
+static size_t operand_count(const aggregation *spec)
+{
+    return spec->key_count + 2 * spec->aggregate_count;
 }
 
 static lks_status init_worker(aggregator *state, worker_state *worker, lks_error *error)
@@ -38,11 +43,12 @@ static lks_status init_worker(aggregator *state, worker_state *worker, lks_error
     arena *memory = state->setting.memory;
     lks_context *context = state->setting.context;
     worker->tables = ARENA_NEW(memory, group_table, 1 + spec->aggregate_count);
-    worker->operands = ARENA_NEW(memory, operand, spec->key_count + spec->aggregate_count);
+    worker->operands = ARENA_NEW(memory, operand, operand_count(spec));
     worker->columns = ARENA_NEW(memory, const vector *, spec->key_count + 1);
-    worker->inputs = ARENA_NEW(memory, const vector *, spec->aggregate_count);
+    worker->inputs = ARENA_NEW(memory, const vector *, 2 * spec->aggregate_count);
     if (!worker->tables || !worker->operands || !worker->columns || !worker->inputs)
         return FAIL_MEMORY(error);
+    worker->seconds = worker->inputs + spec->aggregate_count;
     state->worker_count++;
     TRY(calculator_new(&worker->calculator, context, error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {
@@ -62,7 +68,7 @@ static void aggregator_close(row_source *self)
     for (size_t w = 0; w < state->worker_count; w++) {
         for (size_t i = 0; i <= spec->aggregate_count; i++)
             group_table_free(&state->workers[w].tables[i]);
-        for (size_t i = 0; i < spec->key_count + spec->aggregate_count; i++)
+        for (size_t i = 0; i < operand_count(spec); i++)
             operand_free(&state->workers[w].operands[i]);
         calculator_free(state->workers[w].calculator);
         batch_free(&state->results[w]);
@@ -86,7 +92,7 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
     worker_state *worker = &state->workers[index];
     size_t file = state->origins ? state->origins[rows->file] : rows->file;
     grouped_rows grouped = {worker->columns, worker->inputs, rows->row_count,
-                            row_position(file, rows->first_row)};
+                            row_position(file, rows->first_row), .seconds = worker->seconds};
     calculator_start_batch(worker->calculator, rows);
     for (size_t k = 0; k < spec->key_count; k++) {
         TRY(calculate_column(worker->calculator, spec->keys[k], true, &worker->operands[k], error));
@@ -96,14 +102,18 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
         if (!aggregate_has_input(&spec->aggregates[i]))
             continue;
         bool is_distinct = counts_distinct(spec, i);
-        operand *input = &worker->operands[spec->key_count + i];
+        operand *input = &worker->operands[spec->key_count + 2 * i];
+        if (spec->aggregates[i].second)
+            TRY(calculate_column(worker->calculator, spec->aggregates[i].second, false, input + 1,
+                                 error));
+        worker->seconds[i] = input[1].values;
         TRY(find_input(worker, &spec->aggregates[i], input, error));
         *(is_distinct ? &worker->columns[spec->key_count] : &worker->inputs[i]) = input->values;
         if (is_distinct)
             TRY(group_table_add(&worker->tables[1 + i], &grouped, error));
     }
     TRY(group_table_add(worker->tables, &grouped, error));
-    for (size_t i = 0; i < spec->key_count + spec->aggregate_count; i++)
+    for (size_t i = 0; i < operand_count(spec); i++)
         operand_free(&worker->operands[i]);
     return LKS_OK;
 }
@@ -154,6 +164,8 @@ static lks_status for_each_worker(aggregator *state, loop_body body, lks_error *
         size_t groups = 0;
         for (size_t i = 0; i <= state->spec->aggregate_count; i++)
             groups += state->workers[w].tables[i].group_count;
+        for (size_t i = 0; i < state->workers[w].tables->aggregate_count; i++)
+            groups += state->workers[w].tables->accumulators[i].slab_bytes / sizeof(uint64_t);
         busy += groups > MANY_GROUPS;
     }
     lks_context *context = state->setting.context;
@@ -199,7 +211,7 @@ static lks_status aggregator_next(row_source *self, batch *rows, lks_error *erro
 static bool holds_groups(const aggregation *spec)
 {
     for (size_t i = 0; i < spec->aggregate_count; i++) {
-        if (counts_distinct(spec, i))
+        if (counts_distinct(spec, i) || aggregate_is_quantile(&spec->aggregates[i]))
             return true;
     }
     return spec->key_count > 0;

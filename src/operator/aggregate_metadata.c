@@ -133,7 +133,8 @@ static lks_status add_summary(summariser *state, uint64_t rows, uint64_t positio
                 ? vector_append_nulls(column, 1, error)
                 : vector_append_repeated(column, &state->values[i], 1, error));
     }
-    grouped_rows row = {state->columns, state->columns + state->spec->key_count, 1, position};
+    grouped_rows row = {state->columns, state->columns + state->spec->key_count, 1,
+                        .position = position};
     return group_table_add_summary(state->table, &row, state->counts, error);
 }
 
@@ -187,6 +188,8 @@ static lks_status drop_answered(aggregation *spec, const bool *is_answered, scan
             aggregates[i] = spec->aggregates[i];
         if (aggregate_has_input(&aggregates[i]))
             bound_mark_inputs(aggregates[i].input, is_read);
+        if (aggregates[i].second)
+            bound_mark_inputs(aggregates[i].second, is_read);
     }
     /* With no output left, batches would be too long to give each row a constant. */
     for (size_t i = 0; i < spec->aggregate_count; i++)
@@ -200,6 +203,9 @@ static lks_status drop_answered(aggregation *spec, const bool *is_answered, scan
     for (size_t i = 0; i < spec->aggregate_count; i++) {
         if (aggregate_has_input(&aggregates[i]))
             TRY(bound_move_inputs(aggregates[i].input, places, memory, &aggregates[i].input,
+                                  error));
+        if (aggregates[i].second)
+            TRY(bound_move_inputs(aggregates[i].second, places, memory, &aggregates[i].second,
                                   error));
     }
     spec->keys = keys;

@@ -258,11 +258,11 @@ static lks_status bytes_result(const accumulator *state, size_t group, value *re
 const accumulator_kind *extreme_kind(type_id input)
 {
     static const accumulator_kind words = {sizeof(uint64_t), word_add, word_merge, word_result,
-                                           word_store};
+                                           .store = word_store};
     static const accumulator_kind decimals = {sizeof(uint128), decimal_add, decimal_merge,
-                                              decimal_result, NULL};
-    static const accumulator_kind bytes = {sizeof(kept_bytes), bytes_add, bytes_merge, bytes_result,
-                                           NULL};
+                                              .result = decimal_result};
+    static const accumulator_kind bytes = {sizeof(kept_bytes), bytes_add, bytes_merge,
+                                           .result = bytes_result};
     if (type_fits_word(input))
         return &words;
     return input == TYPE_DECIMAL128 ? &decimals : &bytes;

@@ -58,18 +58,24 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
         memset(positions_of(table) + known, 0xff, found->fresh_count * sizeof(uint64_t));
     }
     table->group_count += found->fresh_count;
-    *block = (row_block){first, count, found->ids, table->group_count, 0, NULL};
+    *block = (row_block){first, count, found->ids, .group_count = table->group_count};
     return LKS_OK;
 }
 
 /* While rows come in order, only a new group's position can change. */
 static void note_positions(group_table *table, const row_block *block, const block_groups *found,
-                           uint64_t position)
+                           const grouped_rows *rows)
 {
     if (!block->ids || table->is_unordered)
         return;
     uint64_t *positions = positions_of(table);
-    if (position >= table->next_position) {
+    uint64_t position = rows->position + block->first;
+    if (rows->positions) {
+        for (size_t i = 0; i < block->count; i++)
+            positions[block->ids[i]] =
+                MIN(positions[block->ids[i]], rows->positions[block->first + i]);
+        table->next_position = UINT64_MAX;
+    } else if (position >= table->next_position) {
         for (size_t i = 0; i < found->fresh_count; i++)
             positions[block->ids[found->fresh[i]]] = position + found->fresh[i];
     } else {
@@ -93,8 +99,7 @@ static bool is_counting(const group_table *table)
 {
     bool any = false;
     for (size_t i = 0; i < table->aggregate_count; i++)
-        any |= table->accumulators[i].is_counting &&
-               table->accumulators[i].spec->function != AGGREGATE_COUNT_DISTINCT;
+        any |= table->accumulators[i].is_counting && !table->accumulators[i].spec->is_distinct;
     return any;
 }
 
@@ -106,7 +111,7 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
     bool is_constant = keys_are_constant(table, rows->keys);
     for (row_block block = {0}; block.first + block.count < rows->count;) {
         TRY(assign_next(table, rows->keys, is_constant ? 1 : rows->count, &found, &block, error));
-        note_positions(table, &block, &found, rows->position + block.first);
+        note_positions(table, &block, &found, rows);
         if (block.ids &&
             memcmp(block.ids, block.ids + 1, (block.count - 1) * sizeof *block.ids) == 0) {
             block.group = block.ids[0];
@@ -116,8 +121,12 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
             count_group_sizes(&block, sizes);
             block.sizes = sizes;
         }
-        for (size_t i = 0; i < table->aggregate_count; i++)
+        block.position = rows->position;
+        block.positions = rows->positions;
+        for (size_t i = 0; i < table->aggregate_count; i++) {
+            block.second = rows->seconds ? rows->seconds[i] : NULL;
             TRY(accumulator_add(&table->accumulators[i], rows->inputs[i], &block, error));
+        }
     }
     return LKS_OK;
 }
@@ -128,7 +137,7 @@ lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
     block_groups found;
     row_block block = {0};
     TRY(assign_next(table, row->keys, 1, &found, &block, error));
-    note_positions(table, &block, &found, row->position);
+    note_positions(table, &block, &found, row);
     for (size_t i = 0; i < table->aggregate_count; i++) {
         accumulator *state = &table->accumulators[i];
         TRY(state->kind ? accumulator_add(state, row->inputs[i], &block, error)

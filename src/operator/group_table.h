@@ -26,6 +26,8 @@ typedef struct grouped_rows {
     const vector *const *inputs; /* for each aggregate, as accumulator_add takes it */
     size_t count;
     uint64_t position;
+    const vector *const *seconds; /* optional: likewise */
+    const uint64_t *positions;    /* optional: each row's own */
 } grouped_rows;
 
 lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_error *error);

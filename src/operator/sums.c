@@ -428,8 +428,8 @@ static lks_status real_result(const accumulator *state, size_t group, value *res
 const accumulator_kind *sum_kind(type_id input)
 {
     static const accumulator_kind exact = {sizeof(int64_t), exact_add, exact_merge, exact_result,
-                                           exact_store};
-    static const accumulator_kind real = {sizeof(real_sum), real_add, real_merge, real_result,
-                                          NULL};
+                                           .store = exact_store};
+    static const accumulator_kind real = {sizeof(real_sum), real_add, real_merge,
+                                          .result = real_result};
     return type_is_float(input) ? &real : &exact;
 }

@@ -2,6 +2,7 @@
  * to the outputs, with each aggregate as one more input. Under a grouping, the keys and aggregates
  * in it are then replaced by the groups' columns, and any output that is left is a mistake. */
 #include "query/binder.h"
+#include "query/resolve_aggregate.h"
 
 #define FIRST_AGGREGATE (SIZE_MAX / 2)
 
@@ -166,46 +167,32 @@ static lks_status bind_aggregate_input(shape_binder *state, const expression *ar
     return status;
 }
 
-static lks_status add_aggregate(shape_binder *state, const expression *call, aggregate wanted)
+static bool is_same_aggregate(const aggregate *a, const aggregate *b)
 {
-    binder *self = &state->base;
-    aggregation *grouping = &state->shape->grouping;
-    const field *input = wanted.input ? wanted.input->type : &(field){.name = "*"};
-    field *type = ARENA_NEW(self->memory, field, 1);
-    TRY_ALLOC(type, self->error);
-    if (!aggregate_result_type(wanted.function, input, type)) {
-        const char *name = expression_name(call->arguments[0], self->options->schema, self->memory);
-        return FAIL(self->error, LKS_ERROR_QUERY, "%s does not take column \"%s\", which is %s",
-                    call->is_distinct ? "a distinct count" : call->name, name ? name : "",
-                    field_type_name(input).text);
-    }
-    *type = field_of_type(type);
-    type->nullable = wanted.function > AGGREGATE_COUNT_DISTINCT;
-    TRY_ALLOC(type->name = expression_name(call, self->options->schema, self->memory), self->error);
-    wanted.result = type;
-    TRY_PUSH(self->memory, grouping->aggregates, grouping->aggregate_count, wanted, self->error);
-    return LKS_OK;
+    return a->function == b->function && a->is_distinct == b->is_distinct && a->input == b->input &&
+           a->second == b->second && a->result->type == b->result->type &&
+           a->fraction_count == b->fraction_count &&
+           (!a->fractions ||
+            memcmp(a->fractions, b->fractions, a->fraction_count * sizeof(double)) == 0);
 }
 
 static lks_status bind_aggregate(binder *self, const function *row, const expression *call,
                                  const bound_expression **result)
 {
     shape_binder *state = CONTAINER_OF(self, shape_binder, base);
-    const aggregation *grouping = &state->shape->grouping;
-    aggregate wanted = {.function = call->argument_count ? row->variant : AGGREGATE_COUNT_ROWS};
-    if (call->is_distinct && wanted.function != AGGREGATE_COUNT)
-        return FAIL(self->error, LKS_ERROR_QUERY, "only count takes DISTINCT");
-    if (call->is_distinct)
-        wanted.function = AGGREGATE_COUNT_DISTINCT;
-    if (call->argument_count > 0)
-        TRY(bind_aggregate_input(state, call->arguments[0], &wanted.input));
+    aggregation *grouping = &state->shape->grouping;
+    const bound_expression *arguments[2] = {0};
+    for (size_t i = 0; i < call->argument_count; i++)
+        TRY(bind_aggregate_input(state, call->arguments[i], &arguments[i]));
+    aggregate wanted;
+    TRY(resolve_aggregate(self, row, call, arguments, &wanted));
     size_t index = 0;
     while (index < grouping->aggregate_count &&
-           (grouping->aggregates[index].function != wanted.function ||
-            grouping->aggregates[index].input != wanted.input))
+           !is_same_aggregate(&grouping->aggregates[index], &wanted))
         index++;
     if (index == grouping->aggregate_count)
-        TRY(add_aggregate(state, call, wanted));
+        TRY_PUSH(self->memory, grouping->aggregates, grouping->aggregate_count, wanted,
+                 self->error);
     return bind_input(self, FIRST_AGGREGATE + index, grouping->aggregates[index].result, result);
 }
 

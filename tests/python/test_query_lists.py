@@ -104,7 +104,7 @@ def test_distinct_applies_to_groups(sales):
         ({"select": "price, sum(price)"}, '"price" must be in the group-by list'),
         ({"select": "sum(region)"}, 'sum does not take column "Region", which is string'),
         ({"select": "summ(price)"}, 'did you mean "sum"'),
-        ({"select": "sum(DISTINCT price)"}, "only count takes DISTINCT"),
+        ({"select": "corr(DISTINCT price, price)"}, "corr does not take DISTINCT"),
         ({"select": "date(price)"}, "cannot be converted to date"),
         ({"select": "price region, ts"}, "AS or a comma"),
         ({"group_by": "tags"}, "cannot compare"),
