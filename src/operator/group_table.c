@@ -29,6 +29,14 @@ void group_table_free(group_table *table)
     *table = (group_table){0};
 }
 
+size_t group_table_memory(const group_table *table)
+{
+    size_t size = table->positions.capacity + (table->groups ? grouper_memory(table->groups) : 0);
+    for (size_t i = 0; i < table->aggregate_count; i++)
+        size += accumulator_memory(&table->accumulators[i]);
+    return size;
+}
+
 static uint64_t *positions_of(const group_table *table)
 {
     return (uint64_t *)table->positions.data;
@@ -196,14 +204,43 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status absorb_groups(absorber *state, const uint8_t *partitions, size_t partition,
-                                monitor *watch, lks_error *error)
+static lks_status start_absorbing(absorber *state, lks_error *error)
 {
     const group_table *from = state->from;
+    state->columns = (const vector **)calloc(from->key_count + 1, sizeof(const vector *));
+    TRY_ALLOC(state->columns, error);
     if (from->key_count)
         TRY(batch_init_like(&state->keys, grouper_keys(from->groups), from->context, error));
     for (size_t k = 0; k < from->key_count; k++)
         state->columns[k] = &state->keys.columns[k];
+    return LKS_OK;
+}
+
+static void absorber_free(absorber *state)
+{
+    batch_free(&state->keys);
+    free((void *)state->columns);
+}
+
+lks_status group_table_absorb(group_table *into, const group_table *from, const uint32_t *groups,
+                              size_t count, lks_error *error)
+{
+    absorber state = {.into = into, .from = from};
+    lks_status status = start_absorbing(&state, error);
+    for (size_t done = 0; status == LKS_OK && done < count; done += BLOCK_ROWS) {
+        state.pick_count = MIN(BLOCK_ROWS, count - done);
+        memcpy(state.picks, groups + done, state.pick_count * sizeof *groups);
+        status = absorb_picks(&state, error);
+    }
+    absorber_free(&state);
+    return status;
+}
+
+static lks_status absorb_groups(absorber *state, const uint8_t *partitions, size_t partition,
+                                monitor *watch, lks_error *error)
+{
+    const group_table *from = state->from;
+    TRY(start_absorbing(state, error));
     for (size_t group = 0; group < from->group_count; group++) {
         state->picks[state->pick_count] = (uint32_t)group;
         state->pick_count += !partitions || partitions[group] == partition;
@@ -222,15 +259,12 @@ static lks_status absorb(group_table *into, const group_table *from, const uint8
     if (from->group_count == 0)
         return LKS_OK;
     absorber state = {.into = into, .from = from};
-    state.columns = (const vector **)calloc(from->key_count + 1, sizeof(const vector *));
-    TRY_ALLOC(state.columns, error);
     lks_status status = absorb_groups(&state, partitions, partition, watch, error);
-    batch_free(&state.keys);
-    free((void *)state.columns);
+    absorber_free(&state);
     return status;
 }
 
-static lks_status init_like(group_table *table, const group_table *model, lks_error *error)
+lks_status group_table_init_like(group_table *table, const group_table *model, lks_error *error)
 {
     const aggregate *aggregates = model->aggregate_count ? model->accumulators[0].spec : NULL;
     TRY(group_table_init(table, model->key_count, aggregates, model->aggregate_count,
@@ -301,7 +335,7 @@ static lks_status merge_partition(void *argument, size_t index, size_t worker, l
 {
     (void)worker;
     partitioned_merge *merge = argument;
-    TRY(init_like(&merge->merged[index], merge->tables[0], error));
+    TRY(group_table_init_like(&merge->merged[index], merge->tables[0], error));
     for (size_t i = 0; i < merge->table_count; i++)
         TRY(absorb(&merge->merged[index], merge->tables[i], merge->partitions[i].data, index,
                    merge->watch, error));

@@ -18,7 +18,9 @@ typedef struct group_table {
 
 lks_status group_table_init(group_table *table, size_t key_count, const aggregate *aggregates,
                             size_t aggregate_count, lks_context *context, lks_error *error);
+lks_status group_table_init_like(group_table *table, const group_table *model, lks_error *error);
 void group_table_free(group_table *table);
+size_t group_table_memory(const group_table *table);
 
 /* Rows whose positions count up from `position`. */
 typedef struct grouped_rows {
@@ -39,6 +41,10 @@ lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
 /* Gives one aggregate alone the values in `columns[key_count]`, whose keys precede them. */
 lks_status group_table_add_to_one(group_table *table, size_t aggregate_index,
                                   const vector *const *columns, size_t count, lks_error *error);
+
+/* Merges some groups of a table that has keys into another of its shape. */
+lks_status group_table_absorb(group_table *into, const group_table *from, const uint32_t *groups,
+                              size_t count, lks_error *error);
 
 /* Merges tables of one shape, on several threads if they are large. Afterwards no two have a group
  * in common, and some may be zeroed. Without keys, the first has the one group. */

@@ -114,6 +114,18 @@ void grouper_free(grouper *groups)
     free(groups);
 }
 
+size_t grouper_memory(const grouper *groups)
+{
+    const word_index *index = &groups->of_words;
+    size_t size = batch_memory(&groups->keys) + groups->of_bytes.slots.capacity +
+                  index->direct.capacity + index->table.slots.capacity;
+    for (size_t w = 0; w < index->word_count; w++)
+        size += index->words[w].of_groups.capacity;
+    for (size_t k = 0; k < groups->plain.column_count; k++)
+        size += groups->states[k].numbers ? grouper_memory(groups->states[k].numbers) : 0;
+    return size;
+}
+
 batch *grouper_keys(grouper *groups)
 {
     return &groups->keys;

@@ -29,6 +29,9 @@ lks_status grouper_find(const grouper *groups, const batch *keys, size_t first, 
 /* A row for each group. Once its vectors are taken, the grouper can only be freed. */
 batch *grouper_keys(grouper *groups);
 
+/* The memory that grows with the groups. */
+size_t grouper_memory(const grouper *groups);
+
 /* Frees all but the keys. No more rows can be assigned. */
 void grouper_seal(grouper *groups);
 

@@ -9,10 +9,10 @@ typedef struct vector_header {
     size_t sizes[3]; /* of the validity, values and bytes that follow */
 } vector_header;
 
-static lks_status fail_spill(const char *action, lks_error *error)
+lks_status fail_spill(const char *action, lks_error *error)
 {
     return FAIL(error, LKS_ERROR_IO,
-                "cannot %s the sort's temporary file: %s; set TMPDIR to a folder with more room, "
+                "cannot %s a temporary file: %s; set TMPDIR to a folder with more room, "
                 "or raise the memory limit",
                 action, errno ? strerror(errno) : "it was cut short");
 }
@@ -46,14 +46,20 @@ static bool write_vector(FILE *file, const vector *values)
     return is_written;
 }
 
+lks_status spill_write_columns(FILE *file, const batch *rows, lks_error *error)
+{
+    for (size_t i = 0; i < rows->column_count; i++) {
+        if (rows->columns[i].field && !write_vector(file, &rows->columns[i]))
+            return fail_spill("write", error);
+    }
+    return LKS_OK;
+}
+
 lks_status spill_write(spilled_run *run, const batch *rows, lks_error *error)
 {
     if (!run->file)
         TRY(os_temporary_file(&run->file, error));
-    for (size_t i = 0; i < rows->column_count; i++) {
-        if (!write_vector(run->file, &rows->columns[i]))
-            return fail_spill("write", error);
-    }
+    TRY(spill_write_columns(run->file, rows, error));
     run->batch_count++;
     return LKS_OK;
 }
@@ -86,11 +92,19 @@ static lks_status read_vector(FILE *file, vector *values, lks_error *error)
     return LKS_OK;
 }
 
+lks_status spill_read_columns(FILE *file, batch *rows, lks_error *error)
+{
+    for (size_t i = 0; i < rows->column_count; i++) {
+        if (rows->columns[i].field)
+            TRY(read_vector(file, &rows->columns[i], error));
+    }
+    rows->row_count = rows->columns[0].length;
+    return LKS_OK;
+}
+
 static lks_status read_block(spilled_run *run, batch *rows, lks_error *error)
 {
-    for (size_t i = 0; i < rows->column_count; i++)
-        TRY(read_vector(run->file, &rows->columns[i], error));
-    rows->row_count = rows->columns[0].length;
+    TRY(spill_read_columns(run->file, rows, error));
     if (--run->batch_count == 0)
         spill_close(run);
     return LKS_OK;

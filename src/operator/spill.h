@@ -15,6 +15,14 @@ typedef struct spilled_run {
     unsigned level;     /* how many merges made it */
 } spilled_run;
 
+/* Write and read a batch where the file stands, without its zeroed vectors. The first column is not
+ * one of those, and none is coded. */
+lks_status spill_write_columns(FILE *file, const batch *rows, lks_error *error);
+lks_status spill_read_columns(FILE *file, batch *rows, lks_error *error);
+
+/* Fails with the cause in `errno`. `action` is "read" or "write". */
+lks_status fail_spill(const char *action, lks_error *error);
+
 lks_status spill_write(spilled_run *run, const batch *rows, lks_error *error);
 void spill_close(spilled_run *run);
 

@@ -348,11 +348,8 @@ def test_large_sorts_are_stable_in_memory_and_spilled(large, order, memory, limi
     assert actual.equals(expected.cast(actual.schema))
 
 
-@pytest.mark.parametrize(
-    "clauses",
-    [{"group_by": "wide, word"}, {"select": "wide, word", "distinct": True, "limit": 10**9}],
-)
-def test_a_grouping_past_the_budget_says_so(large, clauses):
+def test_distinct_rows_past_the_budget_say_so(large):
+    clauses = {"select": "wide, word", "distinct": True, "limit": 10**9}
     query = lakesift.open(large[0], memory_limit="8MB").query(**clauses)
     with pytest.raises(lakesift.Error, match="too many groups"):
         query.to_arrow()

@@ -5,6 +5,7 @@ import random
 import statistics
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -142,3 +143,52 @@ def test_a_large_offset_does_not_spoil_a_variance(path):
 def test_bad_calls_name_the_cause(path, item, message):
     with pytest.raises(lakesift.Error, match=message):
         lakesift.open(path).query(select=[item]).to_arrow()
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    result = tmp_path_factory.mktemp("aggregates") / "large.parquet"
+    connect().sql(f"""
+        COPY (SELECT id, nullif(hash(id) % 90000 * 1000003, 0)::BIGINT AS key, id % 3 AS few,
+                     CASE WHEN id % 50 > 0 THEN 'name ' || hash(id, 1) % 70000 END AS name,
+                     nullif(hash(id, 2) % 1000, 7)::INT AS n, hash(id, 3) AS u,
+                     (id % 977 / 4)::DECIMAL(9, 2) AS price, [id] AS tags
+              FROM range(150000) AS t(id))
+        TO '{result}' (ROW_GROUP_SIZE 8192)""")
+    return result
+
+
+SPILLING = [
+    ("key", "count(*) count(n) sum(n) avg(price) min(name) max(n) sum(price)"),
+    ("name,few", "count(*) sum(u/2) min(n)"),
+    ("name", "median(n) var_pop(price) covar_pop(n,id) arg_max(tags,u) min_by(id,u::text)"),
+    (None, "count(DISTINCT(name)) sum(DISTINCT(key)) count(DISTINCT(u)) max(n) count(*)"),
+    ("few", "count(DISTINCT(name)) count(DISTINCT(u)) sum(n)"),
+    ("key", "count(DISTINCT(name)) sum(DISTINCT(n)) count(*) min(n)"),
+]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(("keys", "items"), SPILLING)
+def test_groups_past_the_budget_spill(large, keys, items, threads, monkeypatch, tmp_path):
+    select = ", ".join(filter(None, [keys, *items.split()]))
+    grouping = f"GROUP BY {keys} ORDER BY min(id)" if keys else ""
+    theirs = connect().sql(f"SELECT {select} FROM '{large}' {grouping}").to_arrow_table()
+
+    def run(memory):
+        table = lakesift.open(large, threads=threads, memory_limit=memory)
+        return table.query(select=select, group_by=keys).to_arrow()
+
+    for ours, other in zip(run("8MB").columns, theirs.columns, strict=True):
+        if pa.types.is_floating(ours.type):
+            assert ours.is_null().equals(other.is_null())
+            gaps = pc.subtract(pc.abs(pc.subtract(ours, other)), pc.abs(pc.multiply(other, 1e-9)))
+            assert pc.max(gaps).as_py() < 1e-6
+        else:
+            assert ours.equals(other.cast(ours.type))
+
+    # Only a query that spills needs the folder.
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
+    assert run("1GB").num_rows == theirs.num_rows
+    with pytest.raises(lakesift.Error, match="missing"):
+        run("8MB")
