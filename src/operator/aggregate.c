@@ -1,6 +1,7 @@
-/* Each worker groups the batches that it scans, and the workers' shares are then merged: all at once,
- * or if one was frozen for lack of memory, a few partitions at a time as rows are asked for. A
- * distinct aggregate is a further grouping, by the keys and its input, whose groups it is given. */
+/* Each worker groups the batches that it scans, and the workers' shares are then merged: all at
+ * once, or if one was frozen for lack of memory, a few partitions at a time as rows are asked for.
+ * A distinct aggregate is a further grouping, by the keys and its input, whose groups it is given.
+ */
 #include "operator/aggregate.h"
 
 #include "expr/function/calculator.h"
@@ -284,8 +285,8 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
     for (size_t w = 0; w < width; w++)
         TRY(init_worker(state, &state->workers[w], error));
     state->unanswered = *spec;
-    TRY(aggregate_metadata(&state->workers->shares->table, &state->unanswered, &request, &state->origins,
-                           &state->setting, error));
+    TRY(aggregate_metadata(&state->workers->shares->table, &state->unanswered, &request,
+                           &state->origins, &state->setting, error));
     if (request.file_count > 0)
         TRY(scan_each(&request, add_batch, state, error));
     for (size_t i = 0; i < spec->aggregate_count; i++) {

@@ -37,8 +37,9 @@ static lks_status freeze(group_share *share, size_t pending_limit, lks_error *er
 {
     TRY_ALLOC(share->spills = calloc(route_count(share), sizeof *share->spills), error);
     for (size_t route = 0; route < route_count(share); route++)
-        share->spills[route] = (spilled_rows){share->table.context, share->file,
-                                              share->table.key_count, .pending_limit = pending_limit};
+        share->spills[route] =
+            (spilled_rows){share->table.context, share->file, share->table.key_count,
+                           .pending_limit = pending_limit};
     share->is_frozen = true;
     return LKS_OK;
 }
