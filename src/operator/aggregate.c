@@ -297,6 +297,19 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
     return state->partitions_left ? LKS_OK : for_each_worker(state, finish_table, error);
 }
 
+static lks_status blame_what_is_held(const aggregation *spec, lks_status status, lks_error *error)
+{
+    bool holds_groups = spec->key_count > 0;
+    for (size_t i = 0; status == LKS_ERROR_BUDGET && i < spec->aggregate_count; i++) {
+        if (aggregate_is_quantile(&spec->aggregates[i]))
+            return error_prefix(error, status,
+                                "a median or quantile holds all of a group's values; raise the "
+                                "memory limit, or filter the rows");
+        holds_groups |= takes_distinct(spec, i);
+    }
+    return holds_groups ? blame_groups(status, error) : status;
+}
+
 static lks_status aggregator_next(row_source *self, batch *rows, lks_error *error)
 {
     aggregator *state = CONTAINER_OF(self, aggregator, source);
@@ -308,17 +321,9 @@ static lks_status aggregator_next(row_source *self, batch *rows, lks_error *erro
         size_t count = MIN(state->partitions_at_once, state->partitions_left);
         state->partitions_left -= count;
         state->next_result = 0;
-        TRY(blame_groups(run_in_parallel(state, count, count, finish_partition, error), error));
+        lks_status status = run_in_parallel(state, count, count, finish_partition, error);
+        TRY(blame_what_is_held(state->spec, status, error));
     }
-}
-
-static bool holds_groups(const aggregation *spec)
-{
-    for (size_t i = 0; i < spec->aggregate_count; i++) {
-        if (takes_distinct(spec, i) || aggregate_is_quantile(&spec->aggregates[i]))
-            return true;
-    }
-    return spec->key_count > 0;
 }
 
 lks_status aggregate_scan(row_source **source, const aggregation *spec, const scan_request *request,
@@ -334,5 +339,5 @@ lks_status aggregate_scan(row_source **source, const aggregation *spec, const sc
         return LKS_OK;
     }
     aggregator_close(&state->source);
-    return holds_groups(spec) ? blame_groups(status, error) : status;
+    return blame_what_is_held(spec, status, error);
 }

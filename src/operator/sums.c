@@ -275,6 +275,15 @@ static bool total_fits(int256 total, const field *type)
     return type_is_decimal(type->type) && wide_fits_digits(total, type->precision);
 }
 
+/* Where doubles hold both sides exactly, one division gives the nearest double. */
+static double average_of(int256 total, int scale, uint64_t count)
+{
+    enum { EXACT_DIGITS = 15 };
+    if (scale > 0 && scale <= EXACT_DIGITS)
+        return wide_to_double(total, 0) / ((double)count * (double)power_of_ten(scale));
+    return wide_to_double(total, scale) / (double)count;
+}
+
 static lks_status exact_result(const accumulator *state, size_t group, value *result,
                                lks_error *error)
 {
@@ -286,9 +295,9 @@ static lks_status exact_result(const accumulator *state, size_t group, value *re
                     *input->name ? input->name : type->name,
                     is_average ? "256 bits" : field_type_name(type).text);
     if (is_average) {
-        double sum = wide_to_double(total, type_is_decimal(input->type) ? input->scale : 0);
-        *result =
-            (value){.kind = VALUE_REAL, .real = sum / (double)accumulator_counts(state)[group]};
+        int scale = type_is_decimal(input->type) ? input->scale : 0;
+        *result = (value){.kind = VALUE_REAL,
+                          .real = average_of(total, scale, accumulator_counts(state)[group])};
     } else {
         *result = value_of_wide(type->type == TYPE_DECIMAL256 ? VALUE_WIDE : VALUE_INTEGER, total);
     }

@@ -192,3 +192,9 @@ def test_groups_past_the_budget_spill(large, keys, items, threads, monkeypatch, 
     assert run("1GB").num_rows == theirs.num_rows
     with pytest.raises(lakesift.Error, match="missing"):
         run("8MB")
+
+
+def test_a_quantile_past_the_budget_says_so(large):
+    query = lakesift.open(large, memory_limit="4MB").query(select="median(u), median(name)")
+    with pytest.raises(lakesift.BudgetError, match="holds all of a group's values"):
+        query.to_arrow()
