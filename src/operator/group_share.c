@@ -49,7 +49,7 @@ static lks_status freeze(group_share *share, size_t pending_limit, lks_error *er
 static lks_status review_memory(group_share *share, lks_error *error)
 {
     const group_table *table = &share->table;
-    if (share->is_frozen || table->key_count == 0 || table->group_count == 0)
+    if (share->is_frozen || table->group_count == 0)
         return LKS_OK;
     size_t bytes = group_table_memory(table), budget = memory_budget(table->context->memory);
     if (bytes != share->counted_bytes)
@@ -61,11 +61,18 @@ static lks_status review_memory(group_share *share, lks_error *error)
     return freeze(share, MIN(MAX_PENDING_BYTES, small), error);
 }
 
+static lks_status add_to_table(group_table *table, size_t route, const grouped_rows *rows,
+                               lks_error *error)
+{
+    return route ? group_table_add_to_one(table, route - 1, rows, error)
+                 : group_table_add(table, rows, error);
+}
+
 static lks_status add_columns(group_table *table, size_t route, const vector *const *columns,
                               size_t count, lks_error *error)
 {
     if (route)
-        return group_table_add_to_one(table, route - 1, columns, count, error);
+        return add_to_table(table, route, &(grouped_rows){columns, .count = count}, error);
     const vector *const *inputs = columns + table->key_count;
     const vector *positions = inputs[2 * table->aggregate_count];
     grouped_rows rows = {columns, inputs, count, .seconds = inputs + table->aggregate_count,
@@ -178,7 +185,7 @@ static lks_status add_when_frozen(group_share *share, size_t route, const groupe
 {
     arrival work = {share, route, .rows = rows};
     lks_status status = batch_allocate(&work.block, column_count(&share->table, route), error);
-    for (size_t first = 0; status == LKS_OK && first < rows->count; first += BLOCK_ROWS) {
+    for (size_t first = rows->first; status == LKS_OK && first < rows->count; first += BLOCK_ROWS) {
         status = load_block(&work, first, MIN(BLOCK_ROWS, rows->count - first), error);
         if (status == LKS_OK)
             status = add_or_spill_block(&work, error);
@@ -188,23 +195,35 @@ static lks_status add_when_frozen(group_share *share, size_t route, const groupe
     return status;
 }
 
+/* Memory is reviewed so often that new groups of a usual size, in all shares at once, take no more
+ * than a sixteenth of the budget in between. */
+static lks_status add_rows(group_share *share, size_t route, grouped_rows rows, lks_error *error)
+{
+    enum { USUAL_GROUP_BYTES = 256 };
+    group_table *table = &share->table;
+    if (table->key_count == 0)
+        return add_to_table(table, route, &rows, error);
+    size_t room = memory_budget(table->context->memory) / 16 / share->allowance->share_count;
+    const size_t step = MAX(1, room / USUAL_GROUP_BYTES / BLOCK_ROWS) * BLOCK_ROWS;
+    for (const size_t end = rows.count; rows.first < end; rows.first += step) {
+        TRY(review_memory(share, error));
+        rows.count = share->is_frozen ? end : MIN(end, rows.first + step);
+        if (share->is_frozen)
+            return add_when_frozen(share, route, &rows, error);
+        TRY(add_to_table(table, route, &rows, error));
+    }
+    return review_memory(share, error);
+}
+
 lks_status group_share_add(group_share *share, const grouped_rows *rows, lks_error *error)
 {
-    TRY(review_memory(share, error));
-    if (share->is_frozen)
-        return add_when_frozen(share, 0, rows, error);
-    TRY(group_table_add(&share->table, rows, error));
-    return review_memory(share, error);
+    return add_rows(share, 0, *rows, error);
 }
 
 lks_status group_share_add_to_one(group_share *share, size_t aggregate_index,
                                   const vector *const *columns, size_t count, lks_error *error)
 {
-    if (share->is_frozen)
-        return add_when_frozen(share, 1 + aggregate_index, &(grouped_rows){columns, .count = count},
-                               error);
-    TRY(group_table_add_to_one(&share->table, aggregate_index, columns, count, error));
-    return review_memory(share, error);
+    return add_rows(share, 1 + aggregate_index, (grouped_rows){columns, .count = count}, error);
 }
 
 lks_status group_share_divide(group_share *share, lks_error *error)

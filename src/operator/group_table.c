@@ -117,14 +117,15 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
     block_groups found;
     uint32_t sizes[FEW_GROUPS];
     bool is_constant = keys_are_constant(table, rows->keys);
-    for (row_block block = {0}; block.first + block.count < rows->count;) {
-        TRY(assign_next(table, rows->keys, is_constant ? 1 : rows->count, &found, &block, error));
+    for (row_block block = {.first = rows->first}; block.first + block.count < rows->count;) {
+        TRY(assign_next(table, rows->keys, is_constant ? rows->first + 1 : rows->count, &found,
+                        &block, error));
         note_positions(table, &block, &found, rows);
         if (block.ids &&
             memcmp(block.ids, block.ids + 1, (block.count - 1) * sizeof *block.ids) == 0) {
             block.group = block.ids[0];
             block.ids = NULL;
-            block.count = is_constant ? rows->count : block.count;
+            block.count = is_constant ? rows->count - rows->first : block.count;
         } else if (block.ids && block.group_count <= FEW_GROUPS && is_counting(table)) {
             count_group_sizes(&block, sizes);
             block.sizes = sizes;
@@ -155,12 +156,12 @@ lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
 }
 
 lks_status group_table_add_to_one(group_table *table, size_t aggregate_index,
-                                  const vector *const *columns, size_t count, lks_error *error)
+                                  const grouped_rows *rows, lks_error *error)
 {
     block_groups found;
-    for (row_block block = {0}; block.first + block.count < count;) {
-        TRY(assign_next(table, columns, count, &found, &block, error));
-        TRY(accumulator_add(&table->accumulators[aggregate_index], columns[table->key_count],
+    for (row_block block = {.first = rows->first}; block.first + block.count < rows->count;) {
+        TRY(assign_next(table, rows->keys, rows->count, &found, &block, error));
+        TRY(accumulator_add(&table->accumulators[aggregate_index], rows->keys[table->key_count],
                             &block, error));
     }
     row_block nothing = {.group_count = table->group_count};

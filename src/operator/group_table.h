@@ -30,6 +30,7 @@ typedef struct grouped_rows {
     uint64_t position;
     const vector *const *seconds; /* optional: likewise */
     const uint64_t *positions;    /* optional: each row's own */
+    size_t first; /* optional, with keys: rows before this multiple of BLOCK_ROWS are left out */
 } grouped_rows;
 
 lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_error *error);
@@ -38,9 +39,9 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
 lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
                                    const uint64_t *counts, lks_error *error);
 
-/* Gives one aggregate alone the values in `columns[key_count]`, whose keys precede them. */
+/* Gives one aggregate alone the values in `rows->keys[key_count]`, which follow the keys. */
 lks_status group_table_add_to_one(group_table *table, size_t aggregate_index,
-                                  const vector *const *columns, size_t count, lks_error *error);
+                                  const grouped_rows *rows, lks_error *error);
 
 /* Merges some groups of a table that has keys into another of its shape. */
 lks_status group_table_absorb(group_table *into, const group_table *from, const uint32_t *groups,

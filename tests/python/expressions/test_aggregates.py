@@ -198,3 +198,10 @@ def test_a_quantile_past_the_budget_says_so(large):
     query = lakesift.open(large, memory_limit="4MB").query(select="median(u), median(name)")
     with pytest.raises(lakesift.BudgetError, match="holds all of a group's values"):
         query.to_arrow()
+
+
+def test_a_constant_key_keeps_its_rows_when_memory_is_small(large):
+    query = lakesift.open(large, memory_limit="8MB").query(
+        select="count(*) AS n, arg_max(id, id % 149999) AS best", group_by="_file"
+    )
+    assert query.to_arrow().to_pylist() == [{"n": 150000, "best": 149998}]
