@@ -25,7 +25,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
-                  libzstd snappy liblz4 libdeflate libbrotlidec libbrotlienc libxxhash libutf8proc)
+                  libzstd snappy liblz4 libdeflate libbrotlidec libbrotlienc libxxhash libutf8proc
+                  libpcre2-8)
 
 # The library with all of its symbols, for this project's own programs and tests. The libraries that
 # others link to are made from the same objects, in cmake/libraries.cmake.

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/arena_cleanup.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,9 +10,14 @@ enum { ALIGNMENT = 16, FIRST_BLOCK = 1024, LARGEST_BLOCK = 64 * 1024 };
 
 typedef struct arena_block {
     struct arena_block *older;
-    size_t size;
+    size_t size; /* 0 if it holds a cleanup */
     _Alignas(ALIGNMENT) char data[];
 } arena_block;
+
+typedef struct cleanup {
+    void (*release)(void *resource);
+    void *resource;
+} cleanup;
 
 /* Under AddressSanitizer each allocation is a block, so that overruns are caught. */
 static size_t next_block_size(const arena *memory)
@@ -115,8 +122,27 @@ void arena_absorb(arena *memory, arena *from)
     *from = (arena){0};
 }
 
+bool arena_add_cleanup(arena *memory, void (*release)(void *resource), void *resource)
+{
+    /* It goes behind the newest block, which a reset keeps. */
+    arena_block *block =
+        memory->blocks || take(memory, 1) ? malloc(sizeof *block + sizeof(cleanup)) : NULL;
+    if (!block)
+        return false;
+    block->older = memory->blocks->older;
+    block->size = 0;
+    memcpy(block->data, &(cleanup){release, resource}, sizeof(cleanup));
+    memory->blocks->older = block;
+    return true;
+}
+
 static void free_blocks(arena_block *block)
 {
+    for (const arena_block *each = block; each; each = each->older) {
+        const cleanup *hook = (const void *)each->data;
+        if (each->size == 0)
+            hook->release(hook->resource);
+    }
     while (block) {
         arena_block *older = block->older;
         free(block);

@@ -20,6 +20,7 @@ typedef struct kernel_call {
     vector *result;
     size_t used, row_start; /* in the bytes of a string result */
     text_builder scratch;
+    void *workspace;           /* whatever `all_rows` keeps for its rows */
     bool is_trial, has_failed; /* a failure is only noted */
     lks_error *error;
 } kernel_call;
@@ -76,6 +77,7 @@ typedef struct function {
 extern const function aggregate_functions[], arithmetic_functions[], conditional_functions[],
     maths_functions[], nested_functions[], text_functions[], time_functions[],
     time_part_functions[], time_span_functions[];
+extern const function json_functions[], regex_functions[];
 extern const function cast_function;
 
 /* Every row in turn: the first for NULL, and NULL after the last. */

@@ -408,8 +408,7 @@ static lks_status split(kernel_call *call, size_t row)
 static lks_status resolve_split(call_binding *call)
 {
     static field item = {.name = "element", .type = TYPE_STRING, .nullable = true};
-    call->type.children = &item;
-    call->type.child_count = 1;
+    call->type = (field){.type = TYPE_LIST, .children = &item, .child_count = 1};
     return LKS_OK;
 }
 
@@ -481,7 +480,7 @@ const function text_functions[] = {
     {"starts_with prefix", "ss", TYPE_BOOL, AT_START, .each_row = holds},
     {"ends_with suffix", "ss", TYPE_BOOL, AT_END, .each_row = holds},
     {"split_part", "ssi", TYPE_STRING, .all_rows = split_parts},
-    {"string_split str_split split string_to_array", "ss", TYPE_LIST, .each_row = split,
+    {"string_split str_split split string_to_array", "ss", .each_row = split,
      .resolve = resolve_split},
     {"ascii", "s", TYPE_INT32, 0, .each_row = code_point},
     {"unicode ord", "s", TYPE_INT32, -1, .each_row = code_point},
