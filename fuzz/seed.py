@@ -66,6 +66,9 @@ def seeds() -> Iterator[tuple[str, bytes]]:
         )
     yield from from_file(samples.written(source.select(["id", "text"]), row_group_size=2))
     yield from delta_seeds()
+    # {"a": [-1, "x"], "b": 0.05}
+    encoded = "02 02 0001 00090f  03 02 000204 0cff 0578  20 02 05000000"
+    yield "variant", bytes.fromhex("07  01 02 000102 6162" + encoded)
     yield from (("filter", text.encode()) for text in FILTERS)
 
 

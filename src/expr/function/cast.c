@@ -5,6 +5,7 @@
 #include "column/value_text.h"
 #include "column/wide.h"
 #include "expr/bind/binder.h"
+#include "expr/function/variant.h"
 
 static bool is_small_integer(type_id type)
 {
@@ -152,6 +153,11 @@ lks_status bind_cast(binder *self, const bound_expression **node, const field *t
         return LKS_OK;
     if (from->type == TYPE_NULL)
         return bind_constant(self, &to, (value){.kind = VALUE_NULL}, node);
+    if (to.is_json && field_is_variant(from))
+        return bind_resolved(&(call_binding){self, &variant_cast_function,
+                                             &(const bound_expression *){*node}, 1, to,
+                                             .is_try = is_try},
+                             node);
     if (!can_cast(from->type, to.type))
         return FAIL(self->error, LKS_ERROR_QUERY, "%s cannot be converted to %s",
                     field_type_name(from).text, field_type_name(&to).text);
