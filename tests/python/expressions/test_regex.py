@@ -96,3 +96,10 @@ def test_a_bad_call_says_why(data, expression, message):
 def test_a_group_repeats_over_a_long_string(data):
     query = data[0].query(select=["repeat('ab', 100000) ~ '^(a|b)*$' AS whole"], limit=1)
     assert query.to_arrow().to_pylist() == [{"whole": True}]
+
+
+def test_too_much_work_is_a_limit_unless_the_row_is_ruled_out(data):
+    slow = "repeat('a', 60) || '!' || s ~ '^(a+)+$'"
+    with pytest.raises(lakesift.LimitError):
+        data[0].query(where=slow).to_arrow()
+    assert data[0].query(where=f"length(s) > 99 AND {slow}").to_arrow().num_rows == 0
