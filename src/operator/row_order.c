@@ -102,22 +102,28 @@ ALWAYS_INLINE void copy_typed(type_id storage, const vector *values, size_t firs
         digits[i] = digit_at(storage, values, first + i, depth) ^ flip;
 }
 
+void digits_of_rows(const row_order *order, digit_place place, const batch *rows, size_t first,
+                    size_t count, uint64_t *digits)
+{
+    const sort_key *key = &order->keys[place.key];
+    const vector *values = &rows->columns[key->column];
+    for (size_t i = 0; place.depth == 0 && i < count; i++)
+        digits[i] = vector_is_valid(values, first + i) == key->nulls_first;
+    type_id storage = storage_type(values->field->type);
+    if (place.depth)
+        SPECIALISE_BY_TYPE(storage, copy_typed, values, first, count, place.depth, flip_of(key),
+                           digits);
+}
+
 void digits_copy(const row_order *order, digit_place place, const batch *batches,
                  const sort_entry *entries, size_t count, uint64_t *digits)
 {
-    const sort_key *key = &order->keys[place.key];
     for (size_t done = 0, run; done < count; done += run) {
-        const uint32_t index = entries[done].batch, first = entries[done].row;
-        const vector *values = &batches[index].columns[key->column];
+        const uint32_t index = entries[done].batch;
         run = entries[count - 1].batch == index ? count - done : 1;
         while (done + run < count && entries[done + run].batch == index)
             run++;
-        for (size_t i = 0; place.depth == 0 && i < run; i++)
-            digits[done + i] = vector_is_valid(values, first + i) == key->nulls_first;
-        type_id storage = storage_type(values->field->type);
-        if (place.depth)
-            SPECIALISE_BY_TYPE(storage, copy_typed, values, first, run, place.depth, flip_of(key),
-                               digits + done);
+        digits_of_rows(order, place, &batches[index], entries[done].row, run, digits + done);
     }
 }
 

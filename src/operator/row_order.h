@@ -29,7 +29,9 @@ typedef struct digit_place {
 void digits_load(const row_order *order, digit_place place, const batch *batches,
                  sort_entry *entries, size_t count);
 
-/* The same into an array, for entries that are still in the order of their rows. */
+/* The same into an array: for consecutive rows, and for entries still in their rows' order. */
+void digits_of_rows(const row_order *order, digit_place place, const batch *rows, size_t first,
+                    size_t count, uint64_t *digits);
 void digits_copy(const row_order *order, digit_place place, const batch *batches,
                  const sort_entry *entries, size_t count, uint64_t *digits);
 

@@ -183,7 +183,7 @@ static lks_status drop_losers(sorter *state, batch *rows, lks_error *error)
     const batch *last = &state->held.items[state->best_count - 1];
     size_t column = state->order.keys[0].column, kept = 0;
     bool has_nulls = rows->columns[column].null_count > 0;
-    sort_entry bar = {.row = (uint32_t)(last->row_count - 1)}, entries[BLOCK_ROWS];
+    sort_entry bar = {.row = (uint32_t)(last->row_count - 1)};
     bool bar_is_valid = vector_is_valid(&last->columns[column], bar.row);
     digit_place place = {0, bar_is_valid};
     digits_load(&state->order, place, last, &bar, 1);
@@ -192,14 +192,16 @@ static lks_status drop_losers(sorter *state, batch *rows, lks_error *error)
     uint32_t *picks = (uint32_t *)state->picks.data;
     for (size_t first = 0; first < rows->row_count; first += BLOCK_ROWS) {
         size_t count = MIN(BLOCK_ROWS, rows->row_count - first);
+        uint64_t digits[BLOCK_ROWS];
+        digits_of_rows(&state->order, place, rows, first, count, digits);
+        size_t rivals = has_nulls && state->order.keys[0].nulls_first;
         for (size_t i = 0; i < count; i++)
-            entries[i] = (sort_entry){.row = (uint32_t)(first + i)};
-        digits_load(&state->order, place, rows, entries, count);
-        for (size_t i = 0; i < count; i++) {
-            bool wins = entries[i].word < bar.word;
+            rivals += digits[i] <= bar.word;
+        for (size_t i = 0; rivals && i < count; i++) {
+            bool wins = digits[i] < bar.word;
             if (has_nulls && bar_is_valid && !vector_is_valid(&rows->columns[column], first + i))
                 wins = state->order.keys[0].nulls_first;
-            else if (entries[i].word == bar.word)
+            else if (digits[i] == bar.word)
                 wins = rows_compare(&state->order, rows, first + i, last, bar.row) < 0;
             picks[kept] = (uint32_t)(first + i);
             kept += wins;

@@ -210,6 +210,7 @@ lks_status run_each_row(kernel_call *call, row_kernel kernel);
 /* Defines `name(call, operation)`, which runs an operation on two arguments of `type` in a loop
  * that tests no row. The operation must be safe on any values, and returns false when it has no
  * result. Only then are the active rows gone over, and `explain` is called for those. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in them
 #define DEFINE_PAIR_MAPPER(name, type)                                                      \
     ALWAYS_INLINE lks_status name(kernel_call *call, bool (*operation)(type, type, type *), \
                                   row_kernel explain)                                       \
@@ -238,5 +239,6 @@ lks_status run_each_row(kernel_call *call, row_kernel kernel);
         }                                                                                   \
         return LKS_OK;                                                                      \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -19,12 +19,12 @@ static double radians(double angle)
 typedef enum { NEAREST, DOWN, UP, TOWARDS_ZERO } rounding;
 
 /* The first four are in the order of `rounding`. */
-#define REAL_FUNCTIONS(EACH)                                                                \
-    EACH(round)                                                                             \
-    EACH(floor)                                                                             \
-    EACH(ceil)                                                                              \
-    EACH(trunc) EACH(fabs) EACH(sqrt) EACH(cbrt) EACH(exp) EACH(log) EACH(log2) EACH(log10) \
-        EACH(sin) EACH(cos) EACH(tan) EACH(asin) EACH(acos) EACH(atan) EACH(degrees) EACH(radians)
+// clang-format off
+#define REAL_FUNCTIONS(EACH)                                                                   \
+    EACH(round) EACH(floor) EACH(ceil) EACH(trunc) EACH(fabs) EACH(sqrt) EACH(cbrt) EACH(exp)  \
+    EACH(log) EACH(log2) EACH(log10) EACH(sin) EACH(cos) EACH(tan) EACH(asin) EACH(acos)       \
+    EACH(atan) EACH(degrees) EACH(radians)
+// clang-format on
 #define NUMBERED(name) REAL_##name,
 enum { REAL_FUNCTIONS(NUMBERED) };
 

@@ -21,7 +21,7 @@ def orders(rng):
             "region": rng.choice(["eu", "us", "apac"]),
             "status": rng.choice(["paid", "shipped", "cancelled"]),
             "product": rng.choice(["Lamp", " lamp ", "Théière", "DESK", "Chair"]),
-            "email": f"{rng.choice(['A', 'b'])}{number}@{rng.choice(['Example.org', 'example.com'])}",
+            "email": f"{rng.choice('Ab')}{number}@{rng.choice(['Example.org', 'example.com'])}",
             "price": decimal.Decimal(rng.randrange(100, 50_000)).scaleb(-2),
             "quantity": rng.randint(1, 6),
             "discount": decimal.Decimal(rng.choice([0, 0, 5, 10])).scaleb(-2),

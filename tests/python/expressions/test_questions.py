@@ -27,5 +27,7 @@ def test_question(paths, question):
             with pytest.raises(lakesift.Error, match=message):
                 lakesift.sql(text).to_arrow()
             return
-    ours, theirs = lakesift.sql(text).to_arrow(), connect().sql(text).to_arrow_table()
+    ours = lakesift.sql(text).to_arrow()
+    # DuckDB has no direct cast from an instant to a time of day.
+    theirs = connect().sql(text.replace("ts::time ", "ts::timestamp::time ")).to_arrow_table()
     assert_same_rows(ours, theirs, "order by" in question.lower(), question)
