@@ -9,6 +9,7 @@ const option common_options[] = {
     {"format", "FORMAT", "table (on a terminal), jsonl (in a pipe), csv or excel", false},
     {"table-version", "N", "open this version of a Delta table", false},
     {"as-of", "TIME", "open the Delta version in force at this time (UTC)", false},
+    {"time-zone", "NAME", "of times in the query, such as Europe/Paris (UTC)", false},
     {"partition-types", "LIST", "such as \"year:int32, region:string\"", false},
     {"ignore-case", NULL, "match partition values in any letter case", false},
     {"int96-nanoseconds", NULL, "read INT96 timestamps as nanoseconds", false},
@@ -72,6 +73,7 @@ static lks_status read_table_options(invocation *call, lks_error *error)
     options->has_version = option_text(call, "table-version") != NULL;
     options->version = (int64_t)version;
     options->as_of = option_text(call, "as-of");
+    options->time_zone = option_text(call, "time-zone");
     options->partition_types = option_text(call, "partition-types");
     options->ignore_case = option_text(call, "ignore-case") != NULL;
     options->int96_nanoseconds = option_text(call, "int96-nanoseconds") != NULL;

@@ -39,12 +39,17 @@ set_target_properties(lakesift_shared PROPERTIES EXPORT_NAME lakesift
 set(joined ${PROJECT_BINARY_DIR}/lakesift.o)
 add_custom_command(
   OUTPUT ${joined}
-  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:lakesift_static> -o ${joined}.all
+  COMMAND ${CMAKE_LINKER} -r ${LAKESIFT_JOIN_FLAGS} --whole-archive $<TARGET_FILE:lakesift_static>
+          -o ${joined}.all
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=lks_*
+          $<$<BOOL:${LAKESIFT_WEAK_CCTZ}>:--weaken-symbol=_ZN*4cctz*>
           $<$<BOOL:${MINGW}>:--keep-global-symbol=.refptr.*> ${joined}.all ${joined}
   DEPENDS lakesift_static
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(lakesift_archive STATIC ${joined})
+if(LAKESIFT_WEAK_CCTZ) # a weak reference alone would not keep the shared library
+  target_link_libraries(lakesift_archive INTERFACE -Wl,--push-state,--no-as-needed,-lcctz,--pop-state)
+endif()
 target_link_libraries(lakesift_archive INTERFACE "$<BUILD_INTERFACE:${dependencies}>"
                       "$<INSTALL_INTERFACE:${LAKESIFT_LINK_FLAGS}>")
 set_target_properties(lakesift_archive PROPERTIES EXPORT_NAME static)

@@ -38,7 +38,11 @@ typedef struct lks_table_options {
     /* INT96 timestamps are nanoseconds, which reach from 1677 to 2262, rather than microseconds.
      * A unit that `schema` or a file's `ARROW:schema` gives comes first. */
     bool int96_nanoseconds;
-    void *reserved[8];
+
+    /* A name in tzdata, such as "Europe/Paris": the zone of literals without an offset, of calendar
+     * functions, and of Delta partition timestamps that name none. NULL is UTC. */
+    const char *time_zone;
+    void *reserved[7];
 } lks_table_options;
 
 LKS_API lks_status lks_table_open(lks_table **table, const char *uri,

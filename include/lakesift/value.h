@@ -53,7 +53,10 @@ typedef enum lks_value_kind {
     LKS_VALUE_TIME,
     LKS_VALUE_TIMESTAMP,
     LKS_VALUE_UUID,
-    LKS_VALUE_LIST /* the items of `IN ?`, of a list, or of a struct in field order */
+    LKS_VALUE_LIST, /* the items of `IN ?`, of a list, or of a struct in field order */
+    /* Only given, never returned: `as.timestamp` is the time on the clocks of the table's
+     * `time_zone`, where that of LKS_VALUE_TIMESTAMP is UTC. */
+    LKS_VALUE_LOCAL_TIMESTAMP
 } lks_value_kind;
 
 typedef struct lks_value lks_value;

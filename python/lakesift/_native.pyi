@@ -54,6 +54,7 @@ def table_open(
     storage_options: tuple[str, ...],
     max_age_ms: int,
     schema: object,
+    time_zone: str | None,
     /,
 ) -> Table: ...
 def table_files(table: Table, where: str | None, /) -> object: ...

@@ -168,6 +168,7 @@ def open(
     schema: Any = None,
     files: Any = None,
     int96_nanoseconds: bool = False,
+    time_zone: str | None = None,
 ) -> Table:
     """Opens a table.
 
@@ -190,6 +191,8 @@ def open(
             of files. They are trusted, and relative paths start at the URI.
         int96_nanoseconds: Read INT96 timestamps as nanoseconds rather than microseconds, unless
             `schema` or the file gives a unit.
+        time_zone: The zone of calendar functions and of times without an offset, such as
+            ``"Europe/Paris"``. The default is UTC, whatever the machine's zone.
     """
     source = uri_or_bytes
     uris: tuple[bytes, ...] = ()
@@ -220,6 +223,7 @@ def open(
         _options.pairs(storage_options),
         0 if max_age is None else _options.milliseconds("max_age", max_age),
         None if schema is None else schema.__arrow_c_schema__(),
+        time_zone,
     )
     return Table(handle, label)
 

@@ -10,7 +10,7 @@ from typing import Any
 from lakesift._errors import ArgumentError
 
 # The numbers of lks_value_kind.
-_DECIMAL, _DATE, _TIME, _TIMESTAMP, _UUID = 5, 8, 9, 10, 11
+_DECIMAL, _DATE, _TIME, _TIMESTAMP, _UUID, _LOCAL_TIMESTAMP = 5, 8, 9, 10, 11, 13
 
 _PLAIN = frozenset({type(None), bool, float, str, bytes})
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -104,7 +104,8 @@ def _encode_calendar(value: datetime.date | datetime.time) -> Any:
         micros = (
             span - (value.utcoffset() or datetime.timedelta())
         ) // datetime.timedelta.resolution
-        return _timestamp(micros * 1000 + getattr(value, "nanosecond", 0))
+        nanos = micros * 1000 + getattr(value, "nanosecond", 0)
+        return _timestamp(nanos, is_instant=value.utcoffset() is not None)
     if isinstance(value, datetime.date):
         return _DATE, _int32((value - _EPOCH.date()).days)
     if value.tzinfo is not None:
@@ -116,7 +117,7 @@ def _encode_calendar(value: datetime.date | datetime.time) -> Any:
 def _encode_arrow_scalar(scalar: Any) -> Any:
     kind = str(scalar.type)
     if scalar.is_valid and kind.startswith("timestamp"):
-        return _timestamp(scalar.value * _NANOS_PER[scalar.type.unit])
+        return _timestamp(scalar.value * _NANOS_PER[scalar.type.unit], bool(scalar.type.tz))
     if scalar.is_valid and kind.startswith("time"):
         return _TIME, struct.pack("<q", scalar.value * _NANOS_PER[scalar.type.unit])
     if scalar.is_valid and kind.startswith("duration"):
@@ -137,8 +138,8 @@ def _encode_numpy_scalar(scalar: Any) -> Any:
     return _encode(item)
 
 
-def _timestamp(nanos: int) -> tuple[int, bytes]:
-    return _TIMESTAMP, struct.pack("<qi", *divmod(nanos, 10**9))
+def _timestamp(nanos: int, is_instant: bool = False) -> tuple[int, bytes]:
+    return _TIMESTAMP if is_instant else _LOCAL_TIMESTAMP, struct.pack("<qi", *divmod(nanos, 10**9))
 
 
 def _int32(number: int) -> bytes:

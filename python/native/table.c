@@ -138,12 +138,12 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *data, *table = NULL;
     int is_list, has_version, ignore_case, int96_nanoseconds;
     long long version, max_age_ms;
-    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzppO&LO&", context_argument, &options.context,
+    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzppO&LO&z", context_argument, &options.context,
                          strings_argument, &uris, &is_list, &data, &has_version, &version,
                          &options.as_of, strings_argument, &index, &options.index_folder,
                          &options.partition_types, &ignore_case, &int96_nanoseconds,
                          strings_argument, &storage, &max_age_ms, schema_argument,
-                         &options.schema)) {
+                         &options.schema, &options.time_zone)) {
         options.has_version = has_version;
         options.version = version;
         options.index_columns = index.items;

@@ -169,6 +169,12 @@ static bool report_inexact(bool dropped, bool *inexact)
 
 bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact)
 {
+    return calendar_parse_timestamp(text, nanos, inexact, &(bool){false});
+}
+
+bool calendar_parse_timestamp(lks_str text, int128 *nanos, bool *inexact, bool *has_offset)
+{
+    *has_offset = false;
     text_reader input = text_reader_of(text);
     int64_t days, time = 0, offset = 0;
     bool dropped = false;
@@ -178,7 +184,10 @@ bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact)
         if (!text_take(&input, "Tt ,_"))
             return false;
         text_skip_spaces(&input);
-        if (!take_time(&input, &time, &dropped) || !take_zone(&input, &offset))
+        if (!take_time(&input, &time, &dropped))
+            return false;
+        *has_offset = input.at < input.end;
+        if (!take_zone(&input, &offset))
             return false;
     }
     *nanos = (int128)days * NANOS_PER_DAY + time - (int128)offset * NANOS_PER_SECOND;

@@ -209,6 +209,7 @@ placement value_place_public(const field *column, const lks_value *scalar, uint8
     case LKS_VALUE_DATE:
         return place_instant(column, (int128)scalar->as.date.days * NANOS_PER_DAY, result);
     case LKS_VALUE_TIMESTAMP:
+    case LKS_VALUE_LOCAL_TIMESTAMP:
         return place_instant(column, nanos_of(scalar->as.timestamp), result);
     case LKS_VALUE_TIME:
         return column->type == TYPE_TIME32 || column->type == TYPE_TIME64
@@ -254,7 +255,7 @@ static lks_status copy_value(lks_value *to, const lks_value *from, int depth, ar
         for (size_t i = 0; i < list.count; i++)
             TRY(copy_value(&items[i], &list.items[i], depth + 1, memory, error));
         to->as.list.items = items;
-    } else if ((unsigned)to->kind > LKS_VALUE_LIST) {
+    } else if ((unsigned)to->kind > LKS_VALUE_LOCAL_TIMESTAMP) {
         return FAIL(error, LKS_ERROR_ARGUMENT, "a value has the unknown kind %d", (int)to->kind);
     }
     return LKS_OK;
@@ -311,9 +312,10 @@ static void add_typed_literal(text_builder *text, const lks_value *scalar)
     } else if (scalar->kind == LKS_VALUE_TIME) {
         text_add_string(text, "TIME '");
         calendar_add_time(text, scalar->as.time.nanos);
-    } else if (scalar->kind == LKS_VALUE_TIMESTAMP) {
+    } else if (scalar->kind == LKS_VALUE_TIMESTAMP || scalar->kind == LKS_VALUE_LOCAL_TIMESTAMP) {
         text_add_string(text, "TIMESTAMP '");
         calendar_add_instant(text, nanos_of(scalar->as.timestamp));
+        text_add(text, "Z", scalar->kind == LKS_VALUE_TIMESTAMP);
     } else {
         text_add_string(text, "UUID '");
         value_add_text(text, &(field){.type = TYPE_UUID},

@@ -17,6 +17,7 @@ lks_status query_run_new_unseen(query_run **result, lks_query *query, lks_error 
     run->query = query;
     run->record = record;
     run->spec = query->spec;
+    run->spec.clock.zone = query->table->zone;
     if (run->spec.clock.now_micros == 0)
         run->spec.clock.now_micros = os_wall_micros();
     run->setting = (operator_setting){query->table->source.context, &record->watch, &run->memory};

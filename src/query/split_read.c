@@ -20,7 +20,7 @@ typedef struct split_reader {
     thrift in; /* its failure is the blob's */
     split_snapshot *state;
     uint64_t flags, disabled_stages, strings, now_micros;
-    const char *uri, *path, *filter;
+    const char *time_zone, *uri, *path, *filter;
     text_list select, keep;
 } split_reader;
 
@@ -183,6 +183,7 @@ static lks_status read_body(split_reader *reader, lks_error *error)
     reader->strings = read_number(reader, LKS_STRINGS_DICTIONARY);
     state->base.version = (int64_t)read_number(reader, INT64_MAX) - 1;
     reader->now_micros = read_number(reader, INT64_MAX);
+    TRY(read_text(reader, &reader->time_zone, error));
     TRY(read_text(reader, &reader->uri, error));
     TRY(read_text(reader, &reader->path, error));
     TRY(read_text(reader, &reader->filter, error));
@@ -267,7 +268,8 @@ static lks_status open_table(split_reader *reader, const lks_table_options *give
                                  .store = given->store,
                                  .storage_options = given->storage_options,
                                  .storage_option_count = given->storage_option_count,
-                                 .ignore_case = reader->flags & SPLIT_IGNORES_CASE};
+                                 .ignore_case = reader->flags & SPLIT_IGNORES_CASE,
+.time_zone = reader->time_zone};
     if (reader->flags & SPLIT_NEEDS_STORE && !options.store)
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "the split's files are in memory or in a store of the caller's own, which must "

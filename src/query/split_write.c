@@ -146,6 +146,7 @@ static lks_status make_head(splitter *state, lks_error *error)
     add_number(out, run->spec.strings);
     add_number(out, (uint64_t)run->chosen.state->version + 1);
     add_number(out, (uint64_t)run->spec.clock.now_micros);
+    add_text(out, table->zone ? time_zone_name(table->zone) : "UTC");
     add_text(out, uri);
     add_text(out, table->path);
     expression_render(&filter, run->spec.filter);

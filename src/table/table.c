@@ -121,6 +121,20 @@ static lks_status locate(lks_table *table, const char *uri, lks_error *error)
     return LKS_OK;
 }
 
+static lks_status find_zone(lks_table *table, lks_error *error)
+{
+    const char *name = table->options.time_zone;
+    lks_error cause;
+    lks_status status =
+        name ? time_zone_find((lks_str){name, strlen(name)}, &table->zone, &cause) : LKS_OK;
+    if (status != LKS_OK)
+        return FAIL(error, status == LKS_ERROR_QUERY ? LKS_ERROR_ARGUMENT : status, "%s",
+                    cause.message);
+    table->zone = table->zone == time_zone_utc() ? NULL : table->zone;
+    table->options.time_zone = table->zone ? time_zone_name(table->zone) : NULL;
+    return LKS_OK;
+}
+
 /* Sets all but the snapshot. Close the result even when this fails. */
 static lks_status new_table(lks_table **result, const char *uri, const lks_table_options *options,
                             lks_error *error)
@@ -145,6 +159,7 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
     table->source.cache_owner = cache_new_owner(table->source.context->cache);
     TRY(keep_options(&table->options, &table->memory, error));
     TRY(keep_schema(table, error));
+    TRY(find_zone(table, error));
     return locate(table, uri, error);
 }
 

@@ -1,6 +1,7 @@
 /* Choosing the row of the table that a call means, and converting its arguments to suit it. */
 #include "column/value_text.h"
 #include "expr/bind/binder.h"
+#include "expr/function/time_setting.h"
 #include "expr/syntax/parser.h"
 
 #define TYPES(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
@@ -150,7 +151,7 @@ lks_status bind_call(binder *self, const char *name, const bound_expression *con
                          ARENA_NEW(self->memory, const bound_expression *, count + 2),
                          count,
                          {.type = row->result, .unit = UNIT_MICRO},
-                         .setting = row->variant};
+                         .setting = row->variant, .given = arguments};
     TRY_ALLOC(call.arguments, self->error);
     for (size_t i = 0; i < count; i++) {
         const parameter *kind = parameter_at(row, i);
@@ -166,6 +167,7 @@ lks_status bind_call(binder *self, const char *name, const bound_expression *con
         if (type != AS_IT_IS && type != (*argument)->type->type)
             TRY(bind_cast_to(self, argument, type));
     }
+    TRY(bind_arguments_in_zone(&call));
     if (row->resolve)
         TRY(row->resolve(&call));
     return bind_resolved(&call, result);

@@ -3,6 +3,7 @@
 #include "column/value_public.h"
 #include "column/wide.h"
 #include "expr/function/cast.h"
+#include "expr/function/time_setting.h"
 
 static bool is_constant(const test_side *side)
 {
@@ -68,6 +69,18 @@ static lks_status align_spans(prepared_test *test)
                           .unit = span.nanos % 1000 ? UNIT_NANO : UNIT_MICRO};
         TRY(bind_cast(test->binder, &side->bound, &duration, false));
     }
+    return LKS_OK;
+}
+
+/* A literal is left for the subject to place. */
+static lks_status align_zones(prepared_test *test)
+{
+    const bound_expression *nodes[COUNT_OF(test->sides)];
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        nodes[i] = test->sides[i].bound;
+    TRY(bind_as_instants(test->binder, nodes, COUNT_OF(nodes)));
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        test->sides[i].bound = nodes[i];
     return LKS_OK;
 }
 
@@ -139,6 +152,7 @@ lks_status test_prepare(binder *self, const expression *node, prepared_test *tes
     if (!subject->bound)
         TRY(bind_literal(self, &subject->literal, subject->written->is_float, &subject->bound));
     TRY(align_spans(test));
+    TRY(align_zones(test));
     for (size_t i = 1; i < node->argument_count; i++) {
         test_side *side = &test->sides[i];
         if (side->bound && is_constant(side))

@@ -1,6 +1,7 @@
 /* From a test to a predicate. Most become a set of intervals in the subject's own type. */
 #include "column/value_public.h"
 #include "expr/bind/test.h"
+#include "expr/function/time_setting.h"
 #include "expr/predicate/column_test.h"
 #include "expr/syntax/lexer.h"
 
@@ -74,7 +75,10 @@ static lks_status place_literal(const leaf *self, size_t index, placement *place
     const lks_value *literal = literal_at(self, index);
     uint8_t scratch[16];
     *result = (value){.kind = VALUE_NULL};
-    *place = value_place_public(self->column, literal, scratch, result);
+    const time_zone *zone = self->column->timezone ? self->test->binder->options->clock.zone : NULL;
+    *place = zone ? place_instant_in_zone(self->column, literal, zone, result) : PLACE_INVALID;
+    if (*place == PLACE_INVALID)
+        *place = value_place_public(self->column, literal, scratch, result);
     if (*place != PLACE_INVALID)
         return value_keep(result, self->memory, self->error);
     if (self->test->sides[0].written->kind == EXPRESSION_LITERAL)

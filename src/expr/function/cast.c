@@ -4,7 +4,7 @@
 
 #include "column/value_text.h"
 #include "column/wide.h"
-#include "expr/bind/binder.h"
+#include "expr/function/time_setting.h"
 #include "expr/function/variant.h"
 
 static bool is_small_integer(type_id type)
@@ -161,6 +161,8 @@ lks_status bind_cast(binder *self, const bound_expression **node, const field *t
     if (!can_cast(from->type, to.type))
         return FAIL(self->error, LKS_ERROR_QUERY, "%s cannot be converted to %s",
                     field_type_name(from).text, field_type_name(&to).text);
+    if (self->options->clock.zone && !from->timezone != !to.timezone)
+        return bind_cast_in_zone(self, node, &to, is_try);
     if (from->type == TYPE_TIMESTAMP && to.type == TYPE_DATE && !is_try)
         return bind_truncation(self, node, LKS_PERIOD_DAY, true);
     const bound_expression *argument = *node;

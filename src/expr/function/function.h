@@ -38,6 +38,7 @@ typedef struct call_binding {
     const void *prepared;
     bool is_try;
     const bound_expression *replacement; /* if set, it stands for the whole call */
+    const bound_expression *const *given; /* the arguments before they were converted */
 } call_binding;
 
 typedef struct function {
@@ -69,6 +70,7 @@ typedef struct function {
     bounds (*widen)(const bound_expression *call, const bounds *arguments);
 
     bool takes_nulls;  /* otherwise a null argument makes the result null */
+    bool takes_instants; /* otherwise, with `time_zone`, it gets their local times */
     bool may_fail;     /* it calls fail_row, or may make too long a string */
     bool is_aggregate; /* without a definition, its `variant` is an aggregate_function */
 } function;
@@ -78,6 +80,7 @@ extern const function aggregate_functions[], arithmetic_functions[], conditional
     maths_functions[], nested_functions[], text_functions[], time_functions[],
     time_part_functions[], time_span_functions[];
 extern const function json_functions[], regex_functions[];
+extern const function time_format_functions[], time_zone_functions[];
 extern const function cast_function;
 
 /* Every row in turn: the first for NULL, and NULL after the last. */

@@ -2,8 +2,10 @@
 #ifndef LKS_EXPR_FUNCTION_MOMENT_H
 #define LKS_EXPR_FUNCTION_MOMENT_H
 
+#include "column/text_reader.h"
 #include "expr/bind/binder.h"
 #include "expr/function/cast.h"
+#include "expr/function/time_setting.h"
 #include "expr/syntax/lexer.h"
 
 typedef struct moment {
@@ -39,6 +41,15 @@ static inline int128 moment_nanos(moment when)
     return (int128)when.days * NANOS_PER_DAY + when.nanos;
 }
 
+/* From 1 for Monday to 7. */
+static inline int64_t iso_day(int64_t days)
+{
+    return days + 3 - 7 * floor_divide(days + 3, 7) + 1;
+}
+
+extern const char *const day_names[7]; /* from Sunday */
+extern const char *const month_names[12];
+
 /* Months since the start of the year 0. */
 static inline int64_t month_number(civil_date date)
 {
@@ -54,7 +65,28 @@ static inline int64_t first_day_of_month(int64_t number)
 /* Writes a date, time, timestamp or duration, rounded down to its unit. */
 lks_status give_moment(kernel_call *call, size_t row, int128 nanos);
 
+/* date_trunc, in the query's zone, in place. */
+lks_status bind_period_start(binder *self, const bound_expression **node, lks_period period);
+
 /* The period that a constant string names. */
 lks_status resolve_period(const call_binding *call, lks_period *period);
+
+static inline bool bounds_have_both_ends(const bounds *known)
+{
+    return known->min.kind != VALUE_NULL && known->max.kind != VALUE_NULL;
+}
+
+/* The bounds of a timestamp after from `least` to `most` of its units are added. */
+bounds bounds_moved(const bounds *known, int128 least, int128 most);
+
+typedef struct zone_change_options {
+    const time_zone *zone;
+    /* Optional: the instant that a local time was cut from, whose offset it then prefers. */
+    const bound_expression *source;
+    bool is_try;
+} zone_change_options;
+
+/* Turns an instant into the zone's local time, or a date or local time into an instant, in place. */
+lks_status bind_zone_change(binder *self, zone_change_options how, const bound_expression **node);
 
 #endif

@@ -127,12 +127,24 @@ lks_status resolve_period(const call_binding *call, lks_period *period)
     return LKS_OK;
 }
 
+lks_status bind_period_start(binder *self, const bound_expression **node, lks_period period)
+{
+    if (!bound_is_zoned(self, *node) || period < LKS_PERIOD_MINUTE)
+        return bind_truncation(self, node, period, false);
+    /* An hour that came twice is two hours, but its day is one. */
+    zone_change_options back = {self->options->clock.zone,
+                                .source = period < LKS_PERIOD_DAY ? *node : NULL};
+    TRY(bind_as_local_times(self, node, 1));
+    TRY(bind_truncation(self, node, period, false));
+    return bind_zone_change(self, back, node);
+}
+
 static lks_status resolve_truncation(call_binding *call)
 {
     lks_period period;
     TRY(resolve_period(call, &period));
     call->replacement = call->arguments[1];
-    return bind_truncation(call->binder, &call->replacement, period, false);
+    return bind_period_start(call->binder, &call->replacement, period);
 }
 
 static lks_status resolve_now(call_binding *call)
@@ -145,5 +157,5 @@ static lks_status resolve_now(call_binding *call)
 const function time_functions[] = {{"now current_timestamp", "", .resolve = resolve_now},
                                    {"today current_date", "", .definition = "now()::DATE"},
                                    {"date", "a", .definition = "?1::DATE"},
-                                   {"date_trunc datetrunc", "ct", .resolve = resolve_truncation},
+                                   {"date_trunc datetrunc", "ct", .resolve = resolve_truncation, .takes_instants = true},
                                    {0}};

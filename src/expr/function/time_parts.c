@@ -28,10 +28,11 @@ typedef enum {
     PART_MICROSECOND
 } part;
 
-static int64_t iso_day(int64_t days)
-{
-    return days + 3 - 7 * floor_divide(days + 3, 7) + 1;
-}
+const char *const day_names[7] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
+                                       "Thursday", "Friday", "Saturday"};
+const char *const month_names[12] = {"January",   "February", "March",    "April",
+                                         "May",       "June",     "July",     "August",
+                                         "September", "October",  "November", "December"};
 
 static int64_t part_of_day(part wanted, int64_t days)
 {
@@ -166,13 +167,8 @@ static lks_status resolve_named_part(call_binding *call)
 
 static lks_status name_part(kernel_call *call, size_t row)
 {
-    static const char *const days[] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
-                                       "Thursday", "Friday", "Saturday"};
-    static const char *const months[] = {"January",   "February", "March",    "April",
-                                         "May",       "June",     "July",     "August",
-                                         "September", "October",  "November", "December"};
     int64_t number = part_of_day((part)call->node->setting, moment_at(call, 0, row).days);
-    const char *name = call->node->setting == PART_MONTH ? months[number - 1] : days[number];
+    const char *name = call->node->setting == PART_MONTH ? month_names[number - 1] : day_names[number];
     return add_text(call, name, strlen(name));
 }
 
@@ -259,6 +255,7 @@ static lks_status assemble(kernel_call *call, size_t row)
      "t",                                                                  \
      type,                                                                 \
      nanos,                                                                \
+     .takes_instants = true, \
      .each_row = (kernel),                                                 \
      .direction = rises_with_first,                                        \
      .may_fail = (fails)},                                                 \

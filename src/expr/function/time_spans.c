@@ -28,6 +28,15 @@ static lks_status make_interval(kernel_call *call, size_t row)
                : fail_overflow(call, row);
 }
 
+/* What is not known may be anything, and so is taken to have months. */
+static interval constant_interval_or_month(const bound_expression *amount)
+{
+    interval span = {.months = 1};
+    if (amount->kind == BOUND_CONSTANT && amount->constant.kind == VALUE_BYTES)
+        memcpy(&span, amount->constant.bytes.data, sizeof span);
+    return span;
+}
+
 /* A day that the new month lacks becomes its last. */
 static int64_t add_months(int64_t days, int64_t months)
 {
@@ -49,6 +58,38 @@ static lks_status shift(kernel_call *call, size_t row)
     if (call->node->type->type == TYPE_TIME64)
         nanos -= floor_divide_wide(nanos, NANOS_PER_DAY) * NANOS_PER_DAY;
     return give_moment(call, row, nanos);
+}
+
+/* Months and days follow the zone's clocks, and the rest is time that passes. As in DuckDB, that
+ * is added last, but taken away first. */
+static lks_status shift_in_zone(kernel_call *call, size_t row)
+{
+    const time_zone *zone = call->node->prepared;
+    interval span = ARGUMENT_AT(interval, call, 1, row);
+    int64_t sign = call->node->setting;
+    int128 passing = (int128)sign * span.nanos;
+    bool goes_back = sign * span.months < 0 || sign * span.days < 0 || passing < 0;
+    int128 nanos = moment_nanos(moment_at(call, 0, row)) + (goes_back ? passing : 0);
+    if (span.months != 0 || span.days != 0) {
+        nanos += time_zone_offset_nanos(zone, nanos, false);
+        int64_t day = (int64_t)floor_divide_wide(nanos, NANOS_PER_DAY);
+        int64_t moved = span.months != 0 ? add_months(day, sign * span.months) : day;
+        nanos += (int128)(moved - day + sign * span.days) * NANOS_PER_DAY;
+        nanos -= time_zone_offset_nanos(zone, nanos, true);
+    }
+    return give_moment(call, row, nanos + (goes_back ? 0 : passing));
+}
+
+/* No two offsets are two days apart. */
+static bounds bounds_of_shift_in_zone(const bound_expression *call, const bounds *arguments)
+{
+    interval span = constant_interval_or_month(call->arguments[1]);
+    if (span.months != 0 || call->arguments[0]->type->unit != call->type->unit)
+        return bounds_unknown();
+    int64_t unit = field_unit_nanos(call->type);
+    int128 amount = call->setting * interval_nanos(span) / unit;
+    int64_t slack = 2 * NANOS_PER_DAY / unit;
+    return bounds_moved(arguments, amount - slack, amount + slack);
 }
 
 static lks_status shift_days(kernel_call *call, size_t row)
@@ -105,6 +146,7 @@ static time_unit finest_unit(const call_binding *call)
 
 static lks_status resolve_difference(call_binding *call)
 {
+    TRY(bind_as_instants(call->binder, call->arguments, call->count));
     bool are_dates =
         call->arguments[0]->type->type == TYPE_DATE && call->arguments[1]->type->type == TYPE_DATE;
     call->type = (field){.type = are_dates ? TYPE_INT64 : TYPE_DURATION, .unit = finest_unit(call)};
@@ -113,8 +155,17 @@ static lks_status resolve_difference(call_binding *call)
 
 static lks_status resolve_shift(call_binding *call)
 {
+    static const function zoned[] = {
+        {"+", .each_row = shift_in_zone, .widen = bounds_of_shift_in_zone, .may_fail = true},
+        {"-", .each_row = shift_in_zone, .widen = bounds_of_shift_in_zone, .may_fail = true}};
     call->type.unit = finest_unit(call);
     call->type.timezone = call->arguments[0]->type->timezone;
+    interval span = constant_interval_or_month(call->arguments[1]);
+    if (bound_is_zoned(call->binder, call->arguments[0]) && (span.months != 0 || span.days != 0) &&
+        call->given[1]->type->type != TYPE_DURATION) {
+        call->function = &zoned[call->setting < 0];
+        call->prepared = call->binder->options->clock.zone;
+    }
     return LKS_OK;
 }
 
@@ -130,6 +181,8 @@ static lks_status resolve_days(call_binding *call)
 static lks_status resolve_swapped(call_binding *call)
 {
     const bound_expression *sides[] = {call->arguments[1], call->arguments[0]};
+    if (call->given[0]->type->type == TYPE_DURATION)
+        sides[1] = call->given[0];
     return bind_call(call->binder, call->setting ? "+" : "*", sides, 2, &call->replacement);
 }
 
@@ -143,10 +196,7 @@ static lks_status resolve_negation(call_binding *call)
 /* The last days of a month can all become one day, and then their times are out of order. */
 static int shift_direction(const bound_expression *call, size_t argument)
 {
-    const bound_expression *amount = call->arguments[1];
-    interval span = {.months = 1};
-    if (amount->kind == BOUND_CONSTANT)
-        memcpy(&span, amount->constant.bytes.data, sizeof span);
+    interval span = constant_interval_or_month(call->arguments[1]);
     return argument == 0 && (span.months == 0 || call->arguments[0]->type->type == TYPE_DATE);
 }
 
@@ -213,6 +263,15 @@ static lks_status resolve_counting(call_binding *call)
     lks_period period;
     TRY(resolve_period(call, &period));
     call->setting = period;
+    const bound_expression **ends = call->arguments + 1;
+    if (period >= LKS_PERIOD_DAY)
+        return bind_as_local_times(call->binder, ends, 2);
+    TRY(bind_as_instants(call->binder, ends, 2));
+    /* A zone's hours need not start when UTC's do. */
+    for (size_t i = 0; call->function->each_row == count_boundaries && i < 2; i++) {
+        if (bound_is_zoned(call->binder, ends[i]))
+            TRY(bind_period_start(call->binder, &ends[i], period));
+    }
     return LKS_OK;
 }
 
@@ -252,7 +311,16 @@ static lks_status resolve_bucket(call_binding *call)
 {
     call->type = *call->arguments[1]->type;
     call->type.unit = finest_unit(call);
-    return LKS_OK;
+    binder *self = call->binder;
+    const bound_expression *source = call->arguments[1];
+    TRY(bind_as_local_times(self, call->arguments, call->count));
+    if (!bound_is_zoned(self, source))
+        return LKS_OK;
+    const bound_expression *width = call->arguments[0];
+    bool has_time = width->kind != BOUND_CONSTANT || constant_interval_or_month(width).nanos != 0;
+    zone_change_options back = {self->options->clock.zone, .source = has_time ? source : NULL};
+    TRY(bind_call(self, "time_bucket", call->arguments, call->count, &call->replacement));
+    return bind_zone_change(self, back, &call->replacement);
 }
 
 static int rises_with_second(const bound_expression *call, size_t argument)
@@ -262,6 +330,7 @@ static int rises_with_second(const bound_expression *call, size_t argument)
 }
 
 #define FAILS .may_fail = true
+#define INSTANTS .takes_instants = true
 #define TO_INTERVAL(name, period)                                          \
     {                                                                      \
         name, "d", TYPE_INTERVAL, period, .each_row = make_interval, FAILS \
@@ -273,7 +342,7 @@ static int rises_with_second(const bound_expression *call, size_t argument)
      sign,                                                                        \
      shift,                                                                       \
      .resolve = resolve_shift,                                                    \
-     .direction = shift_direction,                                                \
+     .direction = shift_direction, INSTANTS,                                               \
      FAILS},                                                                      \
         {names, "hv", TYPE_TIME64, sign, shift, .resolve = resolve_shift, FAILS}, \
         {names,                                                                   \
@@ -299,20 +368,20 @@ const function time_span_functions[] = {
     TO_INTERVAL("to_seconds", LKS_PERIOD_SECOND),
     TO_INTERVAL("to_milliseconds", LKS_PERIOD_MILLISECOND),
     TO_INTERVAL("to_microseconds", LKS_PERIOD_MICROSECOND),
-    {"-", "tt", .variant = -1, subtract, .resolve = resolve_difference, .direction = sum_direction,
+    {"-", "tt", .variant = -1, subtract, .resolve = resolve_difference, INSTANTS, .direction = sum_direction,
      FAILS},
     SUMS("+ date_add", 1),
     SUMS("-", -1),
-    {"+", "vt", .variant = 1, .resolve = resolve_swapped},
+    {"+", "vt", .variant = 1, INSTANTS, .resolve = resolve_swapped},
     {"+", "it", .variant = 1, .resolve = resolve_swapped},
     {"*", "dv", .variant = 0, .resolve = resolve_swapped},
     {"*", "vd", TYPE_INTERVAL, 1, .each_row = scale_interval, FAILS},
     {"/", "vd", TYPE_INTERVAL, -1, .each_row = scale_interval, FAILS},
     {"-", "v", .resolve = resolve_negation},
-    {"date_diff datediff", "ctt", TYPE_INT64, 0, count_boundaries, .resolve = resolve_counting,
+    {"date_diff datediff", "ctt", TYPE_INT64, 0, count_boundaries, INSTANTS, .resolve = resolve_counting,
      .direction = counting_direction, FAILS},
-    {"date_sub datesub", "ctt", TYPE_INT64, 0, count_whole_periods, .resolve = resolve_counting,
+    {"date_sub datesub", "ctt", TYPE_INT64, 0, count_whole_periods, INSTANTS, .resolve = resolve_counting,
      .direction = counting_direction, FAILS},
-    {"time_bucket", "vt?t", .each_row = bucket, .resolve = resolve_bucket,
+    {"time_bucket", "vt?t", .each_row = bucket, INSTANTS, .resolve = resolve_bucket,
      .direction = rises_with_second, FAILS},
     {0}};

@@ -6,6 +6,7 @@
 
 #include "base/os.h"
 #include "column/names.h"
+#include "column/time_zone.h"
 #include "column/vector.h"
 #include "expr/syntax/tree.h"
 
@@ -34,11 +35,12 @@ typedef struct predicate {
 /* What time it is for a whole run. */
 typedef struct query_clock {
     int64_t now_micros;
+    const time_zone *zone; /* of literals and the calendar; NULL is UTC */
 } query_clock;
 
-static inline query_clock query_clock_now(void)
+static inline query_clock query_clock_now(const time_zone *zone)
 {
-    return (query_clock){os_wall_micros()};
+    return (query_clock){os_wall_micros(), zone};
 }
 
 typedef struct bind_options {

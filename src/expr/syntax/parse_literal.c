@@ -118,6 +118,11 @@ static lks_status convert_string(parser *input, type_id type, expression *result
     }
     if (place == PLACE_EXACT)
         value_to_public(&column, &scalar, &result->literal);
+    int128 nanos;
+    bool has_offset;
+    if (result->literal.kind == LKS_VALUE_TIMESTAMP &&
+        calendar_parse_timestamp(text, &nanos, &(bool){false}, &has_offset) && !has_offset)
+        result->literal.kind = LKS_VALUE_LOCAL_TIMESTAMP;
     return LKS_OK;
 }
 
@@ -207,6 +212,8 @@ lks_status parse_cast(parser *input, bool is_try, const expression **operand)
         literal.literal.kind != LKS_VALUE_STRING)
         return parser_make(input, &cast, operand);
     TRY(convert_string(input, cast.type->type, &literal));
+    if (literal.literal.kind == LKS_VALUE_TIMESTAMP && !cast.type->timezone)
+        literal.literal.kind = LKS_VALUE_LOCAL_TIMESTAMP;
     TRY(parser_make(input, &literal, operand));
     bool is_instant = cast.type->timezone && literal.literal.kind != LKS_VALUE_STRING;
     return is_instant ? parser_make(input, &cast, operand) : LKS_OK;

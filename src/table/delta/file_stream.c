@@ -163,7 +163,7 @@ static lks_status pick_listed(file_stream *self, const table_request *request, l
 static lks_status plan(file_stream *self, const char *where, monitor *watch, lks_error *error)
 {
     lks_table *table = self->chosen.table;
-    table_request request = {.clock = query_clock_now(), .watch = watch};
+    table_request request = {.clock = query_clock_now(table->zone), .watch = watch};
     if (where)
         TRY(filter_parse(where, NULL, &self->memory, &request.filter, error));
     TRY(table_snapshot(table, watch, &self->chosen.state, error));
