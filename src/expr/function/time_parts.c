@@ -29,10 +29,10 @@ typedef enum {
 } part;
 
 const char *const day_names[7] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
-                                       "Thursday", "Friday", "Saturday"};
+                                  "Thursday", "Friday", "Saturday"};
 const char *const month_names[12] = {"January",   "February", "March",    "April",
-                                         "May",       "June",     "July",     "August",
-                                         "September", "October",  "November", "December"};
+                                     "May",       "June",     "July",     "August",
+                                     "September", "October",  "November", "December"};
 
 static int64_t part_of_day(part wanted, int64_t days)
 {
@@ -168,7 +168,8 @@ static lks_status resolve_named_part(call_binding *call)
 static lks_status name_part(kernel_call *call, size_t row)
 {
     int64_t number = part_of_day((part)call->node->setting, moment_at(call, 0, row).days);
-    const char *name = call->node->setting == PART_MONTH ? month_names[number - 1] : day_names[number];
+    const char *name =
+        call->node->setting == PART_MONTH ? month_names[number - 1] : day_names[number];
     return add_text(call, name, strlen(name));
 }
 

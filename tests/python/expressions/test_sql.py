@@ -76,7 +76,7 @@ def test_parameters_fill_every_clause_in_the_order_written(path, db):
     params = [5, 0.5, "'; FROM ?", datetime.date(2023, 12, 9), ["a", "b"], 2, 3, 3, 1]
     ours = lakesift.sql(text, params).to_arrow()
     assert len(ours) == 3
-    assert_same_rows(ours, db.execute(text, params).to_arrow_table())
+    assert_same_rows(ours, db.sql(text, params=params).to_arrow_table())
 
 
 def test_a_parameter_is_a_value_and_never_a_position(path):
