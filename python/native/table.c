@@ -142,8 +142,8 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
                          strings_argument, &uris, &is_list, &data, &has_version, &version,
                          &options.as_of, strings_argument, &index, &options.index_folder,
                          &options.partition_types, &ignore_case, &int96_nanoseconds,
-                         strings_argument, &storage, &max_age_ms, schema_argument,
-                         &options.schema, &options.time_zone)) {
+                         strings_argument, &storage, &max_age_ms, schema_argument, &options.schema,
+                         &options.time_zone)) {
         options.has_version = has_version;
         options.version = version;
         options.index_columns = index.items;

@@ -119,7 +119,8 @@ static void destroy(batch_source *source)
 
 static lks_status choose_files(view_stream *self, lks_error *error)
 {
-    table_request request = {.clock = query_clock_now(self->table->zone), .watch = &self->look.watch};
+    table_request request = {.clock = query_clock_now(self->table->zone),
+                             .watch = &self->look.watch};
     if (self->options.where)
         TRY(filter_parse(self->options.where, NULL, &self->memory, &request.filter, error));
     TRY(table_choose_files(self->table, &request, &self->memory, &self->look.chosen, error));

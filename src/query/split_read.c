@@ -269,7 +269,7 @@ static lks_status open_table(split_reader *reader, const lks_table_options *give
                                  .storage_options = given->storage_options,
                                  .storage_option_count = given->storage_option_count,
                                  .ignore_case = reader->flags & SPLIT_IGNORES_CASE,
-.time_zone = reader->time_zone};
+                                 .time_zone = reader->time_zone};
     if (reader->flags & SPLIT_NEEDS_STORE && !options.store)
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "the split's files are in memory or in a store of the caller's own, which must "

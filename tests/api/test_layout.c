@@ -58,7 +58,7 @@ static void structs_keep_their_layout(void **state)
            (has_version, 49), (version, 56), (as_of, 64), (max_age_ms, 72), (index_columns, 80),
            (index_column_count, 88), (index_folder, 96), (on_progress, 104),
            (progress_argument, 112));
-    OFFSETS(lks_table_options, (int96_nanoseconds, 120));
+    OFFSETS(lks_table_options, (int96_nanoseconds, 120), (time_zone, 128));
     LAYOUT(lks_member_test, 608, (spelling, 0), (filter, 8), (path, 328), (text, 456),
            (type_name, 584));
     LAYOUT(lks_ymd, 8, (year, 0), (month, 4), (day, 5));
@@ -108,6 +108,7 @@ static void enums_grow_only_at_their_end(void **state)
     assert_int_equal(LKS_ERROR_DEADLINE, 17);
     assert_int_equal(LKS_C_CUSTOM, 24);
     assert_int_equal(LKS_VALUE_LIST, 12);
+    assert_int_equal(LKS_VALUE_LOCAL_TIMESTAMP, 13);
     assert_int_equal(LKS_WRITE_APPEND, 2);
 }
 

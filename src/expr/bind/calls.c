@@ -151,7 +151,8 @@ lks_status bind_call(binder *self, const char *name, const bound_expression *con
                          ARENA_NEW(self->memory, const bound_expression *, count + 2),
                          count,
                          {.type = row->result, .unit = UNIT_MICRO},
-                         .setting = row->variant, .given = arguments};
+                         .setting = row->variant,
+                         .given = arguments};
     TRY_ALLOC(call.arguments, self->error);
     for (size_t i = 0; i < count; i++) {
         const parameter *kind = parameter_at(row, i);

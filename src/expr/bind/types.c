@@ -43,12 +43,17 @@ static field type_of_decimal(const lks_decimal *number)
 
 static field type_of_literal(const lks_value *literal, bool is_float)
 {
-    static const type_id types[] = {
-        [LKS_VALUE_BOOL] = TYPE_BOOL,           [LKS_VALUE_INT] = TYPE_INT64,
-        [LKS_VALUE_UINT] = TYPE_UINT64,         [LKS_VALUE_DOUBLE] = TYPE_FLOAT64,
-        [LKS_VALUE_STRING] = TYPE_STRING,       [LKS_VALUE_BYTES] = TYPE_BINARY,
-        [LKS_VALUE_DATE] = TYPE_DATE,           [LKS_VALUE_TIME] = TYPE_TIME64,
-        [LKS_VALUE_TIMESTAMP] = TYPE_TIMESTAMP, [LKS_VALUE_UUID] = TYPE_UUID, [LKS_VALUE_LOCAL_TIMESTAMP] = TYPE_TIMESTAMP};
+    static const type_id types[] = {[LKS_VALUE_BOOL] = TYPE_BOOL,
+                                    [LKS_VALUE_INT] = TYPE_INT64,
+                                    [LKS_VALUE_UINT] = TYPE_UINT64,
+                                    [LKS_VALUE_DOUBLE] = TYPE_FLOAT64,
+                                    [LKS_VALUE_STRING] = TYPE_STRING,
+                                    [LKS_VALUE_BYTES] = TYPE_BINARY,
+                                    [LKS_VALUE_DATE] = TYPE_DATE,
+                                    [LKS_VALUE_TIME] = TYPE_TIME64,
+                                    [LKS_VALUE_TIMESTAMP] = TYPE_TIMESTAMP,
+                                    [LKS_VALUE_UUID] = TYPE_UUID,
+                                    [LKS_VALUE_LOCAL_TIMESTAMP] = TYPE_TIMESTAMP};
     if (is_float)
         return (field){.type = TYPE_FLOAT64};
     if (literal->kind == LKS_VALUE_DECIMAL)
@@ -57,8 +62,9 @@ static field type_of_literal(const lks_value *literal, bool is_float)
         return (field){.type = TYPE_INT32};
     bool has_nanos = (literal->kind == LKS_VALUE_TIME && literal->as.time.nanos % 1000) ||
                      (types[literal->kind] == TYPE_TIMESTAMP && literal->as.timestamp.nanos % 1000);
-    return (field){.type = types[literal->kind], .unit = has_nanos ? UNIT_NANO : UNIT_MICRO,
-.timezone = literal->kind == LKS_VALUE_TIMESTAMP ? "UTC" : NULL};
+    return (field){.type = types[literal->kind],
+                   .unit = has_nanos ? UNIT_NANO : UNIT_MICRO,
+                   .timezone = literal->kind == LKS_VALUE_TIMESTAMP ? "UTC" : NULL};
 }
 
 static lks_status bind_list_literal(binder *self, const lks_value_list *list,

@@ -37,7 +37,7 @@ typedef struct call_binding {
     int64_t setting;
     const void *prepared;
     bool is_try;
-    const bound_expression *replacement; /* if set, it stands for the whole call */
+    const bound_expression *replacement;  /* if set, it stands for the whole call */
     const bound_expression *const *given; /* the arguments before they were converted */
 } call_binding;
 
@@ -69,10 +69,10 @@ typedef struct function {
     /* Optional, in place of that: the result's bounds, from those of the arguments. */
     bounds (*widen)(const bound_expression *call, const bounds *arguments);
 
-    bool takes_nulls;  /* otherwise a null argument makes the result null */
+    bool takes_nulls;    /* otherwise a null argument makes the result null */
     bool takes_instants; /* otherwise, with `time_zone`, it gets their local times */
-    bool may_fail;     /* it calls fail_row, or may make too long a string */
-    bool is_aggregate; /* without a definition, its `variant` is an aggregate_function */
+    bool may_fail;       /* it calls fail_row, or may make too long a string */
+    bool is_aggregate;   /* without a definition, its `variant` is an aggregate_function */
 } function;
 
 /* Each ends with a row that has no names. */

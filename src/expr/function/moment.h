@@ -86,7 +86,8 @@ typedef struct zone_change_options {
     bool is_try;
 } zone_change_options;
 
-/* Turns an instant into the zone's local time, or a date or local time into an instant, in place. */
+/* Turns an instant into the zone's local time, or a date or local time into an instant, in place.
+ */
 lks_status bind_zone_change(binder *self, zone_change_options how, const bound_expression **node);
 
 #endif

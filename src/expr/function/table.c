@@ -31,7 +31,8 @@ const function aggregate_functions[] = {
 static const function *const subjects[] = {
     aggregate_functions, arithmetic_functions, conditional_functions, maths_functions,
     text_functions,      time_functions,       time_part_functions,   time_span_functions,
-    nested_functions,    json_functions,       regex_functions, time_format_functions, time_zone_functions};
+    nested_functions,    json_functions,       regex_functions,       time_format_functions,
+    time_zone_functions};
 
 static const function *end_of(const function *row)
 {

@@ -154,8 +154,9 @@ static lks_status resolve_now(call_binding *call)
     return bind_constant(call->binder, &instant, now, &call->replacement);
 }
 
-const function time_functions[] = {{"now current_timestamp", "", .resolve = resolve_now},
-                                   {"today current_date", "", .definition = "now()::DATE"},
-                                   {"date", "a", .definition = "?1::DATE"},
-                                   {"date_trunc datetrunc", "ct", .resolve = resolve_truncation, .takes_instants = true},
-                                   {0}};
+const function time_functions[] = {
+    {"now current_timestamp", "", .resolve = resolve_now},
+    {"today current_date", "", .definition = "now()::DATE"},
+    {"date", "a", .definition = "?1::DATE"},
+    {"date_trunc datetrunc", "ct", .resolve = resolve_truncation, .takes_instants = true},
+    {0}};

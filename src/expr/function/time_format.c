@@ -186,7 +186,8 @@ static lks_status resolve_format_first(call_binding *call)
 }
 
 const function time_format_functions[] = {
-    {"strftime", "tc", TYPE_STRING, .each_row = format_time, .resolve = resolve_format, .takes_instants = true},
+    {"strftime", "tc", TYPE_STRING, .each_row = format_time, .resolve = resolve_format,
+     .takes_instants = true},
     {"strftime", "ct", TYPE_STRING, .resolve = resolve_format_first, .takes_instants = true},
     {"strptime", "sc", TYPE_TIMESTAMP, false, parse_time, .resolve = resolve_parsing,
      .may_fail = true},

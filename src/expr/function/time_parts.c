@@ -256,7 +256,7 @@ static lks_status assemble(kernel_call *call, size_t row)
      "t",                                                                  \
      type,                                                                 \
      nanos,                                                                \
-     .takes_instants = true, \
+     .takes_instants = true,                                               \
      .each_row = (kernel),                                                 \
      .direction = rises_with_first,                                        \
      .may_fail = (fails)},                                                 \

@@ -97,8 +97,13 @@ lks_status bind_cast_in_zone(binder *self, const bound_expression **node, const 
     zone_change_options change = {self->options->clock.zone, .is_try = is_try};
     const bound_expression *argument = *node;
     if (argument->type->type == TYPE_STRING || to->type == TYPE_STRING) {
-        call_binding call = {self, to->timezone ? &reading : &writing, &argument,       1,
-                             *to,  .prepared = change.zone,            .is_try = is_try};
+        call_binding call = {self,
+                             to->timezone ? &reading : &writing,
+                             &argument,
+                             1,
+                             *to,
+                             .prepared = change.zone,
+                             .is_try = is_try};
         call.type.timezone = to->timezone ? time_zone_name(change.zone) : NULL;
         return bind_resolved(&call, node);
     }

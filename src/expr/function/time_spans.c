@@ -61,7 +61,7 @@ static lks_status shift(kernel_call *call, size_t row)
 }
 
 /* Months and days follow the zone's clocks, and the rest is time that passes. As in DuckDB, that
- * is added last, but taken away first. */
+ * is added last but taken away first, and days that end in a repeated hour keep their offset. */
 static lks_status shift_in_zone(kernel_call *call, size_t row)
 {
     const time_zone *zone = call->node->prepared;
@@ -71,11 +71,14 @@ static lks_status shift_in_zone(kernel_call *call, size_t row)
     bool goes_back = sign * span.months < 0 || sign * span.days < 0 || passing < 0;
     int128 nanos = moment_nanos(moment_at(call, 0, row)) + (goes_back ? passing : 0);
     if (span.months != 0 || span.days != 0) {
-        nanos += time_zone_offset_nanos(zone, nanos, false);
+        int64_t offset = time_zone_offset_nanos(zone, nanos, false);
+        nanos += offset;
         int64_t day = (int64_t)floor_divide_wide(nanos, NANOS_PER_DAY);
         int64_t moved = span.months != 0 ? add_months(day, sign * span.months) : day;
         nanos += (int128)(moved - day + sign * span.days) * NANOS_PER_DAY;
-        nanos -= time_zone_offset_nanos(zone, nanos, true);
+        bool keeps_offset =
+            span.days != 0 && time_zone_offset_nanos(zone, nanos - offset, false) == offset;
+        nanos -= keeps_offset ? offset : time_zone_offset_nanos(zone, nanos, true);
     }
     return give_moment(call, row, nanos + (goes_back ? 0 : passing));
 }
@@ -342,7 +345,8 @@ static int rises_with_second(const bound_expression *call, size_t argument)
      sign,                                                                        \
      shift,                                                                       \
      .resolve = resolve_shift,                                                    \
-     .direction = shift_direction, INSTANTS,                                               \
+     .direction = shift_direction,                                                \
+     INSTANTS,                                                                    \
      FAILS},                                                                      \
         {names, "hv", TYPE_TIME64, sign, shift, .resolve = resolve_shift, FAILS}, \
         {names,                                                                   \
@@ -368,8 +372,8 @@ const function time_span_functions[] = {
     TO_INTERVAL("to_seconds", LKS_PERIOD_SECOND),
     TO_INTERVAL("to_milliseconds", LKS_PERIOD_MILLISECOND),
     TO_INTERVAL("to_microseconds", LKS_PERIOD_MICROSECOND),
-    {"-", "tt", .variant = -1, subtract, .resolve = resolve_difference, INSTANTS, .direction = sum_direction,
-     FAILS},
+    {"-", "tt", .variant = -1, subtract, .resolve = resolve_difference, INSTANTS,
+     .direction = sum_direction, FAILS},
     SUMS("+ date_add", 1),
     SUMS("-", -1),
     {"+", "vt", .variant = 1, INSTANTS, .resolve = resolve_swapped},
@@ -378,10 +382,10 @@ const function time_span_functions[] = {
     {"*", "vd", TYPE_INTERVAL, 1, .each_row = scale_interval, FAILS},
     {"/", "vd", TYPE_INTERVAL, -1, .each_row = scale_interval, FAILS},
     {"-", "v", .resolve = resolve_negation},
-    {"date_diff datediff", "ctt", TYPE_INT64, 0, count_boundaries, INSTANTS, .resolve = resolve_counting,
-     .direction = counting_direction, FAILS},
-    {"date_sub datesub", "ctt", TYPE_INT64, 0, count_whole_periods, INSTANTS, .resolve = resolve_counting,
-     .direction = counting_direction, FAILS},
+    {"date_diff datediff", "ctt", TYPE_INT64, 0, count_boundaries, INSTANTS,
+     .resolve = resolve_counting, .direction = counting_direction, FAILS},
+    {"date_sub datesub", "ctt", TYPE_INT64, 0, count_whole_periods, INSTANTS,
+     .resolve = resolve_counting, .direction = counting_direction, FAILS},
     {"time_bucket", "vt?t", .each_row = bucket, INSTANTS, .resolve = resolve_bucket,
      .direction = rises_with_second, FAILS},
     {0}};

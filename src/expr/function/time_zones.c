@@ -135,8 +135,13 @@ lks_status bind_zone_change(binder *self, zone_change_options how, const bound_e
     const bound_expression *arguments[] = {NULL, *node, how.source};
     TRY(bind_literal(self, &(lks_value){LKS_VALUE_STRING, .as.string = {name, strlen(name)}}, false,
                      &arguments[ZONE_NAME]));
-    call_binding call = {self, how.source ? &returning : &moving, arguments, how.source ? 3 : 2,
-                         *(*node)->type, .prepared = how.zone, .is_try = how.is_try};
+    call_binding call = {self,
+                         how.source ? &returning : &moving,
+                         arguments,
+                         how.source ? 3 : 2,
+                         *(*node)->type,
+                         .prepared = how.zone,
+                         .is_try = how.is_try};
     call.type.timezone = call.type.timezone ? NULL : name;
     return bind_resolved(&call, node);
 }
@@ -165,7 +170,7 @@ static lks_status resolve_timezone(call_binding *call)
     return is_fixed ? resolve_zone(call) : resolve_zone_of_row(call);
 }
 
-const function time_zone_functions[] = {{"timezone", "st", TYPE_TIMESTAMP,
-                                         .each_row = move_in_named_zone,
-                                         .resolve = resolve_timezone, .takes_instants = true, .may_fail = true},
-                                        {0}};
+const function time_zone_functions[] = {
+    {"timezone", "st", TYPE_TIMESTAMP, .each_row = move_in_named_zone, .resolve = resolve_timezone,
+     .takes_instants = true, .may_fail = true},
+    {0}};

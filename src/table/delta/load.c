@@ -246,7 +246,8 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     TRY(apply_actions(self, error));
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         if (listed->layers[i].files)
-            TRY(partition_values_parse(&listed->layers[i], &definition, &listed->memory, error));
+            TRY(partition_values_parse(&listed->layers[i], &definition, self->table->zone,
+                                       &listed->memory, error));
     }
     return LKS_OK;
 }

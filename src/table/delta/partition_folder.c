@@ -1,6 +1,6 @@
 #include "table/delta/partition_folder.h"
 
-#include "column/value_text.h"
+#include "table/delta/partition_values.h"
 #include "table/delta/path.h"
 #include "table/partition.h"
 
@@ -26,8 +26,8 @@ static const field *find_partition_column(const field *schema, const char *key)
     return NULL;
 }
 
-static lks_status read_name(listed_snapshot *state, lks_str name, named_value *result,
-                            lks_error *error)
+static lks_status read_name(listed_snapshot *state, lks_str name, const time_zone *zone,
+                            named_value *result, lks_error *error)
 {
     partition_name parts;
     TRY(partition_name_split(name, &state->memory, &parts, error));
@@ -40,18 +40,18 @@ static lks_status read_name(listed_snapshot *state, lks_str name, named_value *r
     *result = (named_value){.partition_index = column->partition_index};
     if (!parts.text.data || parts.text.size == 0)
         return LKS_OK;
-    return error_prefix(error,
-                        value_parse(column, parts.text, &state->memory, &result->scalar, error),
-                        "partition column \"%s\" of the Delta table", column->name);
+    return error_prefix(
+        error, parse_logged_value(column, parts.text, zone, &state->memory, &result->scalar, error),
+        "partition column \"%s\" of the Delta table", column->name);
 }
 
-static lks_status read_names(listed_snapshot *state, const char *names, named_values *wanted,
-                             lks_error *error)
+static lks_status read_names(listed_snapshot *state, const char *names, const time_zone *zone,
+                             named_values *wanted, lks_error *error)
 {
     while (*names) {
         lks_str name = {names, strcspn(names, "/")};
         named_value next;
-        TRY(read_name(state, name, &next, error));
+        TRY(read_name(state, name, zone, &next, error));
         TRY_PUSH(&state->memory, wanted->items, wanted->count, next, error);
         names += name.size + strspn(names + name.size, "/");
     }
@@ -88,10 +88,11 @@ static lks_status check_left_out(const listed_snapshot *state, size_t layer, lks
     return LKS_OK;
 }
 
-static lks_status select_partitions(listed_snapshot *state, const char *names, lks_error *error)
+static lks_status select_partitions(listed_snapshot *state, const char *names,
+                                    const time_zone *zone, lks_error *error)
 {
     named_values wanted = {0};
-    TRY(read_names(state, names, &wanted, error));
+    TRY(read_names(state, names, zone, &wanted, error));
     for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
         const file_layer *files = &state->layers[layer];
         if (!files->files)
@@ -114,5 +115,6 @@ lks_status partition_folder_select(const lks_table *table, listed_snapshot *stat
     state->state.root =
         path_in_folder(table->path, (lks_str){names, strlen(names)}, &state->memory);
     TRY_ALLOC(state->state.root, error);
-    return error_prefix(error, select_partitions(state, names, error), "%s", table->uri);
+    return error_prefix(error, select_partitions(state, names, table->zone, error), "%s",
+                        table->uri);
 }

@@ -41,22 +41,37 @@ static lks_str find_value(lks_str text, const field *column)
     return in_other_case;
 }
 
-static lks_status parse_partition(lks_str text, const table_definition *definition, arena *memory,
-                                  value *values, lks_error *error)
+lks_status parse_logged_value(const field *column, lks_str text, const time_zone *zone,
+                              arena *memory, value *result, lks_error *error)
+{
+    TRY(value_parse(column, text, memory, result, error));
+    int128 nanos;
+    if (!zone || !column->timezone || !time_zone_parse_instant(zone, text, &nanos, NULL))
+        return LKS_OK;
+    result->integer = nanos / field_unit_nanos(column);
+    return result->integer == (int64_t)result->integer
+               ? LKS_OK
+               : FAIL(error, LKS_ERROR_SCHEMA, "its time in %s is out of range",
+                      time_zone_name(zone));
+}
+
+static lks_status parse_partition(lks_str text, const table_definition *definition,
+                                  const time_zone *zone, arena *memory, value *values,
+                                  lks_error *error)
 {
     for (size_t i = 0; i < definition->partition_count; i++) {
         const field *column = definition->partition_columns[i];
         lks_str spelled = find_value(text, column);
         if (spelled.size == 0 || column->type == TYPE_NULL)
             continue;
-        lks_status status = value_parse(column, spelled, memory, &values[i], error);
+        lks_status status = parse_logged_value(column, spelled, zone, memory, &values[i], error);
         TRY(error_prefix(error, status, "partition column \"%s\"", column->name));
     }
     return LKS_OK;
 }
 
 lks_status partition_values_parse(file_layer *layer, const table_definition *definition,
-                                  arena *memory, lks_error *error)
+                                  const time_zone *zone, arena *memory, lks_error *error)
 {
     const file_set *files = layer->files;
     size_t width = definition->partition_count, left = files->partitions.count;
@@ -70,7 +85,7 @@ lks_status partition_values_parse(file_layer *layer, const table_definition *def
         if (is_parsed[file->partition] || !layer_holds(layer, index))
             continue;
         lks_status status = parse_partition(files->partitions.texts[file->partition], definition,
-                                            memory, values + file->partition * width, error);
+                                            zone, memory, values + file->partition * width, error);
         TRY(store_blame(files->source.store, file->path, status, error));
         is_parsed[file->partition] = true;
         left--;

@@ -2,14 +2,19 @@
 #ifndef LKS_TABLE_DELTA_PARTITION_VALUES_H
 #define LKS_TABLE_DELTA_PARTITION_VALUES_H
 
+#include "column/time_zone.h"
 #include "table/delta/definition.h"
 #include "table/delta/listed.h"
 
 /* Adds one column's value as the log spells it. An empty one is null. */
 void partition_text_add(text_builder *text, lks_str key, lks_str spelled);
 
+/* value_parse, for which an instant that names no zone is in `zone`, or with NULL in UTC. */
+lks_status parse_logged_value(const field *column, lks_str text, const time_zone *zone,
+                              arena *memory, value *result, lks_error *error);
+
 /* Sets the layer's `partition_values`, for the partitions of the files that it holds. */
 lks_status partition_values_parse(file_layer *layer, const table_definition *definition,
-                                  arena *memory, lks_error *error);
+                                  const time_zone *zone, arena *memory, lks_error *error);
 
 #endif
