@@ -106,6 +106,31 @@ const command all_command = {
     .run = run_all,
 };
 
+static lks_status run_describe(invocation *call, lks_error *error)
+{
+    const char *where = option_text(call, "where");
+    call->query = lks_query_new(call->table);
+    lks_query_on_progress(call->query, progress_of_query, NULL);
+    if (where)
+        lks_query_where_text(call->query, where);
+    struct ArrowArrayStream columns;
+    TRY(lks_query_describe(call->query, &columns, error));
+    return print_result(call, &columns, error);
+}
+
+static const option describe_options[] = {
+    {"where", "EXPR", "only the rows that match this filter", false},
+    {0},
+};
+
+const command describe_command = {
+    .name = "describe",
+    .summary = "print each column's count, nulls, distinct values, bounds, mean and quartiles",
+    .examples = "  lakesift describe sales/ --where \"year = 2024\"\n",
+    .options = {describe_options},
+    .run = run_describe,
+};
+
 static lks_status run_explain(invocation *call, lks_error *error)
 {
     char *text;

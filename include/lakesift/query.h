@@ -119,6 +119,13 @@ LKS_API lks_status lks_query_pick(lks_query *query, lks_pick pick, struct ArrowA
 LKS_API lks_status lks_query_aggregate(lks_query *query, const char *text, lks_value **result,
                                        lks_error *error);
 
+/* A lazy stream with a row for each column of the table, over the rows that pass the query's
+ * filters: name, type, count, nulls, distinct, min, max, mean, q25, median and q75. Bounds and
+ * quartiles are text. Each row is a run of its own, which lks_query_stats does not report. The
+ * query must not group, limit or offset its rows. */
+LKS_API lks_status lks_query_describe(lks_query *query, struct ArrowArrayStream *stream,
+                                      lks_error *error);
+
 LKS_API lks_status lks_query_schema(lks_query *query, struct ArrowSchema *schema, lks_error *error);
 
 /* Runs the query, drops its rows, and draws the funnel. Free `text` with lks_free. */

@@ -110,6 +110,11 @@ class Table:
         """The files that pruning leaves for a filter, with their partition values and bounds."""
         return Rows(lambda: _native.table_files(self._handle, where))
 
+    def describe(self, where: str | None = None, params: Sequence[Any] | None = None) -> Rows:
+        """Each column's count, nulls, distinct values, bounds, mean and quartiles."""
+        query = self.query(where, params)._handle
+        return Rows(lambda: _native.query_describe(query))
+
     def inspect(self, view: str = "files", where: str | None = None) -> Rows:
         """How the table is stored.
 

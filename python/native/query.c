@@ -137,6 +137,16 @@ static PyObject *query_stream(PyObject *Py_UNUSED(module), PyObject *capsule)
     return stream_to_python(&stream);
 }
 
+static PyObject *query_describe(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_query *query;
+    struct ArrowArrayStream stream;
+    if (!query_argument(capsule, (void *)&query))
+        return NULL;
+    CALL_OR_RAISE(lks_query_describe(query, &stream, &error));
+    return stream_to_python(&stream);
+}
+
 static PyObject *query_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     lks_query *query;
@@ -268,6 +278,7 @@ PyMethodDef query_functions[] = {
     {"query_disable_stage", query_disable_stage, METH_VARARGS, NULL},
     {"query_cancel", query_cancel, METH_O, NULL},
     {"query_stream", query_stream, METH_O, NULL},
+    {"query_describe", query_describe, METH_O, NULL},
     {"query_schema", query_schema, METH_O, NULL},
     {"query_count", query_count, METH_O, NULL},
     {"query_string_layout", query_string_layout, METH_VARARGS, NULL},

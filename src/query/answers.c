@@ -38,8 +38,7 @@ lks_status lks_query_any(lks_query *query, bool *answer, lks_error *error)
     return LKS_OK;
 }
 
-/* Leaves the run with the query's filters alone. */
-static lks_status keep_filters_only(query_run *run, const char *what, lks_error *error)
+lks_status query_run_keep_filters_only(query_run *run, const char *what, lks_error *error)
 {
     query_spec *spec = &run->spec;
     if (spec->group_by.count || spec->having.count || spec->distinct || spec->offset ||
@@ -57,7 +56,7 @@ static lks_status holds_for_all(query_run *run, lks_status prepared, const expre
 {
     lks_status status = prepared;
     if (status == LKS_OK)
-        status = keep_filters_only(run, "all", error);
+        status = query_run_keep_filters_only(run, "all", error);
     if (status == LKS_OK)
         status = filter_not_true(test, &run->memory, &test, error);
     if (status == LKS_OK)
@@ -121,7 +120,7 @@ static lks_status copy_out(const vector *values, lks_value **result, lks_error *
 static lks_status find_aggregate(query_run *run, const char **text, lks_value **result,
                                  lks_error *error)
 {
-    TRY(keep_filters_only(run, "an aggregate", error));
+    TRY(query_run_keep_filters_only(run, "an aggregate", error));
     run->spec.select = (text_list){text, 1};
     TRY(query_run_plan(run, NULL, error));
     if (!run->shape.is_grouped || run->shape.result.child_count != 1)

@@ -35,6 +35,10 @@ struct query_run {
 lks_status query_run_new_unseen(query_run **result, lks_query *query, lks_error *error);
 lks_status query_run_new(query_run **result, lks_query *query, lks_error *error);
 
+/* Leaves the run with the query's filters alone. `what` names the caller, for the message if the
+ * query groups or limits its rows. */
+lks_status query_run_keep_filters_only(query_run *run, const char *what, lks_error *error);
+
 /* Chooses the files and binds the query, once. `options` may be NULL. */
 lks_status query_run_plan(query_run *run, const run_options *options, lks_error *error);
 
