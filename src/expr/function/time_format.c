@@ -146,8 +146,10 @@ static char *write_word(char *out, char letter, const shown_time *when)
                        : letter == 'p' ? (when->local.nanos < NANOS_PER_DAY / 2 ? "AM" : "PM")
                        : ascii_lower(letter) == 'a' ? day_names[iso_day(when->local.days) % 7]
                                                     : month_names[when->date.month - 1];
-    size_t size = letter == 'a' || letter == 'b' ? 3 : strlen(word);
-    return (char *)memcpy(out, word, size) + size;
+    size_t most = letter == 'a' || letter == 'b' ? 3 : MAX_PIECE_TEXT;
+    for (size_t i = 0; i < most && word[i]; i++)
+        *out++ = word[i];
+    return out;
 }
 
 static lks_status format_time(kernel_call *call, size_t row)
