@@ -99,3 +99,16 @@ def test_operators_and_tests(data, expression):
 def test_a_bad_call_says_why(data, expression, message):
     with pytest.raises(lakesift.Error, match=message):
         data[0].query(select=[expression]).to_arrow()
+
+
+@pytest.mark.parametrize(
+    "string",
+    [r"\udc00", r"\uD83Dabc", r"\ud800\u0041", r"\\\uDFFF", r"\\ud800", r"\ud7ff", r"\uDBFF\uDC00"],
+)
+def test_half_of_a_surrogate_pair_is_not_json(data, string):
+    table, path, db = data
+    text = f"'\"{string}\"'"
+    assert_as_duckdb(table, path, f"json_valid({text})", db)
+    if not db.sql(f"SELECT json_valid({text})").fetchall()[0][0]:
+        with pytest.raises(lakesift.Error, match="not valid JSON"):
+            table.query(select=[f"{text}->>'$'"]).to_arrow()
