@@ -45,8 +45,18 @@ static size_t end_of_next(lks_bytes text, size_t at, const char *word)
     return 0;
 }
 
-/* To RE2 a vertical tab is no space, `\v` is nothing else, and a hyphen after a class such as `\w`
- * is itself. Returns where the escape at `at` ends. */
+/* To RE2 a hyphen after a class such as `\w` or `[:alpha:]` is itself. Adds one if it is at `at`,
+ * and returns where to go on. */
+static size_t add_plain_hyphen(text_builder *out, lks_bytes pattern, size_t at)
+{
+    if (!starts_with(pattern, at, "-"))
+        return at;
+    text_add_string(out, "\\-");
+    return at + 1;
+}
+
+/* To RE2 a vertical tab is no space, and `\v` is nothing else. Returns where the escape at `at`
+ * ends. */
 static size_t add_escape(text_builder *out, lks_bytes pattern, size_t at, bool in_class)
 {
     char letter = (char)pattern.data[at + 1];
@@ -63,32 +73,41 @@ static size_t add_escape(text_builder *out, lks_bytes pattern, size_t at, bool i
         text_add_string(out, "\\x0b");
     else
         text_add(out, pattern.data + at, end - at);
-    if (!in_class || !letter || !strchr("dDsSwWpP", letter) || !starts_with(pattern, end, "-"))
-        return end;
-    text_add_string(out, "\\-");
-    return end + 1;
+    bool is_class = letter && strchr("dDsSwWpP", letter);
+    return in_class && is_class ? add_plain_hyphen(out, pattern, end) : end;
+}
+
+/* Adds the class that opens at `at`, and returns where it ends. PCRE2 would take `[.a.]`, `[=a=]`
+ * and `[:a:]` for parts of POSIX's syntax, and refuse them. */
+static size_t add_class(text_builder *out, lks_bytes pattern, size_t at)
+{
+    size_t first = at + 1 + starts_with(pattern, at + 1, "^");
+    text_add(out, pattern.data + at, first - at);
+    for (at = first; at < pattern.size && (at == first || pattern.data[at] != ']');) {
+        uint8_t byte = pattern.data[at];
+        size_t name_end = starts_with(pattern, at, "[:") ? end_of_next(pattern, at + 2, ":]") : 0;
+        if (byte == '\\' && at + 1 < pattern.size) {
+            at = add_escape(out, pattern, at, true);
+        } else if (name_end) {
+            text_add(out, pattern.data + at, name_end - at);
+            at = add_plain_hyphen(out, pattern, name_end);
+        } else {
+            text_add(out, "\\", byte == '.' || byte == '=' || byte == ':');
+            text_add(out, pattern.data + at++, 1);
+        }
+    }
+    return at;
 }
 
 static void add_translation(text_builder *out, lks_bytes pattern)
 {
-    bool in_class = false;
-    for (size_t at = 0, end; at < pattern.size; at = end) {
-        uint8_t byte = pattern.data[at];
-        end = at + 1;
-        if (byte == '\\' && end < pattern.size) {
-            end = add_escape(out, pattern, at, in_class);
-            continue;
-        }
-        if (byte == '[' && !in_class) {
-            in_class = true;
-            end += starts_with(pattern, end, "^");
-            end += starts_with(pattern, end, "]");
-        } else if (starts_with(pattern, at, "[:")) {
-            end = MAX(end, end_of_next(pattern, at + 2, ":]"));
-        } else if (byte == ']') {
-            in_class = false;
-        }
-        text_add(out, pattern.data + at, end - at);
+    for (size_t at = 0; at < pattern.size;) {
+        if (pattern.data[at] == '\\' && at + 1 < pattern.size)
+            at = add_escape(out, pattern, at, false);
+        else if (pattern.data[at] == '[')
+            at = add_class(out, pattern, at);
+        else
+            text_add(out, pattern.data + at++, 1);
     }
 }
 

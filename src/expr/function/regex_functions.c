@@ -63,7 +63,9 @@ static lks_status matches(kernel_call *call, size_t row)
 
 static int64_t group_at(const kernel_call *call, size_t row)
 {
-    return call->node->argument_count > 2 ? ARGUMENT_AT(int64_t, call, 2, row) : 0;
+    const bound_expression *node = call->node;
+    bool has_group = node->argument_count > 2 && node->arguments[2]->type->type == TYPE_INT64;
+    return has_group ? ARGUMENT_AT(int64_t, call, 2, row) : 0;
 }
 
 static lks_status fail_group(kernel_call *call, size_t row)
@@ -230,6 +232,7 @@ const function regex_functions[] = {
     {"regexp_full_match", "sc?c", TYPE_BOOL, WHOLE_TEXT, MATCHING(matches, resolve_pattern)},
     {"!~", "sc", TYPE_BOOL, NEGATED, MATCHING(matches, resolve_pattern)},
     {"regexp_extract", "sc?ic", TYPE_STRING, MATCHING(extract, resolve_pattern)},
+    {"regexp_extract", "sc?c", TYPE_STRING, MATCHING(extract, resolve_pattern)},
     {"regexp_replace", "scs?c", TYPE_STRING, MATCHING(replace, resolve_pattern)},
     {"regexp_extract_all", "sc?ic", MATCHING(extract_all, resolve_list)},
     {"regexp_split_to_array string_split_regex str_split_regex", "sc?c",

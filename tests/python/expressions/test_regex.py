@@ -26,6 +26,7 @@ PATTERNS = r"""
 a ^a b$ ^$ $ ^ a|ab b* a*? . .+ (?s).+ (?m)^. (?m)$ (?m)^ \s \S+ [\s1] [^\s] [\Sa] [^\S] \v \w+ \W
 \d+ \b [\w-.]+ [\s-a] [\pL-1] []\s] [^]a] [[:alpha:]\s]+ [[:space:]] \pL+ \p{Lu} (?i)é \Q\s\E \\s
 (a)(b)? (?P<x>a+)b a{2,} a\z \Aa \x{1F600} (a|b)+ (?U)a+
+[[:alpha:]-_]+ [^[:digit:]-a] [.a.] [=a=] [:a:] [a[.].] [+-.]+ []-a] [^^]
 """.split()  # noqa: SIM905
 
 
@@ -58,6 +59,7 @@ def test_a_pattern_means_what_it_does_in_duckdb(data, pattern):
         "regexp_extract(s, '(a)(b)?', 2)",
         "regexp_extract(s, '(a)', 2)",
         "regexp_extract(s, '(B+)', 1, 'i')",
+        "regexp_extract(s, 'B+', 'i')",
         "regexp_extract_all(s, '(a)(b)?', 2)",
         "regexp_extract_all(NULL, 'a')",
         r"regexp_replace(s, '(a)(b)?', '\2\\\1', 'gi')",
