@@ -62,7 +62,7 @@ static lks_status read_fractions(binder *self, const expression *call,
 }
 
 /* Converts to a type that can hold what lies between two values. */
-static lks_status make_continuous(binder *self, const bound_expression **node, bool is_median)
+static lks_status make_continuous(binder *self, const bound_expression **node)
 {
     field type = field_of_type((*node)->type);
     if (type.type == TYPE_DECIMAL256 || type.type == TYPE_FLOAT16)
@@ -71,8 +71,7 @@ static lks_status make_continuous(binder *self, const bound_expression **node, b
         return bind_cast_to(self, node, TYPE_TIME64);
     if (type.type == TYPE_DATE)
         return bind_cast_to(self, node, TYPE_TIMESTAMP);
-    /* DuckDB's median of timestamps keeps their unit. */
-    bool widens = type.type == TYPE_DURATION || (type.type == TYPE_TIMESTAMP && !is_median);
+    bool widens = type.type == TYPE_DURATION || type.type == TYPE_TIMESTAMP;
     if (!widens || type.unit >= UNIT_MICRO)
         return LKS_OK;
     type.unit = UNIT_MICRO;
@@ -93,9 +92,8 @@ static lks_status resolve_quantile(binder *self, const expression *call,
         result->fractions = &half;
         result->fraction_count = 1;
     }
-    return result->function == AGGREGATE_QUANTILE_CONT
-               ? make_continuous(self, &result->input, !fractions)
-               : LKS_OK;
+    return result->function == AGGREGATE_QUANTILE_CONT ? make_continuous(self, &result->input)
+                                                       : LKS_OK;
 }
 
 static lks_status resolve_type(binder *self, const expression *call, bool gives_list,

@@ -112,6 +112,13 @@ def test_ties_go_to_the_first_row(path, key, threads):
     assert_same_rows(ours.to_arrow(), connect().sql(theirs).to_arrow_table())
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_a_median_may_fall_between_milliseconds(tmp_path, zone):
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"ts": pa.array([1, 4], pa.timestamp("ms", zone))}), path)
+    check(path, ["median(ts)", "quantile_cont(ts, 0.5)"], None)
+
+
 def test_approximate_names_are_exact(path):
     items = ["approx_count_distinct(s)", "approx_quantile(x, 0.9)"]
     theirs = connect().sql(f"SELECT count(DISTINCT s), quantile(x, 0.9) FROM '{path}'")
