@@ -1,5 +1,4 @@
 /* Integers, floats, decimals and UUIDs as text. */
-#include "print/shortest.h"
 #include "print/writers.h"
 
 #include <math.h>
@@ -56,7 +55,7 @@ static inline int count_before_zeros(uint64_t digits)
 }
 
 /* A float has at most 9 digits and a double 17. Padding to that many takes no branch. */
-static inline figures figures_of(shortest number, int most)
+static inline figures figures_of(lks_digits number, int most)
 {
     int count = count_digits(number.digits);
     uint64_t padded = number.digits * powers_of_ten[most - count];
@@ -139,12 +138,12 @@ ALWAYS_INLINE char *put_floats(bool are_doubles, const uint8_t *values, size_t c
     enum { AT_ONCE = 128 };
     char *out = text;
     const size_t width = are_doubles ? sizeof(double) : sizeof(float);
-    shortest found[AT_ONCE];
+    lks_digits found[AT_ONCE];
     for (size_t row = 0; row < count; row++, values += width) {
         if (row % AT_ONCE == 0)
-            (are_doubles ? shortest_of_doubles
-                         : shortest_of_floats)(values, MIN(AT_ONCE, count - row), found);
-        shortest number = found[row % AT_ONCE];
+            (are_doubles ? lks_digits_of_doubles
+                         : lks_digits_of_floats)(values, MIN(AT_ONCE, count - row), found);
+        lks_digits number = found[row % AT_ONCE];
         if (number.digits)
             out = put_shortest(put_sign(out, values[width - 1] >> 7),
                                figures_of(number, are_doubles ? 17 : 9));

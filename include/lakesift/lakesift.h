@@ -25,6 +25,7 @@
 #include "lakesift/status.h"
 #include "lakesift/store.h"
 #include "lakesift/table.h"
+#include "lakesift/text.h"
 #include "lakesift/typed_filter.h"
 #include "lakesift/types.h"
 #include "lakesift/value.h"

@@ -14,6 +14,14 @@ void text_add(text_builder *text, const void *data, size_t size);
 void text_add_string(text_builder *text, const char *string);
 void text_format(text_builder *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Writes at least `width` decimal digits that end before `end`, and returns their start. */
+static inline char *spell_backwards(char *end, uint64_t number, int width)
+{
+    for (; number || width > 0; number /= 10, width--)
+        *--end = (char)('0' + number % 10);
+    return end;
+}
+
 /* The text so far, for a message: empty if there is none. */
 const char *text_view(const text_builder *text);
 

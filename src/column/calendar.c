@@ -97,27 +97,40 @@ int64_t period_next_day(lks_period period, int64_t days)
     return period_day(period, days, 1);
 }
 
+/* Writes `separator` and the digits before `end`, and returns their start. */
+static char *put_part(char *end, char separator, int number, int width)
+{
+    end = spell_backwards(end, (uint64_t)number, width);
+    *--end = separator;
+    return end;
+}
+
 void calendar_add_date(text_builder *text, int64_t days)
 {
     civil_date date = civil_from_days(days);
-    text_format(text, "%s%04lld-%02d-%02d", date.year < 0 ? "-" : "",
-                (long long)(date.year < 0 ? -date.year : date.year), date.month, date.day);
+    char room[32], *end = room + sizeof room;
+    char *start = put_part(put_part(end, '-', date.day, 2), '-', date.month, 2);
+    start = spell_backwards(start, (uint64_t)(date.year < 0 ? -date.year : date.year), 4);
+    if (date.year < 0)
+        *--start = '-';
+    text_add(text, start, (size_t)(end - start));
 }
 
 void calendar_add_time(text_builder *text, int128 nanos)
 {
-    if (nanos < 0) {
-        text_add(text, "-", 1);
-        nanos = -nanos;
-    }
-    unsigned long long seconds = (unsigned long long)(nanos / NANOS_PER_SECOND);
-    int fraction = (int)(nanos % NANOS_PER_SECOND), digits = 9;
-    text_format(text, "%02llu:%02llu:%02llu", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    if (fraction == 0)
-        return;
-    for (; fraction % 1000 == 0; fraction /= 1000)
+    uint128 size = nanos < 0 ? -(uint128)nanos : (uint128)nanos;
+    uint64_t seconds = (uint64_t)(size / NANOS_PER_SECOND);
+    int fraction = (int)(size - (uint128)seconds * NANOS_PER_SECOND), digits = 9;
+    for (; fraction && fraction % 1000 == 0; fraction /= 1000)
         digits -= 3;
-    text_format(text, ".%0*d", digits, fraction);
+    char room[48], *end = room + sizeof room;
+    char *start = fraction ? put_part(end, '.', fraction, digits) : end;
+    start =
+        put_part(put_part(start, ':', (int)(seconds % 60), 2), ':', (int)(seconds / 60 % 60), 2);
+    start = spell_backwards(start, seconds / 3600, 2);
+    if (nanos < 0)
+        *--start = '-';
+    text_add(text, start, (size_t)(end - start));
 }
 
 void calendar_add_instant(text_builder *text, int128 nanos)

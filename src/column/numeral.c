@@ -1,8 +1,9 @@
-/* The C library does the rounding of floats. It is only ever given digits and an exponent, and only
+/* The C library rounds digits to floats. It is only ever given digits and an exponent, and only
  * digits and an exponent are taken from it, so the locale's decimal point does not matter. */
 #include "column/numeral.h"
 
-#include <float.h>
+#include "lakesift/text.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,6 +88,13 @@ double numeral_to_real(const numeral *number, type_id type)
     return number->negative ? -size : size;
 }
 
+static void drop_last_zeros(numeral *number)
+{
+    for (; number->digit_count > 0 && number->digits[number->digit_count - 1] == '0';
+         number->digit_count--)
+        number->exponent++;
+}
+
 static void round_to_digits(numeral *number, double real, int digit_count)
 {
     char text[sizeof number->digits];
@@ -98,9 +106,7 @@ static void round_to_digits(numeral *number, double real, int digit_count)
             add_digit(number, *input.at);
     }
     number->exponent = take_exponent(&input) - (digit_count - 1);
-    for (; number->digit_count > 0 && number->digits[number->digit_count - 1] == '0';
-         number->digit_count--)
-        number->exponent++;
+    drop_last_zeros(number);
 }
 
 void numeral_of_real(numeral *number, double real, type_id type)
@@ -110,13 +116,25 @@ void numeral_of_real(numeral *number, double real, type_id type)
         number->kind = isnan(real) ? NUMERAL_NAN : NUMERAL_INFINITE;
         return;
     }
-    /* A normal float keeps any number of up to this many digits, so fewer need not be tried. */
-    int digit_count = type == TYPE_FLOAT64 && fabs(real) >= DBL_MIN   ? DBL_DIG
-                      : type == TYPE_FLOAT32 && fabs(real) >= FLT_MIN ? FLT_DIG
-                                                                      : 1;
-    do
-        round_to_digits(number, real, digit_count);
-    while (numeral_to_real(number, type) != real && ++digit_count <= DBL_DECIMAL_DIG);
+    if (type == TYPE_FLOAT16) { /* Dragonbox has no halves, and five digits always serve */
+        int digit_count = 1;
+        do
+            round_to_digits(number, real, digit_count);
+        while (numeral_to_real(number, type) != real && ++digit_count <= 5);
+        return;
+    }
+    lks_digits found;
+    if (type == TYPE_FLOAT32)
+        lks_digits_of_floats(&(float){(float)real}, 1, &found);
+    else
+        lks_digits_of_doubles(&real, 1, &found);
+    start_numeral(number, signbit(real));
+    char *end = number->digits + sizeof number->digits;
+    const char *first = spell_backwards(end, found.digits, 0);
+    number->digit_count = (int)(end - first);
+    number->exponent = found.exponent;
+    memcpy(number->digits, first, (size_t)number->digit_count);
+    drop_last_zeros(number);
 }
 
 void numeral_of_real_in_full(numeral *number, double real)
@@ -124,25 +142,31 @@ void numeral_of_real_in_full(numeral *number, double real)
     round_to_digits(number, real, NUMERAL_DIGITS);
 }
 
-void numeral_add_text(text_builder *text, const numeral *number)
+void numeral_add_text(text_builder *text, const numeral *number, notation style)
 {
+    static const char zeros[] = "000000000000000000000";
+    const bool is_json = style == NOTATION_JSON;
     int count = number->digit_count, point = count + (int)number->exponent;
     const char *digits = number->digits;
-    if (number->negative)
-        text_add(text, "-", 1);
-    if (number->kind != NUMERAL_FINITE)
+    text_add(text, "-", number->negative);
+    if (number->kind != NUMERAL_FINITE) {
         text_add_string(text, number->kind == NUMERAL_NAN ? "NaN" : "Infinity");
-    else if (count == 0)
+    } else if (count == 0) {
         text_add_string(text, "0.0");
-    else if (point > 16 || point < -3)
-        text_format(text, "%c%s%.*se%+03d", digits[0], count > 1 ? "." : "", count - 1, digits + 1,
-                    point - 1);
-    else if (point <= 0)
-        text_format(text, "0.%.*d%.*s", -point, 0, count, digits);
-    else if (point >= count)
-        text_format(text, "%.*s%.*d.0", count, digits, point - count, 0);
-    else
-        text_format(text, "%.*s.%.*s", point, digits, count - point, digits + point);
+    } else if (point > (is_json ? 21 : 16) || point < (is_json ? -5 : -3)) {
+        text_format(text, is_json ? "%c%s%.*se%d" : "%c%s%.*se%+03d", digits[0],
+                    count > 1 ? "." : "", count - 1, digits + 1, point - 1);
+    } else if (point >= count) {
+        text_add(text, digits, (size_t)count);
+        text_add(text, zeros, (size_t)(point - count));
+        text_add(text, ".0", 2);
+    } else {
+        int whole = MAX(point, 0);
+        text_add(text, whole ? digits : zeros, (size_t)MAX(whole, 1));
+        text_add(text, ".", 1);
+        text_add(text, zeros, (size_t)(whole - point));
+        text_add(text, digits + whole, (size_t)(count - whole));
+    }
 }
 
 void value_limits(const field *column, value *lowest, value *highest)

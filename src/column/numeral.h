@@ -41,6 +41,9 @@ placement place_integer(int256 floor, bool inexact, const field *column, value *
 /* Places a count of nanoseconds in a date, time, timestamp or duration column. */
 placement place_nanos(int128 nanos, bool inexact, const field *column, value *result);
 
-void numeral_add_text(text_builder *text, const numeral *number);
+/* They differ in when a float gets an exponent, and in its form: `1e+16` or `1e21`. */
+typedef enum { NOTATION_SQL, NOTATION_JSON } notation;
+
+void numeral_add_text(text_builder *text, const numeral *number, notation style);
 
 #endif

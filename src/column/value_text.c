@@ -280,7 +280,7 @@ void value_add_text(text_builder *text, const field *column, const value *scalar
     } else if (scalar->kind == VALUE_REAL) {
         numeral number;
         numeral_of_real(&number, scalar->real, column->type);
-        numeral_add_text(text, &number);
+        numeral_add_text(text, &number, NOTATION_SQL);
     } else if (scalar->kind != VALUE_BYTES) {
         add_integer(text, column, scalar);
     } else if (column->type == TYPE_UUID && scalar->bytes.size == UUID_SIZE) {

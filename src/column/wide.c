@@ -137,9 +137,7 @@ static const char *spell(int256 number, char room[WIDE_TEXT_SIZE])
     *at = '\0';
     do {
         uint64_t part = divide_words(&size, (uint64_t)power_of_ten(WORD_DIGITS));
-        int least = is_zero(size) ? 1 : WORD_DIGITS;
-        for (; part > 0 || least > 0; part /= 10, least--)
-            *--at = (char)('0' + part % 10);
+        at = spell_backwards(at, part, is_zero(size) ? 1 : WORD_DIGITS);
     } while (!is_zero(size));
     return at;
 }
@@ -171,7 +169,9 @@ void wide_add_text(text_builder *text, int256 number, int scale)
     } else if (scale == 0) {
         text_add(text, digits, (size_t)count);
     } else if (count > scale) {
-        text_format(text, "%.*s.%s", count - scale, digits, digits + count - scale);
+        text_add(text, digits, (size_t)(count - scale));
+        text_add(text, ".", 1);
+        text_add(text, digits + count - scale, (size_t)scale);
     } else {
         text_format(text, "0.%.*d%s", scale - count, 0, digits);
     }

@@ -225,31 +225,6 @@ cast_outcome cast_value(const field *from, const value *scalar, const field *to,
                                                                             : CAST_INVALID;
 }
 
-static void add_real(text_builder *text, double real, type_id type)
-{
-    if (!isfinite(real) || real == 0) {
-        text_add(text, "-", signbit(real) && !isnan(real));
-        text_add_string(text, isnan(real) ? "nan" : real == 0 ? "0.0" : "inf");
-        return;
-    }
-    numeral number;
-    numeral_of_real(&number, real, type);
-    int count = number.digit_count;
-    int point = count + (int)number.exponent; /* the digits before it */
-    while (count > 1 && number.digits[count - 1] == '0')
-        count--;
-    text_add(text, "-", number.negative);
-    if (point < -3 || point > 16)
-        text_format(text, "%c%s%.*se%+03d", number.digits[0], count > 1 ? "." : "", count - 1,
-                    number.digits + 1, point - 1);
-    else if (point <= 0)
-        text_format(text, "0.%.*s%.*s", -point, "000", count, number.digits);
-    else if (point >= count)
-        text_format(text, "%.*s%.*s.0", count, number.digits, point - count, "000000000000000");
-    else
-        text_format(text, "%.*s.%.*s", point, number.digits, count - point, number.digits + point);
-}
-
 static void drop_last_zeros(text_builder *text, size_t start)
 {
     if (text->failed || !memchr(text->data + start, '.', text->size - start))
@@ -297,8 +272,8 @@ void cast_to_text(text_builder *text, const field *from, const value *scalar)
     interval span;
     value as_interval = *scalar;
     uint8_t scratch[16];
-    if (scalar->kind == VALUE_REAL) {
-        add_real(text, scalar->real, from->type);
+    if (scalar->kind == VALUE_REAL && !isfinite(scalar->real)) {
+        text_add_string(text, isnan(scalar->real) ? "nan" : scalar->real < 0 ? "-inf" : "inf");
     } else if (from->type == TYPE_BOOL) {
         text_add_string(text, scalar->integer ? "true" : "false");
     } else if (from->type == TYPE_BINARY || from->type == TYPE_FIXED_BINARY) {

@@ -1,16 +1,17 @@
-#include "print/shortest.h"
+#include "lakesift/text.h"
 
 #include <cmath>
 #include <cstring>
 #include <dragonbox/dragonbox.h>
 
 template <typename Float>
-static void shortest_of(const uint8_t *numbers, size_t count, shortest *results)
+static void shortest_of(const void *numbers, size_t count, lks_digits *results)
 {
     namespace policy = jkj::dragonbox::policy;
     for (size_t index = 0; index < count; index++) {
         Float number;
-        std::memcpy(&number, numbers + index * sizeof number, sizeof number);
+        std::memcpy(&number, static_cast<const char *>(numbers) + index * sizeof number,
+                    sizeof number);
         if (number == 0 || !std::isfinite(number)) {
             results[index] = {0, 0};
             continue;
@@ -21,12 +22,12 @@ static void shortest_of(const uint8_t *numbers, size_t count, shortest *results)
     }
 }
 
-void shortest_of_doubles(const uint8_t *numbers, size_t count, shortest *results)
+void lks_digits_of_doubles(const void *numbers, size_t count, lks_digits *results)
 {
     shortest_of<double>(numbers, count, results);
 }
 
-void shortest_of_floats(const uint8_t *numbers, size_t count, shortest *results)
+void lks_digits_of_floats(const void *numbers, size_t count, lks_digits *results)
 {
     shortest_of<float>(numbers, count, results);
 }
