@@ -26,7 +26,7 @@ static void fill(group_table *table, size_t index, int64_t least, int64_t spacin
         }
         const vector *key = &rows.columns[0], *input = &rows.columns[1];
         CHECK_OK(group_table_add(
-            table, &(grouped_rows){&key, &input, BATCH_ROWS, (uint64_t)position}, &error));
+            table, &(grouped_rows){&key, &input, BATCH_ROWS, .position = (uint64_t)position}, &error));
         batch_free(&rows);
     }
 }
@@ -63,7 +63,7 @@ static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
     (void)state;
     static const int64_t spacings[] = {1, -9, 1000003};
     const bound_expression input = {BOUND_INPUT, &columns[1], .input = 1};
-    const aggregate sum = {AGGREGATE_SUM, &input, &columns[1]};
+    const aggregate sum = {AGGREGATE_SUM, &input, .result = &columns[1]};
     for (size_t run = 0; run < 2 * COUNT_OF(spacings); run++) {
         lks_error error;
         lks_context *context;
@@ -101,7 +101,7 @@ static void two_tables_that_share_some_groups_or_none_give_each_once(void **stat
     (void)state;
     static const int64_t shifts[] = {1, GROUPS / 3, GROUPS - 1, GROUPS};
     const bound_expression input = {BOUND_INPUT, &columns[1], .input = 1};
-    const aggregate sum = {AGGREGATE_SUM, &input, &columns[1]};
+    const aggregate sum = {AGGREGATE_SUM, &input, .result = &columns[1]};
     lks_error error;
     lks_context *context;
     CHECK_OK(lks_context_open(&context, &(lks_context_options){.threads = 3}, &error));
