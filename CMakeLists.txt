@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS include/lakesift/status.h version REGEX "define LKS_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
-project(lakesift VERSION ${version} LANGUAGES C
+project(lakesift VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Typed queries over Parquet files, Hive folders and Delta tables")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -13,7 +13,9 @@ option(LAKESIFT_WERROR "Treat warnings as errors" OFF)
 set(LAKESIFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -fno-strict-aliasing $<$<BOOL:${LAKESIFT_WERROR}>:-Werror>)

@@ -36,10 +36,11 @@ set_target_properties(lakesift_shared PROPERTIES EXPORT_NAME lakesift
                       VERSION ${PROJECT_VERSION} SOVERSION ${LAKESIFT_ABI_VERSION})
 
 # An archive cannot hide what its members share, so they are first linked into one.
+# C++ shares inline code in named groups, which would undo that unless they are resolved here.
 set(joined ${PROJECT_BINARY_DIR}/lakesift.o)
 add_custom_command(
   OUTPUT ${joined}
-  COMMAND ${CMAKE_LINKER} -r ${LAKESIFT_JOIN_FLAGS} --whole-archive $<TARGET_FILE:lakesift_static>
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation --whole-archive $<TARGET_FILE:lakesift_static>
           -o ${joined}.all
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=lks_*
           $<$<BOOL:${LAKESIFT_WEAK_CCTZ}>:--weaken-symbol=_ZN*4cctz*>

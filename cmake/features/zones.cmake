@@ -9,21 +9,16 @@ if(NOT LAKESIFT_TIME_ZONES)
   return()
 endif()
 
-enable_language(CXX)
 find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
-target_sources(lakesift_static PRIVATE src/column/zone_rules.cpp)
-set_target_properties(lakesift_static PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
-set_property(SOURCE src/column/zone_rules.cpp PROPERTY INCLUDE_DIRECTORIES ${CCTZ_INCLUDE_DIR})
-set_property(SOURCE src/column/time_zone.c PROPERTY COMPILE_DEFINITIONS LKS_TIME_ZONES)
+target_sources(lakesift_static PRIVATE src/text/zone_rules.cpp)
+set_property(SOURCE src/text/zone_rules.cpp PROPERTY INCLUDE_DIRECTORIES ${CCTZ_INCLUDE_DIR})
+set_property(SOURCE src/text/time_zone.c PROPERTY COMPILE_DEFINITIONS LKS_TIME_ZONES)
 target_link_libraries(lakesift_static PUBLIC cctz stdc++)
 cmake_path(GET CCTZ_LIBRARY PARENT_PATH cctz_folder)
 if(NOT cctz_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
   target_link_directories(lakesift_static PUBLIC ${cctz_folder})
 endif()
-
-# C++ shares inline code by name, which would undo the hiding of our archive's symbols.
-set(LAKESIFT_JOIN_FLAGS --force-group-allocation)
 
 # Debian has no archive of cctz. Ours then refers to it weakly, so that a wholly static program
 # still links, and refuses named zones.

@@ -1,8 +1,8 @@
 /* Conversion of single values. It defines what fits; cast_vector.c only does it faster. */
 #include "column/cast.h"
 
-#include "column/calendar.h"
 #include "column/wide.h"
+#include "text/calendar.h"
 
 #include <float.h>
 #include <math.h>

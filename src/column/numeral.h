@@ -2,9 +2,9 @@
 #ifndef LKS_COLUMN_NUMERAL_H
 #define LKS_COLUMN_NUMERAL_H
 
-#include "column/text_reader.h"
 #include "column/value_text.h"
 #include "column/wide.h"
+#include "text/reader.h"
 
 /* Digits past this many cannot change the rounding of a double, beyond being zero or not. */
 enum { NUMERAL_DIGITS = 780 };

@@ -2,8 +2,8 @@
 #ifndef LKS_COLUMN_VALUE_TEXT_H
 #define LKS_COLUMN_VALUE_TEXT_H
 
-#include "column/calendar.h"
 #include "column/value.h"
+#include "text/calendar.h"
 
 /* Where something falls among the values that a column's storage can hold. */
 typedef enum {

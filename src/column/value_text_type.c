@@ -1,6 +1,6 @@
-#include "column/text_reader.h"
 #include "column/value_text.h"
 #include "column/wide.h"
+#include "text/reader.h"
 
 static const struct {
     const char *name;

@@ -1,7 +1,7 @@
 #include "index/segment_search.h"
 
-#include "column/calendar.h"
 #include "column/cast.h"
+#include "text/calendar.h"
 
 typedef struct search {
     const segment *part;

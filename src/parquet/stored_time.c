@@ -1,7 +1,7 @@
 #include "parquet/stored_time.h"
 
-#include "column/calendar.h"
 #include "column/cast.h"
+#include "text/calendar.h"
 
 enum { INT96_SIZE = 12, JULIAN_DAY_OF_1970 = 2440588, NANOS_PER_MICRO = 1000 };
 enum { FIRST_GREGORIAN_DAY = -141427, FIRST_DAY_OF_1900 = -25567 };

@@ -1,8 +1,8 @@
 /* A SELECT statement. Its clauses are parsed here, and given to a query's builders as the texts
  * that a caller could have written, with parameters filled in and the table's alias taken out. */
-#include "column/text_reader.h"
 #include "column/value_public.h"
 #include "query/items.h"
+#include "text/reader.h"
 
 #include <stdlib.h>
 

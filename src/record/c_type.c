@@ -1,6 +1,6 @@
 #include "record/c_type.h"
 
-#include "column/calendar.h"
+#include "text/calendar.h"
 
 static lks_status read_ymd(const void *from, void *to, size_t count, lks_conversion *call)
 {

@@ -1,7 +1,7 @@
 /* The loops that put a block of one column's values into structs. A member may be unaligned. */
 #include "record/read.h"
 
-#include "column/calendar.h"
+#include "text/calendar.h"
 
 static void read_bools(const read_block *block)
 {

@@ -1,9 +1,9 @@
 /* The loops that take a block of one member's values out of structs. A member may be unaligned. */
 #include "record/write.h"
 
-#include "column/calendar.h"
 #include "column/value_public.h"
 #include "column/wide.h"
+#include "text/calendar.h"
 
 static lks_status fail_misfit(const binding *bound, lks_value given, const char *advice,
                               lks_error *error)

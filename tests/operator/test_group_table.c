@@ -26,7 +26,8 @@ static void fill(group_table *table, size_t index, int64_t least, int64_t spacin
         }
         const vector *key = &rows.columns[0], *input = &rows.columns[1];
         CHECK_OK(group_table_add(
-            table, &(grouped_rows){&key, &input, BATCH_ROWS, .position = (uint64_t)position}, &error));
+            table, &(grouped_rows){&key, &input, BATCH_ROWS, .position = (uint64_t)position},
+            &error));
         batch_free(&rows);
     }
 }

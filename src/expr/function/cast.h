@@ -3,8 +3,8 @@
 #ifndef LKS_EXPR_FUNCTION_CAST_H
 #define LKS_EXPR_FUNCTION_CAST_H
 
-#include "column/calendar.h"
 #include "column/value.h"
+#include "text/calendar.h"
 
 /* As TYPE_INTERVAL stores it. */
 typedef struct interval {

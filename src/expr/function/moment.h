@@ -2,11 +2,11 @@
 #ifndef LKS_EXPR_FUNCTION_MOMENT_H
 #define LKS_EXPR_FUNCTION_MOMENT_H
 
-#include "column/text_reader.h"
 #include "expr/bind/binder.h"
 #include "expr/function/cast.h"
 #include "expr/function/time_setting.h"
 #include "expr/syntax/lexer.h"
+#include "text/reader.h"
 
 typedef struct moment {
     int64_t days;  /* since 1970 */

@@ -1,7 +1,7 @@
 /* The parts of dates, times and intervals, and putting them together again. */
-#include "column/text_reader.h"
 #include "column/value_text.h"
 #include "expr/function/moment.h"
+#include "text/reader.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "expr/predicate/collation.h"
 
-#include "column/text_reader.h"
 #include "kernel/bitmap.h"
+#include "text/reader.h"
 
 #include <utf8proc.h>
 

@@ -6,9 +6,9 @@
 
 #include "base/os.h"
 #include "column/names.h"
-#include "column/time_zone.h"
 #include "column/vector.h"
 #include "expr/syntax/tree.h"
+#include "text/time_zone.h"
 
 typedef enum {
     PREDICATE_FALSE,

@@ -1,7 +1,7 @@
 #include "expr/syntax/lexer.h"
 
-#include "column/text_reader.h"
 #include "column/value_public.h"
+#include "text/reader.h"
 
 #include <stdio.h>
 #include <utf8proc.h>

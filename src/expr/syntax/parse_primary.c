@@ -1,9 +1,9 @@
 /* What operators stand between: columns, calls, CASE and intervals. SQL's special spellings of
  * calls, such as `extract(year FROM ts)`, become ordinary ones. A word such as CASE or INTERVAL is
  * still a column's name where nothing that follows could make it more. */
-#include "column/text_reader.h"
 #include "column/value_public.h"
 #include "expr/syntax/parser.h"
+#include "text/reader.h"
 
 typedef struct argument_list {
     const expression **items;

@@ -1,7 +1,7 @@
 #include "expr/syntax/tree.h"
 
-#include "column/text_reader.h"
 #include "expr/syntax/lexer.h"
+#include "text/reader.h"
 
 unsigned comparison_orders(lks_filter_kind kind)
 {

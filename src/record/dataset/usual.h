@@ -3,9 +3,9 @@
 #ifndef LKS_RECORD_DATASET_USUAL_H
 #define LKS_RECORD_DATASET_USUAL_H
 
-#include "column/calendar.h"
 #include "column/vector.h"
 #include "column/wide.h"
+#include "text/calendar.h"
 
 /* Only where there is room already. */
 ALWAYS_INLINE bool put_slot(vector *values, const void *from, size_t width)

@@ -1,7 +1,7 @@
 #include "table/delta/commit_time.h"
 
-#include "column/calendar.h"
 #include "table/delta/actions.h"
+#include "text/calendar.h"
 
 enum { NANOS_PER_MILLI = 1000 * 1000 };
 

@@ -2,9 +2,9 @@
 #ifndef LKS_TABLE_DELTA_PARTITION_VALUES_H
 #define LKS_TABLE_DELTA_PARTITION_VALUES_H
 
-#include "column/time_zone.h"
 #include "table/delta/definition.h"
 #include "table/delta/listed.h"
+#include "text/time_zone.h"
 
 /* Adds one column's value as the log spells it. An empty one is null. */
 void partition_text_add(text_builder *text, lks_str key, lks_str spelled);

@@ -1,4 +1,4 @@
-#include "column/calendar.h"
+#include "text/calendar.h"
 
 /* Counted from March, a year has its leap day last, and its months a regular pattern of lengths. */
 enum { DAYS_PER_ERA = 146097, DAYS_BEFORE_1970 = 719468 };

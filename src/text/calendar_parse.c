@@ -1,5 +1,5 @@
-#include "column/calendar.h"
-#include "column/text_reader.h"
+#include "text/calendar.h"
+#include "text/reader.h"
 
 enum { MAX_YEAR_DIGITS = 12 };
 

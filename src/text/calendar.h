@@ -1,6 +1,6 @@
 /* The proleptic Gregorian calendar, and dates and times as people write them. */
-#ifndef LKS_COLUMN_CALENDAR_H
-#define LKS_COLUMN_CALENDAR_H
+#ifndef LKS_TEXT_CALENDAR_H
+#define LKS_TEXT_CALENDAR_H
 
 #include "base/text.h"
 #include "base/util.h"

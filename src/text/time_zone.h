@@ -1,10 +1,10 @@
 /* Named time zones. A zone is a list of *changes* of its offset from UTC, which cut time into
  * *spans*. An *instant* counts from 1970 in UTC, and a *local* time is what the zone's clocks show.
  * A zone is read once, never changes, and lasts as long as the process. */
-#ifndef LKS_COLUMN_TIME_ZONE_H
-#define LKS_COLUMN_TIME_ZONE_H
+#ifndef LKS_TEXT_TIME_ZONE_H
+#define LKS_TEXT_TIME_ZONE_H
 
-#include "column/calendar.h"
+#include "text/calendar.h"
 
 enum { MAX_ZONE_NAME = 64 };
 

@@ -1,6 +1,6 @@
 /* What cctz reads from the system's tzdata. */
-#ifndef LKS_COLUMN_ZONE_RULES_H
-#define LKS_COLUMN_ZONE_RULES_H
+#ifndef LKS_TEXT_ZONE_RULES_H
+#define LKS_TEXT_ZONE_RULES_H
 
 #include <stddef.h>
 #include <stdint.h>

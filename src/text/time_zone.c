@@ -1,7 +1,7 @@
-#include "column/time_zone.h"
+#include "text/time_zone.h"
 
-#include "column/text_reader.h"
-#include "column/zone_rules.h"
+#include "text/reader.h"
+#include "text/zone_rules.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "column/zone_rules.h"
+#include "text/zone_rules.h"
 
 #include <cctz/time_zone.h>
 #include <new>

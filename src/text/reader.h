@@ -1,6 +1,6 @@
 /* Taking ASCII words and numbers off the front of a text, whatever the locale. */
-#ifndef LKS_COLUMN_TEXT_READER_H
-#define LKS_COLUMN_TEXT_READER_H
+#ifndef LKS_TEXT_READER_H
+#define LKS_TEXT_READER_H
 
 #include "base/util.h"
 #include "lakesift/value.h"
