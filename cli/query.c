@@ -17,7 +17,11 @@ static lks_status run_query(invocation *call, lks_error *error)
 {
     struct ArrowArrayStream rows;
     TRY(start_rows(call, &rows, error));
-    return print_result(call, &rows, error);
+    lks_status status = lks_stream_variants_as_json(&rows, error);
+    if (status == LKS_OK)
+        return print_result(call, &rows, error);
+    rows.release(&rows);
+    return status;
 }
 
 static const option pick_options[] = {

@@ -73,7 +73,7 @@ static bool is_text(lks_str text, const char *word)
     return text.size == strlen(word) && memcmp(text.data, word, text.size) == 0;
 }
 
-static bool is_uuid(const struct ArrowSchema *schema)
+static bool has_metadata(const struct ArrowSchema *schema, const char *name, const char *text)
 {
     int32_t count = 0;
     if (schema->metadata)
@@ -81,7 +81,7 @@ static bool is_uuid(const struct ArrowSchema *schema)
     for (const char *position = count ? schema->metadata + sizeof count : NULL; count > 0;
          count--) {
         lks_str key = next_metadata_text(&position), value = next_metadata_text(&position);
-        if (is_text(key, "ARROW:extension:name") && is_text(value, "arrow.uuid"))
+        if (is_text(key, name) && is_text(value, text))
             return true;
     }
     return false;
@@ -104,10 +104,13 @@ static void read_parameters(column *type, const struct ArrowSchema *schema)
             type->write = write_decimal256;
             type->width = 32;
         }
+    } else if (format[0] == 'u') {
+        type->is_variant = has_metadata(schema, "lakesift:variant", "");
     } else if (format[0] == 'w') {
         type->width = strtoul(format + 2, NULL, 10);
         type->is_fixed = true;
-        if (type->width == sizeof(lks_uuid) && is_uuid(schema)) {
+        if (type->width == sizeof(lks_uuid) &&
+            has_metadata(schema, "ARROW:extension:name", "arrow.uuid")) {
             type->kind = KIND_WORD;
             type->write = write_uuid;
             type->longest = 36;

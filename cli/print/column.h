@@ -68,6 +68,7 @@ struct column {
     int scale;          /* of a decimal */
     int64_t per_second; /* units of a time, timestamp or duration */
     bool is_utc;
+    bool is_variant; /* a string that goes into JSON as it is */
 
     column *children;
     size_t child_count;

@@ -278,10 +278,11 @@ void choose_dress(column *type)
     static const char null_word[PUT_SLACK] = "null";
     cells *run = &type->latest;
     bool is_json = type->format == FORMAT_JSONL;
-    run->quoted = is_json && type->kind >= KIND_MOMENT && type->kind <= KIND_BINARY;
+    column_kind kind = type->is_variant ? KIND_STRUCT : type->kind;
+    run->quoted = is_json && kind >= KIND_MOMENT && kind <= KIND_BINARY;
     run->null_text = (lks_str){null_word, is_json ? strlen(null_word) : 0};
-    run->dress = is_json                        ? json_dresser(type->kind, run)
-                 : type->format == FORMAT_CSV   ? csv_dresser(type->kind, run)
-                 : type->format == FORMAT_EXCEL ? excel_dresser(type->kind)
+    run->dress = is_json                        ? json_dresser(kind, run)
+                 : type->format == FORMAT_CSV   ? csv_dresser(kind, run)
+                 : type->format == FORMAT_EXCEL ? excel_dresser(kind)
                                                 : NULL;
 }

@@ -196,7 +196,7 @@ static lks_status look_as_spreadsheet(void *look, const char *text, size_t size,
 static lks_status add_large_dressed(column *type, array_slice cell, chunker *out, lks_error *error)
 {
     if (type->format == FORMAT_JSONL)
-        return type->kind > KIND_BINARY
+        return type->kind > KIND_BINARY || type->is_variant
                    ? add_plain(type, cell, out, error)
                    : add_quoted(type, cell, "\"", put_json_escapes, out, error);
     bool is_quoted = true;

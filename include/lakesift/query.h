@@ -83,6 +83,10 @@ LKS_API lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct A
                                        bool *ready, void (*on_ready)(void *argument),
                                        void *argument, lks_error *error);
 
+/* Makes a query's stream give its variants, at any depth, as JSON text. Their fields have the
+ * metadata key `lakesift:variant`. Call it before asking the stream for its schema or rows. */
+LKS_API lks_status lks_stream_variants_as_json(struct ArrowArrayStream *stream, lks_error *error);
+
 /* The status and message behind the failure of a query's stream. */
 LKS_API lks_status lks_stream_error(struct ArrowArrayStream *stream, lks_error *error);
 

@@ -65,9 +65,13 @@ static void add_sized(text_builder *text, const char *string)
     text_add_string(text, string);
 }
 
-static void add_extension(text_builder *text, const char *name)
+static void add_extension(text_builder *text, const char *name, bool is_variant)
 {
-    text_add(text, &(int32_t){2}, sizeof(int32_t));
+    text_add(text, &(int32_t){2 + is_variant}, sizeof(int32_t));
+    if (is_variant) {
+        add_sized(text, "lakesift:variant");
+        add_sized(text, "");
+    }
     add_sized(text, "ARROW:extension:name");
     add_sized(text, name);
     add_sized(text, "ARROW:extension:metadata");
@@ -86,7 +90,7 @@ static lks_status describe(const field *column, struct ArrowSchema *result, lks_
         text_add(&text, (const void *)&(void *){NULL}, sizeof(void *));
     size_t metadata_at = text.size;
     if (extension)
-        add_extension(&text, extension);
+        add_extension(&text, extension, column->is_variant);
     size_t name_at = text.size;
     text_add_string(&text, column->name ? column->name : "");
     text_add(&text, "", 1);

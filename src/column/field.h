@@ -61,7 +61,8 @@ typedef struct field {
     const char *name;
     type_id type;
     bool nullable;
-    bool is_json;             /* of a string */
+    bool is_json;    /* of a string */
+    bool is_variant; /* a file or a log calls this struct one, or this is the JSON of such */
     int32_t precision, scale; /* of a decimal */
     int32_t byte_width;       /* of fixed binary */
     time_unit unit;           /* of a time, timestamp or duration */

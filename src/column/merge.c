@@ -2,6 +2,7 @@
 
 #include "column/cast.h"
 #include "column/names.h"
+#include "column/variant_type.h"
 #include "column/wide.h"
 
 /* What a field of the union does not itself say. The nodes have the shape of the fields. */
@@ -11,6 +12,7 @@ typedef struct merge_node {
     size_t capacity; /* of both lists of children, once they have grown */
     bool is_guessed; /* only fields without values have given it this type */
     bool is_disputed;
+    bool is_unshredded; /* a variant that files shred in ways that clash */
 } merge_node;
 
 /* The way from the root to a field, for messages. */
@@ -304,9 +306,30 @@ static lks_status merge_by_position(field *to, merge_node *node, const field *fr
     return LKS_OK;
 }
 
+static lks_status merge_variants(field *to, merge_node *node, const field *from,
+                                 const merge_step *step, lks_error *error)
+{
+    to->is_variant |= from->is_variant;
+    if (!node->is_unshredded && !variant_shreddings_clash(to, from))
+        return merge_by_name(to, node, from, step, error);
+    bool may_lack_metadata =
+        variant_field(to, "metadata")->nullable || variant_field(from, "metadata")->nullable;
+    if (!node->is_unshredded) {
+        TRY(variant_make_unshredded(to, step->memory, error));
+        merge_step whole = *step;
+        whole.nulls = &(null_map){0};
+        TRY(note_source(node, to, &whole, error));
+        node->is_unshredded = true;
+    }
+    to->children[0].nullable = may_lack_metadata;
+    return LKS_OK;
+}
+
 static lks_status merge_nested(field *to, merge_node *node, const field *from,
                                const merge_step *step, lks_error *error)
 {
+    if (field_is_variant(to) && field_is_variant(from))
+        return merge_variants(to, node, from, step, error);
     if (to->type == TYPE_STRUCT)
         return merge_by_name(to, node, from, step, error);
     if (to->type == TYPE_LIST)

@@ -169,6 +169,7 @@ static lks_status build_content(builder *tree, const schema_element *element, pl
     else
         TRY(build_struct(tree, element->child_count, at, column, node));
     node->leaf_count = (uint32_t)tree->schema->leaf_count - node->first_leaf;
+    column->is_variant = column->type == TYPE_STRUCT && element->logical == LOGICAL_VARIANT;
     return schema_element_annotation(element, node, &tree->schema->memory, tree->error);
 }
 

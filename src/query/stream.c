@@ -3,12 +3,15 @@
 #include "column/arrow_stream.h"
 #include "query/plan.h"
 #include "query/string_layout.h"
+#include "query/variant_json.h"
 
 #include <stdlib.h>
 
 typedef struct stream_state {
     query_run *run;
     lks_error failure;
+    const field *json_schema; /* set if variants leave as JSON */
+    bool is_used;
 
     job fetching;
     bool has_job;  /* it was invited, and has not been finished */
@@ -62,6 +65,10 @@ static lks_status hand_over(stream_state *state, lks_status status, struct Arrow
 {
     *array = (struct ArrowArray){0};
     state->has_rows = false;
+    state->is_used = true;
+    if (status == LKS_OK && state->rows.row_count > 0 && state->json_schema)
+        status = variant_json_batch(&state->rows, state->json_schema, state->run->setting.context,
+                                    &state->failure);
     if (status == LKS_OK && state->rows.row_count > 0)
         status = export_batch_in_layout(&state->rows, state->run->spec.strings,
                                         state->run->setting.context, array, &state->failure);
@@ -96,7 +103,11 @@ static int stream_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema
         }
     }
     lks_error failure;
-    lks_status status = export_schema(state->run, schema, &failure);
+    state->is_used = true;
+    lks_status status = state->json_schema
+                            ? export_schema_in_layout(state->json_schema, state->run->spec.strings,
+                                                      schema, &failure)
+                            : export_schema(state->run, schema, &failure);
     if (status != LKS_OK)
         state->failure = failure;
     return arrow_error_code(status);
@@ -190,6 +201,17 @@ lks_status lks_stream_error(struct ArrowArrayStream *stream, lks_error *error)
         return other->failure.status == LKS_OK ? LKS_OK : error_copy(error, &other->failure);
     stream_state *state;
     return state_of(stream, &state, error);
+}
+
+lks_status lks_stream_variants_as_json(struct ArrowArrayStream *stream, lks_error *error)
+{
+    stream_state *state;
+    TRY(state_of(stream, &state, error));
+    if (state->is_used || state->has_job)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "the stream has been used, so its types are fixed");
+    query_run *run = state->run;
+    TRY(query_run_plan(run, NULL, error));
+    return variant_json_schema(query_run_schema(run), &run->memory, &state->json_schema, error);
 }
 
 static bool needs_job(const stream_state *state)

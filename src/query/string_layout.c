@@ -9,6 +9,12 @@ static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,
                                         [LKS_STRINGS_VIEW] = EXPORT_VIEWS,
                                         [LKS_STRINGS_DICTIONARY] = EXPORT_DICTIONARIES};
 
+lks_status export_schema_in_layout(const field *schema, lks_string_layout layout,
+                                   struct ArrowSchema *result, lks_error *error)
+{
+    return arrow_export_schema_as(schema, exports[layout], result, error);
+}
+
 lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error)
 {
     const query_shape *shape = &run->shape;
@@ -21,7 +27,7 @@ lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_
                          .watch = run->setting.watch};
     if (!run->provenance)
         TRY(provenance_new(&run->provenance, &origin, error));
-    TRY(arrow_export_schema_as(&shape->result, exports[run->spec.strings], result, error));
+    TRY(export_schema_in_layout(&shape->result, run->spec.strings, result, error));
     arrow_schema_attach(result, &run->provenance->head);
     return LKS_OK;
 }

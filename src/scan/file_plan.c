@@ -11,7 +11,8 @@
 const leaf_projection *file_plan_flat_leaf(const file_plan *plan, size_t slot)
 {
     const projection *column = &plan->layout->by_slot[slot];
-    bool is_flat = column->leaf_count == 1 && !type_is_nested(column->target->type);
+    bool is_flat =
+        column->leaf_count == 1 && !column->staged && !type_is_nested(column->target->type);
     return is_flat && !column->leaves->misfit ? column->leaves : NULL;
 }
 

@@ -1,11 +1,30 @@
 #include "scan/group_columns.h"
 
+#include "column/variant_convert.h"
+
 #include <stdlib.h>
 
 /* A local file's pages are best read just before they are decoded, unless they are tiny. */
 #define LOCAL_PREFETCH (256 * KIB)
 #define LOCAL_PREFETCH_PER_CHUNK (8 * KIB)
 #define WORTH_SHARING (256 * KIB)
+
+static lks_status init_staged(group_columns *columns, size_t slot, arena *memory, lks_error *error)
+{
+    const file_plan *file = columns->plan->file;
+    const field *staged = file->layout->by_slot[slot].staged;
+    if (!staged)
+        return LKS_OK;
+    if (!columns->staged)
+        TRY_ALLOC(columns->staged = ARENA_NEW(memory, vector, file->setup->slot_count), error);
+    return vector_init(&columns->staged[slot], staged, file->setup->request.source.context, error);
+}
+
+/* The vector that a slot's leaves build, on the way to `values`. */
+static vector *built_vector(const group_columns *columns, size_t slot, vector *values)
+{
+    return columns->staged && columns->staged[slot].field ? &columns->staged[slot] : values;
+}
 
 lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range piece,
                               prefetch *fetched, arena *memory, lks_error *error)
@@ -16,6 +35,7 @@ lks_status group_columns_init(group_columns *columns, const group_plan *plan, ro
         return LKS_OK;
     TRY_ALLOC(columns->leaves = ARENA_NEW(memory, leaf_reader, layout->part_count), error);
     for (size_t slot = 0; slot < plan->file->setup->slot_count; slot++) {
+        TRY(init_staged(columns, slot, memory, error));
         for (size_t i = 0, part = layout->first_part[slot]; part < layout->first_part[slot + 1];
              i++, part++) {
             leaf_reader *leaf = &columns->leaves[part];
@@ -34,7 +54,10 @@ void group_columns_free(group_columns *columns)
 {
     for (size_t part = 0; columns->leaves && part < columns->plan->file->layout->part_count; part++)
         leaf_reader_free(&columns->leaves[part]);
+    for (size_t slot = 0; columns->staged && slot < columns->plan->file->setup->slot_count; slot++)
+        vector_free(&columns->staged[slot]);
     columns->leaves = NULL;
+    columns->staged = NULL;
 }
 
 static lks_status append_row_numbers(const group_plan *plan, const row_request *rows,
@@ -61,6 +84,15 @@ static lks_status append_constant(const value *constant, size_t count, bool allo
     return vector_commit(values, count, NULL, 0, error);
 }
 
+static lks_status complete_staged(const projection *stored, vector *staged, size_t rows,
+                                  vector *values, lks_error *error)
+{
+    TRY(projection_complete(stored, staged, rows, error));
+    TRY(variant_convert(values, staged, variant_unshred, error));
+    vector_clear(staged);
+    return LKS_OK;
+}
+
 /* Does what is left once a slot's leaves are read. `values` had `length` rows before. */
 static lks_status complete_slot(const group_columns *columns, size_t slot, const row_request *rows,
                                 bool allow_codes, size_t length, vector *values, lks_error *error)
@@ -68,7 +100,10 @@ static lks_status complete_slot(const group_columns *columns, size_t slot, const
     const file_plan *file = columns->plan->file;
     const projection *stored = &file->layout->by_slot[slot];
     if (stored->target) {
-        lks_status status = projection_complete(stored, values, length + rows->rows.count, error);
+        vector *built = built_vector(columns, slot, values);
+        lks_status status =
+            built == values ? projection_complete(stored, values, length + rows->rows.count, error)
+                            : complete_staged(stored, built, rows->rows.count, values, error);
         return status == LKS_OK
                    ? LKS_OK
                    : error_prefix(error, status, "column \"%s\"", stored->target->name);
@@ -87,14 +122,15 @@ lks_status group_columns_read(group_columns *columns, size_t slot, const row_req
     size_t length = values->length;
     for (size_t part = first_part[slot]; part < first_part[slot + 1]; part++)
         TRY(leaf_read(&columns->leaves[part], rows,
-                      (read_options){allow_codes, false, columns->size_limit}, scratch, values,
-                      error));
+                      (read_options){allow_codes, false, columns->size_limit}, scratch,
+                      built_vector(columns, slot, values), error));
     return complete_slot(columns, slot, rows, allow_codes, length, values, error);
 }
 
 typedef struct leaf_task {
     uint64_t effort;
     size_t part, output;
+    vector *values;
 } leaf_task;
 
 typedef struct output_reading {
@@ -117,8 +153,7 @@ static lks_status read_leaf(void *argument, size_t index, size_t worker, lks_err
     workspace *scratch = call->scratch;
     if (worker > 0)
         TRY(scan_setup_borrow(setup, &scratch, error));
-    lks_status status =
-        leaf_read(leaf, call->rows, options, scratch, &call->result->columns[task->output], error);
+    lks_status status = leaf_read(leaf, call->rows, options, scratch, task->values, error);
     if (call->is_last) {
         page_cursor_retire(&leaf->pages, scratch);
         leaf_reader_free(leaf);
@@ -147,9 +182,11 @@ static lks_status read_leaves(output_reading *call, const size_t *slots, size_t 
     size_t task_count = 0;
     uint64_t effort = 0;
     for (size_t i = 0; i < count; i++) {
+        size_t output = setup->output_of[slots[i]];
+        vector *values = built_vector(call->columns, slots[i], &call->result->columns[output]);
         for (size_t part = first_part[slots[i]]; part < first_part[slots[i] + 1]; part++) {
             tasks[task_count] =
-                (leaf_task){plan->chunks[part].uncompressed_size, part, setup->output_of[slots[i]]};
+                (leaf_task){plan->chunks[part].uncompressed_size, part, output, values};
             effort += tasks[task_count++].effort;
         }
     }

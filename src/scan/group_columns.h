@@ -10,6 +10,7 @@ typedef struct group_columns {
     const group_plan *plan;
     prefetch *fetched;
     leaf_reader *leaves; /* by part */
+    vector *staged;      /* by slot, if any needs one; see `projection.staged` */
     size_t size_limit;   /* see `vector.size_limit` */
 } group_columns;
 

@@ -188,7 +188,7 @@ def test_nested_void_and_variant_columns(tmp_path):
     ]
 
 
-def test_only_a_variant_that_is_really_shredded_is_refused(tmp_path):
+def test_a_shredded_variant_is_encoded_again(tmp_path):
     columns = metadata({"id": "long", "v": "variant"})
     log = Log(tmp_path, protocol("variantType", "variantShredding"), columns)
     plain = {"metadata": b"\x01\x00\x00", "value": b"\x0c\x01"}
@@ -196,6 +196,6 @@ def test_only_a_variant_that_is_really_shredded_is_refused(tmp_path):
     assert read(tmp_path).to_pylist() == [{"id": 1, "v": plain}]
     log.commit(log.add({"id": [2], "v": [{"metadata": plain["metadata"], "typed_value": 5}]}))
     assert pa.table(lakesift.open(tmp_path).query(select=["id"]))["id"].to_pylist() == [1, 2]
-    for where in (None, "v.value IS NULL"):
-        with pytest.raises(lakesift.UnsupportedError, match='"v" is shredded'):
-            read(tmp_path, where)
+    five = plain | {"value": b"\x18" + (5).to_bytes(8, "little")}
+    assert read(tmp_path)["v"].to_pylist() == [plain, five]
+    assert read(tmp_path, "v.value IS NULL").num_rows == 0

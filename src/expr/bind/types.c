@@ -10,6 +10,7 @@ field field_of_type(const field *column)
                    .type = column->type,
                    .nullable = true,
                    .is_json = column->is_json,
+                   .is_variant = column->is_variant,
                    .precision = column->precision,
                    .scale = column->scale,
                    .byte_width = column->byte_width,

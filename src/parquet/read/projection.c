@@ -1,6 +1,7 @@
 #include "parquet/read/projection.h"
 
 #include "column/cast.h"
+#include "column/variant_type.h"
 #include "parquet/stored_value.h"
 #include "parquet/thrift.h"
 
@@ -100,22 +101,9 @@ static lks_status find_by_id(const projector *finder, child_matcher *pairs, cons
                           "the table maps columns by id, but this file has no field ids");
 }
 
-/* Whether the table has a plain variant whose values this file keeps partly in `typed_value`. */
-static bool is_shredded(child_matcher *pairs)
-{
-    return pairs->wanted && pairs->wanted->child_count == 2 &&
-           has_child(&pairs->wanted_names, "metadata") &&
-           has_child(&pairs->wanted_names, "value") &&
-           has_child(&pairs->stored_names, "typed_value");
-}
-
 lks_status project_child(const projector *finder, child_matcher *pairs, const field *wanted,
                          const parquet_node **found, lks_error *error)
 {
-    if (pairs->stored != &finder->schema->tree && is_shredded(pairs))
-        return FAIL(error, LKS_ERROR_UNSUPPORTED,
-                    "the variant column \"%s\" is shredded here, which lakesift cannot undo",
-                    pairs->wanted->name);
     size_t place = place_of_original(pairs, wanted);
     if (place == NO_CHILD)
         TRY(finder->match_by_id && wanted->has_id ? find_by_id(finder, pairs, wanted, &place, error)
@@ -201,6 +189,49 @@ static lks_status project_node(descent *path, size_t depth, size_t child,
                : add_leaf(path, depth + 1, (leaf_projection){.leaf = stored->first_leaf});
 }
 
+static lks_status check_shredding(const field *stored, lks_error *error)
+{
+    return field_is_variant(stored) ? LKS_OK
+                                    : FAIL(error, LKS_ERROR_SCHEMA,
+                                           "column \"%s\" is a variant in the table, but %s here",
+                                           stored->name, field_type_name(stored).text);
+}
+
+/* Gives each variant in `staged` that this file has shredded the file's own fields. */
+static lks_status stage_variants(descent *path, const parquet_node *stored, field *staged,
+                                 bool by_position, bool *found_any)
+{
+    if (!stored || stored->field->type != staged->type || !field_holds_unshredded(staged))
+        return LKS_OK;
+    if (variant_needs_unshredding(stored->field, staged)) {
+        staged->children = stored->field->children;
+        staged->child_count = stored->field->child_count;
+        *found_any = true;
+        return check_shredding(stored->field, path->error);
+    }
+    child_matcher pairs = match_children(stored, staged, path->finder->memory);
+    for (size_t i = 0; i < staged->child_count; i++) {
+        const parquet_node *found = i < stored->field->child_count ? &stored->children[i] : NULL;
+        if (!by_position && staged->type == TYPE_STRUCT)
+            TRY(project_child(path->finder, &pairs, &staged->children[i], &found, path->error));
+        TRY(stage_variants(path, found, &staged->children[i], staged->type == TYPE_MAP, found_any));
+    }
+    return LKS_OK;
+}
+
+static lks_status project_whole(descent *path, const parquet_node *stored, const field *target)
+{
+    if (!field_holds_unshredded(target))
+        return project_node(path, 0, 0, stored, target, false);
+    field *staged = ARENA_NEW(path->finder->memory, field, 1);
+    TRY_ALLOC(staged, path->error);
+    TRY(field_copy(staged, target, path->finder->memory, path->error));
+    bool found_any = false;
+    TRY(stage_variants(path, stored, staged, false, &found_any));
+    path->result->staged = found_any ? staged : NULL;
+    return project_node(path, 0, 0, stored, found_any ? staged : target, false);
+}
+
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
                           lks_error *error)
 {
@@ -219,6 +250,9 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
     for (size_t i = 1; i < column->depth && stored && stored->field->type != TYPE_NULL; i++) {
         if (stored->field->type != TYPE_STRUCT)
             return add_misfit(&path, 0, stored, column->path[i - 1]);
+        if (variant_needs_unshredding(stored->field, column->path[i - 1]) &&
+            strcmp(column->path[i]->name, "value") == 0)
+            return project_whole(&path, stored, column->path[i - 1]);
         if (!pairs->inner)
             TRY_ALLOC(pairs->inner = ARENA_NEW(finder->memory, child_matcher, 1), error);
         pairs = pairs->inner;
@@ -226,7 +260,7 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
             *pairs = match_children(stored, column->path[i - 1], finder->memory);
         TRY(project_child(finder, pairs, column->path[i], &stored, error));
     }
-    return project_node(&path, 0, 0, stored, result->target, false);
+    return project_whole(&path, stored, result->target);
 }
 
 /* A walk over a column's vectors, which meets them in the order of the column's leaves. */

@@ -29,6 +29,9 @@ typedef struct leaf_projection {
 
 typedef struct projection {
     const field *target;
+    /* Set if the file shreds a variant that `target` has unshredded, or is the `value` of. The
+     * leaves then build this type, which variant_convert turns into the target. */
+    const field *staged;
     leaf_projection *leaves; /* none when the file lacks the column */
     size_t leaf_count;
 } projection;

@@ -1,6 +1,7 @@
 #include "table/delta/definition.h"
 
 #include "column/value_text.h"
+#include "column/variant_type.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -136,15 +137,6 @@ static lks_status add_children(const schema_reader *reader, field *column, type_
     return LKS_OK;
 }
 
-/* The scan refuses a file in which a variant is shredded. */
-static lks_status make_variant(const schema_reader *reader, field *column)
-{
-    TRY(add_children(reader, column, TYPE_STRUCT, 2));
-    column->children[0] = (field){.name = "metadata", .type = TYPE_BINARY, .nullable = true};
-    column->children[1] = (field){.name = "value", .type = TYPE_BINARY, .nullable = true};
-    return LKS_OK;
-}
-
 /* The protocol asks for wider decimals than these, but its preview did not. */
 static int integer_digits(type_id type)
 {
@@ -269,7 +261,7 @@ static lks_status read_type(const schema_reader *reader, const json *type, int d
     if (str_is(name, "udt")) /* such as Spark's vectors, which are stored as an ordinary type */
         return read_type(reader, json_get(type, "sqlType"), depth + 1, column);
     if (str_is(name, "variant"))
-        return make_variant(reader, column);
+        return variant_make_unshredded(column, reader->memory, reader->error);
     if (!read_primitive(reader, name, column))
         return FAIL(reader->error, LKS_ERROR_UNSUPPORTED,
                     "column \"%s\" has the unknown type \"%.*s\"", column->name, STR_SHOWN(name));

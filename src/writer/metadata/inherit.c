@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "column/cast.h"
+#include "column/variant_type.h"
 #include "parquet/read/dictionary_page.h"
 #include "parquet/read/projection.h"
 #include "parquet/writer_faults.h"
@@ -76,6 +77,8 @@ static lks_status inherit_field(inheritor *self, column_traits *traits, traits_s
                                 const field *wanted, const char *opaque, bool by_position)
 {
     const field *stored = source.node ? source.node->field : NULL;
+    if (stored && variant_needs_unshredding(stored, wanted))
+        return traits_add(traits, &source, self->kept, self->error);
     if (!opaque && stored && traits_source_is_opaque(&source))
         opaque = stored->name;
     if (opaque &&
