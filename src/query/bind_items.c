@@ -4,8 +4,6 @@
 #include "query/binder.h"
 #include "query/resolve_aggregate.h"
 
-#define FIRST_AGGREGATE (SIZE_MAX / 2)
-
 static lks_status add_output(shape_binder *state, size_t slot, size_t *output, lks_error *error)
 {
     query_shape *shape = state->shape;

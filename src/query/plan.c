@@ -4,6 +4,7 @@
 #include "expr/syntax/tree.h"
 #include "index/index.h"
 #include "operator/pieces.h"
+#include "query/aliases.h"
 
 /* Among so many, reading the first file in vain costs little. */
 enum { MANY_FILES = 16 };
@@ -119,13 +120,19 @@ static lks_status bind_to_files(query_run *run, const run_options *options, sche
     return bind_to_schema(run, options, schema, error);
 }
 
-/* A name that the chosen files lack may be a column of the others. */
+/* A name that the chosen files lack may be a column of the others, or else an alias. The files were
+ * chosen as if a test of it could go either way. */
 static lks_status bind_query(query_run *run, const run_options *options, lks_error *error)
 {
+    const expression *written = run->spec.filter;
     lks_status status = bind_to_files(run, options, SCHEMA_OF_CHOSEN, error);
-    if (status != LKS_ERROR_QUERY || !run->spec.filter || run->chosen.state->schema_is_complete)
+    if (status == LKS_ERROR_QUERY && written && !run->chosen.state->schema_is_complete)
+        status = bind_to_files(run, options, SCHEMA_OF_ALL, error);
+    const field *schema = run->table_schema;
+    if (status != LKS_ERROR_QUERY || !written || !schema)
         return status;
-    return bind_to_files(run, options, SCHEMA_OF_ALL, error);
+    TRY(filter_expand_aliases(&run->spec.filter, &run->spec.select, schema, &run->memory, error));
+    return run->spec.filter == written ? status : bind_to_schema(run, options, schema, error);
 }
 
 /* What indexes say holds only under the schema that they give, so a query that needs another goes

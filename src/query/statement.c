@@ -16,9 +16,9 @@ typedef struct statement {
 static bool at_clause(const lexer *tokens)
 {
     static const char *const words[] = {
-        "select", "from",      "where",  "group",   "having", "order", "limit", "offset",
-        "union",  "intersect", "except", "qualify", "window", "join",  "left",  "right",
-        "inner",  "full",      "cross",  "natural", "using",  "semi",  "anti",  "asof"};
+        "select",    "from",    "where",   "group",  "having", "order", "limit", "offset", "union",
+        "intersect", "except",  "qualify", "window", "join",   "left",  "right", "inner",  "full",
+        "cross",     "natural", "using",   "semi",   "anti",   "asof",  "fetch"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (lexer_at(tokens, words[i]))
             return true;
@@ -195,6 +195,12 @@ static lks_status parse_items(statement *self, clause kind, text_list *list)
     lexer *tokens = &input->tokens;
     do {
         item entry;
+        lexer ahead = *tokens;
+        if (kind == CLAUSE_SELECT && lexer_at(tokens, "ON") && lexer_at_call(tokens))
+            return fail_unsupported(input, "DISTINCT ON clauses");
+        if (lexer_accept_words(&ahead, "GROUPING SETS") ||
+            (lexer_at_call(tokens) && (lexer_at(tokens, "ROLLUP") || lexer_at(tokens, "CUBE"))))
+            return fail_unsupported(input, "grouping sets");
         skip_table_before_star(input);
         TRY(item_parse(input, kind, &entry));
         if (kind == CLAUSE_SELECT && entry.value && !entry.alias)
@@ -243,6 +249,30 @@ static lks_status parse_conditions(statement *self)
     return add_text(self, &text, &spec->having);
 }
 
+static lks_status parse_offset(parser *input, query_spec *spec)
+{
+    TRY(parse_count(input, &spec->offset));
+    (void)(lexer_accept(&input->tokens, "ROWS") || lexer_accept(&input->tokens, "ROW"));
+    return LKS_OK;
+}
+
+/* LIMIT, or the standard's FETCH FIRST, with an OFFSET before or after it. */
+static lks_status parse_limits(parser *input, query_spec *spec)
+{
+    lexer *tokens = &input->tokens;
+    bool has_offset = lexer_accept(tokens, "OFFSET");
+    if (has_offset)
+        TRY(parse_offset(input, spec));
+    if (lexer_accept_words(tokens, "FETCH FIRST") || lexer_accept_words(tokens, "FETCH NEXT")) {
+        TRY(parse_count(input, &spec->limit));
+        if (!lexer_accept_words(tokens, "ROWS ONLY") && !lexer_accept_words(tokens, "ROW ONLY"))
+            return lexer_expected(tokens, "ROWS ONLY", input->error);
+    } else if (lexer_accept(tokens, "LIMIT") && !lexer_accept(tokens, "ALL")) {
+        TRY(parse_count(input, &spec->limit));
+    }
+    return !has_offset && lexer_accept(tokens, "OFFSET") ? parse_offset(input, spec) : LKS_OK;
+}
+
 static lks_status parse_statement(statement *self)
 {
     parser *input = &self->input;
@@ -261,13 +291,7 @@ static lks_status parse_statement(statement *self)
     TRY(parse_conditions(self));
     if (lexer_accept_words(tokens, "ORDER BY"))
         TRY(parse_items(self, CLAUSE_ORDER_BY, &spec->order_by));
-    bool has_offset = lexer_accept(tokens, "OFFSET");
-    if (has_offset)
-        TRY(parse_count(input, &spec->offset));
-    if (lexer_accept(tokens, "LIMIT"))
-        TRY(parse_count(input, &spec->limit));
-    if (!has_offset && lexer_accept(tokens, "OFFSET"))
-        TRY(parse_count(input, &spec->offset));
+    TRY(parse_limits(input, spec));
     TRY(refuse_others(input));
     return parser_finish(input, "an operator, the next clause or the end of the statement");
 }

@@ -50,6 +50,9 @@ bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact);
 /* The same, which also says whether the text has an offset, or names UTC. */
 bool calendar_parse_timestamp(lks_str text, int128 *nanos, bool *inexact, bool *has_offset);
 
+/* The same, as the time that is written, whatever its offset. */
+bool calendar_parse_local(lks_str text, int128 *nanos, bool *inexact);
+
 /* Whether `text` starts with a date such as `03/09/2024`, which could be either of two days. */
 bool calendar_is_ambiguous(lks_str text);
 

@@ -167,12 +167,8 @@ static bool report_inexact(bool dropped, bool *inexact)
     return inexact || !dropped;
 }
 
-bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact)
-{
-    return calendar_parse_timestamp(text, nanos, inexact, &(bool){false});
-}
-
-bool calendar_parse_timestamp(lks_str text, int128 *nanos, bool *inexact, bool *has_offset)
+static bool parse_timestamp(lks_str text, bool heeds_offset, int128 *nanos, bool *inexact,
+                            bool *has_offset)
 {
     *has_offset = false;
     text_reader input = text_reader_of(text);
@@ -190,8 +186,24 @@ bool calendar_parse_timestamp(lks_str text, int128 *nanos, bool *inexact, bool *
         if (!take_zone(&input, &offset))
             return false;
     }
-    *nanos = (int128)days * NANOS_PER_DAY + time - (int128)offset * NANOS_PER_SECOND;
+    *nanos = (int128)days * NANOS_PER_DAY + time -
+             (int128)(heeds_offset ? offset : 0) * NANOS_PER_SECOND;
     return report_inexact(dropped, inexact);
+}
+
+bool calendar_parse_instant(lks_str text, int128 *nanos, bool *inexact)
+{
+    return parse_timestamp(text, true, nanos, inexact, &(bool){false});
+}
+
+bool calendar_parse_timestamp(lks_str text, int128 *nanos, bool *inexact, bool *has_offset)
+{
+    return parse_timestamp(text, true, nanos, inexact, has_offset);
+}
+
+bool calendar_parse_local(lks_str text, int128 *nanos, bool *inexact)
+{
+    return parse_timestamp(text, false, nanos, inexact, &(bool){false});
 }
 
 bool calendar_is_ambiguous(lks_str text)

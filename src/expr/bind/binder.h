@@ -6,6 +6,9 @@
 #include "expr/function/function.h"
 #include "expr/predicate/predicate.h"
 
+/* Inputs from this number on stand for aggregates. */
+#define FIRST_AGGREGATE (SIZE_MAX / 2)
+
 typedef struct binder binder;
 
 struct binder {

@@ -68,8 +68,8 @@ static lks_status yield_value(binder *self, const bound_expression *answer, goal
         return predicate_of_set(answer->input, &set, wanted.or_null, self->memory, result,
                                 self->error);
     }
-    if (!answer->reads_input) {
-        TRY(bound_fold(answer, self->memory, &known, self->error));
+    /* A constant that fails is left to the rows, since perhaps none will reach it. */
+    if (!answer->reads_input && bound_fold(answer, self->memory, &known, NULL) == LKS_OK) {
         *result = predicate_constant(known.kind == VALUE_NULL ? wanted.or_null
                                                               : known.integer != wanted.is_false);
         return LKS_OK;

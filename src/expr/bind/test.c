@@ -72,6 +72,45 @@ static lks_status align_spans(prepared_test *test)
     return LKS_OK;
 }
 
+/* A bare number means the unit of a stored duration, but a span that is worked out has none. Text
+ * that stands beside one is read as an interval. */
+static lks_status read_as_spans(prepared_test *test)
+{
+    if (!is_span(&test->sides[0]) || test->sides[0].bound->kind == BOUND_INPUT)
+        return LKS_OK;
+    for (size_t i = 1; i < test->node->argument_count; i++) {
+        test_side *side = &test->sides[i];
+        const bound_expression *span;
+        if (side->bound || side->literal.kind != LKS_VALUE_STRING)
+            continue;
+        TRY(bind_literal(test->binder, &side->literal, false, &span));
+        TRY(bind_cast(test->binder, &span, &(field){.type = TYPE_INTERVAL}, true));
+        side->bound = span->constant.kind == VALUE_NULL ? NULL : span;
+    }
+    return LKS_OK;
+}
+
+static bool is_stored(const test_side *side)
+{
+    return side->bound->kind == BOUND_INPUT && side->bound->input < FIRST_AGGREGATE;
+}
+
+/* Two stored columns compare exactly. A float that is worked out only approximates the decimal
+ * beside it, as in `round(total / n, 2) = price`, so there the decimal becomes a float too. */
+static lks_status align_numbers(prepared_test *test)
+{
+    test_side *sides = test->sides;
+    if (test->node->kind != EXPRESSION_COMPARE || is_constant(&sides[1]) ||
+        (is_stored(&sides[0]) && is_stored(&sides[1])))
+        return LKS_OK;
+    for (size_t i = 0; i < 2; i++) {
+        type_id other = sides[1 - i].bound->type->type;
+        if (type_is_decimal(sides[i].bound->type->type) && type_is_float(other))
+            return bind_cast_to(test->binder, &sides[i].bound, MAX(other, TYPE_FLOAT32));
+    }
+    return LKS_OK;
+}
+
 /* A literal is left for the subject to place. */
 static lks_status align_zones(prepared_test *test)
 {
@@ -151,7 +190,9 @@ lks_status test_prepare(binder *self, const expression *node, prepared_test *tes
         swap_sides(test);
     if (!subject->bound)
         TRY(bind_literal(self, &subject->literal, subject->written->is_float, &subject->bound));
+    TRY(read_as_spans(test));
     TRY(align_spans(test));
+    TRY(align_numbers(test));
     TRY(align_zones(test));
     for (size_t i = 1; i < node->argument_count; i++) {
         test_side *side = &test->sides[i];

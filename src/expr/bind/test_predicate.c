@@ -1,4 +1,5 @@
 /* From a test to a predicate. Most become a set of intervals in the subject's own type. */
+#include "column/numeral.h"
 #include "column/value_public.h"
 #include "expr/bind/test.h"
 #include "expr/function/time_setting.h"
@@ -70,11 +71,28 @@ static lks_status yield_set(const leaf *self, value_set *set, const predicate **
                             result, self->error);
 }
 
+/* Whether it is a number other than zero, which would need a unit to be a span. */
+static bool is_bare_number(const lks_value *literal)
+{
+    if (literal->kind != LKS_VALUE_STRING)
+        return literal->kind >= LKS_VALUE_INT && literal->kind <= LKS_VALUE_DECIMAL &&
+               (literal->kind != LKS_VALUE_INT || literal->as.integer != 0);
+    text_reader input = text_reader_of(literal->as.string);
+    numeral number;
+    return numeral_take(&input, &number) && input.at == input.end;
+}
+
 static lks_status place_literal(const leaf *self, size_t index, placement *place, value *result)
 {
     const lks_value *literal = literal_at(self, index);
     uint8_t scratch[16];
     *result = (value){.kind = VALUE_NULL};
+    if (self->column->type == TYPE_DURATION && self->test->sides[0].bound->kind != BOUND_INPUT &&
+        is_bare_number(literal))
+        return blame_literal(self, index,
+                             FAIL(self->error, LKS_ERROR_QUERY,
+                                  "%s has no unit; write an interval, such as INTERVAL 30 SECOND",
+                                  public_value_excerpt(literal).text));
     const time_zone *zone = self->column->timezone ? self->test->binder->options->clock.zone : NULL;
     *place = zone ? place_instant_in_zone(self->column, literal, zone, result) : PLACE_INVALID;
     if (*place == PLACE_INVALID)

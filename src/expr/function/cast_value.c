@@ -199,7 +199,7 @@ static cast_outcome parse_text(lks_str text, const field *to, uint8_t scratch[16
                    ? CAST_DONE
                    : CAST_INVALID;
     if (!(to->type == TYPE_TIME64 && calendar_parse_time(text, &nanos, &inexact)) &&
-        !calendar_parse_instant(text, &nanos, &inexact))
+        !(to->timezone ? calendar_parse_instant : calendar_parse_local)(text, &nanos, &inexact))
         return CAST_INVALID;
     int64_t unit = field_unit_nanos(to);
     return give_nanos(floor_divide_wide(nanos, unit) * unit, to, scratch, result);

@@ -7,7 +7,7 @@ const function aggregate_functions[] = {
     {"count", "?a", .variant = AGGREGATE_COUNT, .is_aggregate = true},
     {"sum", "a", .variant = AGGREGATE_SUM, .is_aggregate = true},
     {"avg mean", "a", .variant = AGGREGATE_AVG, .is_aggregate = true},
-    {"min", "a", .variant = AGGREGATE_MIN, .is_aggregate = true},
+    {"min any_value", "a", .variant = AGGREGATE_MIN, .is_aggregate = true},
     {"max", "a", .variant = AGGREGATE_MAX, .is_aggregate = true},
     {"count_if countif", "b", .variant = AGGREGATE_SUM, .is_aggregate = true},
     {"bool_and", "b", .variant = AGGREGATE_MIN, .is_aggregate = true},

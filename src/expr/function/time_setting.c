@@ -48,7 +48,7 @@ static bool has_offset(const bound_expression *string)
 lks_status bind_arguments_in_zone(call_binding *call)
 {
     static const field instant = {.type = TYPE_TIMESTAMP, .unit = UNIT_MICRO, .timezone = "UTC"};
-    if (!call->binder->options->clock.zone || !strchr(call->function->parameters, 't'))
+    if (!strchr(call->function->parameters, 't'))
         return LKS_OK;
     for (size_t i = 0; i < call->count; i++) {
         const bound_expression *given = call->given[i];
@@ -57,7 +57,7 @@ lks_status bind_arguments_in_zone(call_binding *call)
             TRY(bind_cast(call->binder, &call->arguments[i], &instant, false));
         }
     }
-    return call->function->takes_instants
+    return call->function->takes_instants || !call->binder->options->clock.zone
                ? LKS_OK
                : bind_as_local_times(call->binder, call->arguments, call->count);
 }

@@ -3,6 +3,8 @@
 #include "column/value_text.h"
 #include "expr/function/moment.h"
 
+#include <math.h>
+
 lks_status give_moment(kernel_call *call, size_t row, int128 nanos)
 {
     const field *type = call->node->type;
@@ -22,8 +24,11 @@ lks_status give_moment(kernel_call *call, size_t row, int128 nanos)
 static lks_status make_interval(kernel_call *call, size_t row)
 {
     interval *span = &RESULT_AT(interval, call, row);
+    lks_period unit = (lks_period)call->node->setting;
+    double amount = ARGUMENT_AT(double, call, 0, row);
+    bool keeps_fraction = unit == LKS_PERIOD_SECOND || unit == LKS_PERIOD_MILLISECOND;
     *span = (interval){0};
-    return interval_add(span, ARGUMENT_AT(double, call, 0, row), (lks_period)call->node->setting)
+    return interval_add(span, keeps_fraction ? amount : trunc(amount), unit)
                ? LKS_OK
                : fail_overflow(call, row);
 }

@@ -144,10 +144,32 @@ static lks_status make_column(parser *input, const expression *call, const expre
     return parser_make(input, &column, result);
 }
 
+/* `percentile_cont(0.9) WITHIN GROUP (ORDER BY x)`, from its bracket, is `quantile_cont(x, 0.9)`.
+ */
+static lks_status parse_percentile(parser *input, expression *call, argument_list *list)
+{
+    lexer *tokens = &input->tokens;
+    bool is_continuous = strcmp(call->name, "percentile_cont") == 0;
+    if (list->count != 1 || (!is_continuous && strcmp(call->name, "percentile_disc") != 0))
+        return FAIL_AT(
+            input, call->offset, LKS_ERROR_QUERY,
+            "WITHIN GROUP follows only percentile_cont or percentile_disc of a fraction");
+    call->name = is_continuous ? "quantile_cont" : "quantile_disc";
+    TRY(lexer_expect(tokens, "(", input->error));
+    if (!lexer_accept_words(tokens, "ORDER BY"))
+        return lexer_expected(tokens, "ORDER BY", input->error);
+    TRY(parse_argument(input, list));
+    swap_first_two(list);
+    lexer_accept(tokens, "ASC");
+    return lexer_expect(tokens, ")", input->error);
+}
+
 /* What may follow the arguments of an aggregate. */
 static lks_status parse_call_suffix(parser *input, expression *call, argument_list *list)
 {
     lexer *tokens = &input->tokens;
+    if (lexer_accept_words(tokens, "WITHIN GROUP"))
+        TRY(parse_percentile(input, call, list));
     if (lexer_at(tokens, "FILTER") && lexer_at_call(tokens)) {
         lexer_advance(tokens);
         lexer_advance(tokens);
@@ -233,7 +255,8 @@ static lks_status parse_case(parser *input, const expression **result)
 static lks_status parse_typed_string(parser *input, const expression **result)
 {
     lexer type = input->tokens;
-    lexer_advance(&input->tokens);
+    while (input->tokens.current.kind != TOKEN_STRING)
+        lexer_advance(&input->tokens);
     TRY(parse_primary(input, result));
     lexer after = input->tokens;
     input->tokens = type;
@@ -300,7 +323,10 @@ static lks_status parse_word(parser *input, const expression **result)
         return parse_case(input, result);
     if (lexer_at(tokens, "INTERVAL") && next.current.kind != TOKEN_WORD && at_operand(&next))
         return parse_interval(input, result);
-    if (next.current.kind == TOKEN_STRING && sql_type_named(lexer_spelling(tokens)))
+    lexer string = next;
+    (void)(lexer_accept_words(&string, "WITH TIME ZONE") ||
+           lexer_accept_words(&string, "WITHOUT TIME ZONE"));
+    if (string.current.kind == TOKEN_STRING && sql_type_named(lexer_spelling(tokens)))
         return parse_typed_string(input, result);
     if (lexer_at(&next, "("))
         return parse_call(input, result);

@@ -180,6 +180,8 @@ def test_a_mistake_is_named(table, select, words):
         "round(real / 250, 3), round(price::double / 10, 2), trunc(price::double, 1)",
         "round(real, -1), make_timestamp(2024, 1, 2, 3, 4, 5.5), code[2:-2]",
         "'2.5'::int, 2.5::double::int, '1.005'::decimal(5, 2), ' yes '::varchar, 'no'::bool",
+        "('2024-01-01 23:00:0' || n || '-05:00')::date, ('2024-01-01 23:00:00+0' || n)::timestamp",
+        "('2024-01-01 23:00:00+0' || n)::timestamptz, INTERVAL (n / 2) HOUR",
         "1e20::varchar, 1e15::varchar, 1e-5::varchar, 0.1::real::varchar",
         "real::real * 1.1, id::ubigint + 18446744073709551615::ubigint // 2",
         "ln(real + 1), log(2, id + 1), atan2(real, 2), degrees(pi()), cbrt(real), isnan(real)",
@@ -231,3 +233,53 @@ def test_the_docs_list_every_function():
     quoted = " ".join(re.findall(r"`([^`\n]+)`", docs)).replace("\\|", "|")
     assert len(names) > 150
     assert names - set(re.findall(r"\w+|[^\w\s(),]+", quoted)) == set()
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "round(price / 3 * 3, 2) = price",
+        "price / 1 >= price",
+        "price::real = price",
+        "ts - date_trunc('day', ts) > '20:00:00'",
+        "ts - date_trunc('day', ts) BETWEEN '1 hour' AND '150 minutes'",
+        "day + INTERVAL (n / 2) DAY = day",
+        "id < 0 AND 1 // 0 = 1",
+        "noise LIKE '%z%' AND 'x'::int = 1",
+        "noise NOT LIKE '%z%' OR 'x'::int = 1",
+        "'' = '' OR ''::int > 5",
+    ],
+)
+@pytest.mark.parametrize("disabled", [[], BOUNDS, ["dictionaries", "late_materialize"]])
+def test_a_filter_counts_as_duckdbs(table, path, where, disabled):
+    guarded = re.sub(r"'x?'::int|1 // 0", "NULL::int", where)
+    (expected,) = connect().sql(f"SELECT count(*) FROM '{path}' WHERE {guarded}").fetchone()
+    query = table.query(where=where, disable_stages=disabled)
+    assert query.count() == query.to_arrow().num_rows == expected
+
+
+@pytest.mark.parametrize("where", ["1 // 0 = 1", "n = 2 AND 1 // 0 = 1", "n = 2 OR 1 // 0 = 1"])
+def test_a_constant_that_fails_is_an_error_once_a_row_reaches_it(table, where):
+    for finish in (lakesift.Query.count, lakesift.Query.to_arrow):
+        with pytest.raises(lakesift.Error, match="division by zero"):
+            finish(table.query(where=where))
+
+
+@pytest.mark.parametrize("test", ["> 30", "IN (1, 2)", "BETWEEN 0 AND 1.5", "> 3 * 10"])
+def test_a_span_is_not_compared_with_a_bare_number(table, test):
+    with pytest.raises(lakesift.Error, match="has no unit"):
+        table.query(where=f"now() - ts {test}").count()
+
+
+def test_a_mean_of_decimals_is_not_below_their_least(table):
+    query = table.query(select="id", group_by="id", having="avg(price) <> min(price)")
+    assert query.count() == 0
+
+
+def test_an_alias_in_a_filter_travels_in_splits(tmp_path):
+    lakesift.write(tmp_path, pa.table({"k": [1, 2, 3], "v": [4, 5, 6]}), partition_by=["k"])
+    query = lakesift.open(tmp_path).query(select="k * 2 AS twice, v", where="twice > 3 AND v < 6")
+    assert query.to_arrow().to_pylist() == [{"twice": 4, "v": 5}]
+    assert query.count() == 1
+    rows = [row for split in query.splits(2) for row in split.query().to_pylist()]
+    assert rows == [{"twice": 4, "v": 5}]

@@ -36,6 +36,13 @@ def db():
 
 STATEMENTS = [
     "SELECT * FROM @",
+    "SELECT id / 4 AS part, part + 1 AS next, id % 2 AS id FROM @ WHERE NEXT > 3 AND id < 20",
+    "SELECT upper(kind) AS loud, count(*) AS n FROM @ WHERE loud <> 'A' GROUP BY loud",
+    "SELECT id FROM @ ORDER BY id OFFSET 2 ROWS FETCH FIRST 3 ROWS ONLY",
+    "SELECT id FROM @ LIMIT ALL",
+    "SELECT percentile_cont(0.9) WITHIN GROUP (ORDER BY id) AS p FROM @",
+    "SELECT id % 3 AS k, any_value(kind) AS kind FROM @ GROUP BY k",
+    "SELECT id FROM @ WHERE ts < TIMESTAMP WITH TIME ZONE '2023-12-05 01:00:00+02'",
     'select id, kind as k, id + 1 next, "unit price" "a b", from @;',
     "SELECT t.id, t.who.city AS city FROM @ t WHERE t.id < 9 ORDER BY t.id DESC",
     "SELECT t.*, 1 AS one FROM @ AS t",
@@ -97,6 +104,9 @@ def test_a_parameter_is_a_value_and_never_a_position(path):
         ("SELECT (SELECT 1 FROM @) FROM @", "no subqueries"),
         ("SELECT * FROM @ WHERE id IN (SELECT 1)", "no subqueries"),
         ("SELECT * FROM @ WHERE EXISTS (SELECT 1)", "no subqueries"),
+        ("SELECT DISTINCT ON (kind) id FROM @", "no DISTINCT ON"),
+        ("SELECT kind FROM @ GROUP BY ROLLUP (kind)", "no grouping sets"),
+        ("SELECT id FROM @ WHERE id = ANY([1, 2])", "no ANY; write x IN"),
         ("WITH a AS (FROM @) FROM a", "WITH"),
         ("SELECT id FROM @ UNION ALL SELECT id FROM @", "no unions.*DuckDB"),
         ("SELECT id FROM @ EXCEPT SELECT id FROM @", "no set operations"),
