@@ -115,8 +115,8 @@ static lks_status list_in_order(runner *self, const lks_list_request *request, f
     for (const char *last = "";;) {
         TRY(list_at_once(self, request, found, error));
         const found_entry *next = NULL;
-        for (const found_entry *entry = found->items; entry < found->items + found->count;
-             entry++) {
+        for (size_t i = 0; i < found->count; i++) {
+            const found_entry *entry = &found->items[i];
             if (strcmp(entry->name, last) > 0 && (!next || strcmp(entry->name, next->name) < 0))
                 next = entry;
         }

@@ -248,7 +248,7 @@ static lks_status parse_comparison(parser *input, const expression **node)
     const expression *right;
     lexer_advance(&input->tokens);
     if (lexer_at(&input->tokens, "ANY") && lexer_at_call(&input->tokens))
-        return FAIL_AT(input, parser_offset(input), LKS_ERROR_QUERY,
+        return FAIL_AT(input, parser_offset(input), LKS_ERROR_UNSUPPORTED,
                        "there is no ANY; write x IN (1, 2), or x IN tags");
     TRY(parse_binding(input, BINDS_TEST, &right));
     if (comparison_at(&input->tokens))

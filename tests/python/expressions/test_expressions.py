@@ -253,7 +253,7 @@ def test_the_docs_list_every_function():
 @pytest.mark.parametrize("disabled", [[], BOUNDS, ["dictionaries", "late_materialize"]])
 def test_a_filter_counts_as_duckdbs(table, path, where, disabled):
     guarded = re.sub(r"'x?'::int|1 // 0", "NULL::int", where)
-    (expected,) = connect().sql(f"SELECT count(*) FROM '{path}' WHERE {guarded}").fetchone()
+    [(expected,)] = connect().sql(f"SELECT count(*) FROM '{path}' WHERE {guarded}").fetchall()
     query = table.query(where=where, disable_stages=disabled)
     assert query.count() == query.to_arrow().num_rows == expected
 
