@@ -1,14 +1,23 @@
 #include "lakesift/text.h"
 
+#include <cassert>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
+#include <limits>
+#include <type_traits>
+
+/* Its tables would be symbols that an archive cannot hide. What it includes comes first, above. */
+namespace
+{
 #include <dragonbox/dragonbox.h>
+}
 
 template <typename Float>
 static void shortest_of(const void *numbers, size_t count, lks_digits *results)
 {
     namespace policy = jkj::dragonbox::policy;
-    for (size_t index = 0; index < count; index++) {
+    for (size_t index = 0; numbers && results && index < count; index++) {
         Float number;
         std::memcpy(&number, static_cast<const char *>(numbers) + index * sizeof number,
                     sizeof number);

@@ -24,12 +24,12 @@ DEFINE_PAIR_MAPPER(map_decimals, int128)
 DEFINE_PAIR_MAPPER(map_doubles, double)
 DEFINE_PAIR_MAPPER(map_floats, float)
 
-#define OPERATION(name, type, works, result)           \
-    ALWAYS_INLINE bool name(type a, type b, type *out) \
-    {                                                  \
-        bool has_result = (works);                     \
-        *out = has_result ? (result) : 0;              \
-        return has_result;                             \
+#define OPERATION(name, type, works, result)            \
+    ALWAYS_INLINE bool name(type a, type b, type(*out)) \
+    {                                                   \
+        bool has_result = (works);                      \
+        *out = has_result ? (result) : 0;               \
+        return has_result;                              \
     }
 
 ALWAYS_INLINE bool add_integers(int64_t a, int64_t b, int64_t *out)
@@ -98,7 +98,7 @@ OPERATION(remain_decimals, int128, b != 0, b == -1 ? 0 : a % b)
     OPERATION(multiply_##type, type, true, (a) * (b))     \
     OPERATION(divide_##type, type, true, a / b)           \
     OPERATION(divide_checked_##type, type, b != 0, a / b) \
-    OPERATION(remain_##type, type, true, (type)fmod(a, b))
+    OPERATION(remain_##type, type, true, (type)fmod((double)a, (double)b))
 REAL_OPERATIONS(double)
 REAL_OPERATIONS(float)
 

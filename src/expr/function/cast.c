@@ -30,7 +30,7 @@ static bool always_fits(const field *from, const field *to)
 #define CONVERT(from_type, to_type, result)                        \
     do {                                                           \
         const from_type *in = &ARGUMENT_AT(from_type, call, 0, 0); \
-        to_type *restrict out = &RESULT_AT(to_type, call, 0);      \
+        to_type(*restrict out) = &RESULT_AT(to_type, call, 0);     \
         for (size_t i = 0, count = call->count; i < count; i++) {  \
             const from_type number = in[i];                        \
             out[i] = (result);                                     \

@@ -19,7 +19,7 @@ bool interval_add(interval *span, double amount, lks_period period)
     if (period < LKS_PERIOD_DAY) {
         /* A fraction counts to the microsecond. */
         int64_t fraction =
-            1000 * llround((amount - trunc(amount)) * (double)(period_nanos(period) / 1000));
+            1000 * llround((amount - trunc(amount)) * ((double)period_nanos(period) / 1000));
         int128 nanos = (int128)(int64_t)amount * period_nanos(period) + fraction + span->nanos;
         span->nanos = (int64_t)nanos;
         return nanos == span->nanos;
