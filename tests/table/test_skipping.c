@@ -68,6 +68,7 @@ static void ruled_out_files_are_not_opened(void **state)
         {"(year = 2023 AND id = 1) OR (region = 'b' AND id = 2)", "xxx.x..x.", 6},
         {"region ILIKE 'B' AND id < 2", ".x..x..x.", 6},
         {"_file LIKE '%2025/region=a/%' AND id = 7", "......x..", 1},
+        {"year % 2 = 0 AND upper(region) <> 'B' AND id = 7", "...x.x...", 2},
         {"year = 1999", "x........", 0}, /* for the schema */
     };
     for (size_t run = 0; run < 4 * COUNT_OF(cases); run++) {
@@ -203,6 +204,30 @@ static void ruled_out_row_groups_pages_and_columns_are_not_read(void **state)
     lks_store_close(store);
 }
 
+static void monotone_expressions_read_one_page(void **state)
+{
+    static const struct {
+        const char *where, *column;
+    } cases[] = {
+        {"id + 1 = 7251", "id"},
+        {"100 - id * 2 = -14400", "id"},
+        {"id::double / 8 = 906.25", "id"},
+        {"ts + INTERVAL 10 MINUTE = '1970-01-06 01:00'", "ts"},
+        {"epoch(ts) = 7250 * 60", "ts"},
+        {"date_diff('minute', TIMESTAMP '1970-01-06', ts) = 50", "ts"},
+        {"time_bucket(INTERVAL 1 MINUTE, ts) = '1970-01-06 00:50'", "ts"},
+    };
+    for (size_t run = 0; run < 2 * COUNT_OF(cases); run++) {
+        bool uses_page_index = run & 1;
+        const char *column = cases[run / 2].column;
+        lks_store *store = select_scores(*state, cases[run / 2].where, uses_page_index);
+        assert_int_equal(pages_touched(*state, store, 0, column), 0);
+        assert_int_equal(pages_touched(*state, store, 1, column), uses_page_index ? 1 : 10);
+        assert_int_equal(pages_touched(*state, store, 2, column), 0);
+        lks_store_close(store);
+    }
+}
+
 static void a_filter_that_metadata_proves_reads_no_column(void **state)
 {
     lks_store *store = counting_store_new(*state, false);
@@ -310,6 +335,7 @@ int main(void)
         cmocka_unit_test(with_declared_types_ruled_out_folders_are_not_listed),
         cmocka_unit_test(a_remote_store_is_listed_in_few_requests),
         cmocka_unit_test(ruled_out_row_groups_pages_and_columns_are_not_read),
+        cmocka_unit_test(monotone_expressions_read_one_page),
         cmocka_unit_test(a_filter_that_metadata_proves_reads_no_column),
         cmocka_unit_test(any_failure_of_the_store_is_reported_and_leaks_nothing),
         cmocka_unit_test(threads_may_explore_and_refresh_one_table),
