@@ -1,5 +1,5 @@
 /* The input is a deletion vector's cardinality in four bytes, then its bitmaps. */
-#include "table/delta/roaring.h"
+#include "table/listed/roaring.h"
 
 #include <stdlib.h>
 

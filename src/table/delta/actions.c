@@ -3,7 +3,7 @@
 #include "table/delta/conversion.h"
 #include "table/delta/deletion_vector.h"
 #include "table/delta/partition_values.h"
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include <stdlib.h>
 

@@ -4,9 +4,9 @@
 
 #include "column/json.h"
 #include "table/delta/commit_metrics.h"
-#include "table/delta/file_set.h"
 #include "table/delta/log_files.h"
-#include "table/delta/spelling.h"
+#include "table/listed/file_set.h"
+#include "table/listed/spelling.h"
 
 typedef struct file_action {
     listed_file file;

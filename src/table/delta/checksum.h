@@ -3,7 +3,7 @@
 #define LKS_TABLE_DELTA_CHECKSUM_H
 
 #include "table/delta/actions.h"
-#include "table/delta/listed.h"
+#include "table/listed/listed.h"
 
 enum { TOTAL_FILES, TOTAL_BYTES, TOTAL_DELETED_ROWS, TOTAL_COUNT };
 

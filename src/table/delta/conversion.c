@@ -1,7 +1,7 @@
 #include "table/delta/conversion.h"
 
 #include "table/delta/load.h"
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include <assert.h>
 #include <stdlib.h>

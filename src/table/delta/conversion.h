@@ -14,7 +14,7 @@
 #define LKS_TABLE_DELTA_CONVERSION_H
 
 #include "table/delta/actions.h"
-#include "table/delta/statistics.h"
+#include "table/listed/statistics.h"
 
 /* Whether a commit with that `commitInfo` adopts the files that it adds. */
 bool commit_adopts_files(const json *commit_info);

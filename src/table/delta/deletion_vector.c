@@ -1,7 +1,7 @@
 #include "table/delta/deletion_vector.h"
 
-#include "table/delta/path.h"
-#include "table/delta/roaring.h"
+#include "table/listed/path.h"
+#include "table/listed/roaring.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>

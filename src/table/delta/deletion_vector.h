@@ -3,7 +3,7 @@
 #define LKS_TABLE_DELTA_DELETION_VECTOR_H
 
 #include "column/json.h"
-#include "table/delta/spelling.h"
+#include "table/listed/spelling.h"
 #include "table/table.h"
 
 /* `table` is borrowed for as long as the result is in use. */

@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_DELTA_LOAD_H
 #define LKS_TABLE_DELTA_LOAD_H
 
-#include "table/delta/listed.h"
 #include "table/delta/log_files.h"
+#include "table/listed/listed.h"
 
 typedef struct delta_snapshot {
     listed_snapshot listed;

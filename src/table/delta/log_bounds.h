@@ -2,7 +2,7 @@
 #ifndef LKS_TABLE_DELTA_LOG_BOUNDS_H
 #define LKS_TABLE_DELTA_LOG_BOUNDS_H
 
-#include "table/delta/statistics.h"
+#include "table/listed/statistics.h"
 
 /* Keeps a bound from the log, widened by all that a writer may have cut off or rounded away. */
 lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, value bound,

@@ -1,7 +1,7 @@
 #include "table/delta/log_files.h"
 
 #include "column/json.h"
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "table/delta/partition_folder.h"
 
 #include "table/delta/partition_values.h"
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 #include "table/partition.h"
 
 typedef struct named_value {

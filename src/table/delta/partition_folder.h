@@ -3,7 +3,7 @@
 #ifndef LKS_TABLE_DELTA_PARTITION_FOLDER_H
 #define LKS_TABLE_DELTA_PARTITION_FOLDER_H
 
-#include "table/delta/listed.h"
+#include "table/listed/listed.h"
 #include "table/table.h"
 
 /* Narrows a snapshot that is not shared yet to `table->partition_names`, if there are any. */

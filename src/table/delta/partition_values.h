@@ -3,7 +3,7 @@
 #define LKS_TABLE_DELTA_PARTITION_VALUES_H
 
 #include "table/delta/definition.h"
-#include "table/delta/listed.h"
+#include "table/listed/listed.h"
 #include "text/time_zone.h"
 
 /* Adds one column's value as the log spells it. An empty one is null. */

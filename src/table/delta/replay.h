@@ -3,7 +3,7 @@
 #define LKS_TABLE_DELTA_REPLAY_H
 
 #include "table/delta/actions.h"
-#include "table/delta/listed.h"
+#include "table/listed/listed.h"
 
 /* The actions on each path, in the log's order. A zeroed replay is empty. */
 typedef struct replay {

@@ -1,5 +1,5 @@
 #include "support/check.h"
-#include "table/delta/roaring.h"
+#include "table/listed/roaring.h"
 
 #define U16(n) (n) & 0xff, (n) >> 8 & 0xff
 #define U32(n) U16((n)&0xffff), U16((n) >> 16)

@@ -1,9 +1,9 @@
 /* A snapshot whose files come from a list with partition values and statistics: a Delta log or a
  * catalog. This is the part of the funnel that needs no data file. */
-#ifndef LKS_TABLE_DELTA_LISTED_H
-#define LKS_TABLE_DELTA_LISTED_H
+#ifndef LKS_TABLE_LISTED_LISTED_H
+#define LKS_TABLE_LISTED_LISTED_H
 
-#include "table/delta/statistics.h"
+#include "table/listed/statistics.h"
 #include "table/snapshot.h"
 
 typedef struct file_layer {

@@ -1,4 +1,4 @@
-#include "table/delta/roaring.h"
+#include "table/listed/roaring.h"
 
 #include <inttypes.h>
 

@@ -4,8 +4,8 @@
 #include "column/arrow_import.h"
 #include "column/cast.h"
 #include "store/resolve.h"
-#include "table/delta/listed.h"
-#include "table/delta/path.h"
+#include "table/listed/listed.h"
+#include "table/listed/path.h"
 #include "table/table.h"
 
 static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks_error *error)

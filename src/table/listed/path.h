@@ -1,6 +1,6 @@
 /* The paths in a log or a catalog: resolving them, and putting them in order. */
-#ifndef LKS_TABLE_DELTA_PATH_H
-#define LKS_TABLE_DELTA_PATH_H
+#ifndef LKS_TABLE_LISTED_PATH_H
+#define LKS_TABLE_LISTED_PATH_H
 
 #include "store/resolve.h"
 

@@ -1,4 +1,4 @@
-#include "table/delta/file_set.h"
+#include "table/listed/file_set.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Row counts and bounds of listed files, read on demand for some columns, and cached. */
-#ifndef LKS_TABLE_DELTA_STATISTICS_H
-#define LKS_TABLE_DELTA_STATISTICS_H
+#ifndef LKS_TABLE_LISTED_STATISTICS_H
+#define LKS_TABLE_LISTED_STATISTICS_H
 
 #include "column/json.h"
-#include "table/delta/file_set.h"
+#include "table/listed/file_set.h"
 
 /* A value without its kind, which the column gives. */
 typedef union compact_value {

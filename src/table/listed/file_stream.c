@@ -7,8 +7,7 @@
 #include "expr/syntax/parser.h"
 #include "store/resolve.h"
 #include "table/call.h"
-#include "table/delta/listed.h"
-#include "table/delta/log_bounds.h"
+#include "table/listed/listed.h"
 #include "table/table.h"
 
 #include <stdlib.h>

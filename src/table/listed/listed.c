@@ -1,6 +1,6 @@
-#include "table/delta/listed.h"
+#include "table/listed/listed.h"
 
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include <stdlib.h>
 

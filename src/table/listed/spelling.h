@@ -4,8 +4,8 @@
  * lead through a link, and so may the path by which the table was opened. So a file within the
  * table's folder is always spelled as the table's path and then the plain way down from there. Any
  * other local file is spelled by its real folder. */
-#ifndef LKS_TABLE_DELTA_SPELLING_H
-#define LKS_TABLE_DELTA_SPELLING_H
+#ifndef LKS_TABLE_LISTED_SPELLING_H
+#define LKS_TABLE_LISTED_SPELLING_H
 
 #include "table/table.h"
 #include "table/text_index.h"

@@ -1,4 +1,4 @@
-#include "table/delta/statistics.h"
+#include "table/listed/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "table/delta/spelling.h"
+#include "table/listed/spelling.h"
 
 #include "store/local.h"
 #include "store/local_system.h"
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include <stdlib.h>
 

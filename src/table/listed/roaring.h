@@ -1,6 +1,6 @@
 /* The bytes of a deletion vector: an array of Roaring bitmaps. */
-#ifndef LKS_TABLE_DELTA_ROARING_H
-#define LKS_TABLE_DELTA_ROARING_H
+#ifndef LKS_TABLE_LISTED_ROARING_H
+#define LKS_TABLE_LISTED_ROARING_H
 
 #include "column/row_ranges.h"
 #include "lakesift/value.h"

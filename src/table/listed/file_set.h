@@ -1,7 +1,7 @@
 /* Files that a log or a catalog lists. A set does not change once it is built, so snapshots can
  * share it. Statistics stay where they were found until a query needs them. */
-#ifndef LKS_TABLE_DELTA_FILE_SET_H
-#define LKS_TABLE_DELTA_FILE_SET_H
+#ifndef LKS_TABLE_LISTED_FILE_SET_H
+#define LKS_TABLE_LISTED_FILE_SET_H
 
 #include "scan/scan.h"
 #include "table/text_index.h"

@@ -1,4 +1,4 @@
-#include "table/delta/path.h"
+#include "table/listed/path.h"
 
 #include "column/json.h"
 #include "store/resolve_uri.h"
