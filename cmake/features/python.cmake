@@ -38,7 +38,7 @@ if(LAKESIFT_SANITIZE)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Embed)
   add_executable(sanitized_python tests/python/sanitized_python.c)
   set_target_properties(sanitized_python PROPERTIES OUTPUT_NAME python ENABLE_EXPORTS ON
-                                                    RUNTIME_OUTPUT_DIRECTORY venv/bin)
+                        RUNTIME_OUTPUT_DIRECTORY venv/bin LINKER_LANGUAGE CXX) # for UBSan's C++ part
   # ASan looks for the C++ runtime's `throw` at start-up, long before pyarrow would load it.
   target_link_libraries(sanitized_python PRIVATE Python::Python -Wl,--no-as-needed stdc++)
   cmake_path(GET Python_STDLIB PARENT_PATH python_libraries)
