@@ -20,6 +20,8 @@ endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Another copy of the library in the process must not stand in for this one.
   target_link_options(lakesift_python PRIVATE LINKER:--exclude-libs,ALL)
+  target_link_options(lakesift_python PRIVATE LINKER:--wrap=dlopen) # see python/native/bundled.c
+  target_link_libraries(lakesift_python PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(SKBUILD)

@@ -52,4 +52,10 @@ LKS_API const char *lks_view_name(lks_view view);
 LKS_API lks_status lks_arrow_type_name(const struct ArrowSchema *column, char **name,
                                        lks_error *error);
 
+/* One value of a column's array as text for people, or NULL for a null. Instants are in UTC, and
+ * long lists are cut. The text is UTF-8, and may hold any character. Free it with lks_free. */
+LKS_API lks_status lks_arrow_cell_text(lks_context *context, const struct ArrowSchema *column,
+                                       const struct ArrowArray *array, size_t row, char **text,
+                                       size_t *size, lks_error *error);
+
 #endif

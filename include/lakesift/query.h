@@ -47,6 +47,17 @@ LKS_API void lks_query_distinct(lks_query *query);
 LKS_API void lks_query_limit(lks_query *query, uint64_t rows);
 LKS_API void lks_query_offset(lks_query *query, uint64_t rows);
 
+/* lks_query_limit, unless the query's limit is already lower. */
+LKS_API void lks_query_head(lks_query *query, uint64_t rows);
+
+/* Every batch of the query's streams has this many rows, except that the last may have fewer. With
+ * 0, batches come as they are read, which copies nothing. Splits do not keep it. */
+LKS_API void lks_query_batch_rows(lks_query *query, uint64_t rows);
+
+/* Gives the query the columns and types of lks_table_schema, rather than those of the files that
+ * its filter leaves. In a plain folder that takes every footer. */
+LKS_API void lks_query_use_table_schema(lks_query *query);
+
 typedef enum lks_string_layout {
     LKS_STRINGS_PLAIN,     /* utf8 and binary */
     LKS_STRINGS_VIEW,      /* utf8_view and binary_view */
@@ -86,6 +97,13 @@ LKS_API lks_status lks_stream_try_next(struct ArrowArrayStream *stream, struct A
 /* Makes a query's stream give its variants, at any depth, as JSON text. Their fields have the
  * metadata key `lakesift:variant`. Call it before asking the stream for its schema or rows. */
 LKS_API lks_status lks_stream_variants_as_json(struct ArrowArrayStream *stream, lks_error *error);
+
+/* The files' footer key `pandas` as it holds for the columns of a query's stream, or NULL if the
+ * first file has none. The entry of a categorical of strings also has the array `categories` or
+ * `ordered_categories`. It fails with LKS_ERROR_SCHEMA if the files contradict each other. Call it
+ * before asking the stream for rows, and free `*text` with lks_free. */
+LKS_API lks_status lks_stream_pandas_metadata(struct ArrowArrayStream *stream, char **text,
+                                              lks_error *error);
 
 /* The status and message behind the failure of a query's stream. */
 LKS_API lks_status lks_stream_error(struct ArrowArrayStream *stream, lks_error *error);

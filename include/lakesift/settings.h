@@ -14,4 +14,7 @@ LKS_API const char *lks_stage_key(lks_stage stage);
 /* Reads such a name, in any letter case and with `-` or a space for `_`. */
 LKS_API lks_status lks_parse_stage(const char *text, lks_stage *stage, lks_error *error);
 
+/* Whether a storage option's value must not be shown or stored. That of an unknown one must not. */
+LKS_API bool lks_storage_option_is_secret(const char *key);
+
 #endif

@@ -4,7 +4,7 @@
 >>> table.query(where="year = ? AND total_amount > 1000", params=[2024]).to_arrow()
 """
 
-from lakesift import _native
+from lakesift import _native, _options
 from lakesift._errors import (
     ArgumentError,
     BudgetError,
@@ -25,6 +25,7 @@ from lakesift._errors import (
     UnavailableError,
     UnsupportedError,
 )
+from lakesift._progress import set_progress
 from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
 from lakesift._split import Split
@@ -33,17 +34,18 @@ from lakesift._warnings import DataWarning
 from lakesift._write import Writer, write
 
 __version__: str = _native.version()
+_options.find_time_zones()
 
 TYPE_CHECKING = False
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Imports `lakesift.dask`, and Dask with it, on first use."""
-        if name != "dask":
+        """Imports `lakesift.dask` or `lakesift.polars`, and that library with it, on first use."""
+        if name not in ("dask", "polars"):
             raise AttributeError(f"module 'lakesift' has no attribute {name!r}")
         import importlib
 
-        return importlib.import_module("lakesift.dask")
+        return importlib.import_module(f"lakesift.{name}")
 
 
 __all__ = [
@@ -75,6 +77,7 @@ __all__ = [
     "Writer",
     "open",
     "open_catalog",
+    "set_progress",
     "sql",
     "write",
 ]

@@ -10,7 +10,7 @@ from lakesift._errors import SchemaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Collection, Iterator
     from typing import Any
 
     import pandas
@@ -22,7 +22,7 @@ _POLARS_DECIMAL_DIGITS = 38
 _TIMEDELTA_SECONDS = 999_999_999 * 86_400
 
 
-class _Stream:
+class Stream:
     """A stream that has been started, for one consumer."""
 
     def __init__(self, capsule: object) -> None:
@@ -32,6 +32,16 @@ class _Stream:
         return self._capsule
 
 
+class Batch:
+    """One batch of a stream, for one consumer."""
+
+    def __init__(self, schema: object, array: object) -> None:
+        self._capsules = schema, array
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._capsules
+
+
 def to_pylist(rows: pyarrow.Table) -> list[dict[str, Any]]:
     _check_times(rows, "Python", _lost_in_python)
     rows = _keys.with_distinct_fields(rows).rename_columns(_keys.distinct(rows.column_names))
@@ -39,8 +49,9 @@ def to_pylist(rows: pyarrow.Table) -> list[dict[str, Any]]:
     return result
 
 
-def to_pandas(rows: pyarrow.Table, options: dict[str, Any]) -> pandas.DataFrame:
-    """`options` are pyarrow's. A column whose dtype they choose is left as they make it."""
+def to_pandas(rows: pyarrow.Table, options: dict[str, Any], settled: Collection[str] = ()) -> pandas.DataFrame:
+    """`options` are pyarrow's. A column whose dtype they choose is left as they make it, and so are
+    the `settled`, whose dtypes the rows' metadata gives."""
     import pandas
     import pyarrow
 
@@ -50,7 +61,7 @@ def to_pandas(rows: pyarrow.Table, options: dict[str, Any]) -> pandas.DataFrame:
     ours = [
         index
         for index, field in enumerate(rows.schema)
-        if choose(field.type) is None and field.name not in categories
+        if choose(field.type) is None and field.name not in categories and field.name not in settled
     ]
     _check_times(rows.select(ours), "pandas", _lost_in_pandas)
     exact = {
@@ -77,7 +88,7 @@ def to_polars(stream: object) -> polars.DataFrame:
         ):
             raise _refusal(name, f"is {kind}", "Polars")
     _native.stream_check_for_polars(stream)
-    return polars.DataFrame(_Stream(stream))
+    return polars.DataFrame(Stream(stream))
 
 
 def _exact_values(column: pyarrow.ChunkedArray, options: dict[str, Any]) -> Any:

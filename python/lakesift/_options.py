@@ -60,6 +60,52 @@ def path(uri: str | os.PathLike[str]) -> bytes:
     return os.path.expanduser(os.fsencode(uri))
 
 
+def working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been removed.
+        return None
+
+
+def absolute(uri: Any, folder: str) -> Any:
+    """A path or a list of them, for a process that has another working folder."""
+    if isinstance(uri, list | tuple):
+        return [absolute(each, folder) for each in uri]
+    name = os.fspath(uri)
+    is_uri = "://" in name or name.startswith("file:")
+    return name if is_uri else os.path.join(folder, os.path.expanduser(name))
+
+
+def without_secrets(uri: str) -> str:
+    """A password may come before a remote host, and a signature after a `?`."""
+    scheme, separator, rest = uri.partition("://")
+    if not separator or scheme.lower() == "file":
+        return uri
+    if scheme.lower() in ("http", "https"):
+        rest = rest.partition("?")[0]
+    elif "sig=" in rest.rpartition("?")[2] and "?" in rest:  # Any other is a glob's.
+        rest = rest.rpartition("?")[0]
+    host, slash, path = rest.partition("/")
+    user, _, server = host.rpartition("@")
+    names_container = scheme.lower().startswith(("abfs", "az", "wasb")) and ":" not in user
+    return f"{scheme}://{host if names_container else server}{slash}{path}"
+
+
+def find_time_zones() -> None:
+    """The library reads TZDIR or /usr/share/zoneinfo. Without either, it gets Python's zones."""
+    if "TZDIR" in os.environ or os.path.exists("/usr/share/zoneinfo/Europe"):
+        return
+    import importlib.util
+    import zoneinfo
+
+    package = importlib.util.find_spec("tzdata")
+    places = (package and package.submodule_search_locations) or []
+    for folder in (*zoneinfo.TZPATH, *(os.path.join(place, "zoneinfo") for place in places)):
+        if os.path.exists(os.path.join(folder, "Europe")):
+            os.environ["TZDIR"] = folder
+            return
+
+
 def pairs(options: Mapping[str, object] | None) -> tuple[str, ...]:
     """Keys and values in turn. A key whose value is None is left out."""
     flat: list[str] = []
@@ -69,10 +115,10 @@ def pairs(options: Mapping[str, object] | None) -> tuple[str, ...]:
     return tuple(flat)
 
 
-def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
+def choice(name: str, value: str, choices: Mapping[str, int]) -> int:
     if value not in choices:
         raise ArgumentError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
-    return choices.index(value)
+    return choices[value]
 
 
 def params(values: Iterable[Any] | None) -> list[Any]:

@@ -38,6 +38,10 @@ class Schema:
         """Pairs of name and type, so that ``dict(schema)`` works."""
         return zip(self.names, self.types)
 
+    def __getitem__(self, name: str) -> str:
+        """A column's type."""
+        return dict(self)[name]
+
     def __contains__(self, name: object) -> bool:
         return name in self.names
 
@@ -53,8 +57,15 @@ def describe(title: str, find_schema: Callable[[], Schema]) -> str:
     try:
         lines = [f"{name}: {kind}" for name, kind in find_schema()]
     except Error as error:
-        lines = f"{type(error).__name__}: {error}".splitlines()
+        lines = describe_error(error).splitlines()
     if len(lines) > _SHOWN_COLUMNS:
         lines[_SHOWN_COLUMNS:] = [f"... and {len(lines) - _SHOWN_COLUMNS} more"]
-    visible = (line if line.isprintable() else repr(line)[1:-1] for line in lines)
-    return "\n  ".join([title, *visible])
+    return "\n  ".join([title, *map(_visible, lines)])
+
+
+def describe_error(error: Error) -> str:
+    return "\n".join(map(_visible, f"{type(error).__name__}: {error}".splitlines()))
+
+
+def _visible(line: str) -> str:
+    return line if line.isprintable() else repr(line)[1:-1]

@@ -8,6 +8,7 @@ from lakesift._query import Query
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
+    from typing import Any
 
 
 class Split:
@@ -34,15 +35,8 @@ class Split:
         memory_limit: int | str | None = None,
     ) -> Query:
         """The query for this part, or for some of its `columns`. The rest is as in `open`."""
-        return Query(
-            _native.split_open(
-                _options.context(threads, memory_limit),
-                self._blob,
-                columns is not None,
-                _options.names(columns),
-                _options.pairs(storage_options),
-            )
-        )
+        names = None if columns is None else _options.names(columns)
+        return Query(_Part(self._blob, names, storage_options, threads, memory_limit))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Starts a stream of its rows, with credentials from the environment."""
@@ -53,3 +47,37 @@ class Split:
 
     def __repr__(self) -> str:
         return f"lakesift.Split(<{len(self._blob)} bytes>, rows={self.rows}, size={self.size})"
+
+
+class _Part:
+    """Where a split's queries come from."""
+
+    def __init__(
+        self,
+        blob: bytes,
+        columns: tuple[str, ...] | None,
+        storage_options: Mapping[str, object] | None,
+        threads: int | None,
+        memory_limit: int | str | None,
+    ) -> None:
+        self._blob = blob
+        self._columns = columns
+        self._storage_options = storage_options
+        self._limits = threads, memory_limit
+
+    def _new_query(self) -> _native.Query:
+        return _native.split_open(
+            _options.context(*self._limits),
+            self._blob,
+            self._columns is not None,
+            self._columns or (),
+            _options.pairs(self._storage_options),
+        )
+
+    def __deepcopy__(self, _: object) -> _Part:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        from lakesift._pickling import public_options
+
+        return self.__dict__ | {"_storage_options": public_options(self._storage_options)}

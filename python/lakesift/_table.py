@@ -8,18 +8,29 @@ from lakesift import _native, _options
 from lakesift._errors import ArgumentError
 from lakesift._query import Query, Rows
 from lakesift._schema import Schema, describe
+from lakesift._warnings import with_warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import datetime
     from collections.abc import Iterable, Mapping, Sequence
-    from typing import Any
+    from typing import IO, Any
+
+    import pandas
+    import polars
+    import pyarrow
+
+    from lakesift._query import Step
 
     Path = str | os.PathLike[str]
-    Source = Path | list[Any] | tuple[Path, ...] | bytes | bytearray | memoryview
+    Source = Path | list[Any] | tuple[Path, ...] | bytes | bytearray | memoryview | IO[bytes]
 
-_LAYOUTS = ("plain", "view", "dictionary")
-_VIEWS = ("columns", "partitions", "files", "row_groups", "chunks", "pages", "metadata")
+_LAYOUTS = {
+    "plain": _native.STRINGS_PLAIN,
+    "view": _native.STRINGS_VIEW,
+    "dictionary": _native.STRINGS_DICTIONARY,
+}
+_VIEWS = {name: view for view, name in enumerate(_native.VIEWS) if view != _native.VIEW_PROBLEMS}
 
 
 class Table:
@@ -27,9 +38,43 @@ class Table:
 
     __module__ = "lakesift"
 
-    def __init__(self, handle: _native.Table, label: str) -> None:
-        self._handle = handle
+    _pickled: dict[str, Any] | None = None
+
+    def __init__(self, handle: _native.Table, label: str, arguments: dict[str, Any]) -> None:
+        self._opened: _native.Table | None = handle
         self._label = label
+        self._arguments = arguments  # Those of `open`.
+        self._folder = _options.working_folder()
+
+    @property
+    def _handle(self) -> _native.Table:
+        """A table from a pickle is opened on first use, so that a scheduler need not reach it."""
+        if self._opened is None:
+            from lakesift._pickling import reopen
+
+            assert self._pickled is not None
+            self._opened = reopen(self._pickled)._handle
+        return self._opened
+
+    def _new_query(self) -> _native.Query:
+        return _native.query_new(self._handle)
+
+    def __getstate__(self) -> dict[str, Any]:
+        from lakesift._pickling import state_of
+
+        return self._pickled if self._opened is None and self._pickled else state_of(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._opened, self._pickled = None, state
+        self._label, self._arguments = state["label"], state["arguments"]
+        self._folder = state["folder"]
+
+    def __copy__(self) -> Table:
+        """A copy by way of a pickle would lose the credentials."""
+        return self
+
+    def __deepcopy__(self, _: object) -> Table:
+        return self
 
     def query(
         self,
@@ -46,6 +91,7 @@ class Table:
         strings: str = "plain",
         timeout: float | None = None,
         disable_stages: str | Iterable[str] | None = None,
+        batch_size: int | None = None,
     ) -> Query:
         """Describes a query. Mistakes in its text are raised when it is run.
 
@@ -62,39 +108,81 @@ class Table:
             strings: The Arrow layout of strings and binary: "plain", "view" or "dictionary".
             timeout: Seconds after which a run raises `DeadlineError`.
             disable_stages: Some of `lakesift.STAGES` to do without. The answer stays the same.
+            batch_size: The rows in each batch but the last. Without it, they come as they are read.
         """
-        query = _native.query_new(self._handle)
+        steps: list[Step] = []
         if where is not None:
-            _native.query_where(query, where, _options.params(params))
+            steps.append(("where", where, _options.params(params)))
         elif params is not None and len(params) > 0:
             raise ArgumentError("there are params, but no `where` with a ? for them")
         if select is not None:
             for item in _options.names(select) or _refuse_empty_select():
-                _native.query_select(query, item)
+                steps.append(("select", item))
         for item in _options.names(group_by):
-            _native.query_group_by(query, item)
+            steps.append(("group_by", item))
         if having is not None:
-            _native.query_having(query, having)
+            steps.append(("having", having))
         for item in _options.names(order_by):
-            _native.query_order_by(query, item)
+            steps.append(("order_by", item))
         if limit is not None:
-            _native.query_limit(query, _options.whole_number("limit", limit))
+            steps.append(("limit", _options.whole_number("limit", limit)))
         if offset:
-            _native.query_offset(query, _options.whole_number("offset", offset))
+            steps.append(("offset", _options.whole_number("offset", offset)))
         if distinct:
-            _native.query_distinct(query)
+            steps.append(("distinct",))
         if strings != "plain":
-            _native.query_string_layout(query, _options.choice("strings", strings, _LAYOUTS))
+            steps.append(("string_layout", _options.choice("strings", strings, _LAYOUTS)))
         if timeout is not None:
-            _native.query_timeout(query, _options.milliseconds("timeout", timeout))
+            steps.append(("timeout", _options.milliseconds("timeout", timeout)))
         for stage in _options.names(disable_stages):
-            _native.query_disable_stage(query, stage)
-        return Query(query)
+            steps.append(("disable_stage", stage))
+        if batch_size is not None:
+            steps.append(("batch_rows", _options.whole_number("batch_size", batch_size, least=1)))
+        return Query(self, steps)
+
+    def head(self, n: int = 10) -> Query:
+        """A query of the first `n` rows, which prints as a table."""
+        return self.query().head(n)
+
+    def count(self) -> int:
+        """The number of rows."""
+        return self.query().count()
+
+    def to_arrow(self) -> pyarrow.Table:
+        """All the rows; see `Query.to_arrow`."""
+        return self.query().to_arrow()
+
+    def to_polars(self) -> polars.DataFrame:
+        """All the rows; see `Query.to_polars`."""
+        return self.query().to_polars()
+
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
+        """All the rows; see `Query.to_pandas`."""
+        return self.query().to_pandas(**options)
+
+    def to_pylist(self) -> list[dict[str, Any]]:
+        """All the rows; see `Query.to_pylist`."""
+        return self.query().to_pylist()
+
+    def to_pyarrow_dataset(self) -> pyarrow.dataset.Dataset:
+        """A dataset that DuckDB pushes its columns and filters into. Needs pyarrow."""
+        return self.query().to_pyarrow_dataset()
+
+    def __len__(self) -> int:
+        return self.count()
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def columns(self) -> list[str]:
+        """The names in `schema`."""
+        return self.schema.names
 
     @property
     def schema(self) -> Schema:
         """The union of every file's columns, followed by the partition columns."""
-        return Schema(lambda: _native.table_schema(self._handle))
+        return Schema(lambda: with_warnings(_native.table_schema, self._handle))
 
     @property
     def version(self) -> int | None:
@@ -131,11 +219,11 @@ class Table:
 
     def build_index(self, column: str) -> _native.IndexStats:
         """Builds a value index in memory now, and keeps it up as files come and go."""
-        return _native.table_index(self._handle, column, False)
+        return with_warnings(_native.table_index, self._handle, column, False)
 
     def store_index(self, column: str) -> _native.IndexStats:
         """Stores a value index for every later process, or brings the stored one up to date."""
-        return _native.table_index(self._handle, column, True)
+        return with_warnings(_native.table_index, self._handle, column, True)
 
     def remove_index(self, column: str) -> None:
         """Removes a stored index."""
@@ -143,7 +231,9 @@ class Table:
 
     def refresh(self) -> None:
         """Moves to the table's current files. Streams in flight keep the ones they began with."""
-        _native.table_refresh(self._handle)
+        if self._pickled is not None and self._pickled.get("version") is not None:
+            self.__setstate__(self._pickled | {"version": None})  # It no longer stays there.
+        with_warnings(_native.table_refresh, self._handle)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Starts a fresh, lazy stream of all the rows."""
@@ -179,7 +269,7 @@ def open(
 
     Args:
         uri_or_bytes: The path or URI of a Parquet file, a folder, a glob or a Delta table; a list
-            of files; or the bytes of a Parquet file, which are not copied.
+            of files; the bytes of a Parquet file, which are not copied; or a binary file object.
         version: The version of a Delta table to open, instead of the latest.
         as_of: Open the version in force at this time, which is UTC unless it says otherwise.
         index: Columns that get a value index on first use.
@@ -199,20 +289,28 @@ def open(
         time_zone: The zone of calendar functions and of times without an offset, such as
             ``"Europe/Paris"``. The default is UTC, whatever the machine's zone.
     """
+    index = _options.names(index)
+    arguments = dict(locals())
     source = uri_or_bytes
     uris: tuple[bytes, ...] = ()
     data = None if files is None else files.__arrow_c_stream__()
     if files is not None and not isinstance(source, str | os.PathLike):
         raise ArgumentError("with files, the source must be the folder that their paths start at")
     if isinstance(source, str | os.PathLike):
-        uris, label = (_options.path(source),), repr(_without_secrets(os.fsdecode(source)))
+        uris, label = (_options.path(source),), repr(_options.without_secrets(os.fsdecode(source)))
+        arguments["uri_or_bytes"] = os.fsdecode(uris[0])
     elif isinstance(source, list | tuple):
         uris, label = tuple(map(_options.path, source)), f"of {len(source)} files"
+        arguments["uri_or_bytes"] = list(map(os.fsdecode, uris))
     else:
-        data, label = _as_buffer(source), "in memory"
+        data = _content(source)
+        label = "in memory" if isinstance(data, memoryview) else "of a file object"
+        arguments["uri_or_bytes"] = data if isinstance(data, memoryview) else None
+    arguments["files"] = None if files is None else True  # A pickle asks the table for them.
     if partition_types is not None and not isinstance(partition_types, str):
         partition_types = ", ".join(f"{key}:{kind}" for key, kind in partition_types.items())
-    handle = _native.table_open(
+    handle = with_warnings(
+        _native.table_open,
         _options.context(threads, memory_limit),
         uris,
         isinstance(source, list | tuple),
@@ -220,7 +318,7 @@ def open(
         version is not None,
         0 if version is None else _options.whole_number("version", version),
         as_of if as_of is None or isinstance(as_of, str) else as_of.isoformat(),
-        _options.names(index),
+        index,
         None if index_folder is None else os.path.expanduser(index_folder),
         partition_types or None,
         ignore_case,
@@ -230,26 +328,21 @@ def open(
         None if schema is None else schema.__arrow_c_schema__(),
         time_zone,
     )
-    return Table(handle, label)
+    return Table(handle, label, arguments)
 
 
-def _without_secrets(uri: str) -> str:
-    """A password may come before a remote host, and a signature after a `?`."""
-    scheme, separator, rest = uri.partition("://")
-    if not separator:
-        return uri
-    host, slash, path = rest.partition("?")[0].partition("/")
-    user, _, server = host.rpartition("@")
-    names_container = scheme.startswith("abfs") and ":" not in user
-    return f"{scheme}://{host if names_container else server}{slash}{path}"
-
-
-def _as_buffer(source: Any) -> memoryview:
+def _content(source: Any) -> object:
     try:
         return memoryview(source)
     except TypeError:
-        kind = type(source).__name__
-        raise TypeError(f"a table is a path, a list of paths or bytes, not {kind}") from None
+        if not hasattr(source, "read"):
+            kind = type(source).__name__
+            raise TypeError(
+                f"a table is a path, a list of paths, bytes or a binary file, not {kind}"
+            ) from None
+    from lakesift._files import content_of
+
+    return content_of(source)
 
 
 def open_catalog(uri: Path, files: Any, schema: Any = None, **options: Any) -> Table:
@@ -257,15 +350,19 @@ def open_catalog(uri: Path, files: Any, schema: Any = None, **options: Any) -> T
     return open(uri, files=files, schema=schema, **options)
 
 
-def sql(text: str, params: Sequence[Any] | None = None, **open_options: Any) -> Query:
+def sql(text: str, params: Sequence[Any] | None = None, *, batch_size: int | None = None, **open_options: Any) -> Query:
     """Describes one SELECT of one table. Mistakes outside its FROM are raised when it is run.
 
     Args:
         text: Such as ``"SELECT region, sum(total) FROM 'sales/' GROUP BY ALL"``.
         params: A value for each ``?`` in `text`.
+        batch_size: As in `Table.query`.
         open_options: Those of `open`, for the table.
     """
-    table = open(_native.sql_table(text), **open_options)
-    query = _native.query_new(table._handle)
-    _native.query_sql(query, text, _options.params(params))
-    return Query(query)
+    uri = _native.sql_table(text)
+    # The query reads its own table, so its text, which a pickle holds, can do without the secrets.
+    public = _options.without_secrets(uri)
+    for quote in ("'", '"', "`") if public != uri else ():
+        text = text.replace(uri.replace(quote, quote * 2), public.replace(quote, quote * 2))
+    query = open(uri, **open_options).query(batch_size=batch_size)
+    return query._with(("sql", text, _options.params(params)))

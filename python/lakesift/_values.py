@@ -8,9 +8,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lakesift._errors import ArgumentError
-
-# The numbers of lks_value_kind.
-_DECIMAL, _DATE, _TIME, _TIMESTAMP, _UUID, _LOCAL_TIMESTAMP = 5, 8, 9, 10, 11, 13
+from lakesift._native import (
+    VALUE_DATE,
+    VALUE_DECIMAL,
+    VALUE_LOCAL_TIMESTAMP,
+    VALUE_TIME,
+    VALUE_TIMESTAMP,
+    VALUE_UUID,
+)
 
 _PLAIN = frozenset({type(None), bool, float, str, bytes})
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -24,6 +29,15 @@ def encode_params(params: Iterable[Any]) -> list[Any]:
             f"params must be a list with a value for each ?, not {type(params).__name__}"
         )
     return [_encode_list(param) if _is_list(param) else _encode(param) for param in params]
+
+
+def encode_as(kind: str, value: Any) -> Any:
+    """A value of one of the kinds of `_pushdown`, which has dates and times as nanoseconds."""
+    if kind in ("date", "timestamp", "instant"):
+        return _timestamp(value, is_instant=kind == "instant")
+    if kind == "time":
+        return VALUE_TIME, struct.pack("<q", value)
+    return f"{value} ns" if kind == "duration" else _encode(value)
 
 
 def _is_list(value: Any) -> bool:
@@ -67,13 +81,13 @@ def _encode(value: Any) -> Any:
     if isinstance(value, int):
         return int(value) if abs(value) < 1 << 63 else _encode_decimal(decimal.Decimal(value))
     if isinstance(value, float | str):
-        return value
+        return float(value) if isinstance(value, float) else str.__str__(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, decimal.Decimal):
         return _encode_decimal(value)
     if isinstance(value, uuid.UUID):
-        return _UUID, value.bytes
+        return VALUE_UUID, value.bytes
     if isinstance(value, datetime.date | datetime.time):
         return _encode_calendar(value)
     if isinstance(value, datetime.timedelta):
@@ -93,7 +107,7 @@ def _encode_decimal(number: decimal.Decimal) -> Any:
     if len(digits) + max(exponent, 0) > _DECIMAL_DIGITS or -exponent > _DECIMAL_DIGITS:
         return str(number)  # Text that is compared with a number is read exactly.
     unscaled = int(decimal.Decimal((sign, digits, max(exponent, 0))))
-    return _DECIMAL, unscaled.to_bytes(16, "little", signed=True) + _int32(max(-exponent, 0))
+    return VALUE_DECIMAL, unscaled.to_bytes(16, "little", signed=True) + _int32(max(-exponent, 0))
 
 
 def _encode_calendar(value: datetime.date | datetime.time) -> Any:
@@ -107,11 +121,11 @@ def _encode_calendar(value: datetime.date | datetime.time) -> Any:
         nanos = micros * 1000 + getattr(value, "nanosecond", 0)
         return _timestamp(nanos, is_instant=value.utcoffset() is not None)
     if isinstance(value, datetime.date):
-        return _DATE, _int32((value - _EPOCH.date()).days)
+        return VALUE_DATE, _int32((value - _EPOCH.date()).days)
     if value.tzinfo is not None:
         raise ArgumentError("a time of day with a time zone cannot be a query parameter")
     seconds = (value.hour * 60 + value.minute) * 60 + value.second
-    return _TIME, struct.pack("<q", seconds * 10**9 + value.microsecond * 1000)
+    return VALUE_TIME, struct.pack("<q", seconds * 10**9 + value.microsecond * 1000)
 
 
 def _encode_arrow_scalar(scalar: Any) -> Any:
@@ -119,11 +133,11 @@ def _encode_arrow_scalar(scalar: Any) -> Any:
     if scalar.is_valid and kind.startswith("timestamp"):
         return _timestamp(scalar.value * _NANOS_PER[scalar.type.unit], bool(scalar.type.tz))
     if scalar.is_valid and kind.startswith("time"):
-        return _TIME, struct.pack("<q", scalar.value * _NANOS_PER[scalar.type.unit])
+        return VALUE_TIME, struct.pack("<q", scalar.value * _NANOS_PER[scalar.type.unit])
     if scalar.is_valid and kind.startswith("duration"):
         return f"{scalar.value} {scalar.type.unit}"
     if scalar.is_valid and kind.startswith("date32"):
-        return _DATE, _int32(scalar.value)
+        return VALUE_DATE, _int32(scalar.value)
     return _encode(scalar.as_py())
 
 
@@ -139,7 +153,7 @@ def _encode_numpy_scalar(scalar: Any) -> Any:
 
 
 def _timestamp(nanos: int, is_instant: bool = False) -> tuple[int, bytes]:
-    return _TIMESTAMP if is_instant else _LOCAL_TIMESTAMP, struct.pack("<qi", *divmod(nanos, 10**9))
+    return VALUE_TIMESTAMP if is_instant else VALUE_LOCAL_TIMESTAMP, struct.pack("<qi", *divmod(nanos, 10**9))
 
 
 def _int32(number: int) -> bytes:

@@ -10,6 +10,8 @@ import _thread
 import sys
 import warnings
 
+from lakesift._progress import Work
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -38,9 +40,10 @@ def note(text: str) -> None:
 
 
 def with_warnings(call: Callable[..., Result], *arguments: Any) -> Result:
-    """Makes a call of the extension module, and issues its warnings if it succeeds."""
+    """Makes a call of the extension module, shows its progress, and issues its warnings."""
     try:
-        result = call(*arguments)
+        with Work():
+            result = call(*arguments)
     finally:
         texts = _noted.pop(_thread.get_ident(), [])
     for text in texts:

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from typing import IO, Any
 
-_MODES = ("error", "overwrite", "append")
+_MODES = {
+    "error": _native.WRITE_CREATE,
+    "overwrite": _native.WRITE_OVERWRITE,
+    "append": _native.WRITE_APPEND,
+}
 
 
 def _stream_of(data: Any) -> object:
@@ -102,7 +106,7 @@ class Writer:
         self._arguments = (
             _options.context(threads, memory_limit),
             path,
-            _MODES.index(mode.lower()),
+            _MODES[mode.lower()],
             compression or "none",
             compression_level or 0,
             _count("row_group_rows", row_group_rows),

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 import lakesift
-from lakesift import _options
+from lakesift import _dask_filters, _options
+from lakesift._source import filtered
 
 __all__ = ["read"]
 
@@ -27,8 +28,8 @@ def read(
 ) -> dd.DataFrame:
     """A Dask DataFrame of the rows that match, with a partition for each split of the query.
 
-    The table is listed and pruned here, once, so all workers read the same snapshot. Columns that
-    are chosen later, as in ``frame[["a", "b"]]``, are the only ones read. Columns have
+    The table is listed and pruned here, once, so all workers read the same snapshot. Columns and
+    rows that are chosen later, as in ``frame[frame.a > 1][["b"]]``, are the only ones read. Columns have
     ``pandas.ArrowDtype`` types, which hold nulls, 64-bit integers and decimals exactly.
 
     Args:
@@ -41,42 +42,42 @@ def read(
         storage_options: They are sent to the workers. Without them, each uses its own environment.
         **open_options: Further arguments of `lakesift.open`, such as ``version``.
     """
-    table = lakesift.open(_absolute(uri), storage_options=storage_options, **open_options)
+    if not isinstance(uri, str | os.PathLike | list | tuple):
+        raise TypeError("workers cannot read bytes in memory; give a path or a URI")
+    uri = _options.absolute(uri, os.getcwd())
+    table = lakesift.open(uri, storage_options=storage_options, **open_options)
+    select = None if select is None else _options.names(select)
     query = table.query(where=where, params=params, select=select)
     splits = query.splits(npartitions, size=partition_size if npartitions is None else None)
     # The first split has the schema of the snapshot that was planned, whatever has changed since.
     schema = pa.schema(splits[0].query(storage_options=storage_options).schema)
-    return dd.from_map(
+    # A filter names the table's columns, and any other item may have taken the name of one.
+    is_plain = select is None or list(select) == schema.names
+    testable = schema if is_plain else pa.schema([])
+    frame = dd.from_map(
         _read_split,
         splits,
         meta=_to_frame(pa.Table.from_batches([], schema)),
         label="lakesift-read",
         enforce_metadata=False,
         storage_options=storage_options,
+        **_dask_filters.keywords(testable, open_options.get("ignore_case", False)),
     )
-
-
-def _absolute(uri: Any) -> Any:
-    """A worker has a working directory of its own."""
-    if isinstance(uri, list | tuple):
-        return [_absolute(each) for each in uri]
-    path = os.fspath(uri)
-    if not isinstance(path, str):
-        raise TypeError("workers cannot read bytes in memory; give a path or a URI")
-    return (
-        path
-        if "://" in path or path.startswith("file:")
-        else os.path.join(os.getcwd(), os.path.expanduser(path))
-    )
+    return _dask_filters.with_pushdown(frame)
 
 
 def _read_split(
-    split: lakesift.Split, columns: list[str], storage_options: Mapping[str, object] | None
+    split: lakesift.Split,
+    columns: list[str],
+    storage_options: Mapping[str, object] | None,
+    where: Any,
+    **_: object,
 ) -> pd.DataFrame:
     if len(columns) == 0:
         rows = split.query(storage_options=storage_options).count()
         return pd.DataFrame(index=pd.RangeIndex(rows), columns=pd.Index([], dtype="str"))
-    return _to_frame(split.query(_options.names(columns), storage_options).to_arrow())
+    query = split.query(_options.names(columns), storage_options)
+    return _to_frame(lakesift.Rows(lambda: filtered(query, where.value)).to_arrow())
 
 
 def _to_frame(rows: pa.Table) -> pd.DataFrame:

@@ -50,6 +50,33 @@ static PyObject *schema_columns(PyObject *Py_UNUSED(module), PyObject *capsule)
     return columns;
 }
 
+static PyObject *take_sized_text(const char **at)
+{
+    int32_t size;
+    memcpy(&size, *at, sizeof size);
+    *at += sizeof size + (size_t)size;
+    return PyUnicode_DecodeUTF8(*at - size, size, "surrogateescape");
+}
+
+/* Pairs of key and value. pyarrow gives only a dictionary, which loses repeated keys. */
+static PyObject *schema_metadata(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const struct ArrowSchema *schema = PyCapsule_GetPointer(capsule, "arrow_schema");
+    if (!schema || !schema->metadata)
+        return schema ? PyList_New(0) : NULL;
+    int32_t count;
+    memcpy(&count, schema->metadata, sizeof count);
+    const char *at = schema->metadata + sizeof count;
+    PyObject *pairs = PyList_New(count);
+    for (int32_t index = 0; pairs && index < count; index++) {
+        PyObject *key = take_sized_text(&at);
+        PyObject *pair = key ? Py_BuildValue("NN", key, take_sized_text(&at)) : NULL;
+        if (!pair || PyList_SetItem(pairs, index, pair) < 0)
+            Py_CLEAR(pairs);
+    }
+    return pairs;
+}
+
 /* A consumer turns a stream's failure into an exception of its own and keeps only the message. This
  * stream puts the class's name into the message, where lakesift.Error.find looks for it. */
 typedef struct labelled_stream {
@@ -57,6 +84,19 @@ typedef struct labelled_stream {
     struct ArrowSchema checked; /* if set, batches of this schema must suit Polars */
     char message[LKS_MESSAGE_SIZE + 64];
 } labelled_stream;
+
+/* A consumer may call with the GIL, which the threads that it then waits for may need. */
+#define WHILE_OTHERS_RUN(statement)                                 \
+    do {                                                            \
+        if (has_file_stores() && Py_IsInitialized() &&              \
+            PyGILState_GetThisThreadState()) {                      \
+            PyGILState_STATE held = PyGILState_Ensure();            \
+            WITHOUT_GIL(statement);                                 \
+            PyGILState_Release(held);                               \
+        } else {                                                    \
+            statement;                                              \
+        }                                                           \
+    } while (0)
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
 {
@@ -85,7 +125,8 @@ static int check_batch(labelled_stream *self, struct ArrowArray *batch)
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
 {
     labelled_stream *self = stream->private_data;
-    int code = self->inner.get_next(&self->inner, batch);
+    int code;
+    WHILE_OTHERS_RUN(code = self->inner.get_next(&self->inner, batch));
     return code == 0 && batch->release && self->checked.release ? check_batch(self, batch) : code;
 }
 
@@ -104,7 +145,7 @@ static const char *get_last_error(struct ArrowArrayStream *stream)
 static void release_stream(struct ArrowArrayStream *stream)
 {
     labelled_stream *self = stream->private_data;
-    self->inner.release(&self->inner);
+    WHILE_OTHERS_RUN(self->inner.release(&self->inner));
     if (self->checked.release)
         self->checked.release(&self->checked);
     free(self);
@@ -141,14 +182,42 @@ PyObject *stream_to_python(struct ArrowArrayStream *stream)
     return capsule;
 }
 
-/* Makes a stream of `stream_to_python` fail at a value that Polars would change. */
-static PyObject *stream_check_for_polars(PyObject *Py_UNUSED(module), PyObject *capsule)
+/* Returns NULL, having raised, unless the capsule is from `stream_to_python`. */
+static struct ArrowArrayStream *own_stream(PyObject *capsule)
 {
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    if (!stream || stream->release == release_stream)
+        return stream;
+    raise_error(&(lks_error){LKS_ERROR_ARGUMENT, "the Arrow stream is not lakesift's"});
+    return NULL;
+}
+
+PyObject *raise_stream_error(struct ArrowArrayStream *stream)
+{
+    labelled_stream *self = stream->private_data;
+    lks_error error;
+    if (lks_stream_error(&self->inner, &error) == LKS_OK) /* then `check_batch` failed */
+        lks_error_set(&error, LKS_ERROR_SCHEMA, self->message + strcspn(self->message, " ") + 1);
+    return raise_error(&error);
+}
+
+static PyObject *stream_pandas_metadata(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    struct ArrowArrayStream *stream = own_stream(capsule);
     if (!stream)
         return NULL;
-    if (stream->release != release_stream)
-        return raise_error(&(lks_error){LKS_ERROR_ARGUMENT, "the Arrow stream is not lakesift's"});
+    labelled_stream *self = stream->private_data;
+    char *text;
+    CALL_OR_RAISE(lks_stream_pandas_metadata(&self->inner, &text, &error));
+    return text ? take_text(text) : Py_NewRef(Py_None);
+}
+
+/* Makes a stream fail at a value that Polars would change. */
+static PyObject *stream_check_for_polars(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    struct ArrowArrayStream *stream = own_stream(capsule);
+    if (!stream)
+        return NULL;
     labelled_stream *self = stream->private_data;
     if (!self->checked.release && get_schema(stream, &self->checked) != 0)
         return PyErr_NoMemory();
@@ -157,6 +226,8 @@ static PyObject *stream_check_for_polars(PyObject *Py_UNUSED(module), PyObject *
 
 PyMethodDef arrow_functions[] = {
     {"schema_columns", schema_columns, METH_O, NULL},
+    {"schema_metadata", schema_metadata, METH_O, NULL},
+    {"stream_pandas_metadata", stream_pandas_metadata, METH_O, NULL},
     {"stream_check_for_polars", stream_check_for_polars, METH_O, NULL},
     {0},
 };

@@ -42,7 +42,14 @@ PyObject *raise_error(const lks_error *error);
 /* The name of that subclass of lakesift.Error. */
 const char *error_class_name(lks_status status);
 
-/* An lks_progress_callback that lets Ctrl-C stop the work. Its argument is `this_thread()`. */
+/* The same for the failure of a stream from `stream_to_python`. */
+PyObject *raise_stream_error(struct ArrowArrayStream *stream);
+
+/* Has the exception that is set raised once Python code next runs on the main thread. */
+void postpone_exception(void);
+
+/* An lks_progress_callback that shows progress, and lets Ctrl-C stop the work. Its argument is
+ * `this_thread()`. */
 bool check_signals(void *thread, const lks_stats *stats);
 void *this_thread(void);
 
@@ -92,6 +99,16 @@ PyObject *stream_to_python(struct ArrowArrayStream *stream);
 const char *lost_in_polars(const struct ArrowSchema *type, const struct ArrowArray *array,
                            int64_t first, int64_t end);
 
+/* A store whose one object is read by `reader`, the tuple of lakesift._files. False if it raised. */
+#define FILE_STORE_PATH "<file>"
+bool file_store_open(lks_store **store, PyObject *reader);
+
+/* Whether the library's threads may need the GIL, so that no thread must wait for them with it. */
+bool has_file_stores(void);
+
+bool add_constants(PyObject *module);
+
+extern PyMethodDef cell_functions[], file_store_functions[];
 extern PyMethodDef arrow_functions[], index_functions[], table_functions[], query_functions[],
     split_functions[], write_functions[];
 

@@ -55,7 +55,7 @@ static int raise_again(void *exception)
 
 /* The work may be running under another library's call, which must not return with an exception
  * already set. So it is handed to the interpreter, to be raised as soon as Python code runs. */
-static void postpone_exception(void)
+void postpone_exception(void)
 {
     PyObject *class, *exception, *traceback;
     PyErr_Fetch(&class, &exception, &traceback);
@@ -86,14 +86,28 @@ void *this_thread(void)
     return (void *)(uintptr_t)PyThread_get_thread_ident();
 }
 
-bool check_signals(void *thread, const lks_stats *Py_UNUSED(stats))
+static bool report_progress(const lks_stats *stats)
+{
+    PyObject *module = PyImport_ImportModule("lakesift._progress");
+    PyObject *reported =
+        module ? PyObject_CallMethod(module, "report", "KKKK", (unsigned long long)stats->work_done,
+                                     (unsigned long long)stats->work_total,
+                                     (unsigned long long)stats->rows_matched,
+                                     (unsigned long long)stats->bytes_read)
+               : NULL;
+    Py_XDECREF(reported);
+    Py_XDECREF(module);
+    return reported != NULL;
+}
+
+bool check_signals(void *thread, const lks_stats *stats)
 {
     /* A consumer's worker must not wait for the GIL, which the consumer may be holding. */
     if (thread != this_thread())
         return true;
 
     PyGILState_STATE state = PyGILState_Ensure();
-    bool interrupted = PyErr_CheckSignals() < 0;
+    bool interrupted = PyErr_CheckSignals() < 0 || !report_progress(stats);
     if (interrupted)
         postpone_exception();
     PyGILState_Release(state);

@@ -15,7 +15,16 @@ static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments)
     return PyLong_FromUnsignedLongLong(bytes);
 }
 
+static PyObject *option_is_secret(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *key;
+    if (!PyArg_ParseTuple(arguments, "s", &key))
+        return NULL;
+    return PyBool_FromLong(lks_storage_option_is_secret(key));
+}
+
 static PyMethodDef module_functions[] = {
+    {"option_is_secret", option_is_secret, METH_VARARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
     {0},
@@ -30,6 +39,8 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__native(void)
 {
     PyMethodDef *const parts[] = {arrow_functions,
+                                  cell_functions,
+                                  file_store_functions,
                                   index_functions,
                                   table_functions,
                                   query_functions,
@@ -41,5 +52,7 @@ PyMODINIT_FUNC PyInit__native(void)
         if (PyModule_AddFunctions(module, parts[part]) < 0)
             Py_CLEAR(module);
     }
+    if (module && !add_constants(module))
+        Py_CLEAR(module);
     return module;
 }

@@ -101,6 +101,9 @@ FORWARD(having, add_text)
 FORWARD(order_by, add_text)
 FORWARD(limit, set_number)
 FORWARD(offset, set_number)
+FORWARD(head, set_number)
+FORWARD(batch_rows, set_number)
+FORWARD(use_table_schema, apply)
 FORWARD(timeout, set_number)
 FORWARD(distinct, apply)
 FORWARD(cancel, apply)
@@ -273,6 +276,9 @@ PyMethodDef query_functions[] = {
     {"query_order_by", query_order_by, METH_VARARGS, NULL},
     {"query_limit", query_limit, METH_VARARGS, NULL},
     {"query_offset", query_offset, METH_VARARGS, NULL},
+    {"query_head", query_head, METH_VARARGS, NULL},
+    {"query_batch_rows", query_batch_rows, METH_VARARGS, NULL},
+    {"query_use_table_schema", query_use_table_schema, METH_O, NULL},
     {"query_timeout", query_timeout, METH_VARARGS, NULL},
     {"query_distinct", query_distinct, METH_O, NULL},
     {"query_disable_stage", query_disable_stage, METH_VARARGS, NULL},

@@ -84,8 +84,22 @@ static PyObject *wrap_table(lks_table *table)
     return capsule;
 }
 
+static PyObject *open_file_object(PyObject *reader, lks_table_options options)
+{
+    if (!file_store_open(&options.store, reader))
+        return NULL;
+    lks_table *table;
+    lks_error error;
+    lks_status status;
+    WITHOUT_GIL(status = lks_table_open(&table, FILE_STORE_PATH, &options, &error));
+    lks_store_close(options.store);
+    return status == LKS_OK ? wrap_table(table) : raise_error(&error);
+}
+
 static PyObject *open_bytes(PyObject *source, const lks_table_options *options)
 {
+    if (PyTuple_Check(source))
+        return open_file_object(source, *options);
     Py_buffer *view = malloc(sizeof *view);
     if (!view)
         return PyErr_NoMemory();
@@ -130,7 +144,7 @@ static bool check_own_signals(void *Py_UNUSED(argument), const lks_stats *stats)
     return check_signals(this_thread(), stats);
 }
 
-/* `data` is None, a file's bytes, or the stream of a catalog's files. */
+/* `data` is None, a file's bytes or their reader, or the stream of a catalog's files. */
 static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table_options options = {.on_progress = check_own_signals};

@@ -38,9 +38,10 @@ static int stream_argument(PyObject *capsule, void *stream)
     return (*(void **)stream = PyCapsule_GetPointer(capsule, "arrow_array_stream")) != NULL;
 }
 
-static bool keep_going(void *thread, const lks_write_stats *Py_UNUSED(stats))
+static bool keep_going(void *thread, const lks_write_stats *stats)
 {
-    return check_signals(thread, NULL);
+    return check_signals(thread,
+                         &(lks_stats){.rows_matched = stats->rows, .bytes_read = stats->bytes});
 }
 
 static PyObject *stream_schema(PyObject *Py_UNUSED(module), PyObject *capsule)

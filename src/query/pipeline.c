@@ -1,3 +1,4 @@
+#include "operator/even_batches.h"
 #include "operator/projection.h"
 #include "operator/sort.h"
 #include "operator/top.h"
@@ -171,5 +172,8 @@ static lks_status start_result(query_run *run, lks_error *error)
 lks_status pipeline_start(query_run *run, lks_error *error)
 {
     TRY(start_result(run, error));
+    if (run->is_stream && run->spec.batch_rows && !run->pick)
+        TRY(source_even_batches(&run->source, run->spec.batch_rows, &run->scanned.is_ready,
+                                &run->setting, error));
     return run->pick ? source_pick(&run->source, run->pick, &run->setting, error) : LKS_OK;
 }

@@ -120,12 +120,34 @@ static lks_status bind_to_files(query_run *run, const run_options *options, sche
     return bind_to_schema(run, options, schema, error);
 }
 
+static bool needs_all_files(const query_run *run)
+{
+    return run->spec.uses_table_schema && !run->chosen.state->schema_is_complete;
+}
+
+/* Clears `*schema` unless it is that of the whole table. */
+static lks_status keep_if_whole(query_run *run, const field **schema, lks_error *error)
+{
+    const field *all;
+    TRY(table_files_schema(&run->chosen, SCHEMA_OF_ALL, run->setting.watch, &run->memory, &all,
+                           error));
+    bool is_same = all->child_count == (*schema)->child_count;
+    for (size_t i = 0; is_same && i < all->child_count; i++) {
+        const field *column = &(*schema)->children[i];
+        is_same = strcmp(all->children[i].name, column->name) == 0 &&
+                  field_same_type(&all->children[i], column);
+    }
+    *schema = is_same ? all : NULL;
+    return LKS_OK;
+}
+
 /* A name that the chosen files lack may be a column of the others, or else an alias. The files were
  * chosen as if a test of it could go either way. */
 static lks_status bind_query(query_run *run, const run_options *options, lks_error *error)
 {
     const expression *written = run->spec.filter;
-    lks_status status = bind_to_files(run, options, SCHEMA_OF_CHOSEN, error);
+    schema_scope scope = needs_all_files(run) ? SCHEMA_OF_ALL : SCHEMA_OF_CHOSEN;
+    lks_status status = bind_to_files(run, options, scope, error);
     if (status == LKS_ERROR_QUERY && written && !run->chosen.state->schema_is_complete)
         status = bind_to_files(run, options, SCHEMA_OF_ALL, error);
     const field *schema = run->table_schema;
@@ -149,6 +171,8 @@ static lks_status bind_with_indexes(query_run *run, const run_options *options,
                              run->spec.clock};
     index_result indexed;
     TRY(index_apply(&request, &indexed, error));
+    if (indexed.schema && needs_all_files(run))
+        TRY(keep_if_whole(run, &indexed.schema, error));
     lks_status status =
         indexed.schema ? bind_to_schema(run, options, indexed.schema, error) : LKS_ERROR_QUERY;
     /* `count(*)` may turn out to be the name of a column. */

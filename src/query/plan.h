@@ -13,6 +13,7 @@ struct query_run {
     /* These may be changed until the run is planned. */
     query_spec spec;
     lks_pick pick;
+    bool is_stream;   /* its batches leave as Arrow */
     bool counts_only; /* batches may come without their columns, in any order */
 
     bool is_seen; /* its figures and warnings are for the caller */

@@ -140,6 +140,24 @@ void lks_query_offset(lks_query *query, uint64_t rows)
         query->spec.offset = rows;
 }
 
+void lks_query_head(lks_query *query, uint64_t rows)
+{
+    if (query)
+        query->spec.limit = MIN(query->spec.limit, rows);
+}
+
+void lks_query_batch_rows(lks_query *query, uint64_t rows)
+{
+    if (query)
+        query->spec.batch_rows = rows;
+}
+
+void lks_query_use_table_schema(lks_query *query)
+{
+    if (query)
+        query->spec.uses_table_schema = true;
+}
+
 static bool is_choice(lks_query *query, unsigned choice, unsigned count, const char *what)
 {
     if (can_build(query) && choice >= count)

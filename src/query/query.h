@@ -18,6 +18,8 @@ typedef struct query_spec {
     text_list keep;
     bool distinct;
     uint64_t limit, offset;
+    uint64_t batch_rows; /* of Arrow streams; 0 is any */
+    bool uses_table_schema;
     unsigned disabled_stages;
     lks_string_layout strings;
     query_clock clock; /* a run sets the present, unless a split has */

@@ -1,6 +1,7 @@
 /* A run as an Arrow stream. Without blocking, a plain scan is polled; planning, and operators that
  * hold rows back, run as a job that fetches one batch. */
 #include "column/arrow_stream.h"
+#include "query/pandas_metadata.h"
 #include "query/plan.h"
 #include "query/string_layout.h"
 #include "query/variant_json.h"
@@ -144,6 +145,7 @@ lks_status lks_query_start(lks_query *query, struct ArrowArrayStream *stream, lk
         return FAIL_MEMORY(error);
     }
     state->run = run;
+    run->is_stream = true;
     mutex_init(&state->lock);
     *stream = (struct ArrowArrayStream){stream_get_schema, stream_get_next, stream_get_last_error,
                                         stream_release, state};
@@ -212,6 +214,19 @@ lks_status lks_stream_variants_as_json(struct ArrowArrayStream *stream, lks_erro
     query_run *run = state->run;
     TRY(query_run_plan(run, NULL, error));
     return variant_json_schema(query_run_schema(run), &run->memory, &state->json_schema, error);
+}
+
+lks_status lks_stream_pandas_metadata(struct ArrowArrayStream *stream, char **text,
+                                      lks_error *error)
+{
+    TRY_GIVEN(text, error);
+    *text = NULL;
+    stream_state *state;
+    TRY(state_of(stream, &state, error));
+    if (state->has_job || state->run->phase != RUN_WAITING)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "the stream has already been asked for rows");
+    TRY(query_run_plan(state->run, NULL, error));
+    return pandas_metadata_of_run(state->run, text, error);
 }
 
 static bool needs_job(const stream_state *state)

@@ -3,7 +3,6 @@
 #include "column/arrow_export.h"
 #include "operator/grouper.h"
 #include "query/plan.h"
-#include "writer/metadata/provenance.h"
 
 static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,
                                         [LKS_STRINGS_VIEW] = EXPORT_VIEWS,
@@ -15,19 +14,24 @@ lks_status export_schema_in_layout(const field *schema, lks_string_layout layout
     return arrow_export_schema_as(schema, exports[layout], result, error);
 }
 
-lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error)
+row_origin origin_of_result(const query_run *run)
 {
     const query_shape *shape = &run->shape;
-    row_origin origin = {.chosen = &run->chosen,
-                         .table_schema = run->table_schema,
-                         .columns = shape->sources,
-                         .column_count = shape->result.child_count,
-                         .keeps_order =
-                             !shape->is_grouped && !shape->order_count && run->pick < LKS_PICK_LAST,
-                         .watch = run->setting.watch};
+    return (row_origin){.chosen = &run->chosen,
+                        .table_schema = run->table_schema,
+                        .columns = shape->sources,
+                        .column_count = shape->result.child_count,
+                        .keeps_order =
+                            !shape->is_grouped && !shape->order_count && run->pick < LKS_PICK_LAST,
+                        .watch = run->setting.watch};
+}
+
+lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error)
+{
+    row_origin origin = origin_of_result(run);
     if (!run->provenance)
         TRY(provenance_new(&run->provenance, &origin, error));
-    TRY(export_schema_in_layout(&shape->result, run->spec.strings, result, error));
+    TRY(export_schema_in_layout(&run->shape.result, run->spec.strings, result, error));
     arrow_schema_attach(result, &run->provenance->head);
     return LKS_OK;
 }

@@ -3,6 +3,10 @@
 #define LKS_QUERY_STRING_LAYOUT_H
 
 #include "query/run.h"
+#include "writer/metadata/provenance.h"
+
+/* Where the rows of a planned run come from. */
+row_origin origin_of_result(const query_run *run);
 
 /* The schema of a planned run's result, with its provenance attached. */
 lks_status export_result_schema(query_run *run, struct ArrowSchema *result, lks_error *error);

@@ -1,5 +1,6 @@
 #include "store/resolve.h"
 
+#include "lakesift/settings.h"
 #include "store/cloud/cloud.h"
 #include "store/resolve_uri.h"
 
@@ -9,6 +10,11 @@
 static bool is_file_uri(const char *uri)
 {
     return strncasecmp(uri, "file:/", strlen("file:/")) == 0;
+}
+
+bool lks_storage_option_is_secret(const char *key)
+{
+    return key && storage_option_is_secret(key);
 }
 
 bool uri_is_absolute(const char *text)

@@ -56,6 +56,7 @@ VALID = {
     "size_t row": "0",
     "size_t offset": "0",
     "size_t size": "sizeof(row)",
+    "lks_arrow_cell_text.array": "a_batch()",
     "lks_array_free.array": "a_struct_array()",
     "lks_array_type.array": "a_struct_array()",
     "lks_builtin_type.name": '"bool"',

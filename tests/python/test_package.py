@@ -142,7 +142,7 @@ def test_a_delta_table_has_versions_and_its_files_make_a_table(sales, tmp_path_f
 
 
 def test_repr_leaves_out_the_secrets_in_an_address():
-    hide = lakesift._table._without_secrets
+    hide = lakesift._options.without_secrets
     assert hide("https://me:p@ss@host/a@b.parquet?sig=1") == "https://host/a@b.parquet"
     assert hide("abfss://box@account.example/a?sig=1") == "abfss://box@account.example/a"
     assert hide("data/part-?.parquet") == "data/part-?.parquet"

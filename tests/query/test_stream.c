@@ -96,11 +96,12 @@ static lks_status poll_numbers(lks_query *query, size_t *count, lks_error *failu
 static void batches_come_without_blocking_on_any_number_of_threads(void **state)
 {
     lks_store *store = gated_store(*state);
-    for (size_t run = 0; run < 4; run++) {
+    for (size_t run = 0; run < 8; run++) {
         lks_error error;
         size_t count = 0;
         bool is_sorted = run % 2;
-        lks_query *query = orders_query(store, run / 2 + 1, 0);
+        lks_query *query = orders_query(store, run / 2 % 2 + 1, 0);
+        lks_query_batch_rows(query, run < 4 ? 0 : 777);
         lks_query_select(query, "id");
         if (is_sorted)
             lks_query_order_by(query, "ts DESC");

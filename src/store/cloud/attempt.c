@@ -1,5 +1,7 @@
 #include "store/cloud/attempt.h"
 
+#include "base/os_folder.h"
+
 #include <stdlib.h>
 
 enum {
@@ -141,6 +143,20 @@ static bool set_connection(attempt *self)
     return is_set;
 }
 
+/* A libcurl that was built for another distribution, as a wheel's is, looks in the wrong place. */
+static const char *system_authorities(const char *expected)
+{
+    const char *places[] = {expected, "/etc/ssl/certs/ca-certificates.crt",
+                            "/etc/pki/tls/certs/ca-bundle.crt",
+                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (os_measure_file(places[i], &(uint64_t){0}, &(int64_t){0}))
+            return places[i];
+    }
+    return expected;
+}
+
 static bool set_trust(attempt *self)
 {
     const remote_config *config = self->origin->config;
@@ -153,6 +169,8 @@ static bool set_trust(attempt *self)
 #if LIBCURL_VERSION_NUM >= 0x075400
     (void)LIB(curl_easy_getinfo)(self->transfer, CURLINFO_CAINFO, &bundle);
 #endif
+    if (bundle && !config->options.values[OPTION_CA_FILE])
+        SET(CURLOPT_CAINFO, system_authorities(bundle));
     /* With a folder of certificates as well, libcurl parses the bundle anew for each connection. */
     if (bundle || config->options.values[OPTION_CA_FILE])
         (void)LIB(curl_easy_setopt)(self->transfer, CURLOPT_CAPATH, NULL);
