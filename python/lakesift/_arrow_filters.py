@@ -39,7 +39,9 @@ def kind_of(kind: pa.DataType) -> str:
 
 
 def columns_of(schema: pa.Schema, ignores_case: bool) -> dict[str, Column]:
-    return _pushdown.plain_columns(((each.name, kind_of(each.type)) for each in schema), ignores_case)
+    return _pushdown.plain_columns(
+        ((each.name, kind_of(each.type)) for each in schema), ignores_case
+    )
 
 
 def constants(values: pa.Array) -> Constants:
@@ -57,9 +59,7 @@ class _Call(NamedTuple):
     options: Any
 
 
-def translate(
-    test: Any, schema: pa.Schema, ignores_case: bool
-) -> tuple[list[str], Filter | None]:
+def translate(test: Any, schema: pa.Schema, ignores_case: bool) -> tuple[list[str], Filter | None]:
     """The columns that an expression may need, and a filter for the rows that may pass it."""
     try:
         # An expression shows its inside only as its pickle: an Arrow file that has its constants as
@@ -119,7 +119,9 @@ class _Translator:
 
     def _comparison(self, operand: Any, operator: str, value: pa.Array) -> Test:
         column = self._column(operand)
-        return _pushdown.comparison(column, operator, constants(value), False) if column else UNKNOWN
+        return (
+            _pushdown.comparison(column, operator, constants(value), False) if column else UNKNOWN
+        )
 
     def _column(self, tree: Any) -> Column | None:
         if type(tree) is not tuple:

@@ -49,7 +49,9 @@ def to_pylist(rows: pyarrow.Table) -> list[dict[str, Any]]:
     return result
 
 
-def to_pandas(rows: pyarrow.Table, options: dict[str, Any], settled: Collection[str] = ()) -> pandas.DataFrame:
+def to_pandas(
+    rows: pyarrow.Table, options: dict[str, Any], settled: Collection[str] = ()
+) -> pandas.DataFrame:
     """`options` are pyarrow's. A column whose dtype they choose is left as they make it, and so are
     the `settled`, whose dtypes the rows' metadata gives."""
     import pandas

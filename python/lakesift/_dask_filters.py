@@ -100,7 +100,10 @@ class _Held:
 
 def keywords(schema: pa.Schema, ignores_case: bool) -> dict[str, _Held]:
     """Those that `Read` starts with. `schema` has the columns that a filter may name."""
-    return {"testable": _Held(_arrow_filters.columns_of(schema, ignores_case)), "where": _Held(None)}
+    return {
+        "testable": _Held(_arrow_filters.columns_of(schema, ignores_case)),
+        "where": _Held(None),
+    }
 
 
 def with_pushdown(frame: dd.DataFrame) -> dd.DataFrame:
@@ -116,6 +119,10 @@ def _constants(values: Any) -> Constants:
         return _arrow_filters.constants(pa.array(pd.Series(values) if is_fine else values))
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return Constants("", [None])
+
+
+def _has_nanoseconds(value: Any) -> bool:
+    return bool(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
 
 
 def _comparison(column: Column | None, operator: str, value: Any) -> Test:
@@ -135,8 +142,9 @@ def _call(node: Any, column: Column) -> Test:
             return _comparison(column, above, node.left) & _comparison(column, below, node.right)
         case nodes.Isin() if isinstance(node.operand("values"), nodes._DelayedExpr):
             values = node.operand("values").obj.compute(scheduler="sync")
-            is_list = pd.api.types.is_list_like(values)
-            return _pushdown.membership(column, _constants(list(values))) if is_list else UNKNOWN
+            items = list(values) if pd.api.types.is_list_like(values) else None
+            if items is not None and not any(map(_has_nanoseconds, items)):  # pandas cuts those.
+                return _pushdown.membership(column, _constants(items))
         case FunctionMap(accessor="str", args=[str(part)]) if node.attr in _PARTS:
             if all(value is None or value != value for value in node.kwargs.values()):
                 return _pushdown.has_part(column, _PARTS[node.attr], Constants("string", [part]))

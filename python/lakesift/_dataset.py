@@ -51,7 +51,7 @@ class Scanner:
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         source, schema = self._source, self.dataset_schema
-        tested, where = [], None  # type: list[str], Any
+        tested, where = list[str](), None
         if self._test is not None:
             tested, where = _arrow_filters.translate(self._test, schema, source.ignores_case)
         are_names = isinstance(self._columns, list) and set(self._columns) <= set(schema.names)

@@ -32,7 +32,7 @@ def restore(rows: pa.Table, description: str, options: dict[str, Any]) -> pandas
     labels = {"index_columns": [] if levels else ranges}
     frame = _frame(rows.drop_columns(levels), document | labels, entries, options)
     if levels:
-        plain = {"index_columns": [], "column_indexes": []}
+        plain: Entry = {"index_columns": [], "column_indexes": []}
         renamed = {name: entries[name] | {"name": name} for name in levels}
         values = _frame(rows.select(levels), document | plain, renamed, options)
         index = values.set_index(levels).index

@@ -31,7 +31,7 @@ def public_options(options: object) -> dict[str, object]:
 def state_of(table: Table) -> dict[str, Any]:
     arguments = dict(table._arguments)
     source = arguments["uri_or_bytes"]
-    state = {"arguments": arguments, "folder": table._folder, "label": table._label}
+    state: dict[str, Any] = {"arguments": arguments, "folder": table._folder, "label": table._label}
     arguments["storage_options"] = public_options(arguments["storage_options"])
     if isinstance(source, memoryview):
         arguments["uri_or_bytes"] = bytes(source)

@@ -104,7 +104,9 @@ class _Translator:
             case {"Function": {"function": {"Boolean": {"IsBetween": {"closed": closed}}}}}:
                 operand, low, high = tree["Function"]["input"]
                 above, below = _ENDS[closed]
-                return self._comparison(operand, above, low) & self._comparison(operand, below, high)
+                return self._comparison(operand, above, low) & self._comparison(
+                    operand, below, high
+                )
             case {"Function": {"function": {"Boolean": _} | {"StringExpr": _} as function}}:
                 operand, *arguments = tree["Function"]["input"]
                 found = self._column(operand)
@@ -131,7 +133,9 @@ class _Translator:
             case {"Cast": {"expr": operand, "dtype": {"Literal": target}}}:
                 found = self._column(operand)
                 return _cast(found[0], target) if found and found[0].is_plain else None
-            case {"Function": {"function": {"StructExpr": {"FieldByName": name}}, "input": [whole]}}:
+            case {
+                "Function": {"function": {"StructExpr": {"FieldByName": name}}, "input": [whole]}
+            }:
                 found = self._column(whole)
                 dtype = found[1].to_schema().get(name) if found and found[1] == pl.Struct else None
                 if found and dtype is not None:

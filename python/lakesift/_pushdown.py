@@ -84,7 +84,9 @@ UNKNOWN = Test()
 
 
 def _joined(joiner: str, left: Filter, right: Filter) -> Filter:
-    texts = (each.text if each.joiner in ("", joiner) else f"({each.text})" for each in (left, right))
+    texts = (
+        each.text if each.joiner in ("", joiner) else f"({each.text})" for each in (left, right)
+    )
     return Filter(f" {joiner} ".join(texts), left.params + right.params, joiner)
 
 

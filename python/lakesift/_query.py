@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     class Origin(Protocol):
         def _new_query(self) -> _native.Query: ...
 
+
 STAGES = _native.STAGES
 """The skipping stages, in the order in which they run."""
 
@@ -185,7 +186,9 @@ class Query(Rows):
             stream = self.__arrow_c_stream__()
             stored = None if options.get("ignore_metadata") else with_warnings(_stored, stream)
             rows = Rows(lambda: stream).to_arrow()
-        return _pandas.restore(rows, stored, options) if stored else _convert.to_pandas(rows, options)
+        return (
+            _pandas.restore(rows, stored, options) if stored else _convert.to_pandas(rows, options)
+        )
 
     def to_pyarrow_dataset(self) -> pyarrow.dataset.Dataset:
         """A dataset that DuckDB pushes its columns and filters into. Needs pyarrow."""

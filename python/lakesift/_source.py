@@ -51,7 +51,9 @@ class Source:
             query = Query(query._origin, [*steps, *(("select", name) for name in columns)])
         return query if limit is None else query._with(("head", limit))
 
-    def scan(self, columns: Sequence[str], where: Filter | None, limit: int | None = None) -> object:
+    def scan(
+        self, columns: Sequence[str], where: Filter | None, limit: int | None = None
+    ) -> object:
         """A stream with at least these columns and the rows that pass, of the first `limit`."""
         pushed = where if self.is_plain and limit is None else None
         stream = filtered(self.narrowed(columns, limit), pushed)

@@ -350,7 +350,13 @@ def open_catalog(uri: Path, files: Any, schema: Any = None, **options: Any) -> T
     return open(uri, files=files, schema=schema, **options)
 
 
-def sql(text: str, params: Sequence[Any] | None = None, *, batch_size: int | None = None, **open_options: Any) -> Query:
+def sql(
+    text: str,
+    params: Sequence[Any] | None = None,
+    *,
+    batch_size: int | None = None,
+    **open_options: Any,
+) -> Query:
     """Describes one SELECT of one table. Mistakes outside its FROM are raised when it is run.
 
     Args:

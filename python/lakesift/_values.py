@@ -153,7 +153,9 @@ def _encode_numpy_scalar(scalar: Any) -> Any:
 
 
 def _timestamp(nanos: int, is_instant: bool = False) -> tuple[int, bytes]:
-    return VALUE_TIMESTAMP if is_instant else VALUE_LOCAL_TIMESTAMP, struct.pack("<qi", *divmod(nanos, 10**9))
+    return VALUE_TIMESTAMP if is_instant else VALUE_LOCAL_TIMESTAMP, struct.pack(
+        "<qi", *divmod(nanos, 10**9)
+    )
 
 
 def _int32(number: int) -> bytes:

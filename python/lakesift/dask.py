@@ -29,8 +29,8 @@ def read(
     """A Dask DataFrame of the rows that match, with a partition for each split of the query.
 
     The table is listed and pruned here, once, so all workers read the same snapshot. Columns and
-    rows that are chosen later, as in ``frame[frame.a > 1][["b"]]``, are the only ones read. Columns have
-    ``pandas.ArrowDtype`` types, which hold nulls, 64-bit integers and decimals exactly.
+    rows that are chosen later, as in ``frame[frame.a > 1][["b"]]``, are the only ones read. Columns
+    have ``pandas.ArrowDtype`` types, which hold nulls, 64-bit integers and decimals exactly.
 
     Args:
         uri: As for `lakesift.open`. Every worker must be able to reach it.

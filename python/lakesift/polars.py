@@ -41,7 +41,7 @@ class _Reader:
     ) -> Iterator[pl.DataFrame]:
         """`limit` counts the rows before the test."""
         wanted = list(self._schema) if columns is None else columns
-        where, tested = None, []
+        where, tested = None, list[str]()
         if test is not None:
             test, where = _polars_filters.translate(test, self._schema, self._source.ignores_case)
             tested = [] if test is None else test.meta.root_names()

@@ -99,7 +99,8 @@ PyObject *stream_to_python(struct ArrowArrayStream *stream);
 const char *lost_in_polars(const struct ArrowSchema *type, const struct ArrowArray *array,
                            int64_t first, int64_t end);
 
-/* A store whose one object is read by `reader`, the tuple of lakesift._files. False if it raised. */
+/* A store whose one object is read by `reader`, the tuple of lakesift._files. False if it raised.
+ */
 #define FILE_STORE_PATH "<file>"
 bool file_store_open(lks_store **store, PyObject *reader);
 

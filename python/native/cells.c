@@ -49,7 +49,8 @@ static PyObject *stream_cells(PyObject *Py_UNUSED(module), PyObject *arguments)
                           &schema_capsule, &most))
         return NULL;
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(stream_capsule, "arrow_array_stream");
-    struct ArrowSchema *schema = stream ? PyCapsule_GetPointer(schema_capsule, "arrow_schema") : NULL;
+    struct ArrowSchema *schema =
+        stream ? PyCapsule_GetPointer(schema_capsule, "arrow_schema") : NULL;
     PyObject *rows = schema ? PyList_New(0) : NULL;
     while (rows && PyList_Size(rows) < most) {
         struct ArrowArray batch = {0};

@@ -64,8 +64,8 @@ lks_status source_even_batches(row_source **source, uint64_t rows, const bool *i
 {
     even_batches *self = ARENA_NEW(setting->memory, even_batches, 1);
     TRY_ALLOC(self, error);
-    *self = (even_batches){{next_even, close_even, *source}, setting->context, rows, is_ready,
-                           .has_ended = false};
+    *self = (even_batches){
+        {next_even, close_even, *source}, setting->context, rows, is_ready, .has_ended = false};
     *source = &self->source;
     return LKS_OK;
 }

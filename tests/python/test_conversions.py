@@ -80,7 +80,7 @@ def test_only_columns_that_would_be_rounded_change_their_dtype():
 def test_a_stored_index_does_not_shift_the_columns():
     stored = pd.DataFrame({"x": pd.array([BIG, None])}, pd.Index([7, 8], name="key"))
     frame = lakesift.open(stored.to_parquet()).query(select=["key", "x"]).to_pandas()
-    assert frame.to_dict("list") == {"key": [7, 8], "x": [BIG, None]}
+    assert frame.to_dict("index") == {7: {"x": BIG}, 8: {"x": None}}
 
 
 PYTHON = ["to_pylist", "first", "to_pandas"]

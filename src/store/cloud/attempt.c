@@ -146,10 +146,12 @@ static bool set_connection(attempt *self)
 /* A libcurl that was built for another distribution, as a wheel's is, looks in the wrong place. */
 static const char *system_authorities(const char *expected)
 {
-    const char *places[] = {expected, "/etc/ssl/certs/ca-certificates.crt",
+    const char *places[] = {expected,
+                            "/etc/ssl/certs/ca-certificates.crt",
                             "/etc/pki/tls/certs/ca-bundle.crt",
                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+                            "/etc/ssl/ca-bundle.pem",
+                            "/etc/ssl/cert.pem"};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (os_measure_file(places[i], &(uint64_t){0}, &(int64_t){0}))
             return places[i];

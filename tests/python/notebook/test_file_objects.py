@@ -38,7 +38,7 @@ def test_any_binary_file_is_a_table(path, tmp_path):
             pipe.stdout,
             path.open("rb"),
             gzip.open(tmp_path / "a.gz"),  # noqa: SIM115
-            zipfile.ZipFile(tmp_path / "a.zip").open("a"),
+            zipfile.ZipFile(tmp_path / "a.zip").open("a"),  # noqa: SIM115
             pa.OSFile(str(path)),
             fsspec.open(path),
         ]:

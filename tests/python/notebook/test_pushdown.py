@@ -28,7 +28,10 @@ import lakesift
 ROUNDS = int(os.environ.get("LAKESIFT_ROUNDS", "1"))
 START = datetime(2024, 1, 1)
 FLOATS = [-math.inf, -1.5, -0.0, 0.0, 0.1, 1.0, 16777216.0, 2.0**53, math.inf, math.nan]
-TIMES = [START + timedelta(microseconds=n) for n in (-1, 0, 1, 1000, 86_399_999_999, 86_400_000_000)]
+TIMES = [
+    START + timedelta(microseconds=n) for n in (-1, 0, 1, 1000, 86_399_999_999, 86_400_000_000)
+]
+FINE_TIMES = [pd.Timestamp(t) + pd.Timedelta(n) for t in TIMES for n in (0, 1)]
 NUMBERS = [*FLOATS, -1, 0, 1, 300, 16777217, 2**53 + 1, Decimal("0.10"), Decimal("0.105")]
 
 # A column's type, its values, and constants of other types that it may be compared with.
@@ -43,11 +46,11 @@ COLUMNS = {
     "b": (pa.bool_(), [False, True], []),
     "d": (pa.date32(), [date(1969, 12, 31), date(2024, 1, 1), date(2024, 1, 2)], TIMES),
     "t": (pa.timestamp("ms"), [START, START + timedelta(milliseconds=1)], [*TIMES, START.date()]),
-    "n": (pa.timestamp("ns"), [pd.Timestamp(t) + pd.Timedelta(n) for t in TIMES for n in (0, 1)], TIMES),
+    "n": (pa.timestamp("ns"), FINE_TIMES, TIMES),
     "z": (pa.timestamp("us", "Asia/Tokyo"), [t.replace(tzinfo=UTC) for t in TIMES], []),
     "clock": (pa.time64("us"), [time(0), time(12, 0, 0, 1)], []),
     "span": (pa.duration("us"), [timedelta(-1), timedelta(0), timedelta(0, 0, 1)], []),
-}  # fmt: skip
+}
 STRING = 'it\'s "s"'
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
 
@@ -209,7 +212,7 @@ def test_dask_gets_the_rows_that_it_would_have_kept(mixed):
         return run
 
     refusals = (pa.ArrowException, TypeError, ValueError, NotImplementedError)
-    compare_answers(120, random.Random.random, rows_of(whole), rows_of(frame), refusals)
+    compare_answers(200, random.Random.random, rows_of(whole), rows_of(frame), refusals)
 
 
 class CountingFile(io.RawIOBase):

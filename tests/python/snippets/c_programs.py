@@ -1,0 +1,70 @@
+"""Makes a whole program of a snippet of C or C++, which may mix declarations and statements."""
+
+import re
+from pathlib import Path
+
+TOKEN = re.compile(
+    r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|^#(?:\\\n|[^\n])*|.""", re.S | re.M
+)
+FUNCTION = re.compile(
+    r"(?!(?:if|else|for|while|switch|do|try)\b)\w[\w:<>]*[\s*&][^=(){};]*\([^{;]*\)\s*\{"
+)
+DECLARATION = re.compile(
+    r"#|(typedef|static|template|using|namespace)\b|(struct|class|enum)\s[^=;]*\{"
+    r"|LKS_(MAPPING|SAME_LAYOUT|\w+_TYPE)\("
+)
+
+
+def items_of(code):
+    """The outermost declarations and statements, without their comments."""
+    item, depth = "", 0
+    for token in TOKEN.findall(code):
+        if token.startswith(("/*", "//")):
+            continue
+        item += token
+        depth += (token in "({") - (token in ")}")
+        is_whole = (
+            token == ";" or token[0] == "#" or (token == "}" and FUNCTION.match(item.strip()))
+        )
+        if depth == 0 and is_whole:
+            yield item.strip()
+            item = ""
+    if item.strip():
+        yield item.strip()
+
+
+def is_declaration(item):
+    return bool(DECLARATION.match(item) or FUNCTION.match(item))
+
+
+def name_of(declaration):
+    forms = [
+        r"LKS_\w+\((\w+)",
+        r"typedef .*\W(\w+);",
+        r"(?:struct|class|enum) (\w+)",
+        r"[^(]*?(\w+)\(",
+    ]
+    found = (re.match(form, declaration, re.S) for form in forms)
+    return next((match[1] for match in found if match), declaration)
+
+
+def program_of(code, earlier):
+    """`earlier` has the page's declarations so far, and gets this snippet's."""
+    # The program checks `error` at its end, since a snippet may ignore a status.
+    items = list(items_of(code.replace("lks_error error;", "lks_error error = {LKS_OK};")))
+    own = list(filter(is_declaration, items))
+    names = {*map(name_of, own), "main"}
+    earlier[:] = [item for item in earlier if name_of(item) not in names] + own
+    if re.search(r"\bint main\(", code):
+        return code
+    return "\n".join(
+        [
+            *(item for item in earlier if item.startswith("#")),
+            f'#include "{Path(__file__).with_name("prelude.h")}"',
+            *(item for item in earlier if not item.startswith("#")),
+            "int main(int argc, char **argv)\n{\nSNIPPET_START\n{",
+            *(item for item in items if not is_declaration(item)),
+            "if (error.status != LKS_OK) return report(&error);",
+            "}\nSNIPPET_END\n}\n",
+        ]
+    )
