@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakesift import _convert, _keys
+from lakesift._warnings import note, with_warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,17 @@ if TYPE_CHECKING:
 
 
 def restore(rows: pa.Table, description: str, options: dict[str, Any]) -> pandas.DataFrame:
-    document = json.loads(description)
+    """Other tools pass the key on unchecked, so one that makes no sense only gets a warning."""
+    try:
+        return _restore(rows, json.loads(description), options)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        frame = _convert.to_pandas(rows, options)
+        text = f"the files' pandas metadata does not fit them, and is ignored: {error!r}"
+        with_warnings(note, text)
+        return frame
+
+
+def _restore(rows: pa.Table, document: Entry, options: dict[str, Any]) -> pandas.DataFrame:
     entries = {entry.get("field_name", entry["name"]): entry for entry in document["columns"]}
     if _keys.distinct(rows.column_names) != rows.column_names:
         return _convert.to_pandas(rows, options)
@@ -54,19 +65,34 @@ def _frame(
             if (coded := _categorical(rows.column(place), entry)) is not None:
                 rows = rows.set_column(place, field.name, coded)
             continue
-        kept.append(entry)
-        if _converts_itself(entry["numpy_type"]):
+        dtype = _extension_dtype(entry["numpy_type"])
+        if dtype is None:
+            kept.append(entry)
+        elif _holds(dtype, field.type):
+            kept.append(entry)
             settled.add(field.name)
     described = {"pandas": json.dumps(document | {"columns": kept})}
     return _convert.to_pandas(rows.replace_schema_metadata(described), options, settled)
 
 
-def _converts_itself(name: str) -> bool:
+def _extension_dtype(name: str) -> Any:
+    """The dtype, if it is one that makes its values from Arrow's by itself."""
     try:
         dtype = pandas.api.types.pandas_dtype(name)
     except (TypeError, NotImplementedError):
-        return False
-    return hasattr(dtype, "__from_arrow__") and not isinstance(dtype, pandas.DatetimeTZDtype)
+        return None
+    is_own = hasattr(dtype, "__from_arrow__") and not isinstance(dtype, pandas.DatetimeTZDtype)
+    return dtype if is_own else None
+
+
+def _holds(dtype: Any, kind: pa.DataType) -> bool:
+    """A tool that changed a column's type may have kept its dtype, which would change values."""
+    if isinstance(dtype, pandas.StringDtype):
+        return kind in (pa.string(), pa.string_view())
+    if isinstance(dtype, pandas.ArrowDtype):
+        stored = dtype.pyarrow_dtype
+        return not pa.types.is_floating(stored) and not pa.types.is_floating(kind) or stored == kind
+    return not hasattr(dtype, "numpy_dtype") or pa.from_numpy_dtype(dtype.numpy_dtype) == kind
 
 
 def _categorical(column: pa.ChunkedArray, entry: Entry) -> pa.ChunkedArray | None:

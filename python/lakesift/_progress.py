@@ -84,6 +84,7 @@ class Work:
     _bar: _TerminalBar | _NotebookBar | None = None
     _has_screen = False
     _share: float | None = None
+    failure: Exception | None = None  # Of the caller's function; it stopped the work.
 
     def __enter__(self) -> None:
         self._started = time.monotonic()
@@ -97,6 +98,8 @@ class Work:
             _screen.release()
         if self._bar is not None:
             self._use_bar(self._bar.erase)
+        if self.failure is not None:
+            raise self.failure from None
 
     def update(self, done: int, total: int, rows: int, size: int) -> None:
         if total:
@@ -125,7 +128,13 @@ class Work:
             self._bar = None
 
 
-def report(done: int, total: int, rows: int, size: int) -> None:
-    """Called by the extension module."""
-    if work := _works.get(_thread.get_ident()):
+def report(done: int, total: int, rows: int, size: int) -> bool:
+    """Called by the extension module. Returns whether to go on."""
+    work = _works.get(_thread.get_ident())
+    if work is None:
+        return True
+    try:
         work.update(done, total, rows, size)
+    except Exception as failure:
+        work.failure = failure
+    return work.failure is None

@@ -86,6 +86,7 @@ void *this_thread(void)
     return (void *)(uintptr_t)PyThread_get_thread_ident();
 }
 
+/* Returns whether to go on. It may also have raised. */
 static bool report_progress(const lks_stats *stats)
 {
     PyObject *module = PyImport_ImportModule("lakesift._progress");
@@ -95,9 +96,10 @@ static bool report_progress(const lks_stats *stats)
                                      (unsigned long long)stats->rows_matched,
                                      (unsigned long long)stats->bytes_read)
                : NULL;
+    bool goes_on = reported == Py_True;
     Py_XDECREF(reported);
     Py_XDECREF(module);
-    return reported != NULL;
+    return goes_on;
 }
 
 bool check_signals(void *thread, const lks_stats *stats)
@@ -108,7 +110,7 @@ bool check_signals(void *thread, const lks_stats *stats)
 
     PyGILState_STATE state = PyGILState_Ensure();
     bool interrupted = PyErr_CheckSignals() < 0 || !report_progress(stats);
-    if (interrupted)
+    if (PyErr_Occurred())
         postpone_exception();
     PyGILState_Release(state);
     return !interrupted;

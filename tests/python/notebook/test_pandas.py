@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -96,3 +98,17 @@ def test_files_that_disagree_give_plain_values_and_a_warning(tmp_path):
         pd.DataFrame({"p": periods}).to_parquet(tmp_path / f"{unit}.parquet")
     with pytest.warns(lakesift.DataWarning, match="not restored"):
         assert lakesift.open(tmp_path).to_pandas()["p"].tolist() == [365, 12]
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "float[pyarrow]", "Int64", "string"])
+def test_a_dtype_that_is_out_of_date_changes_no_value(tmp_path, dtype):
+    stale = pa.table(pd.DataFrame({"a": pd.array([1], dtype)})).schema.metadata
+    pq.write_table(pa.table({"a": [0.1]}, metadata=stale), tmp_path / "a.parquet")
+    assert lakesift.open(tmp_path).to_pandas()["a"].tolist() == [0.1]
+
+
+def test_metadata_that_makes_no_sense_is_ignored(tmp_path):
+    broken = {"pandas": '{"columns": [{"name": "a"}], "index_columns": []}'}
+    pq.write_table(pa.table({"a": [1]}, metadata=broken), tmp_path / "a.parquet")
+    with pytest.warns(lakesift.DataWarning, match="ignored"):
+        assert lakesift.open(tmp_path).to_pandas()["a"].tolist() == [1]

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from decimal import Decimal
 from xml.etree import ElementTree
@@ -115,6 +116,8 @@ def test_a_function_is_told_of_progress_and_can_stop_the_work(slow_table, tmp_pa
             with pytest.raises(ZeroDivisionError):
                 run()
             assert 0 < shares.pop() < 1
+        with ThreadPoolExecutor() as pool, pytest.raises(ZeroDivisionError):
+            pool.submit(lambda: lakesift.open(slow_table).query("a < b").count()).result()
     finally:
         lakesift.set_progress(True)
 

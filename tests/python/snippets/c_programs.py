@@ -3,6 +3,12 @@
 import re
 from pathlib import Path
 
+from conftest import ROOT
+
+HEADERS = "".join(path.read_text() for path in (ROOT / "include/lakesift").glob("*.h"))
+# A snippet may ignore a status, but its test does not.
+FALLIBLE = sorted(set(re.findall(r"^LKS_API [^;(]*lks_status (lks_(?!error_set)\w+)\(", HEADERS, re.M)))
+
 TOKEN = re.compile(
     r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|^#(?:\\\n|[^\n])*|.""", re.S | re.M
 )
@@ -50,8 +56,7 @@ def name_of(declaration):
 
 def program_of(code, earlier):
     """`earlier` has the page's declarations so far, and gets this snippet's."""
-    # The program checks `error` at its end, since a snippet may ignore a status.
-    items = list(items_of(code.replace("lks_error error;", "lks_error error = {LKS_OK};")))
+    items = list(items_of(code))
     own = list(filter(is_declaration, items))
     names = {*map(name_of, own), "main"}
     earlier[:] = [item for item in earlier if name_of(item) not in names] + own
@@ -61,10 +66,10 @@ def program_of(code, earlier):
         [
             *(item for item in earlier if item.startswith("#")),
             f'#include "{Path(__file__).with_name("prelude.h")}"',
+            *(f'#define {call}(...) must("{call}", {call}(__VA_ARGS__))' for call in FALLIBLE),
             *(item for item in earlier if not item.startswith("#")),
             "int main(int argc, char **argv)\n{\nSNIPPET_START\n{",
             *(item for item in items if not is_declaration(item)),
-            "if (error.status != LKS_OK) return report(&error);",
             "}\nSNIPPET_END\n}\n",
         ]
     )

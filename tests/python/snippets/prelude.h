@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static lks_status must(const char *call, lks_status status)
+{
+    if (status != LKS_OK)
+        exit(fprintf(stderr, "%s: %s\n", call, lks_status_name(status)) != 0);
+    return status;
+}
+
 static int report(const lks_error *error)
 {
     return fprintf(stderr, "%s\n", error->message) >= 0;
@@ -51,8 +58,6 @@ static void consume(struct ArrowArray *rows)
     void *login = NULL;
 
 /* A builder's mistake shows only when its query runs. */
-#define SNIPPET_END                                                            \
-    uint64_t rows_found;                                                       \
-    if (error.status != LKS_OK || lks_query_count(query, &rows_found, &error)) \
-        return report(&error);                                                 \
-    return 0;
+#define SNIPPET_END \
+    uint64_t rows_found; \
+    return lks_query_count(query, &rows_found, &error);

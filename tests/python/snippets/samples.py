@@ -1,4 +1,4 @@
-"""The tables that the docs' snippets name. All have the same columns."""
+"""The tables that the docs' snippets name. They have nearly the same columns."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ DELTA_VERSIONS = 42
 
 
 def make_plain(folder):
-    pq.write_to_dataset(ROWS, folder / "sales", ["year", "region"])
+    pq.write_to_dataset(ROWS.drop_columns("day"), folder / "sales", ["year", "region"])
     pq.write_table(ROWS, folder / "events.parquet")
     pq.write_to_dataset(ROWS, folder / "events")
     pq.write_to_dataset(ROWS, folder / "logs", ["day"])
