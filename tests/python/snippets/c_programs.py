@@ -7,7 +7,9 @@ from conftest import ROOT
 
 HEADERS = "".join(path.read_text() for path in (ROOT / "include/lakesift").glob("*.h"))
 # A snippet may ignore a status, but its test does not.
-FALLIBLE = sorted(set(re.findall(r"^LKS_API [^;(]*lks_status (lks_(?!error_set)\w+)\(", HEADERS, re.M)))
+FALLIBLE = sorted(
+    set(re.findall(r"^LKS_API [^;(]*lks_status (lks_(?!error_set)\w+)\(", HEADERS, re.M))
+)
 
 TOKEN = re.compile(
     r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|^#(?:\\\n|[^\n])*|.""", re.S | re.M

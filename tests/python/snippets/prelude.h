@@ -58,6 +58,6 @@ static void consume(struct ArrowArray *rows)
     void *login = NULL;
 
 /* A builder's mistake shows only when its query runs. */
-#define SNIPPET_END \
+#define SNIPPET_END      \
     uint64_t rows_found; \
     return lks_query_count(query, &rows_found, &error);
