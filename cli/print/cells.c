@@ -179,7 +179,9 @@ static lks_status format_fixed(column *type, array_slice rows, size_t *ends, lks
     TRY(start_text(type, rows.count * type->longest, error));
     if (rows.count > 0) {
         const uint8_t *values = (const uint8_t *)rows.array->buffers[1] + rows.first * type->width;
-        type->write(type, values, rows.count, type->text.data, ends);
+        bool is_for_people = type->format == FORMAT_TABLE || type->format == FORMAT_EXCEL;
+        lks_format_values(&type->stored, is_for_people ? ' ' : 'T', values, rows.count,
+                          type->text.data, ends);
     }
     return LKS_OK;
 }
@@ -196,7 +198,7 @@ static lks_status format_nulls(column *type, array_slice rows, size_t *ends, lks
 static lks_status format_bools(column *type, array_slice rows, size_t *ends, lks_error *error)
 {
     static const char words[2][8] = {"false", "true"};
-    TRY(start_text(type, rows.count * type->longest, error));
+    TRY(start_text(type, rows.count * strlen("false"), error));
     const uint8_t *bits = rows.array->buffers[1];
     for (size_t row = 0, size = 0; row < rows.count; row++) {
         size_t is_true = bits[(rows.first + row) / 8] >> (rows.first + row) % 8 & 1;
@@ -364,7 +366,7 @@ static void swap_with_first_band(column *root, column *band)
 static void fetch_values(const column *type, array_slice rows)
 {
     enum { CACHE_LINE = 64 };
-    for (size_t at = 0; type->write && at < rows.count * type->width; at += CACHE_LINE)
+    for (size_t at = 0; type->stored.id && at < rows.count * type->width; at += CACHE_LINE)
         __builtin_prefetch((const char *)rows.array->buffers[1] + rows.first * type->width + at);
 }
 

@@ -1,6 +1,5 @@
 /* From an Arrow schema to a tree of columns. */
 #include "print/dress.h"
-#include "print/writers.h"
 
 lks_status scratch_reserve(scratch *bytes, size_t size, lks_error *error)
 {
@@ -18,36 +17,23 @@ lks_status scratch_reserve(scratch *bytes, size_t size, lks_error *error)
 static const struct {
     const char *format;
     column_kind kind;
-    value_writer write;
-    size_t width, longest;
+    lks_type_id id;
+    size_t width;
 } known_types[] = {
-    {"n", KIND_NULL, NULL, 0, 0},
-    {"b", KIND_BOOL, NULL, 0, 5},
-    {"c", KIND_EXACT, write_int8, 1, 4},
-    {"s", KIND_EXACT, write_int16, 2, 6},
-    {"i", KIND_EXACT, write_int32, 4, 11},
-    {"l", KIND_EXACT, write_int64, 8, 20},
-    {"C", KIND_EXACT, write_uint8, 1, 3},
-    {"S", KIND_EXACT, write_uint16, 2, 5},
-    {"I", KIND_EXACT, write_uint32, 4, 10},
-    {"L", KIND_EXACT, write_uint64, 8, 20},
-    {"e", KIND_FLOAT, write_float16, 2, 20},
-    {"f", KIND_FLOAT, write_float32, 4, 20},
-    {"g", KIND_FLOAT, write_float64, 8, 24},
-    {"d:", KIND_EXACT, write_decimal128, 16, 96},
-    {"tdD", KIND_MOMENT, write_date, 4, 16},
-    {"tts", KIND_MOMENT, write_time32, 4, 20},
-    {"ttm", KIND_MOMENT, write_time32, 4, 20},
-    {"tt?", KIND_MOMENT, write_time64, 8, 28},
-    {"ts?:", KIND_MOMENT, write_timestamp, 8, 40},
-    {"tD?", KIND_WORD, write_duration, 8, 28},
-    {"tin", KIND_WORD, write_interval, 16, 52},
-    {"u", KIND_STRING, NULL, 0, 0},
-    {"z", KIND_BINARY, NULL, 0, 0},
-    {"w:", KIND_BINARY, NULL, 0, 0},
-    {"+s", KIND_STRUCT, NULL, 0, 0},
-    {"+l", KIND_LIST, NULL, 0, 0},
-    {"+m", KIND_MAP, NULL, 0, 0},
+    {"n", KIND_NULL, LKS_TYPE_DEFAULT, 0},        {"b", KIND_BOOL, LKS_TYPE_DEFAULT, 0},
+    {"c", KIND_EXACT, LKS_TYPE_INT8, 1},          {"s", KIND_EXACT, LKS_TYPE_INT16, 2},
+    {"i", KIND_EXACT, LKS_TYPE_INT32, 4},         {"l", KIND_EXACT, LKS_TYPE_INT64, 8},
+    {"C", KIND_EXACT, LKS_TYPE_UINT8, 1},         {"S", KIND_EXACT, LKS_TYPE_UINT16, 2},
+    {"I", KIND_EXACT, LKS_TYPE_UINT32, 4},        {"L", KIND_EXACT, LKS_TYPE_UINT64, 8},
+    {"e", KIND_FLOAT, LKS_TYPE_FLOAT16, 2},       {"f", KIND_FLOAT, LKS_TYPE_FLOAT, 4},
+    {"g", KIND_FLOAT, LKS_TYPE_DOUBLE, 8},        {"d:", KIND_EXACT, LKS_TYPE_DECIMAL, 16},
+    {"tdD", KIND_MOMENT, LKS_TYPE_DATE, 4},       {"tts", KIND_MOMENT, LKS_TYPE_TIME, 4},
+    {"ttm", KIND_MOMENT, LKS_TYPE_TIME, 4},       {"tt?", KIND_MOMENT, LKS_TYPE_TIME, 8},
+    {"ts?:", KIND_MOMENT, LKS_TYPE_TIMESTAMP, 8}, {"tD?", KIND_WORD, LKS_TYPE_DURATION, 8},
+    {"tin", KIND_WORD, LKS_TYPE_INTERVAL, 16},    {"u", KIND_STRING, LKS_TYPE_DEFAULT, 0},
+    {"z", KIND_BINARY, LKS_TYPE_DEFAULT, 0},      {"w:", KIND_BINARY, LKS_TYPE_DEFAULT, 0},
+    {"+s", KIND_STRUCT, LKS_TYPE_DEFAULT, 0},     {"+l", KIND_LIST, LKS_TYPE_DEFAULT, 0},
+    {"+m", KIND_MAP, LKS_TYPE_DEFAULT, 0},
 };
 
 static bool matches_format(const char *format, const char *pattern)
@@ -92,18 +78,18 @@ static void read_parameters(column *type, const struct ArrowSchema *schema)
     const char *format = schema->format;
     if (format[0] == 't') {
         char unit = format[2];
-        type->per_second = unit == 'm'   ? 1000
-                           : unit == 'u' ? 1000000
-                           : unit == 'n' ? 1000000000
-                                         : 1;
-        type->is_utc = format[1] == 's' && format[4] != '\0';
+        type->stored.unit = unit == 'm'   ? LKS_MILLIS
+                            : unit == 'u' ? LKS_MICROS
+                            : unit == 'n' ? LKS_NANOS
+                                          : LKS_SECONDS;
+        /* A spreadsheet takes no zone. */
+        type->stored.is_local =
+            format[1] == 's' && (format[4] == '\0' || type->format == FORMAT_EXCEL);
     } else if (format[0] == 'd') {
         char *rest;
-        type->scale = (int)strtol(strchr(format, ',') + 1, &rest, 10);
-        if (strcmp(rest, ",256") == 0) {
-            type->write = write_decimal256;
-            type->width = 32;
-        }
+        type->stored.scale = (int)strtol(strchr(format, ',') + 1, &rest, 10);
+        if (strcmp(rest, ",256") == 0)
+            type->width = type->stored.byte_width = 32;
     } else if (format[0] == 'u') {
         type->is_variant = has_metadata(schema, "lakesift:variant", "");
     } else if (format[0] == 'w') {
@@ -112,8 +98,7 @@ static void read_parameters(column *type, const struct ArrowSchema *schema)
         if (type->width == sizeof(lks_uuid) &&
             has_metadata(schema, "ARROW:extension:name", "arrow.uuid")) {
             type->kind = KIND_WORD;
-            type->write = write_uuid;
-            type->longest = 36;
+            type->stored.id = LKS_TYPE_UUID;
         }
     }
 }
@@ -124,10 +109,10 @@ static lks_status read_type(column *type, const struct ArrowSchema *schema, lks_
         if (!matches_format(schema->format, known_types[index].format))
             continue;
         type->kind = known_types[index].kind;
-        type->write = known_types[index].write;
+        type->stored.id = known_types[index].id;
         type->width = known_types[index].width;
-        type->longest = known_types[index].longest;
         read_parameters(type, schema);
+        type->longest = lks_format_longest(&type->stored);
         return LKS_OK;
     }
     return FAIL(error, LKS_ERROR_UNSUPPORTED, "cannot print column \"%s\" of Arrow type \"%s\"",

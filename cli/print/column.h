@@ -2,8 +2,8 @@
 #ifndef LKS_CLI_PRINT_COLUMN_H
 #define LKS_CLI_PRINT_COLUMN_H
 
-#include "print/digits.h"
 #include "print/print.h"
+#include "print/put.h"
 
 /* Growing bytes, followed by PUT_SLACK more that may be read or overwritten. */
 typedef struct scratch {
@@ -29,10 +29,6 @@ typedef enum {
 } column_kind;
 
 typedef struct column column;
-
-/* Writes `count` fixed-width values one after another, and after each the offset of its end. */
-typedef void (*value_writer)(const column *type, const uint8_t *values, size_t count, char *text,
-                             size_t *ends);
 
 /* Writes a cell's plain text as a format needs it, in at most DRESS_GROWTH bytes for each and
  * DRESS_EXTRA more. */
@@ -61,14 +57,11 @@ struct column {
     column_kind kind;
     output_format format; /* inside a nested value, FORMAT_JSONL */
 
-    value_writer write;
-    size_t width;       /* the bytes of a stored value */
-    bool is_fixed;      /* of binary */
-    size_t longest;     /* the most that `write` makes of one */
-    int scale;          /* of a decimal */
-    int64_t per_second; /* units of a time, timestamp or duration */
-    bool is_utc;
-    bool is_variant; /* a string that goes into JSON as it is */
+    lks_column_type stored; /* its `id` is set if the library formats the values */
+    size_t width;           /* the bytes of a stored value */
+    size_t longest;         /* the most text that one makes */
+    bool is_fixed;          /* of binary */
+    bool is_variant;        /* a string that goes into JSON as it is */
 
     column *children;
     size_t child_count;

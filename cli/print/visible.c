@@ -1,6 +1,6 @@
 #include "print/visible.h"
 
-#include "print/digits.h"
+#include "print/put.h"
 
 #include <utf8proc.h>
 

@@ -6,6 +6,7 @@
  *     row_count         int64: deleted rows included
  *     deleted_count     int64: rows that a deletion vector hides
  *     partition         struct: the file's value of each partition column
+ *     widened           list of strings, such as `max.name`: the bounds that were moved outwards
  *     min, max          struct that mirrors the data columns: no value but NaN lies outside these
  *     null_count        struct that mirrors the data columns, of int64
  *

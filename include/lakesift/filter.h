@@ -124,6 +124,9 @@ LKS_API lks_filter *lks_filter_like(const char *column, const char *pattern);
 LKS_API lks_filter *lks_filter_starts_with(const char *column, const char *prefix);
 LKS_API lks_filter *lks_filter_call(const lks_filter_callback *callback);
 
+/* A builder's filter that is the same as any other, such as a typed one, and outlives it. */
+LKS_API lks_filter *lks_filter_copy(const lks_filter *filter);
+
 /* Makes one comparison, IN, LIKE or starts-with ignore letter case. */
 LKS_API lks_filter *lks_filter_ignore_case(lks_filter *filter);
 

@@ -16,16 +16,17 @@ enum {
     LKS_TAKES_TIME_ = 1 << 7,
     LKS_TAKES_TIMESTAMP_ = 1 << 8,
     LKS_TAKES_UUID_ = 1 << 9,
-    LKS_IS_SCALAR_ = (1 << 10) - 1,
-    LKS_IS_NULLABLE_ = 1 << 10,
-    LKS_IS_TEXT_ = 1 << 11,
-    LKS_HOLDS_DECIMAL_ = 1 << 12,
-    LKS_HOLDS_TIME_ = 1 << 13,
-    LKS_HOLDS_TIMESTAMP_ = 1 << 14,
-    LKS_HOLDS_DURATION_ = 1 << 15,
-    LKS_HOLDS_ = 15 << 12,
-    LKS_IS_TYPE_ = 1 << 16,
-    LKS_ANYTHING_ = (1 << 17) - 1
+    LKS_TAKES_DURATION_ = 1 << 10,
+    LKS_IS_SCALAR_ = (1 << 11) - 1,
+    LKS_IS_NULLABLE_ = 1 << 11,
+    LKS_IS_TEXT_ = 1 << 12,
+    LKS_HOLDS_DECIMAL_ = 1 << 13,
+    LKS_HOLDS_TIME_ = 1 << 14,
+    LKS_HOLDS_TIMESTAMP_ = 1 << 15,
+    LKS_HOLDS_DURATION_ = 1 << 16,
+    LKS_HOLDS_ = 15 << 13,
+    LKS_IS_TYPE_ = 1 << 17,
+    LKS_ANYTHING_ = (1 << 18) - 1
 };
 
 /* Zero, or a compile error that quotes `complaint`. */
@@ -34,6 +35,16 @@ enum {
 
 #define LKS_UNWRAP_(...) __VA_ARGS__
 #define LKS_CALL_(macro, ...) macro(__VA_ARGS__)
+
+/* `yes` if `x` is in parentheses, and otherwise `no`. */
+#define LKS_IF_ENCLOSED_(x, yes, no) LKS_THIRD_OF_(LKS_COMMA_ x, yes, no, unused)
+#define LKS_COMMA_(...) ,
+#define LKS_THIRD_OF_(...) LKS_THIRD_(__VA_ARGS__)
+#define LKS_THIRD_(a, b, c, ...) c
+
+/* A compile error of one line, where any other from within a macro has a page of notes. */
+#define LKS_COMPLAIN_(words) LKS_PRAGMA_(GCC error #words)
+#define LKS_PRAGMA_(words) _Pragma(#words)
 
 /* f(x, item) for each of up to 16 items. */
 #define LKS_EACH_(f, x, ...)                                                                      \
@@ -59,10 +70,8 @@ enum {
 #define LKS_16_(f, x, item, ...) f(x, item) LKS_15_(f, x, __VA_ARGS__)
 
 #ifdef __GNUC__
-#define LKS_MUST_CHECK_ __attribute__((warn_unused_result))
 #define LKS_INLINE_ static inline __attribute__((unused))
 #else
-#define LKS_MUST_CHECK_
 #define LKS_INLINE_ static inline
 #endif
 

@@ -14,6 +14,9 @@
 /* A type of the kind LKS_C_STRUCT. */
 typedef lks_c_type lks_mapping;
 
+#ifdef __cplusplus
+#define LKS_MAPPING(...) static_assert(false, "in C++, include <lakesift/lakesift.hpp> first")
+#else
 #define LKS_MAPPING(type, ...)                                                             \
     LKS_USER_TYPES(LKS_ANNOUNCE_)                                                          \
     enum { lks_traits_##type = LKS_IS_TYPE_ };                                             \
@@ -32,11 +35,12 @@ typedef lks_c_type lks_mapping;
         return &lks_described_;                                                            \
     }                                                                                      \
     struct lks_c_type
+#endif
 
 #define LKS_MAPPING_OF(type) (lks_type_of_##type())
 
 /* LKS_COLUMN(member, flags...) and LKS_COLUMN_AS("column", member, flags...), for a member of a
- * built-in type or one in LKS_USER_TYPES. */
+ * built-in type, a `char` array or a type in LKS_USER_TYPES. */
 #define LKS_COLUMN(...) LKS_INFERRED_COLUMN_(NULL, __VA_ARGS__, LKS_NO_FLAG_)
 #define LKS_COLUMN_AS(column, ...) LKS_INFERRED_COLUMN_(column, __VA_ARGS__, LKS_NO_FLAG_)
 
@@ -49,19 +53,24 @@ typedef lks_c_type lks_mapping;
 /* Flags, besides those in lakesift/types.h that give a column's type. */
 
 /* A key of Hive folders, which is read as the member's type and written as a folder's name. */
-#define LKS_PARTITION (LKS_IS_SCALAR_, LKS_PARTITION_needs_a_scalar_member, .is_partition = true, )
+#define LKS_PARTITION \
+    (LKS_IS_SCALAR_, LKS_PARTITION_needs_a_scalar_member, partition(), .is_partition = true, )
 
 /* Gets a value index when a query first filters on it, and a bloom filter when it is written. */
-#define LKS_INDEXED (LKS_IS_SCALAR_, LKS_INDEXED_needs_a_scalar_member, .indexed = true, )
+#define LKS_INDEXED \
+    (LKS_IS_SCALAR_, LKS_INDEXED_needs_a_scalar_member, indexed(), .indexed = true, )
 
 /* Null where a file lacks the column. */
-#define LKS_ALLOW_MISSING \
-    (LKS_IS_NULLABLE_, LKS_ALLOW_MISSING_needs_a_nullable_member, .allow_missing = true, )
+#define LKS_ALLOW_MISSING                                                          \
+    (LKS_IS_NULLABLE_, LKS_ALLOW_MISSING_needs_a_nullable_member, allow_missing(), \
+     .allow_missing = true, )
 
 /* Filters compare it in any letter case, or by the lks_collation at a constant address. */
-#define LKS_IGNORE_CASE (LKS_IS_TEXT_, LKS_IGNORE_CASE_needs_a_string_member, .ignore_case = true, )
-#define LKS_COLLATION(address) \
-    (LKS_IS_TEXT_, LKS_COLLATION_needs_a_string_member, .collation = (address), )
+#define LKS_IGNORE_CASE \
+    (LKS_IS_TEXT_, LKS_IGNORE_CASE_needs_a_string_member, ignore_case(), .ignore_case = true, )
+#define LKS_COLLATION(address)                                              \
+    (LKS_IS_TEXT_, LKS_COLLATION_needs_a_string_member, collation(address), \
+     .collation = (address), )
 
 /* A copy of `mapping` in which each member named by a key has the column named by the value. Free
  * it with lks_free. It points into `mapping`, but not into `columns`. */
@@ -73,6 +82,10 @@ LKS_API lks_status lks_mapping_rename(lks_mapping **result, const lks_mapping *m
 struct lks_table;
 LKS_API lks_status lks_table_generate_header(struct lks_table *table, const char *name, char **text,
                                              lks_error *error);
+
+/* The same for C++17, with members such as std::string. */
+LKS_API lks_status lks_table_generate_cpp_header(struct lks_table *table, const char *name,
+                                                 char **text, lks_error *error);
 
 #define LKS_ANNOUNCE_(type) LKS_INLINE_ const lks_c_type *lks_type_of_##type(void);
 
@@ -86,9 +99,15 @@ struct lks_unknown_member_type_use_LKS_TYPED_COLUMN {
     LKS_MEMBER_(column, member,                                                               \
                 _Generic(&((lks_row_ *)0)->member,                                            \
                          LKS_TYPE_CASES_ LKS_USER_TYPES(LKS_TYPE_CASE_)                       \
-                         default: *(struct lks_unknown_member_type_use_LKS_TYPED_COLUMN *)0), \
-                _Generic(&((lks_row_ *)0)->member, LKS_TRAITS_CASES_ default: LKS_ANYTHING_), \
+                         default: LKS_IF_CHARS_(lks_row_, member, lks_type_of_lks_chars_,     \
+                             *(struct lks_unknown_member_type_use_LKS_TYPED_COLUMN *)0)),     \
+                _Generic(&((lks_row_ *)0)->member, LKS_TRAITS_CASES_                          \
+                         default: LKS_IF_CHARS_(lks_row_, member, lks_traits_lks_chars_,      \
+                                                LKS_ANYTHING_)),                              \
                 __VA_ARGS__)
+
+#define LKS_IF_CHARS_(type, member, yes, no)                                                  \
+    _Generic(&((type *)0)->member, char (*)[sizeof(((type *)0)->member)]: (yes), default: (no))
 
 #define LKS_TYPED_COLUMN_(column, member, type, ...)                                          \
     LKS_MEMBER_(column, member, _Generic(&((lks_row_ *)0)->member, type *: lks_type_of_##type), \
@@ -96,6 +115,7 @@ struct lks_unknown_member_type_use_LKS_TYPED_COLUMN {
 
 #define LKS_MEMBER_(column_name, member, getter, traits, ...)                                 \
     {.name = #member, .column = (column_name), .type.get = (getter),                          \
+     .size = sizeof(((lks_row_ *)0)->member),                                                 \
      .offset = offsetof(lks_row_, member) LKS_EACH_(LKS_FLAG_CHECK_, traits, __VA_ARGS__),    \
      LKS_EACH_(LKS_FLAG_SET_, , __VA_ARGS__)}
 /* clang-format on */

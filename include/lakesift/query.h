@@ -22,7 +22,8 @@ LKS_API void lks_query_where_params(lks_query *query, const char *text, const lk
                                     size_t param_count);
 
 /* Adds to the result's columns; without any, it has them all. Text that is exactly a column's name
- * is that column. Otherwise it is a list such as `id, who.city, price * 2 AS total`. */
+ * is that column. Otherwise it is a list such as `id, who.city, price * 2 AS total`, in which
+ * the item `#2` is the second of the columns that `*` gives. */
 LKS_API void lks_query_select(lks_query *query, const char *text);
 
 /* Adds keys, such as `region, date(ts)`. Groups come in the order of their first rows. */
@@ -57,6 +58,9 @@ LKS_API void lks_query_batch_rows(lks_query *query, uint64_t rows);
 /* Gives the query the columns and types of lks_table_schema, rather than those of the files that
  * its filter leaves. In a plain folder that takes every footer. */
 LKS_API void lks_query_use_table_schema(lks_query *query);
+
+/* Whether lks_query_limit or a statement's LIMIT has bounded the number of rows. */
+LKS_API bool lks_query_has_limit(const lks_query *query);
 
 typedef enum lks_string_layout {
     LKS_STRINGS_PLAIN,     /* utf8 and binary */

@@ -17,8 +17,16 @@ typedef struct lks_read_options {
      * LKS_ERROR_NOT_FOUND. */
     bool has_row_group;
     size_t row_group;
-    void *reserved[4];
+    /* Goes by the order of the result's columns rather than by their names. A struct's members take
+     * the columns from `first_column` on, in the order of its mapping. Any other type, or any
+     * with a `column` of "", takes that one column. Columns count from 0. */
+    size_t first_column;
+    bool by_position;
+    void *reserved[2];
 } lks_read_options;
+
+/* How many row groups `row_group` can choose from. It reads the footer of every file. */
+LKS_API lks_status lks_table_row_group_count(lks_table *table, size_t *count, lks_error *error);
 
 /* A cursor. It serves one thread at a time, and may outlive its query and table, but not its type.
  * The strings, bytes and lists in the rows that it gives are valid until the next call on it. */
@@ -34,6 +42,10 @@ LKS_API lks_status lks_query_rows_with(lks_query *query, lks_rows **rows, const 
 /* A cursor over the values of one column. */
 LKS_API lks_status lks_query_column(lks_query *query, lks_rows **rows, const char *column,
                                     const lks_c_type *type, lks_error *error);
+
+/* The same for the column at `position` in the result, from 0. */
+LKS_API lks_status lks_query_column_at(lks_query *query, lks_rows **rows, size_t position,
+                                       const lks_c_type *type, lks_error *error);
 
 /* The type of the rows. If the registry chose it, it lives as long as the cursor. */
 LKS_API const lks_c_type *lks_rows_type(const lks_rows *rows);
@@ -63,7 +75,7 @@ LKS_API void lks_rows_expect(lks_rows *rows, const char *name);
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Frees the cursor, and reports the failure that ended its rows, if any. Accepts NULL. */
-LKS_API LKS_MUST_CHECK_ lks_status lks_rows_close(lks_rows *rows, lks_error *error);
+LKS_API lks_status lks_rows_close(lks_rows *rows, lks_error *error);
 
 /* The rest of these calls allocate rows that own their strings, bytes and lists, and outlive the
  * query and the table. Unmapped members are zero. No rows is NULL. */

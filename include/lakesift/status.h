@@ -33,7 +33,20 @@
 
 #define LKS_VERSION "0.2.0"
 
-typedef enum lks_status {
+/* The compiler warns of a status that is ignored, unless the call is cast to `void`. */
+#if defined(__clang__)
+#define LKS_MUST_CHECK_ __attribute__((warn_unused_result))
+#elif defined(__GNUC__) && __GNUC__ >= 11
+#define LKS_MUST_CHECK_ [[__nodiscard__]]
+#else
+#define LKS_MUST_CHECK_
+#endif
+
+/* clang-format off */
+#ifdef __GNUC__
+__extension__
+#endif
+typedef enum LKS_MUST_CHECK_ lks_status {
     LKS_OK = 0,
     LKS_ERROR_ARGUMENT,    /* a call was misused, or an option makes no sense */
     LKS_ERROR_QUERY,       /* a syntax error, a type error or an unknown column */
@@ -53,6 +66,7 @@ typedef enum lks_status {
     LKS_ERROR_CANCELLED,
     LKS_ERROR_DEADLINE
 } lks_status;
+/* clang-format on */
 
 enum { LKS_MESSAGE_SIZE = 1024 };
 

@@ -1,5 +1,5 @@
 /* The C types that columns are read into and written from, and the ways to add one's own. The
- * macros that define or check types need C11; the rest serves C++ too. */
+ * macros that define or check types need C11; C++ has lakesift/lakesift.hpp. */
 #ifndef LAKESIFT_TYPES_H
 #define LAKESIFT_TYPES_H
 
@@ -10,23 +10,6 @@
 #include <string.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments here are types, names and list items */
-
-/* A date on the Gregorian calendar, where lks_date is a count of days. */
-typedef struct lks_ymd {
-    int32_t year;
-    uint8_t month, day; /* from 1 */
-} lks_ymd;
-
-/* A time of day, where lks_time is the time elapsed since midnight. */
-typedef struct lks_hms {
-    uint8_t hour, minute, second;
-    int32_t nanos;
-} lks_hms;
-
-typedef struct lks_duration {
-    int64_t seconds;
-    int32_t nanos; /* 0 to 999,999,999, counted forwards */
-} lks_duration;
 
 /* NUL-terminated UTF-8, or NULL for null. A `char *` or `const char *` member is one too. */
 typedef const char *lks_cstr;
@@ -77,7 +60,8 @@ typedef enum lks_c_kind {
     LKS_C_OPTIONAL, /* struct { inner value; bool has_value; } */
     LKS_C_LIST,     /* struct { const inner *items; size_t count; } */
     LKS_C_STRUCT,
-    LKS_C_CUSTOM /* converted to and from `inner` */
+    LKS_C_CUSTOM, /* converted to and from `inner` */
+    LKS_C_CHARS   /* char[size]: UTF-8, and NULs after it */
 } lks_c_kind;
 
 /* Names a type. Set `type`; the macros, whose tables are constant, set `get`. */
@@ -115,7 +99,8 @@ typedef struct lks_member {
     lks_column_type stored; /* of the member or, in a list, its items */
     bool is_partition, indexed, allow_missing, ignore_case;
     const lks_collation *collation;
-    void *reserved[2];
+    size_t size; /* needed only if the type is the built-in "char[]" */
+    void *reserved[1];
 } lks_member;
 
 /* Describes a C type. It is plain data, which the macros fill in, or a program at run time. */
@@ -140,13 +125,34 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
 /* The description of a type whose name is one word: built in, or defined by a macro. */
 #define LKS_C_TYPE(type) (lks_type_of_##type())
 
-/* Two arguments, an array and its type, where the compiler checks that they agree. */
-#define LKS_ROWS(type, array) \
-    _Generic((array), type * : (array), const type * : (array)), lks_type_of_##type()
+/* LKS_ROWS(type, array): two arguments, an array and its type, where the compiler checks that they
+ * agree. LKS_ROWS(type, array, mapping) gives another mapping of `type`, such as a renamed one. */
+#define LKS_ROWS(type, ...) LKS_WITH_MAPPING_(LKS_ROWS_, type, __VA_ARGS__)
 
-/* The same for a call that allocates: `result` is the address of a `type *`. */
-#define LKS_INTO(type, result) \
-    _Generic((result), type * * : (void **)(result)), lks_type_of_##type()
+/* The same for a call that allocates: LKS_INTO(type, result) takes the address of a `type *`. */
+#define LKS_INTO(type, ...) LKS_WITH_MAPPING_(LKS_INTO_, type, __VA_ARGS__)
+
+/* `mapping` if it describes the same C type as `usual`, and otherwise one that every call refuses.
+ */
+LKS_API const lks_c_type *lks_mapping_checked(const lks_c_type *mapping, const lks_c_type *usual);
+
+#define LKS_ROWS_(type, array) _Generic((array), type * : (array), const type * : (array))
+#define LKS_INTO_(type, result) _Generic((result), type * * : (void **)(result))
+#define LKS_WITH_MAPPING_(check, type, ...) \
+    LKS_THIRD_(__VA_ARGS__, LKS_GIVEN_MAPPING_, LKS_OWN_MAPPING_, unused)(check, type, __VA_ARGS__)
+#define LKS_OWN_MAPPING_(check, type, rows) check(type, rows), lks_type_of_##type()
+#define LKS_GIVEN_MAPPING_(check, type, rows, mapping) \
+    check(type, rows), lks_mapping_checked((mapping), lks_type_of_##type())
+
+/* Holds the text that a converter makes of a literal. */
+typedef struct lks_value_room {
+    char text[256];
+} lks_value_room;
+
+/* `*item`, which is of any type but a struct or a list, as the value that it is stored as. The
+ * result borrows from what `item` points to and from `room`, but not from `item` itself. On a
+ * failure it is LKS_VALUE_INVALID. */
+LKS_API lks_value lks_value_of(const lks_c_type *type, const void *item, lks_value_room *room);
 
 #define LKS_DEFINE_TYPE_(c_name, traits, ...)                                    \
     enum { lks_traits_##c_name = (traits) | LKS_IS_TYPE_ };                      \
@@ -184,6 +190,11 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
     LKS_LIST_STRUCT_(name, type);                                             \
     LKS_DEFINE_TYPE_(name, LKS_HOLDS_ &lks_traits_##type, .kind = LKS_C_LIST, \
                      .inner.get = lks_type_of_##type)
+
+/* Defines `name` as `char[size]`, for a nullable or a list of it. A member needs no such name. */
+#define LKS_CHARS_TYPE(name, size) \
+    typedef char name[size];       \
+    LKS_DEFINE_TYPE_(name, LKS_TEXT_TRAITS_, .kind = LKS_C_CHARS)
 
 /* LKS_SAME_LAYOUT(type, stored_type, flags...): `type` is `stored_type` under another name, such
  * as a struct around it, and needs no conversion. The flags are those that give a column type. */
@@ -224,31 +235,41 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
 
 /* Flags that give the column's type. A decimal is also read at that scale. Writing one, or reading
  * it from a folder's name, needs LKS_DECIMAL; the rest have defaults. */
-#define LKS_DECIMAL(digits, decimals)                        \
-    (LKS_HOLDS_DECIMAL_, LKS_DECIMAL_needs_a_decimal_member, \
+#define LKS_DECIMAL(digits, decimals)                                                   \
+    (LKS_HOLDS_DECIMAL_, LKS_DECIMAL_needs_a_decimal_member, decimal(digits, decimals), \
      .stored = {.id = LKS_TYPE_DECIMAL, .precision = (digits), .scale = (decimals)}, )
-#define LKS_TIMESTAMP(time_unit)                                   \
-    (LKS_HOLDS_TIMESTAMP_, LKS_TIMESTAMP_needs_a_timestamp_member, \
+#define LKS_TIMESTAMP(time_unit)                                                         \
+    (LKS_HOLDS_TIMESTAMP_, LKS_TIMESTAMP_needs_a_timestamp_member, timestamp(time_unit), \
      .stored = {.id = LKS_TYPE_TIMESTAMP, .unit = (time_unit)}, )
 #define LKS_LOCAL_TIMESTAMP(time_unit)                                   \
     (LKS_HOLDS_TIMESTAMP_, LKS_LOCAL_TIMESTAMP_needs_a_timestamp_member, \
+     local_timestamp(time_unit),                                         \
      .stored = {.id = LKS_TYPE_TIMESTAMP, .unit = (time_unit), .is_local = true}, )
-#define LKS_TIME(time_unit)                         \
-    (LKS_HOLDS_TIME_, LKS_TIME_needs_a_time_member, \
+#define LKS_TIME(time_unit)                                          \
+    (LKS_HOLDS_TIME_, LKS_TIME_needs_a_time_member, time(time_unit), \
      .stored = {.id = LKS_TYPE_TIME, .unit = (time_unit)}, )
-#define LKS_DURATION(time_unit)                                 \
-    (LKS_HOLDS_DURATION_, LKS_DURATION_needs_a_duration_member, \
+#define LKS_DURATION(time_unit)                                                      \
+    (LKS_HOLDS_DURATION_, LKS_DURATION_needs_a_duration_member, duration(time_unit), \
      .stored = {.id = LKS_TYPE_DURATION, .unit = (time_unit)}, )
 
 /* Any lks_column_type: LKS_STORED_AS(LKS_TYPE_FIXED_BINARY, .byte_width = 20). */
-#define LKS_STORED_AS(...) (LKS_ANYTHING_, any, .stored = {.id = __VA_ARGS__}, )
+#define LKS_STORED_AS(...)                                                   \
+    (LKS_ANYTHING_, any, stored_as(LKS_CXX_COLUMN_TYPE_(.id = __VA_ARGS__)), \
+     .stored = {.id = __VA_ARGS__}, )
 
-/* A flag is the traits of which it needs one, the complaint otherwise, and initialisers. */
-#define LKS_NO_FLAG_ (LKS_ANYTHING_, any, )
-#define LKS_FLAG_SET_(unused, flag) LKS_FLAG_SETTINGS_ flag
-#define LKS_FLAG_SETTINGS_(needed, complaint, ...) __VA_ARGS__
-#define LKS_FLAG_CHECK_(traits, flag) +LKS_CALL_(LKS_FLAG_NEEDS_, traits, LKS_UNWRAP_ flag)
+/* A flag is the traits of which it needs one, the complaint otherwise, the call that sets it in
+ * C++, and initialisers. Anything that is not in parentheses is a misspelling. */
+#define LKS_NO_FLAG_ (LKS_ANYTHING_, any, unchanged(), )
+#define LKS_FLAG_SET_(unused, flag) LKS_IF_ENCLOSED_(flag, LKS_FLAG_SETS_, LKS_NOTHING_)(flag)
+#define LKS_FLAG_SETS_(flag) LKS_FLAG_SETTINGS_ flag
+#define LKS_FLAG_SETTINGS_(needed, complaint, call, ...) __VA_ARGS__
+#define LKS_NOTHING_(...)
+#define LKS_FLAG_CHECK_(traits, flag) \
+    LKS_IF_ENCLOSED_(flag, LKS_FLAG_SUITS_, LKS_NO_SUCH_FLAG_)(traits, flag)
+#define LKS_FLAG_SUITS_(traits, flag) +LKS_CALL_(LKS_FLAG_NEEDS_, traits, LKS_UNWRAP_ flag)
 #define LKS_FLAG_NEEDS_(traits, needed, complaint, ...) LKS_REQUIRE_((traits) & (needed), complaint)
+#define LKS_NO_SUCH_FLAG_(unused, word) \
+    LKS_COMPLAIN_(word is not a flag : check its spelling and its arguments)
 #define LKS_CHECKED_TRAITS_(traits, ...) \
     (int)(traits LKS_EACH_(LKS_FLAG_CHECK_, traits, __VA_ARGS__))
 
@@ -281,7 +302,7 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
     X(lks_time, time, LKS_TIME_TRAITS_)                                                         \
     X(lks_hms, hms, LKS_TIME_TRAITS_)                                                           \
     X(lks_timestamp, timestamp, LKS_HOLDS_TIMESTAMP_ | LKS_TAKES_TIMESTAMP_ | LKS_DATE_TRAITS_) \
-    X(lks_duration, duration, LKS_HOLDS_DURATION_ | LKS_TAKES_STRING_)                          \
+    X(lks_duration, duration, LKS_HOLDS_DURATION_ | LKS_TAKES_DURATION_ | LKS_TAKES_STRING_)    \
     X(lks_uuid, uuid, LKS_TAKES_UUID_ | LKS_TAKES_STRING_)
 
 #define LKS_ALIAS_(alias, name, traits)                     \
@@ -305,6 +326,7 @@ LKS_API const lks_c_type *lks_builtin_type(const char *name);
 LKS_FUNDAMENTAL_TYPES_(LKS_DECLARE_BUILTIN_)
 LKS_LIBRARY_TYPES_(LKS_DECLARE_BUILTIN_)
 LKS_ALIAS_(lks_cstr, "lks_cstr", LKS_TEXT_TRAITS_ | LKS_IS_NULLABLE_)
+LKS_ALIAS_(lks_chars_, "char[]", LKS_TEXT_TRAITS_)
 LKS_ALIAS_(_Bool, "bool", LKS_TAKES_BOOL_ | LKS_TAKES_INTEGER_)
 LKS_ALIAS_(char, (char)-1 < 0 ? "int8_t" : "uint8_t", LKS_TAKES_INTEGER_)
 LKS_ALIAS_(int, "int32_t", LKS_TAKES_INTEGER_)

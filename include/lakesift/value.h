@@ -36,6 +36,23 @@ typedef struct lks_timestamp {
     int32_t nanos;   /* 0 to 999,999,999, counted forwards */
 } lks_timestamp;
 
+/* A date on the Gregorian calendar, where lks_date is a count of days. */
+typedef struct lks_ymd {
+    int32_t year;
+    uint8_t month, day; /* from 1 */
+} lks_ymd;
+
+/* A time of day, where lks_time is the time elapsed since midnight. */
+typedef struct lks_hms {
+    uint8_t hour, minute, second;
+    int32_t nanos;
+} lks_hms;
+
+typedef struct lks_duration {
+    int64_t seconds;
+    int32_t nanos; /* 0 to 999,999,999, counted forwards */
+} lks_duration;
+
 typedef struct lks_uuid {
     uint8_t bytes[16];
 } lks_uuid;
@@ -54,9 +71,14 @@ typedef enum lks_value_kind {
     LKS_VALUE_TIMESTAMP,
     LKS_VALUE_UUID,
     LKS_VALUE_LIST, /* the items of `IN ?`, of a list, or of a struct in field order */
-    /* Only given, never returned: `as.timestamp` is the time on the clocks of the table's
-     * `time_zone`, where that of LKS_VALUE_TIMESTAMP is UTC. */
-    LKS_VALUE_LOCAL_TIMESTAMP
+
+    /* The rest are only given, never returned. */
+
+    /* `as.timestamp` is the time on the clocks of the table's `time_zone`, where that of
+     * LKS_VALUE_TIMESTAMP is UTC. */
+    LKS_VALUE_LOCAL_TIMESTAMP,
+    LKS_VALUE_DURATION,
+    LKS_VALUE_INVALID /* a conversion failed: the call that gets it fails with `as.string` */
 } lks_value_kind;
 
 typedef struct lks_value lks_value;
@@ -80,6 +102,7 @@ struct lks_value {
         lks_date date;
         lks_time time;
         lks_timestamp timestamp;
+        lks_duration duration;
         lks_uuid uuid;
         lks_value_list list;
     } as;

@@ -58,7 +58,7 @@ static PyObject *stream_schema(PyObject *Py_UNUSED(module), PyObject *capsule)
         return schema_to_python(&schema);
     lks_error error;
     const char *message = stream->get_last_error(stream);
-    lks_error_set(&error, LKS_ERROR_IO, message ? message : "the rows have no schema");
+    (void)lks_error_set(&error, LKS_ERROR_IO, message ? message : "the rows have no schema");
     return raise_error(&error);
 }
 

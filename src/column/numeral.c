@@ -2,8 +2,6 @@
  * digits and an exponent are taken from it, so the locale's decimal point does not matter. */
 #include "column/numeral.h"
 
-#include "lakesift/text.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,25 +107,15 @@ static void round_to_digits(numeral *number, double real, int digit_count)
     drop_last_zeros(number);
 }
 
-void numeral_of_real(numeral *number, double real, type_id type)
+void numeral_of_double(numeral *number, double real)
 {
     if (!isfinite(real)) {
         start_numeral(number, real < 0);
         number->kind = isnan(real) ? NUMERAL_NAN : NUMERAL_INFINITE;
         return;
     }
-    if (type == TYPE_FLOAT16) { /* Dragonbox has no halves, and five digits always serve */
-        int digit_count = 1;
-        do
-            round_to_digits(number, real, digit_count);
-        while (numeral_to_real(number, type) != real && ++digit_count <= 5);
-        return;
-    }
-    lks_digits found;
-    if (type == TYPE_FLOAT32)
-        lks_digits_of_floats(&(float){(float)real}, 1, &found);
-    else
-        lks_digits_of_doubles(&real, 1, &found);
+    real_digits found;
+    shortest_of_doubles(&real, 1, &found);
     start_numeral(number, signbit(real));
     char *end = number->digits + sizeof number->digits;
     const char *first = spell_backwards(end, found.digits, 0);
@@ -142,31 +130,30 @@ void numeral_of_real_in_full(numeral *number, double real)
     round_to_digits(number, real, NUMERAL_DIGITS);
 }
 
-void numeral_add_text(text_builder *text, const numeral *number, notation style)
+/* Dragonbox has no halves, and five digits always serve. */
+static real_digits shortest_of_half(double real)
 {
-    static const char zeros[] = "000000000000000000000";
-    const bool is_json = style == NOTATION_JSON;
-    int count = number->digit_count, point = count + (int)number->exponent;
-    const char *digits = number->digits;
-    text_add(text, "-", number->negative);
-    if (number->kind != NUMERAL_FINITE) {
-        text_add_string(text, number->kind == NUMERAL_NAN ? "NaN" : "Infinity");
-    } else if (count == 0) {
-        text_add_string(text, "0.0");
-    } else if (point > (is_json ? 21 : 16) || point < (is_json ? -5 : -3)) {
-        text_format(text, is_json ? "%c%s%.*se%d" : "%c%s%.*se%+03d", digits[0],
-                    count > 1 ? "." : "", count - 1, digits + 1, point - 1);
-    } else if (point >= count) {
-        text_add(text, digits, (size_t)count);
-        text_add(text, zeros, (size_t)(point - count));
-        text_add(text, ".0", 2);
-    } else {
-        int whole = MAX(point, 0);
-        text_add(text, whole ? digits : zeros, (size_t)MAX(whole, 1));
-        text_add(text, ".", 1);
-        text_add(text, zeros, (size_t)(whole - point));
-        text_add(text, digits + whole, (size_t)(count - whole));
-    }
+    numeral number;
+    int digit_count = 1;
+    do
+        round_to_digits(&number, real, digit_count);
+    while (numeral_to_real(&number, TYPE_FLOAT16) != real && ++digit_count <= 5);
+    int64_t digits;
+    text_take_digits(&(text_reader){number.digits, number.digits + number.digit_count}, 5, &digits);
+    return (real_digits){(uint64_t)digits, (int)number.exponent};
+}
+
+void real_add_text(text_builder *text, double real, type_id type, notation style)
+{
+    real_digits found = {0};
+    if (type == TYPE_FLOAT32)
+        shortest_of_floats(&(float){(float)real}, 1, &found);
+    else if (type != TYPE_FLOAT16)
+        shortest_of_doubles(&real, 1, &found);
+    else if (isfinite(real))
+        found = shortest_of_half(real);
+    char room[PRINT_ROOM];
+    text_add(text, room, (size_t)(print_real(room, real, found, style) - room));
 }
 
 void value_limits(const field *column, value *lowest, value *highest)

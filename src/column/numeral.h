@@ -4,6 +4,7 @@
 
 #include "column/value_text.h"
 #include "column/wide.h"
+#include "text/print.h"
 #include "text/reader.h"
 
 /* Digits past this many cannot change the rounding of a double, beyond being zero or not. */
@@ -23,8 +24,8 @@ typedef struct numeral {
 /* Takes `-12.5e3`, `1_000`, `NaN` or `Infinity`. */
 bool numeral_take(text_reader *input, numeral *number);
 
-/* The fewest digits that round to `real` in a float of this type. */
-void numeral_of_real(numeral *number, double real, type_id type);
+/* The fewest digits that round to `real` as a double. */
+void numeral_of_double(numeral *number, double real);
 
 /* Every digit of a finite double. */
 void numeral_of_real_in_full(numeral *number, double real);
@@ -41,9 +42,7 @@ placement place_integer(int256 floor, bool inexact, const field *column, value *
 /* Places a count of nanoseconds in a date, time, timestamp or duration column. */
 placement place_nanos(int128 nanos, bool inexact, const field *column, value *result);
 
-/* They differ in when a float gets an exponent, and in its form: `1e+16` or `1e21`. */
-typedef enum { NOTATION_SQL, NOTATION_JSON } notation;
-
-void numeral_add_text(text_builder *text, const numeral *number, notation style);
+/* Writes the fewest digits that round to `real` in a float of this type. */
+void real_add_text(text_builder *text, double real, type_id type, notation style);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef LKS_COLUMN_VALUE_H
 #define LKS_COLUMN_VALUE_H
 
+#include "base/half.h"
 #include "column/field.h"
 #include "lakesift/value.h"
 
@@ -41,9 +42,6 @@ void value_store(const field *column, const value *scalar, void *stored);
 
 /* Makes `scalar` point to a copy of its bytes. */
 lks_status value_keep(value *scalar, arena *memory, lks_error *error);
-
-double half_to_double(uint16_t half);
-uint16_t half_from_double(double real); /* to nearest, ties to even */
 
 enum { COUNT_UNKNOWN = -1 };
 

@@ -103,7 +103,12 @@ static int128 unscaled_of(lks_decimal decimal)
 
 static int128 nanos_of(lks_timestamp moment)
 {
-    return (int128)moment.seconds * NANOS_PER_SECOND + moment.nanos;
+    return join_nanos(moment.seconds, moment.nanos);
+}
+
+static int128 nanos_in(lks_duration span)
+{
+    return join_nanos(span.seconds, span.nanos);
 }
 
 static void numeral_of_scaled(numeral *number, int128 unscaled, int scale)
@@ -163,7 +168,7 @@ static placement place_real(const field *column, double real, value *result)
     if (is_whole(real))
         return place_scaled(column, (int128)real, 0, result);
     numeral number;
-    numeral_of_real(&number, real, TYPE_FLOAT64);
+    numeral_of_double(&number, real);
     return place_numeral(column, &number, result);
 }
 
@@ -215,9 +220,20 @@ placement value_place_public(const field *column, const lks_value *scalar, uint8
         return column->type == TYPE_TIME32 || column->type == TYPE_TIME64
                    ? place_nanos(scalar->as.time.nanos, false, column, result)
                    : PLACE_INVALID;
+    case LKS_VALUE_DURATION:
+        return column->type == TYPE_DURATION
+                   ? place_nanos(nanos_in(scalar->as.duration), false, column, result)
+                   : PLACE_INVALID;
     default:
         return PLACE_INVALID;
     }
+}
+
+static lks_status fail_invalid(const lks_value *scalar, lks_error *error)
+{
+    lks_str cause = scalar->as.string;
+    return FAIL(error, LKS_ERROR_ARGUMENT, "%.*s", cause.data ? (int)cause.size : 0,
+                cause.data ? cause.data : "");
 }
 
 lks_status value_from_public(const field *column, const lks_value *scalar, uint8_t scratch[16],
@@ -226,6 +242,8 @@ lks_status value_from_public(const field *column, const lks_value *scalar, uint8
     *result = (value){.kind = VALUE_NULL};
     if (scalar->kind == LKS_VALUE_NULL)
         return LKS_OK;
+    if (scalar->kind == LKS_VALUE_INVALID)
+        return fail_invalid(scalar, error);
     placement place = value_place_public(column, scalar, scratch, result);
     if (place == PLACE_EXACT && value_fits(column, result))
         return LKS_OK;
@@ -255,7 +273,9 @@ static lks_status copy_value(lks_value *to, const lks_value *from, int depth, ar
         for (size_t i = 0; i < list.count; i++)
             TRY(copy_value(&items[i], &list.items[i], depth + 1, memory, error));
         to->as.list.items = items;
-    } else if ((unsigned)to->kind > LKS_VALUE_LOCAL_TIMESTAMP) {
+    } else if (to->kind == LKS_VALUE_INVALID) {
+        return fail_invalid(to, error);
+    } else if ((unsigned)to->kind > LKS_VALUE_INVALID) {
         return FAIL(error, LKS_ERROR_ARGUMENT, "a value has the unknown kind %d", (int)to->kind);
     }
     return LKS_OK;
@@ -359,6 +379,11 @@ void public_value_add_text(text_builder *text, const lks_value *scalar)
         }
         text_add_string(text, ")");
         break;
+    case LKS_VALUE_DURATION:
+        text_add_string(text, "'");
+        wide_add_text(text, wide_from(nanos_in(scalar->as.duration)), 9);
+        text_add_string(text, " s'");
+        break;
     default:
         add_typed_literal(text, scalar);
     }
@@ -382,9 +407,10 @@ literal_excerpt public_value_excerpt(const lks_value *scalar)
 
 const char *public_kind_name(lks_value_kind kind)
 {
-    static const char *const names[] = {
-        "null",   "a boolean", "a number", "a number",    "a number", "a number", "a string",
-        "binary", "a date",    "a time",   "a timestamp", "a UUID",   "a list"};
+    static const char *const names[] = {"null",     "a boolean",   "a number",    "a number",
+                                        "a number", "a number",    "a string",    "binary",
+                                        "a date",   "a time",      "a timestamp", "a UUID",
+                                        "a list",   "a timestamp", "a duration"};
     return (unsigned)kind < COUNT_OF(names) ? names[kind] : "an unknown value";
 }
 

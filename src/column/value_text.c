@@ -232,11 +232,8 @@ void text_add_hex(text_builder *text, lks_bytes bytes)
 
 static void add_uuid(text_builder *text, const uint8_t *bytes)
 {
-    static const uint8_t starts[] = {0, 4, 6, 8, 10, UUID_SIZE};
-    for (size_t i = 0; i + 1 < COUNT_OF(starts); i++) {
-        text_add(text, "-", i > 0);
-        text_add_hex(text, (lks_bytes){bytes + starts[i], (size_t)(starts[i + 1] - starts[i])});
-    }
+    char room[PRINT_ROOM];
+    text_add(text, room, (size_t)(print_uuid(room, bytes) - room));
 }
 
 static void add_interval(text_builder *text, const uint8_t *bytes)
@@ -278,9 +275,7 @@ void value_add_text(text_builder *text, const field *column, const value *scalar
     if (scalar->kind == VALUE_NULL) {
         text_add_string(text, "NULL");
     } else if (scalar->kind == VALUE_REAL) {
-        numeral number;
-        numeral_of_real(&number, scalar->real, column->type);
-        numeral_add_text(text, &number, NOTATION_SQL);
+        real_add_text(text, scalar->real, column->type, NOTATION_SQL);
     } else if (scalar->kind != VALUE_BYTES) {
         add_integer(text, column, scalar);
     } else if (column->type == TYPE_UUID && scalar->bytes.size == UUID_SIZE) {

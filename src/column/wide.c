@@ -1,9 +1,11 @@
 #include "column/wide.h"
 
+#include "text/print.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { WORD_DIGITS = 19, WIDE_TEXT_SIZE = 5 * WORD_DIGITS + 1 };
+enum { WORD_DIGITS = 19 };
 
 /* A magnitude, lowest word first. */
 typedef struct words {
@@ -45,29 +47,9 @@ static bool is_zero(words size)
 
 int128 power_of_ten(int exponent)
 {
-    static const uint64_t powers[] = {1,
-                                      10,
-                                      100,
-                                      1000,
-                                      10000,
-                                      100000,
-                                      1000000,
-                                      10000000,
-                                      100000000,
-                                      1000000000,
-                                      10000000000,
-                                      100000000000,
-                                      1000000000000,
-                                      10000000000000,
-                                      100000000000000,
-                                      1000000000000000,
-                                      10000000000000000,
-                                      100000000000000000,
-                                      1000000000000000000,
-                                      10000000000000000000u};
     if (exponent <= WORD_DIGITS)
-        return powers[exponent];
-    return (int128)powers[WORD_DIGITS] * powers[exponent - WORD_DIGITS];
+        return powers_of_ten[exponent];
+    return (int128)powers_of_ten[WORD_DIGITS] * powers_of_ten[exponent - WORD_DIGITS];
 }
 
 bool wide_add(int256 a, int256 b, int256 *sum)
@@ -129,19 +111,6 @@ bool wide_fits_digits(int256 number, int digits)
     return is_zero(magnitude_of(wide_scale_down(number, digits, &inexact)));
 }
 
-/* Writes the magnitude at the end of `room`, and returns its first digit. */
-static const char *spell(int256 number, char room[WIDE_TEXT_SIZE])
-{
-    words size = magnitude_of(number);
-    char *at = room + WIDE_TEXT_SIZE - 1;
-    *at = '\0';
-    do {
-        uint64_t part = divide_words(&size, (uint64_t)power_of_ten(WORD_DIGITS));
-        at = spell_backwards(at, part, is_zero(size) ? 1 : WORD_DIGITS);
-    } while (!is_zero(size));
-    return at;
-}
-
 double wide_to_double(int256 number, int scale)
 {
     /* When both are exact as doubles, one division rounds correctly. */
@@ -151,28 +120,15 @@ double wide_to_double(int256 number, int scale)
         scale >= 0 && scale <= WORD_DIGITS)
         return (double)(int64_t)narrow / (double)(uint64_t)power_of_ten(scale);
 
-    char room[WIDE_TEXT_SIZE], text[WIDE_TEXT_SIZE + 24];
-    (void)snprintf(text, sizeof text, "%s%se%lld", number.high < 0 ? "-" : "", spell(number, room),
-                   -(long long)scale);
+    char text[PRINT_ROOM], *end = print_decimal(text, &number, sizeof number, 0);
+    (void)snprintf(end, sizeof text - (size_t)(end - text), "e%lld", -(long long)scale);
     return strtod(text, NULL);
 }
 
 void wide_add_text(text_builder *text, int256 number, int scale)
 {
-    char room[WIDE_TEXT_SIZE];
-    const char *digits = spell(number, room);
-    int count = (int)strlen(digits);
-    if (number.high < 0)
-        text_add(text, "-", 1);
-    if (scale < 0 || scale > MAX_DECIMAL256_DIGITS) {
-        text_format(text, "%se%lld", digits, -(long long)scale);
-    } else if (scale == 0) {
-        text_add(text, digits, (size_t)count);
-    } else if (count > scale) {
-        text_add(text, digits, (size_t)(count - scale));
-        text_add(text, ".", 1);
-        text_add(text, digits + count - scale, (size_t)scale);
-    } else {
-        text_format(text, "0.%.*d%s", scale - count, 0, digits);
-    }
+    char room[PRINT_ROOM];
+    int128 narrow;
+    size_t width = wide_narrow(number, &narrow) ? sizeof narrow : sizeof number;
+    text_add(text, room, (size_t)(print_decimal(room, &number, width, scale) - room));
 }

@@ -38,6 +38,18 @@ static void note_reference(const lexer *start, const lexer *end, item *result)
         result->ordinal = literal->as.integer > 0 ? (size_t)literal->as.integer : SIZE_MAX;
 }
 
+static lks_status parse_position(parser *input, item *result)
+{
+    lexer *tokens = &input->tokens;
+    uint32_t at = parser_offset(input);
+    uint64_t position;
+    TRY(lexer_count(tokens, &position, input->error));
+    if (position == 0)
+        return FAIL_AT(input, at, LKS_ERROR_QUERY, "columns are numbered from 1");
+    result->position = position;
+    return lexer_accept(tokens, "AS") ? lexer_name(tokens, &result->alias, input->error) : LKS_OK;
+}
+
 lks_status item_parse(parser *input, clause kind, item *result)
 {
     lexer *tokens = &input->tokens;
@@ -45,6 +57,8 @@ lks_status item_parse(parser *input, clause kind, item *result)
     *result = (item){.is_star = kind == CLAUSE_SELECT && lexer_accept(tokens, "*")};
     if (result->is_star)
         return lexer_accept(tokens, "EXCLUDE") ? parse_exclusions(input, result) : LKS_OK;
+    if (kind == CLAUSE_SELECT && lexer_accept(tokens, "#"))
+        return parse_position(input, result);
     TRY(parse_expression(input, &result->value));
     if (kind != CLAUSE_SELECT)
         note_reference(&start, tokens, result);
@@ -131,7 +145,7 @@ static lks_status parse_text(const char *text, clause kind, const field *schema,
                     "DISTINCT is not part of the select list; use the distinct option");
     /* Such text is more likely a misspelt name, like `unit prise`, than a list. */
     if (status == LKS_ERROR_QUERY && schema && kind != CLAUSE_ORDER_BY && *text &&
-        !strpbrk(text, ",()\"'*+/[|:<=>"))
+        !strpbrk(text, ",()\"'*+/[|:<=>#"))
         return fail_unknown_column(schema, text, error);
     return status;
 }

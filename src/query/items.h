@@ -12,6 +12,7 @@ typedef struct item {
     bool is_star;
     bool is_all;                 /* GROUP BY ALL or ORDER BY ALL */
     size_t ordinal;              /* from 1: it stands for that item of the select list */
+    size_t position;             /* from 1: it is `#2` in a select list, and has no `value` */
     const expression **excluded; /* the columns that a star leaves out */
     size_t excluded_count;
     const char *alias;

@@ -59,7 +59,7 @@ void lks_query_where(lks_query *query, const lks_filter *filter)
     const expression *copy;
     if (can_build(query) &&
         expression_of_filter(filter, &query->memory, &copy, &query->failure) == LKS_OK)
-        add_filter(query, copy);
+        (void)add_filter(query, copy);
 }
 
 static bool has_text(lks_query *query, const char *text, const char *what)
@@ -76,7 +76,7 @@ void lks_query_where_params(lks_query *query, const char *text, const lks_value 
     const expression *filter;
     if (has_text(query, text, "where") &&
         filter_parse(text, &options, &query->memory, &filter, &query->failure) == LKS_OK)
-        add_filter(query, filter);
+        (void)add_filter(query, filter);
 }
 
 void lks_query_where_text(lks_query *query, const char *text)
@@ -95,7 +95,7 @@ static lks_status push_text(lks_query *query, text_list *list, const char *text)
 void query_add_text(lks_query *query, text_list *list, const char *text, const char *what)
 {
     if (has_text(query, text, what))
-        push_text(query, list, text);
+        (void)push_text(query, list, text);
 }
 
 void lks_query_select(lks_query *query, const char *text)
@@ -132,6 +132,11 @@ void lks_query_limit(lks_query *query, uint64_t rows)
 {
     if (query)
         query->spec.limit = rows;
+}
+
+bool lks_query_has_limit(const lks_query *query)
+{
+    return query && query->spec.limit != NO_LIMIT;
 }
 
 void lks_query_offset(lks_query *query, uint64_t rows)

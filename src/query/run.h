@@ -12,6 +12,7 @@ typedef struct query_run query_run;
  * or a struct's field such as `who.city`. Columns that nobody wants are not read. */
 typedef struct wanted_column {
     const char *name;
+    size_t position;    /* from 1: chooses it in place of `name` */
     bool allow_missing; /* if there is none, it comes as TYPE_NULL with `in_some_files` set */
     bool indexed;       /* it gets a value index on first use */
     const struct lks_collation *collation; /* optional: filters compare the column by it */

@@ -28,6 +28,28 @@ static lks_status add_all_columns(shape_binder *state, const item *star, lks_err
     return LKS_OK;
 }
 
+/* `#2` is the second of the columns that a star gives. */
+static lks_status add_column_at(shape_binder *state, const item *written, lks_error *error)
+{
+    const field *schema = state->base.options->schema, *column = NULL;
+    size_t count = 0;
+    for (size_t i = 0; !column && i < schema->child_count; i++) {
+        if (schema->children[i].origin != ORIGIN_FILE_PATH && ++count == written->position)
+            column = &schema->children[i];
+    }
+    if (!column)
+        return FAIL(error, LKS_ERROR_QUERY, "there is no column #%zu: the table has %zu",
+                    written->position, count);
+    item entry = {
+        .column = {arena_copy(state->base.memory, (const void *)&column, sizeof column), 1},
+        .alias = written->alias,
+        .name = written->alias ? written->alias : column->name};
+    TRY_ALLOC(entry.column.path, error);
+    state->shape->uses_positions = true;
+    TRY_PUSH(state->base.memory, state->select.items, state->select.count, entry, error);
+    return LKS_OK;
+}
+
 static lks_status read_select_list(shape_binder *state, lks_error *error)
 {
     item_list written, *select = &state->select;
@@ -37,6 +59,8 @@ static lks_status read_select_list(shape_binder *state, lks_error *error)
         item *entry = &written.items[i];
         if (entry->is_star) {
             TRY(add_all_columns(state, entry, error));
+        } else if (entry->position) {
+            TRY(add_column_at(state, entry, error));
         } else {
             TRY(item_resolve(entry, state->base.options->schema, state->base.memory, error));
             TRY_PUSH(state->base.memory, select->items, select->count, *entry, error);
@@ -203,19 +227,35 @@ static lks_status find_wanted(shape_binder *state, choice *chosen, lks_error *er
     return LKS_OK;
 }
 
+static lks_status place_wanted(const shape_binder *state, choice *chosen, lks_error *error)
+{
+    for (size_t i = 0; i < chosen->count; i++) {
+        size_t position = chosen->wanted[i].position;
+        if (position > state->select.count && !chosen->wanted[i].allow_missing)
+            return FAIL(error, LKS_ERROR_SCHEMA,
+                        "there is no column at position %zu: the result has %zu, counted from 0",
+                        position - 1, state->select.count);
+        chosen->items[i] = position > state->select.count ? NO_COLUMN : position - 1;
+    }
+    return LKS_OK;
+}
+
 static lks_status read_lists(shape_binder *state, choice *chosen, lks_error *error)
 {
     const query_spec *spec = state->spec;
     bool has_list = spec->select.count > 0 || spec->group_by.count > 0;
+    bool by_position = chosen->wanted && chosen->wanted->position;
     if (has_list)
         TRY(read_select_list(state, error));
     else
-        TRY(chosen->wanted ? select_wanted(state, chosen, error)
-                           : add_all_columns(state, NULL, error));
+        TRY(chosen->wanted && !by_position ? select_wanted(state, chosen, error)
+                                           : add_all_columns(state, NULL, error));
     TRY(read_keys(state, &spec->group_by, CLAUSE_GROUP_BY, &state->group_by, error));
     if (has_list && spec->select.count == 0)
         state->select = state->group_by;
-    if (has_list && chosen->wanted)
+    if (by_position)
+        TRY(place_wanted(state, chosen, error));
+    else if (has_list && chosen->wanted)
         TRY(find_wanted(state, chosen, error));
     return read_keys(state, &spec->order_by, CLAUSE_ORDER_BY, &state->order_by, error);
 }

@@ -24,7 +24,8 @@ typedef struct query_shape {
     size_t term_count, shown_count;
     sort_key *order; /* of `terms` */
     size_t order_count;
-    bool drops_repeats; /* a distinct that grouping has not done */
+    bool uses_positions; /* the select list has `#2`, which depends on the columns before it */
+    bool drops_repeats;  /* a distinct that grouping has not done */
     const bound_expression *
         *picks; /* of the shown columns, one for each of `result`; NULL is those as they are */
     field result;

@@ -121,7 +121,7 @@ static lks_status choose_columns(splitter *state, lks_error *error)
     state->schema = (field){.name = "", .type = TYPE_STRUCT, .children = kept};
     for (size_t i = 0; i < all->child_count; i++) {
         if (all->children[i].origin != ORIGIN_FILE_PATH &&
-            (run->spec.keeps_some || marks.is_named[i]))
+            (run->spec.keeps_some || run->shape.uses_positions || marks.is_named[i]))
             kept[state->schema.child_count++] = all->children[i];
     }
     return LKS_OK;

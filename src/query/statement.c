@@ -142,6 +142,8 @@ static void render_item(text_builder *text, const item *entry, clause kind)
     bool needs_brackets =
         kind != CLAUSE_SELECT && entry->value->kind == EXPRESSION_LITERAL && !entry->ordinal;
     text_add_string(text, entry->is_star ? " *" : needs_brackets ? " (" : " ");
+    if (entry->position)
+        text_format(text, "#%zu", entry->position);
     if (entry->value)
         expression_render(text, entry->value);
     text_add(text, ")", needs_brackets);
@@ -203,7 +205,7 @@ static lks_status parse_items(statement *self, clause kind, text_list *list)
             return fail_unsupported(input, "grouping sets");
         skip_table_before_star(input);
         TRY(item_parse(input, kind, &entry));
-        if (kind == CLAUSE_SELECT && entry.value && !entry.alias)
+        if (kind == CLAUSE_SELECT && !entry.is_star && !entry.alias)
             TRY(accept_alias(input, &entry.alias));
         text_builder text = {0};
         render_item(&text, &entry, kind);

@@ -253,7 +253,8 @@ static lks_status collect(lks_query *query, lks_pick pick, void **result, const 
     run_options run = {.pick = pick};
     bool left_files_out = false;
     uint64_t enough = query ? rows_that_suffice(&query->spec, pick) : NO_LIMIT;
-    if (type && enough != NO_LIMIT && !(options && options->has_row_group))
+    if (type && enough != NO_LIMIT &&
+        !(options && (options->has_row_group || options->by_position)))
         run.left_files_out = &left_files_out;
     lks_status status = collect_run(query, run, result, type, count, options, error);
     bool may_change = status == LKS_OK

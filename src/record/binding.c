@@ -170,7 +170,7 @@ static lks_status bind_member(const bind_request *request, const lks_member *mem
 {
     position at;
     TRY(enter_member(request, around, member, &at));
-    const lks_c_type *type = lks_type_ref_get(member->type);
+    const lks_c_type *type = member_type(member, &(lks_c_type){0});
     if (member->allow_missing && !c_type_is_nullable(type))
         return FAIL(request->maker.error, LKS_ERROR_ARGUMENT,
                     "%s: allow_missing needs a nullable member", at.label);
@@ -220,7 +220,10 @@ static lks_status bind_struct(const bind_request *request, const lks_c_type *typ
             column = &parent->children[i];
         else if (parent->type == TYPE_STRUCT)
             TRY(field_find_child(parent, member_column(member), &column, request->maker.error));
-        TRY(bind_member(request, member, parent, column, &at, &bound->children[i]));
+        lks_member placed = *member; /* so that messages name the column that it reads */
+        if (column && request->ignores_names && at.depth == 0)
+            placed.column = column->name;
+        TRY(bind_member(request, &placed, parent, column, &at, &bound->children[i]));
     }
     bool is_written = request->for_writing && parent->type == TYPE_STRUCT;
     return is_written ? list_unmapped(request, bound) : LKS_OK;
@@ -234,7 +237,17 @@ static lks_status bind_type(const bind_request *request, const lks_c_type *type,
     TRY(c_type_check(type, at.depth, request->maker.error));
     if (column->type == TYPE_CONFLICT)
         return field_check_readable(column, request->maker.error);
-    *bound = (binding){.kind = type->kind, .size = type->size, .column = column, .label = at.label};
+    bool is_chars = type->kind == LKS_C_CHARS;
+    lks_c_type converted;
+    if (is_chars) {
+        converted = c_type_of_chars(type);
+        type = &converted;
+    }
+    *bound = (binding){.kind = type->kind,
+                       .size = type->size,
+                       .column = column,
+                       .label = at.label,
+                       .holds_its_text = is_chars};
     if (at.stored.id == LKS_TYPE_DEFAULT)
         at.stored = type->stored;
     if (c_kind_is_scalar(type->kind))

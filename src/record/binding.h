@@ -34,12 +34,14 @@ typedef struct binding {
 
     lks_converter convert; /* of a custom type */
     lks_conversion call;
+    bool holds_its_text; /* what is read points to nothing */
 } binding;
 
 typedef struct bind_request {
     schema_maker maker;
     bool for_writing;
     bool by_position;   /* the schema has one column for each member, in order */
+    bool ignores_names; /* and those columns were not chosen by the members' names */
     bool is_one_column; /* the mapping is from mapping_of_one */
     /* Optional. Names a file that lacks the last of `path`, or returns NULL. */
     const char *(*find_file_lacking)(void *argument, const char *const *path, size_t depth);

@@ -1,69 +1,92 @@
 #include "record/c_type.h"
 
-#include "text/calendar.h"
+#include "lakesift/text.h"
 
 static lks_status read_ymd(const void *from, void *to, size_t count, lks_conversion *call)
 {
     (void)call;
-    const lks_date *days = from;
-    lks_ymd *dates = to;
-    for (size_t i = 0; i < count; i++) {
-        civil_date date = civil_from_days(days[i].days);
-        dates[i] = (lks_ymd){(int32_t)date.year, (uint8_t)date.month, (uint8_t)date.day};
-    }
+    for (size_t i = 0; i < count; i++)
+        ((lks_ymd *)to)[i] = lks_date_to_ymd(((const lks_date *)from)[i]);
     return LKS_OK;
-}
-
-static bool days_of_ymd(lks_ymd date, int32_t *result)
-{
-    if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > 31)
-        return false;
-    int64_t days = days_from_civil((civil_date){date.year, date.month, date.day});
-    *result = (int32_t)days;
-    return *result == days && (date.day <= 28 || civil_from_days(days).day == date.day);
 }
 
 static lks_status write_ymd(const void *from, void *to, size_t count, lks_conversion *call)
 {
-    const lks_ymd *dates = from;
-    lks_date *days = to;
-    for (size_t i = 0; i < count; i++) {
-        if (!days_of_ymd(dates[i], &days[i].days))
-            return FAIL(call->error, LKS_ERROR_SCHEMA, "%04d-%02d-%02d is not a date",
-                        dates[i].year, dates[i].month, dates[i].day);
-    }
+    for (size_t i = 0; i < count; i++)
+        TRY(lks_date_from_ymd(((const lks_ymd *)from)[i], (lks_date *)to + i, call->error));
     return LKS_OK;
 }
 
 static lks_status read_hms(const void *from, void *to, size_t count, lks_conversion *call)
 {
-    const lks_time *elapsed = from;
-    lks_hms *times = to;
+    for (size_t i = 0; i < count; i++)
+        TRY(lks_time_to_hms(((const lks_time *)from)[i], (lks_hms *)to + i, call->error));
+    return LKS_OK;
+}
+
+static lks_status write_hms(const void *from, void *to, size_t count, lks_conversion *call)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(lks_time_from_hms(((const lks_hms *)from)[i], (lks_time *)to + i, call->error));
+    return LKS_OK;
+}
+
+/* What is read always ends in a NUL. */
+static lks_status read_chars(const void *from, void *to, size_t count, lks_conversion *call)
+{
+    size_t size = (size_t)call->argument;
+    memset(to, 0, count * size);
     for (size_t i = 0; i < count; i++) {
-        int64_t nanos = elapsed[i].nanos, seconds = nanos / NANOS_PER_SECOND;
-        if (nanos < 0 || nanos > (int64_t)SECONDS_PER_DAY * NANOS_PER_SECOND)
+        lks_str text = ((const lks_str *)from)[i];
+        if (text.size >= size)
             return FAIL(call->error, LKS_ERROR_SCHEMA,
-                        "%lld ns after midnight is not a time of day", (long long)nanos);
-        times[i] = (lks_hms){(uint8_t)(seconds / 3600), (uint8_t)(seconds / 60 % 60),
-                             (uint8_t)(seconds % 60), (int32_t)(nanos % NANOS_PER_SECOND)};
+                        "a value of %zu bytes does not fit char[%zu], which also holds a NUL",
+                        text.size, size);
+        if (memchr(text.data, 0, text.size))
+            return FAIL(call->error, LKS_ERROR_SCHEMA, "a value holds a NUL, and needs lks_str");
+        memcpy((char *)to + i * size, text.data, text.size);
     }
     return LKS_OK;
 }
 
-/* An hour that is too large is refused with the nanoseconds that it gives. */
-static lks_status write_hms(const void *from, void *to, size_t count, lks_conversion *call)
+/* An array that is full has no NUL, and is taken whole. */
+static lks_status write_chars(const void *from, void *to, size_t count, lks_conversion *call)
 {
-    const lks_hms *times = from;
-    lks_time *elapsed = to;
-    for (size_t i = 0; i < count; i++) {
-        lks_hms time = times[i];
-        if (time.minute > 59 || time.second > 59 || (uint32_t)time.nanos >= NANOS_PER_SECOND)
-            return FAIL(call->error, LKS_ERROR_SCHEMA, "%02d:%02d:%02d.%09d is not a time of day",
-                        time.hour, time.minute, time.second, time.nanos);
-        int64_t seconds = (time.hour * 60 + time.minute) * 60 + time.second;
-        elapsed[i].nanos = seconds * NANOS_PER_SECOND + time.nanos;
-    }
+    size_t size = (size_t)call->argument;
+    const char *text = from;
+    for (size_t i = 0; i < count; i++, text += size)
+        ((lks_str *)to)[i] = (lks_str){text, strnlen(text, size)};
     return LKS_OK;
+}
+
+lks_c_type c_type_of_chars(const lks_c_type *chars)
+{
+    lks_c_type converted = *chars;
+    converted.kind = LKS_C_CUSTOM;
+    converted.inner = (lks_type_ref){.type = c_type_of_kind(LKS_C_STR)};
+    converted.read = read_chars;
+    converted.write = write_chars;
+    converted.argument = (void *)chars->size; /* NOLINT(performance-no-int-to-ptr) */
+    return converted;
+}
+
+const lks_c_type *member_type(const lks_member *member, lks_c_type *room)
+{
+    const lks_c_type *type = lks_type_ref_get(member->type);
+    if (!type || type->kind != LKS_C_CHARS || type->size > 0)
+        return type;
+    *room = *type;
+    room->size = member->size;
+    return room;
+}
+
+static const lks_c_type other_mapping = {.name = "the mapping of another struct"};
+
+const lks_c_type *lks_mapping_checked(const lks_c_type *mapping, const lks_c_type *usual)
+{
+    bool is_same = mapping && usual && mapping->size == usual->size &&
+                   (c_type_same(mapping, usual) || !mapping->has_c_name);
+    return is_same ? mapping : &other_mapping;
 }
 
 #define LAYOUT(type) .has_c_name = true, .size = sizeof(type), .alignment = _Alignof(type)
@@ -111,6 +134,7 @@ static const lks_c_type builtins[] = {SCALAR(bool, LKS_C_BOOL),
                                        .inner.get = lks_type_of_lks_time,
                                        .read = read_hms,
                                        .write = write_hms},
+                                      {.name = "char[]", .kind = LKS_C_CHARS, .alignment = 1},
                                       LKS_FUNDAMENTAL_TYPES_(FORMS) LKS_LIBRARY_TYPES_(FORMS)};
 
 const lks_c_type *lks_builtin_type(const char *name)
@@ -169,7 +193,7 @@ static lks_status check_members(const lks_c_type *type, lks_error *error)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the mapping of %s has no members", type->name);
     for (size_t i = 0; i < type->member_count; i++) {
         const lks_member *member = &type->members[i];
-        const lks_c_type *held = lks_type_ref_get(member->type);
+        const lks_c_type *held = member_type(member, &(lks_c_type){0});
         if (!member->name || !held)
             return FAIL(error, LKS_ERROR_ARGUMENT, "member %zu of %s needs a name and a type", i,
                         type->name);
@@ -189,6 +213,8 @@ static bool size_suits_kind(const lks_c_type *type)
     switch (type->kind) {
     case LKS_C_OPTIONAL:
         return inner && type->size > inner->size;
+    case LKS_C_CHARS:
+        return type->size > 0;
     case LKS_C_LIST:
         return inner && type->size == sizeof(lks_list_bool);
     case LKS_C_CUSTOM:
@@ -202,6 +228,8 @@ lks_status c_type_check(const lks_c_type *type, size_t depth, lks_error *error)
 {
     if (!type || !type->name)
         return FAIL(error, LKS_ERROR_ARGUMENT, "a C type is missing, or has no name");
+    if (type == &other_mapping)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "the rows were given NULL, or %s", type->name);
     TRY(CHECK_RESERVED(lks_c_type, type, error));
     TRY(CHECK_RESERVED(lks_column_type, &type->stored, error));
     if (depth > MAX_TYPE_DEPTH)

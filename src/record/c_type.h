@@ -27,6 +27,12 @@ static inline const char *member_column(const lks_member *member)
 /* The built-in type of a scalar kind. */
 const lks_c_type *c_type_of_kind(lks_c_kind kind);
 
+/* A member's type. That of a char array gets its size from the member, and is made in `room`. */
+const lks_c_type *member_type(const lks_member *member, lks_c_type *room);
+
+/* A char array as the custom type, stored as lks_str, that it behaves as. */
+lks_c_type c_type_of_chars(const lks_c_type *chars);
+
 /* The built-in optional or list of `inner`, or NULL. */
 const lks_c_type *c_type_builtin_form(lks_c_kind form, const lks_c_type *inner);
 

@@ -59,6 +59,13 @@ lks_status lks_query_column(lks_query *query, lks_rows **rows, const char *colum
     return lks_query_rows_with(query, rows, type, &(lks_read_options){.column = column}, error);
 }
 
+lks_status lks_query_column_at(lks_query *query, lks_rows **rows, size_t position,
+                               const lks_c_type *type, lks_error *error)
+{
+    lks_read_options options = {.column = "", .first_column = position, .by_position = true};
+    return lks_query_rows_with(query, rows, type, &options, error);
+}
+
 const lks_c_type *lks_rows_type(const lks_rows *rows)
 {
     return rows ? rows->source.type : NULL;

@@ -56,7 +56,9 @@ bool identifier_is_free(const char *name)
                          strcmp(name, "size_t") == 0 || strcmp(name, "ptrdiff_t") == 0;
     size_t size = strlen(name);
     bool is_own_type = size > 2 && strcmp(name + size - 2, "_t") == 0 && !is_usual_type;
-    return is_letter(name[0]) && !is_ours(name) && (is_own_type || !is_reserved(name));
+    bool is_namespace = strcmp(name, "std") == 0 || strcmp(name, "lakesift") == 0;
+    return is_letter(name[0]) && !is_ours(name) && !is_namespace &&
+           (is_own_type || !is_reserved(name));
 }
 
 /* `Unit Price ($)` and `unitPrice` both become `unit_price`. */

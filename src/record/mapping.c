@@ -52,7 +52,7 @@ static const lks_member *member_around(const lks_c_type *type, size_t offset, si
 {
     for (size_t i = 0; i < type->member_count; i++) {
         const lks_member *member = &type->members[i];
-        const lks_c_type *held = lks_type_ref_get(member->type);
+        const lks_c_type *held = member_type(member, &(lks_c_type){0});
         if (held && offset >= member->offset && offset + size <= member->offset + held->size)
             return member;
     }
@@ -73,6 +73,7 @@ static const lks_member *follow_place(lks_member_test *test, const lks_c_type *t
                                       size_t size)
 {
     lks_operand *column = &test->filter.column;
+    lks_c_type room;
     ptrdiff_t steps_left = count_dots(test->spelling) + 1;
     while (type && type->kind == LKS_C_STRUCT && column->depth < LKS_MAX_MEMBER_DEPTH) {
         const lks_member *member = member_around(type, offset, size);
@@ -82,7 +83,7 @@ static const lks_member *follow_place(lks_member_test *test, const lks_c_type *t
         column->allow_missing |= member->allow_missing;
         offset -= member->offset;
         steps_left -= count_dots(member->name) + 1;
-        type = lks_type_ref_get(member->type);
+        type = member_type(member, &room);
         bool is_whole = type->size == size;
         for (; type && type->kind == LKS_C_OPTIONAL; steps_left--)
             type = lks_type_ref_get(type->inner);

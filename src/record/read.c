@@ -41,8 +41,9 @@ static lks_status refuse_nulls(const binding *bound, const read_block *block)
     if (block->live ? memcmp(present, block->live, block->count) == 0
                     : !memchr(present, false, block->count))
         return LKS_OK;
-    return FAIL_AT(bound, block->error,
-                   "a value is null, and needs a nullable type such as lks_opt_int32");
+    return FAIL_AT(
+        bound, block->error,
+        "a value is null, and needs a nullable type such as lks_opt_int32 or std::optional");
 }
 
 static lks_status read_optional(const binding *bound, const read_block *block)
@@ -162,7 +163,11 @@ static lks_status read_custom(const binding *bound, const read_block *block)
         return FAIL_MEMORY(block->error);
     if (!c_kind_is_scalar(bound->children->kind))
         memset(stored.to, 0, block->count * stored.stride);
-    TRY(read_value(bound->children, &stored));
+    bool copies = reader->copies;
+    reader->copies &= !bound->holds_its_text;
+    lks_status status = read_value(bound->children, &stored);
+    reader->copies = copies;
+    TRY(status);
     size_t count = block->live ? drop_dead_rows(stored.to, stored.stride, block->live, block->count)
                                : block->count;
     TRY(binding_convert(bound, stored.to, converted, count, &reader->memory, block->error));

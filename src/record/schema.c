@@ -175,8 +175,8 @@ static lks_status set_member(const schema_maker *maker, const lks_member *member
                              field *column)
 {
     TRY(start_column(maker, member_column(member), column));
-    lks_status status =
-        set_c_type(maker, lks_type_ref_get(member->type), NULL, member->stored, depth, column);
+    lks_status status = set_c_type(maker, member_type(member, &(lks_c_type){0}), NULL,
+                                   member->stored, depth, column);
     if (status == LKS_ERROR_LIMIT)
         return status;
     return error_prefix(maker->error, status, "member \"%s\"", member->name);
@@ -217,6 +217,8 @@ static lks_status set_c_type(const schema_maker *maker, const lks_c_type *type,
     case LKS_C_OPTIONAL:
     case LKS_C_CUSTOM:
         return set_c_type(maker, inner, type, stored, depth + 1, column);
+    case LKS_C_CHARS:
+        return set_c_type(maker, c_type_of_kind(LKS_C_STR), type, stored, depth + 1, column);
     case LKS_C_LIST:
         return set_list(maker, inner, stored, depth, column);
     case LKS_C_STRUCT:

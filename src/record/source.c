@@ -25,7 +25,7 @@ static lks_status shape_of(const schema_maker *maker, const lks_c_type *type, si
     for (size_t i = 0; i < type->member_count; i++) {
         const lks_member *member = &type->members[i];
         shape->children[i].name = member_column(member);
-        TRY(shape_of(maker, lks_type_ref_get(member->type), depth + 1, &shape->children[i]));
+        TRY(shape_of(maker, member_type(member, &(lks_c_type){0}), depth + 1, &shape->children[i]));
     }
     return LKS_OK;
 }
@@ -49,7 +49,7 @@ static lks_status want_member(const schema_maker *maker, const lks_member *membe
         return LKS_OK;
     }
     described->name = wanted->name;
-    TRY(shape_of(maker, lks_type_ref_get(member->type), 0, described));
+    TRY(shape_of(maker, member_type(member, &(lks_c_type){0}), 0, described));
     wanted->shape = described->child_count > 0 ? described : NULL;
     return LKS_OK;
 }
@@ -67,6 +67,19 @@ static lks_status want_columns(const schema_maker *maker, const lks_c_type *type
         return want_member(maker, &(lks_member){.name = column, .type.type = type}, *wanted);
     for (size_t i = 0; type && i < *count; i++)
         TRY(want_member(maker, &type->members[i], &(*wanted)[i]));
+    return LKS_OK;
+}
+
+/* Reading by position names no column, but a type that is not a struct still takes only one. */
+static lks_status choose_lone_column(lks_read_options *options, const lks_c_type *type,
+                                     lks_error *error)
+{
+    if (options->first_column && !options->by_position)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "`first_column` is set, so set `by_position` too");
+    if (options->by_position && options->column && *options->column)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "give `column` or `by_position`, not both");
+    if (options->by_position && (!type || type->kind != LKS_C_STRUCT))
+        options->column = "";
     return LKS_OK;
 }
 
@@ -176,8 +189,10 @@ lks_status row_source_open(row_source *source, lks_query *query, const lks_c_typ
     TRY(CHECK_RESERVED(lks_read_options, options, error));
     if (chosen.row_group && !chosen.has_row_group)
         return FAIL(error, LKS_ERROR_ARGUMENT, "`row_group` is set, so set `has_row_group` too");
+    TRY(choose_lone_column(&chosen, type, error));
     bind_request request = {.maker = {chosen.registry, &source->memory, error},
                             .by_position = true,
+                            .ignores_names = chosen.by_position,
                             .find_file_lacking = find_file_lacking,
                             .argument = source};
     run.allow_codes = true;
@@ -185,8 +200,12 @@ lks_status row_source_open(row_source *source, lks_query *query, const lks_c_typ
     run.row_group = chosen.row_group;
     wanted_column *wanted;
     TRY(want_columns(&request.maker, type, chosen.column, &wanted, &run.column_count));
+    for (size_t i = 0; chosen.by_position && i < run.column_count; i++)
+        wanted[i] = (wanted_column){.name = "",
+                                    .position = MIN(chosen.first_column, SIZE_MAX / 2) + i + 1,
+                                    .allow_missing = wanted[i].allow_missing};
     run.columns = wanted;
-    TRY(open_run(source, query, run, wanted, type != NULL, &request));
+    TRY(open_run(source, query, run, wanted, type && !chosen.by_position, &request));
     source->context = query_table(query)->source.context;
     TRY(declare_schema(source, &run, error));
     request.file = first_file_name(source);

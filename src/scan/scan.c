@@ -177,8 +177,8 @@ static void await_change(scan *running)
     thread_pool_reclaim_core(threads_of(running));
     if (!has_changed) {
         mutex_unlock(&running->lock);
-        monitor_check(running->setup.request.watch,
-                      NULL); /* reports progress; workers heed the rest */
+        (void)monitor_check(running->setup.request.watch,
+                            NULL); /* reports progress; workers heed the rest */
         mutex_lock(&running->lock);
     }
 }

@@ -7,7 +7,7 @@ static lks_status report(const lks_store *store, const char *path, lks_status st
                          const lks_error *cause, lks_error *error)
 {
     if (status != LKS_OK)
-        lks_error_set(error, status, cause->message[0] ? cause->message : NULL);
+        (void)lks_error_set(error, status, cause->message[0] ? cause->message : NULL);
     return store_blame(store, path, status, error);
 }
 

@@ -1,5 +1,7 @@
 #include "text/calendar.h"
 
+#include "text/print.h"
+
 /* Counted from March, a year has its leap day last, and its months a regular pattern of lengths. */
 enum { DAYS_PER_ERA = 146097, DAYS_BEFORE_1970 = 719468 };
 
@@ -97,22 +99,20 @@ int64_t period_next_day(lks_period period, int64_t days)
     return period_day(period, days, 1);
 }
 
-/* Writes `separator` and the digits before `end`, and returns their start. */
-static char *put_part(char *end, char separator, int number, int width)
+int64_t nanos_in_unit(lks_time_unit unit)
 {
-    end = spell_backwards(end, (uint64_t)number, width);
-    *--end = separator;
-    return end;
+    static const int32_t sizes[] = {[LKS_SECONDS] = NANOS_PER_SECOND,
+                                    [LKS_MILLIS] = 1000000,
+                                    [LKS_MICROS] = 1000,
+                                    [LKS_NANOS] = 1};
+    return (size_t)unit < COUNT_OF(sizes) ? sizes[unit] : 0;
 }
 
+/* SQL has no plus before a year. */
 void calendar_add_date(text_builder *text, int64_t days)
 {
-    civil_date date = civil_from_days(days);
-    char room[32], *end = room + sizeof room;
-    char *start = put_part(put_part(end, '-', date.day, 2), '-', date.month, 2);
-    start = spell_backwards(start, (uint64_t)(date.year < 0 ? -date.year : date.year), 4);
-    if (date.year < 0)
-        *--start = '-';
+    char room[PRINT_ROOM];
+    const char *end = print_date(room, days), *start = room + (*room == '+');
     text_add(text, start, (size_t)(end - start));
 }
 
@@ -120,17 +120,11 @@ void calendar_add_time(text_builder *text, int128 nanos)
 {
     uint128 size = nanos < 0 ? -(uint128)nanos : (uint128)nanos;
     uint64_t seconds = (uint64_t)(size / NANOS_PER_SECOND);
-    int fraction = (int)(size - (uint128)seconds * NANOS_PER_SECOND), digits = 9;
-    for (; fraction && fraction % 1000 == 0; fraction /= 1000)
-        digits -= 3;
-    char room[48], *end = room + sizeof room;
-    char *start = fraction ? put_part(end, '.', fraction, digits) : end;
-    start =
-        put_part(put_part(start, ':', (int)(seconds % 60), 2), ':', (int)(seconds / 60 % 60), 2);
-    start = spell_backwards(start, seconds / 3600, 2);
-    if (nanos < 0)
-        *--start = '-';
-    text_add(text, start, (size_t)(end - start));
+    char room[PRINT_ROOM];
+    room[0] = '-';
+    const char *end = print_clock(room + (nanos < 0), seconds,
+                                  (uint32_t)(size - (uint128)seconds * NANOS_PER_SECOND));
+    text_add(text, room, (size_t)(end - room));
 }
 
 void calendar_add_instant(text_builder *text, int128 nanos)

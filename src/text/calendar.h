@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "lakesift/field.h"
 #include "lakesift/filter.h"
 
 enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000 };
@@ -31,6 +32,15 @@ static inline int128 floor_divide_wide(int128 number, int64_t divisor)
 {
     return number / divisor - (number % divisor < 0);
 }
+
+/* All the nanoseconds of an lks_timestamp or an lks_duration. */
+static inline int128 join_nanos(int64_t seconds, int32_t nanos)
+{
+    return (int128)seconds * NANOS_PER_SECOND + nanos;
+}
+
+/* 0 for what is not a unit. */
+int64_t nanos_in_unit(lks_time_unit unit);
 
 /* The nanoseconds in a period of up to a day, else 0. */
 int64_t period_nanos(lks_period period);

@@ -1,4 +1,4 @@
-#include "lakesift/text.h"
+#include "text/shortest.h"
 
 #include <cassert>
 #include <cmath>
@@ -14,10 +14,10 @@ namespace
 }
 
 template <typename Float>
-static void shortest_of(const void *numbers, size_t count, lks_digits *results)
+static void shortest_of(const void *numbers, size_t count, real_digits *results)
 {
     namespace policy = jkj::dragonbox::policy;
-    for (size_t index = 0; numbers && results && index < count; index++) {
+    for (size_t index = 0; index < count; index++) {
         Float number;
         std::memcpy(&number, static_cast<const char *>(numbers) + index * sizeof number,
                     sizeof number);
@@ -31,12 +31,12 @@ static void shortest_of(const void *numbers, size_t count, lks_digits *results)
     }
 }
 
-void lks_digits_of_doubles(const void *numbers, size_t count, lks_digits *results)
+void shortest_of_doubles(const void *numbers, size_t count, real_digits *results)
 {
     shortest_of<double>(numbers, count, results);
 }
 
-void lks_digits_of_floats(const void *numbers, size_t count, lks_digits *results)
+void shortest_of_floats(const void *numbers, size_t count, real_digits *results)
 {
     shortest_of<float>(numbers, count, results);
 }

@@ -150,7 +150,7 @@ static bool encode_one(pipeline *self)
         column < plan->column_count
             ? row_group_encode_column(&item->group, column, &self->compressors, &error)
             : row_group_check_order(&item->group, plan, &error);
-    store_blame(self->settings.store, item->file->path, status, &error);
+    (void)store_blame(self->settings.store, item->file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
@@ -179,7 +179,7 @@ static bool write_one(pipeline *self)
     lks_status status = is_whole ? write_submission(self, item, &error)
                                  : file_writer_advance(&file->layout, &item->group, &error);
     store_lend_watch(self->settings.store, NULL);
-    store_blame(self->settings.store, file->path, status, &error);
+    (void)store_blame(self->settings.store, file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);

@@ -34,7 +34,8 @@ static void structs_keep_their_layout(void **state)
     LAYOUT(lks_index_options, 56, (collation, 0), (on_progress, 8), (progress_argument, 16));
     LAYOUT(lks_index_stats, 64, (files, 0), (files_read, 8), (rows, 16), (bytes, 24));
     LAYOUT(lks_inspect_options, 64, (where, 0), (on_progress, 8), (on_warning, 16), (argument, 24));
-    LAYOUT(lks_read_options, 64, (registry, 0), (column, 8), (has_row_group, 16), (row_group, 24));
+    LAYOUT(lks_read_options, 64, (registry, 0), (column, 8), (has_row_group, 16), (row_group, 24),
+           (first_column, 32), (by_position, 40));
     LAYOUT(lks_store_options, 72, (storage_options, 0), (storage_option_count, 8),
            (get_credentials, 16), (credentials_argument, 24), (release_credentials, 32));
     LAYOUT(lks_split, 64, (blob, 0), (rows, 16), (bytes, 24));
@@ -68,7 +69,9 @@ static void structs_keep_their_layout(void **state)
     LAYOUT(lks_conversion, 24, (column, 0), (argument, 8), (error, 16));
     LAYOUT(lks_member, 112, (name, 0), (column, 8), (offset, 16), (type, 24), (stored, 40),
            (is_partition, 80), (indexed, 81), (allow_missing, 82), (ignore_case, 83),
-           (collation, 88));
+           (collation, 88), (size, 96));
+    LAYOUT(lks_text, 128, (text, 0));
+    LAYOUT(lks_value_room, 256, (text, 0));
     LAYOUT(lks_c_type, 168, (name, 0), (kind, 8), (size, 16), (alignment, 24), (inner, 32),
            (members, 48), (member_count, 56), (read, 64), (write, 72), (argument, 80), (stored, 88),
            (has_c_name, 128));
@@ -107,8 +110,10 @@ static void enums_grow_only_at_their_end(void **state)
     assert_int_equal(LKS_STAGE_LATE_MATERIALIZE, 7);
     assert_int_equal(LKS_ERROR_DEADLINE, 17);
     assert_int_equal(LKS_C_CUSTOM, 24);
+    assert_int_equal(LKS_C_CHARS, 25);
     assert_int_equal(LKS_VALUE_LIST, 12);
     assert_int_equal(LKS_VALUE_LOCAL_TIMESTAMP, 13);
+    assert_int_equal(LKS_VALUE_INVALID, 15);
     assert_int_equal(LKS_WRITE_APPEND, 2);
 }
 

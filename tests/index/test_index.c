@@ -207,9 +207,9 @@ static void a_failing_store_never_gives_a_wrong_count(void **state)
         lks_error error;
         counting_store_reset(given->store);
         CHECK_OK(lks_table_open(&table, "t", &(lks_table_options){.store = given->store}, &error));
-        lks_table_remove_index(table, "n", NULL);
+        (void)lks_table_remove_index(table, "n", NULL);
         counting_store_fail(given->store, nth, LKS_ERROR_IO);
-        lks_table_store_index(table, "n", NULL, NULL, NULL);
+        (void)lks_table_store_index(table, "n", NULL, NULL, NULL);
         lks_status status = try_count(table, &some, &count, &stats, &error);
         assert_true(status == LKS_ERROR_IO || (status == LKS_OK && count == 7));
         has_failed = counting_store_has_failed(given->store);

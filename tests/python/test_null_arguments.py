@@ -53,6 +53,17 @@ VALID = {
     "lks_bytes": "a_split()->blob",
     "lks_column_type": "id_field.type",
     "lks_filter_kind": "LKS_FILTER_EQ",
+    "lks_column_type *": "&id_field.type",
+    "lks_decimal": "(lks_decimal){0}",
+    "lks_date": "(lks_date){0}",
+    "lks_ymd": "(lks_ymd){1, 1, 1}",
+    "lks_time": "(lks_time){0}",
+    "lks_hms": "(lks_hms){0}",
+    "lks_timestamp": "(lks_timestamp){0}",
+    "lks_duration": "(lks_duration){0}",
+    "lks_uuid": "(lks_uuid){0}",
+    "char *zone": '"UTC"',
+    "size_t position": "0",
     "size_t row": "0",
     "size_t offset": "0",
     "size_t size": "sizeof(row)",
@@ -66,6 +77,15 @@ VALID = {
     "lks_filter_like.column": '"_file"',
     "lks_filter_starts_with.column": '"_file"',
     "lks_free.memory": "malloc(1)",
+    "lks_format_values.text": "(char[64]){0}",
+    "lks_parse_date.text": '"2024-03-09"',
+    "lks_parse_decimal.text": '"1"',
+    "lks_parse_duration.text": '"1s"',
+    "lks_parse_time.text": '"12:00"',
+    "lks_parse_timestamp.text": '"2024-03-09"',
+    "lks_parse_uuid.text": f'"{"0" * 32}"',
+    "lks_query_column_at.type": "LKS_C_TYPE(int64_t)",
+    "lks_value_of.type": "LKS_C_TYPE(int64_t)",
     "lks_parse_size.text": '"1kB"',
     "lks_parse_stage.text": '"statistics"',
     "lks_query_aggregate.text": '"sum(id)"',
@@ -95,6 +115,7 @@ OPTIONAL = {
     *["lks_query_rows.mapping", "lks_query_rows_with.type", "lks_query_column.type"],
     *["lks_query_array.type", "lks_query_array_with.type", "lks_query_pick_row.type"],
     *["lks_query_on_progress.callback", "lks_query_on_warning.callback", "lks_rows_close.rows"],
+    *["lks_query_column_at.type", "lks_mapping_checked.mapping", "lks_mapping_checked.usual"],
     *["lks_split_open.columns", "lks_store_open.self", "lks_store_open_uri.path"],
 }
 
@@ -111,7 +132,7 @@ def declarations():
                 parameters.append(("(*)" + re.sub(r"\*\w+", "*", function[2]), function[1]))
             elif each != "void":
                 parameters.append(re.fullmatch(r"(.*?) ?(\w+)", each).groups())
-        found[call] = (result.replace("LKS_MUST_CHECK_", "").strip(), parameters)
+        found[call] = (result.strip(), parameters)
     return found
 
 
@@ -145,6 +166,8 @@ def statement(call, result, parameters, missing):
 
     if call == "lks_error_set":
         return f"REQUIRE({made} == 1);"
+    if call == "lks_value_of":
+        return f"REQUIRE(({made}.kind == LKS_VALUE_INVALID) == ({status} != LKS_OK));"
     if result == "lks_status":
         return f"REQUIRE({made} == {status} && ({status} == LKS_OK || error.status == {status}));"
     if result == "lks_filter *":

@@ -17,7 +17,7 @@ LKS_SAME_LAYOUT(cents, int64_t);
 typedef struct {
     int32_t year; bool paid; lks_str name; lks_opt_str note; lks_decimal total; lks_date day;
     lks_list_str tags; usd price; cents tip; char code[4]; int bits : 3; long double wide;
-    int *pointer;
+    int *pointer; short codes[4];
 } sale;
 typedef struct { int32_t year; } other;
 LKS_MAPPING(other, LKS_COLUMN(year));
@@ -28,13 +28,16 @@ typedef struct { int32_t year; } third;
 GOOD_COLUMNS = """
     LKS_COLUMN(year, LKS_PARTITION, LKS_INDEXED), LKS_COLUMN(name, LKS_IGNORE_CASE),
     LKS_COLUMN_AS("remark", note, LKS_ALLOW_MISSING), LKS_COLUMN(total, LKS_DECIMAL(10, 2)),
-    LKS_COLUMN(price), LKS_TYPED_COLUMN(tip, cents), LKS_COLUMN(tags), LKS_COLUMN(paid)
+    LKS_COLUMN(price), LKS_TYPED_COLUMN(tip, cents), LKS_COLUMN(tags), LKS_COLUMN(paid),
+    LKS_COLUMN(code, LKS_IGNORE_CASE)
 """
 
 GOOD_FILTER = """
     LKS_AND(LKS_EQ(sale, year, 2024), LKS_NOT(LKS_IN(sale, note, "a", lks_str_of("b"))),
             LKS_OR(LKS_GT(sale, price, 1.5), LKS_EQ(sale, paid, true), LKS_IS_NULL(sale, tip)),
-            LKS_BETWEEN(sale, total, 1, "19.99"), LKS_STARTS_WITH(sale, name, "x"))
+            LKS_BETWEEN(sale, total, 1, "19.99"), LKS_STARTS_WITH(sale, name, "x"),
+            LKS_EQ(sale, code, sales->code), LKS_EQ(sale, note, sales->note),
+            LKS_IN(sale, price, sales->price, 2))
 """
 
 
@@ -44,8 +47,8 @@ def program(columns=GOOD_COLUMNS, where=GOOD_FILTER, statement="", declaration="
         void use(lks_query *query, lks_rows *rows, sale *sales, size_t *count)
         {{
             lks_query_where(query, {where});
-            lks_rows_read(rows, LKS_ROWS(sale, sales), 1, count, NULL);
-            lks_query_array(query, LKS_INTO(sale, &sales), count, NULL);
+            (void)lks_rows_read(rows, LKS_ROWS(sale, sales), 1, count, NULL);
+            (void)lks_query_array(query, LKS_INTO(sale, &sales, LKS_MAPPING_OF(sale)), count, NULL);
             {statement};
         }}
     """
@@ -57,7 +60,7 @@ NO_CHOICE = "not compatible with any"
 
 MISUSES = [
     ("columns", "LKS_COLUMN(yaer)", "no member named"),
-    ("columns", "LKS_COLUMN(code)", UNKNOWN_TYPE),
+    ("columns", "LKS_COLUMN(codes)", UNKNOWN_TYPE),
     ("columns", "LKS_COLUMN(wide)", UNKNOWN_TYPE),
     ("columns", "LKS_COLUMN(pointer)", UNKNOWN_TYPE),
     ("columns", "LKS_COLUMN(tip)", UNKNOWN_TYPE),
@@ -79,11 +82,16 @@ MISUSES = [
     ("where", 'LKS_IN(sale, year, 1, 2, "3")', WRONG_LITERAL),
     ("where", 'LKS_BETWEEN(sale, year, 1, "2")', WRONG_LITERAL),
     ("where", 'LKS_EQ(sale, tags, "a")', WRONG_LITERAL),
+    ("where", "LKS_EQ(sale, year, sales->price)", WRONG_LITERAL),
+    ("where", "LKS_EQ(sale, year, sales->note)", WRONG_LITERAL),
+    ("where", "LKS_EQ(sale, day, ((lks_duration){1, 0}))", WRONG_LITERAL),
+    ("where", "LKS_EQ(sale, code, 5)", WRONG_LITERAL),
     ("where", "LKS_EQ(sale, note, NULL)", NO_CHOICE),
     ("where", "LKS_EQ(sale, tip, 1)", "add_the_members_type_to_LKS_USER_TYPES"),
     ("where", 'LKS_STARTS_WITH(sale, day, "2024")', "needs_a_string_member"),
     ("where", 'LKS_EQ_IGNORE_CASE(sale, total, "1")', "needs_a_string_member"),
     ("statement", "lks_rows_read(rows, LKS_ROWS(other, sales), 1, count, NULL)", NO_CHOICE),
+    ("statement", "lks_rows_read(rows, LKS_ROWS(other, sales, NULL), 1, count, NULL)", NO_CHOICE),
     ("statement", "lks_query_first(query, LKS_INTO(sale, sales), NULL)", NO_CHOICE),
     ("declaration", "LKS_SAME_LAYOUT(third, double);", "differ in size"),
     ("declaration", "LKS_CUSTOM_TYPE(third, int32_t, to_other, NULL);", NO_CHOICE),
@@ -116,6 +124,26 @@ def test_misuse_fails_to_compile(compiler, place, misuse, complaint):
     assert any(complaint in line for line in errors), errors
 
 
+@pytest.mark.parametrize("flag", ["LKS_INDEXD", "LKS_DECIMAl(10, 2)", "LKS_DECIMAL", "LKS_NANOS"])
+@pytest.mark.parametrize(("compiler", "most_lines"), [("gcc", 5), ("clang", 25)])
+def test_a_misspelt_flag_is_one_short_error(compiler, most_lines, flag):
+    source = program(columns=f"LKS_COLUMN(total, LKS_INDEXED, {flag}), LKS_COLUMN(year)")
+    lines = check_syntax(compiler, "c", source, "-std=c17").stderr.splitlines()
+    (error,) = [line for line in lines if " error: " in line]
+    assert f"{flag} is not a flag" in error
+    assert len(lines) <= most_lines
+
+
+@pytest.mark.parametrize(
+    ("compiler", "language"), [("gcc", "c"), ("clang", "c"), ("g++", "c++"), ("clang++", "c++")]
+)
+def test_an_ignored_status_is_a_warning(compiler, language):
+    source = "#include <lakesift/table.h>\nvoid f(lks_table *t) { lks_table_refresh(t, 0); }"
+    done = check_syntax(compiler, language, source)
+    assert done.returncode == 0
+    assert "warning: ignoring return" in done.stderr
+
+
 @pytest.mark.parametrize("standard", ["c++11", "c++20"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cpp_can_include_the_headers_and_build_a_mapping(compiler, standard):
@@ -145,7 +173,7 @@ def test_cpp_can_include_the_headers_and_build_a_mapping(compiler, standard):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("header", sorted(h.name for h in (ROOT / "include/lakesift").iterdir()))
+@pytest.mark.parametrize("header", sorted(h.name for h in ROOT.glob("include/lakesift/*.h")))
 def test_each_header_stands_alone_in_cpp(header):
     done = check_syntax("g++", "c++", f"#include <lakesift/{header}>\n", *STRICT)
     assert done.returncode == 0, done.stderr

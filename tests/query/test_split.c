@@ -128,7 +128,7 @@ static void a_changed_blob_is_refused_or_harmless(void **state)
             store_u64(bytes + body, XXH3_64bits(bytes, body));
             char *text = NULL;
             if (lks_split_open(&part, blob, NULL, 0, &options, &error) == LKS_OK)
-                lks_query_explain(part, &text, &error);
+                (void)lks_query_explain(part, &text, &error);
             lks_free(text);
             lks_query_free(part);
         }

@@ -54,7 +54,8 @@ static field type_of_literal(const lks_value *literal, bool is_float)
                                     [LKS_VALUE_TIME] = TYPE_TIME64,
                                     [LKS_VALUE_TIMESTAMP] = TYPE_TIMESTAMP,
                                     [LKS_VALUE_UUID] = TYPE_UUID,
-                                    [LKS_VALUE_LOCAL_TIMESTAMP] = TYPE_TIMESTAMP};
+                                    [LKS_VALUE_LOCAL_TIMESTAMP] = TYPE_TIMESTAMP,
+                                    [LKS_VALUE_DURATION] = TYPE_DURATION};
     if (is_float)
         return (field){.type = TYPE_FLOAT64};
     if (literal->kind == LKS_VALUE_DECIMAL)
@@ -62,6 +63,7 @@ static field type_of_literal(const lks_value *literal, bool is_float)
     if (literal->kind == LKS_VALUE_INT && literal->as.integer == (int32_t)literal->as.integer)
         return (field){.type = TYPE_INT32};
     bool has_nanos = (literal->kind == LKS_VALUE_TIME && literal->as.time.nanos % 1000) ||
+                     (literal->kind == LKS_VALUE_DURATION && literal->as.duration.nanos % 1000) ||
                      (types[literal->kind] == TYPE_TIMESTAMP && literal->as.timestamp.nanos % 1000);
     return (field){.type = types[literal->kind],
                    .unit = has_nanos ? UNIT_NANO : UNIT_MICRO,

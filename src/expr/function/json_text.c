@@ -29,9 +29,7 @@ static const field float_type = {.type = TYPE_FLOAT64};
 
 void json_add_real(text_builder *text, double real)
 {
-    numeral number;
-    numeral_of_real(&number, real, TYPE_FLOAT64);
-    numeral_add_text(text, &number, NOTATION_JSON);
+    real_add_text(text, real, TYPE_FLOAT64, NOTATION_JSON);
 }
 
 /* Integers, and numbers that no double holds, stay as they were written. */

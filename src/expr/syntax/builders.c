@@ -30,6 +30,20 @@ static lks_status keep_name(const char **name, arena *memory, lks_error *error)
     return LKS_OK;
 }
 
+static lks_status keep_operand(lks_operand *column, arena *memory, lks_error *error)
+{
+    const char **path = NULL;
+    if (column->path && column->depth > 0)
+        TRY_ALLOC(path = ARENA_NEW(memory, const char *, column->depth), error);
+    for (size_t i = 0; path && i < column->depth; i++) {
+        path[i] = column->path[i];
+        TRY(keep_name(&path[i], memory, error));
+    }
+    column->path = path;
+    TRY(keep_name(&column->partition_type, memory, error));
+    return keep_name(&column->name, memory, error);
+}
+
 /* Has a builder's leaf point to copies of its names and values. A query checks its shape. */
 static lks_status keep_leaf(lks_filter *leaf, arena *memory, lks_error *error)
 {
@@ -38,7 +52,9 @@ static lks_status keep_leaf(lks_filter *leaf, arena *memory, lks_error *error)
         return FAIL(error, LKS_ERROR_ARGUMENT, "%s", leaf->problem);
     if (leaf->value_count > MAX_LIST_VALUES)
         return FAIL(error, LKS_ERROR_LIMIT, "a list has more than %d values", MAX_LIST_VALUES);
-    lks_value given = {LKS_VALUE_LIST, .as.list = {leaf->values, leaf->value_count}};
+    bool is_inline = !leaf->values && leaf->value_count <= COUNT_OF(leaf->inline_values);
+    lks_value given = {LKS_VALUE_LIST, .as.list = {is_inline ? leaf->inline_values : leaf->values,
+                                                   leaf->value_count}};
     lks_value copy;
     TRY(public_value_copy(&copy, &given, memory, error));
     leaf->values = copy.as.list.items;
@@ -49,8 +65,8 @@ static lks_status keep_leaf(lks_filter *leaf, arena *memory, lks_error *error)
         TRY(keep_name(&columns[i], memory, error));
     }
     callback->columns = columns;
-    TRY(keep_name(&leaf->column.name, memory, error));
-    return keep_name(&leaf->other.name, memory, error);
+    TRY(keep_operand(&leaf->column, memory, error));
+    return keep_operand(&leaf->other, memory, error);
 }
 
 /* A misuse becomes a filter that reports it. */
@@ -185,6 +201,36 @@ static lks_filter *join(lks_filter_kind kind, lks_filter *a, lks_filter *b)
     if (!joined)
         lks_filter_free(a);
     return joined ? a : NULL;
+}
+
+/* `*room` is how many more nodes there may be, which also ends a tree that holds itself. */
+static lks_filter *copy_tree(const lks_filter *from, int depth, size_t *room)
+{
+    if (!from)
+        return NULL;
+    if (depth > MAX_TREE_DEPTH || *room == 0)
+        return own_misuse("the filter is nested too deeply, or has too many parts");
+    --*room;
+    lks_filter root = *from;
+    root.children = NULL;
+    root.child_count = 0;
+    lks_filter *copy = own(&root);
+    for (size_t i = 0; copy && !copy->problem && i < from->child_count; i++) {
+        lks_filter *child = copy_tree(from->children ? from->children[i] : NULL, depth + 1, room);
+        if (!child || add_owned(owner_of(copy), child) != LKS_OK) {
+            lks_filter_free(copy);
+            copy = NULL;
+        } else if (child->problem) {
+            copy->problem = child->problem; /* its memory is now the copy's */
+        }
+        lks_filter_free(child);
+    }
+    return copy;
+}
+
+lks_filter *lks_filter_copy(const lks_filter *filter)
+{
+    return copy_tree(filter, 0, &(size_t){MAX_TREE_NODES});
 }
 
 lks_filter *lks_filter_and(lks_filter *a, lks_filter *b)

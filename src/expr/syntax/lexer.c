@@ -102,7 +102,7 @@ static size_t symbol_size(const char *at)
         if (at[0] == longer[i][0] && strncmp(at, longer[i], strlen(longer[i])) == 0)
             return strlen(longer[i]);
     }
-    return strchr("()[],.?*+-/%<>=;:^&|~", *at) != NULL;
+    return strchr("()[],.?*+-/%<>=;:^&|~#", *at) != NULL;
 }
 
 static token_kind read_token(const char *at, const char **end)
@@ -385,7 +385,7 @@ lks_status lexer_expected(const lexer *tokens, const char *what, lks_error *erro
     else
         error_format(error, LKS_ERROR_QUERY, "expected %s, but found %.*s%s%s", what, (int)shown,
                      found.data, shown < found.size ? "..." : "", advice_on(tokens));
-    error_point_at(error, LKS_ERROR_QUERY, tokens->text, tokens->current.begin);
+    (void)error_point_at(error, LKS_ERROR_QUERY, tokens->text, tokens->current.begin);
     return LKS_ERROR_QUERY;
 }
 

@@ -42,7 +42,7 @@ lks_status filter_parse(const char *text, const parse_options *options, arena *m
 /* Fails with a message that points at `offset` in the text. */
 #define FAIL_AT(input, offset, status, ...)               \
     (error_format((input)->error, (status), __VA_ARGS__), \
-     error_point_at((input)->error, (status), (input)->tokens.text, (offset)), (status))
+     (void)error_point_at((input)->error, (status), (input)->tokens.text, (offset)), (status))
 
 /* The end of a message about a join, a window or a subquery. */
 #define ADVICE_ON_ENGINES                                                                     \

@@ -129,7 +129,8 @@ bool attempt_judge(call *work, CURLcode result)
         return false;
     if (++work->failures > self->origin->config->retries) {
         if (work->failures > 1)
-            error_prefix(&work->outcome, status, "gave up after %zu attempts", work->failures);
+            (void)error_prefix(&work->outcome, status, "gave up after %zu attempts",
+                               work->failures);
         return false;
     }
     work->not_before_nanos = os_monotonic_nanos() + backoff_ms(work) * 1000000;

@@ -36,7 +36,7 @@ static lks_status set_string_max(file_bounds *cell, lks_bytes text, arena *texts
     TRY_ALLOC(kept, error);
     kept[size] = OPEN_ENDED;
     cell->max.bytes = (lks_bytes){kept, size + 1};
-    cell->has_max = true;
+    cell->has_max = cell->is_widened[true] = true;
     return LKS_OK;
 }
 
@@ -82,6 +82,7 @@ lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, v
                           arena *texts, lks_error *error)
 {
     int direction = is_max ? 1 : -1;
+    const value recorded = bound;
     if (bound.kind == VALUE_NULL || column->type == TYPE_BINARY) /* no two writers spell it alike */
         return LKS_OK;
     if (column->type == TYPE_STRING && is_max)
@@ -95,6 +96,7 @@ lks_status log_bounds_set(file_bounds *cell, const field *column, bool is_max, v
             return LKS_OK;
         bound.integer += direction * decimal_slack(bound.integer, column->scale);
     }
+    cell->is_widened[is_max] |= value_compare(&bound, &recorded) != 0;
     return file_bounds_set(cell, is_max, bound, texts, error);
 }
 
@@ -106,7 +108,7 @@ static bool is_spelled_as(const json *node, type_id type)
 }
 
 /* A bound between two of the column's values moves outwards. */
-static value read_bound(const json *node, const field *column, bool is_max)
+static value read_bound(const json *node, const field *column, bool is_max, bool *is_widened)
 {
     uint8_t scratch[16];
     value bound = {0};
@@ -116,9 +118,12 @@ static value read_bound(const json *node, const field *column, bool is_max)
     bool is_integer = json_to_integer(node, &integer);
     /* delta-rs leaves some decimals unscaled, so 250 may be 2.50. The outer reading is taken. */
     bool may_be_unscaled = column->type == TYPE_DECIMAL128 && (integer < 0) == is_max;
-    if (is_integer && (type_is_signed(column->type) || may_be_unscaled))
+    if (is_integer && (type_is_signed(column->type) || may_be_unscaled)) {
+        *is_widened = may_be_unscaled && column->scale != 0 && integer != 0;
         return (value){.kind = VALUE_INTEGER, .integer = integer};
+    }
     placement place = value_place_text(column, node->text, scratch, &bound);
+    *is_widened = place == PLACE_AFTER;
     if (place == PLACE_AFTER && bound.kind == VALUE_INTEGER)
         return ADD_OVERFLOWS(bound.integer, (int)is_max, &bound.integer) ? (value){0} : bound;
     return place == PLACE_EXACT ? bound : (value){0};
@@ -165,8 +170,8 @@ lks_status log_bounds_parse(statistics_work *work, size_t entry, lks_str text,
         const column_ref *column = &work->request.columns[i];
         const field *type = column_ref_field(column);
         file_bounds *cell = statistics_cell(work->result, entry, i);
-        value min = read_bound(find_column(mins, column), type, false);
-        value max = read_bound(find_column(maxes, column), type, true);
+        value min = read_bound(find_column(mins, column), type, false, &cell->is_widened[false]);
+        value max = read_bound(find_column(maxes, column), type, true, &cell->is_widened[true]);
         TRY(log_bounds_set(cell, type, false, min, &worker->texts, error));
         TRY(log_bounds_set(cell, type, true, max, &worker->texts, error));
         cell->has_null_count = json_to_integer(find_column(nulls, column), &cell->null_count);

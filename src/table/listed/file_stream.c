@@ -14,8 +14,9 @@
 #include <utf8proc.h>
 
 enum { FILES_PER_BATCH = 8192, MAX_LISTED_COLUMNS = 128 };
-enum { COLUMN_PATH, COLUMN_SIZE, COLUMN_ROWS, COLUMN_DELETED, PLAIN_COLUMNS, MOST_COLUMNS = 8 };
+enum { COLUMN_PATH, COLUMN_SIZE, COLUMN_ROWS, COLUMN_DELETED, PLAIN_COLUMNS, MOST_COLUMNS = 9 };
 typedef enum { GROUP_MIN, GROUP_MAX, GROUP_NULLS, GROUP_COUNT } bounds_group;
+static const char *const GROUPS[GROUP_COUNT] = {"min", "max", "null_count"};
 
 typedef struct layer_statistics {
     file_statistics *known;
@@ -28,11 +29,13 @@ typedef struct file_stream {
     table_files chosen; /* with a reference to the table */
     size_t position;
     size_t first_group; /* the column of `min`, or the count of columns */
+    bool has_partition, has_widened;
 
     /* Of a listed snapshot. */
     const listed_snapshot *listed;
     picked_files picked;
     column_set columns;
+    bool is_widened[GROUP_MAX + 1][MAX_LISTED_COLUMNS]; /* of the latest row's bounds */
     layer_statistics layers[LAYER_COUNT];
 } file_stream;
 
@@ -87,9 +90,21 @@ static lks_status add_mirror(file_stream *self, const field *parent, size_t dept
     return LKS_OK;
 }
 
+/* Writers record the bounds of other types exactly. */
+static bool may_be_widened(const column_set *columns)
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        type_id type = column_ref_field(&columns->items[i])->type;
+        if (type == TYPE_STRING || type == TYPE_TIMESTAMP || type == TYPE_FLOAT64 ||
+            type == TYPE_DECIMAL128)
+            return true;
+    }
+    return false;
+}
+
 static lks_status make_schema(file_stream *self, lks_error *error)
 {
-    static const char *const GROUPS[GROUP_COUNT] = {"min", "max", "null_count"};
+    static const field BOUND_NAME = {.name = "element", .type = TYPE_STRING};
     field *schema = ARENA_NEW(&self->memory, field, 1 + MOST_COLUMNS);
     TRY_ALLOC(schema, error);
     field *columns = schema + 1;
@@ -106,8 +121,13 @@ static lks_status make_schema(file_stream *self, lks_error *error)
             TRY_PUSH(&self->memory, partition.children, partition.child_count, table->children[i],
                      error);
     }
-    if (partition.child_count > 0)
+    if ((self->has_partition = partition.child_count > 0))
         columns[count++] = partition;
+    if ((self->has_widened = may_be_widened(&self->columns)))
+        columns[count++] = (field){.name = "widened",
+                                   .type = TYPE_LIST,
+                                   .children = (field *)&BOUND_NAME,
+                                   .child_count = 1};
     self->first_group = count;
     for (bounds_group group = 0; group < GROUP_COUNT && self->columns.count > 0; group++) {
         columns[count] = (field){.name = GROUPS[group], .type = TYPE_STRUCT};
@@ -260,11 +280,17 @@ static lks_status append_bound(file_stream *self, const picked_file *file, bound
     if (group == GROUP_NULLS)
         return append_count(values, known.no_nulls ? 0 : known.null_count, error);
     value bound = group == GROUP_MIN ? known.min : known.max;
-    if (type->type == TYPE_STRING && bound.kind == VALUE_BYTES && bound.bytes.size > 0 &&
-        bound.bytes.data[bound.bytes.size - 1] == OPEN_ENDED)
+    bool is_open_ended = type->type == TYPE_STRING && bound.kind == VALUE_BYTES &&
+                         bound.bytes.size > 0 &&
+                         bound.bytes.data[bound.bytes.size - 1] == OPEN_ENDED;
+    if (is_open_ended)
         TRY(close_maximum(&bound, &self->scratch, error));
     if (!fits(values, &bound))
         bound.kind = VALUE_NULL;
+    const file_bounds *cell =
+        statistics_cell(self->layers[file->layer].known, entry_of(self, file), column);
+    self->is_widened[group][column] =
+        bound.kind != VALUE_NULL && (is_open_ended || cell->is_widened[group == GROUP_MAX]);
     return vector_append_repeated(values, &bound, 1, error);
 }
 
@@ -280,6 +306,30 @@ static lks_status append_bounds(file_stream *self, bounds_group group, size_t *n
                              error));
     }
     return vector_commit(mirror, 1, NULL, 0, error);
+}
+
+static lks_status append_bound_name(file_stream *self, bounds_group group, const column_ref *column,
+                                    vector *names, lks_error *error)
+{
+    const char *name = GROUPS[group];
+    for (size_t i = 0; i < column->depth; i++)
+        TRY_ALLOC(name = arena_format(&self->scratch, "%s.%s", name, column->path[i]->name), error);
+    value text = {.kind = VALUE_BYTES, .bytes = {(const uint8_t *)name, strlen(name)}};
+    return vector_append_repeated(names, &text, 1, error);
+}
+
+static lks_status append_widened(file_stream *self, vector *lists, lks_error *error)
+{
+    for (bounds_group group = GROUP_MIN; group <= GROUP_MAX; group++) {
+        for (size_t i = 0; i < self->columns.count; i++) {
+            if (self->is_widened[group][i])
+                TRY(append_bound_name(self, group, &self->columns.items[i], lists->children,
+                                      error));
+        }
+    }
+    TRY(vector_reserve(lists, 1, error));
+    vector_offsets(lists)[lists->length + 1] = (int32_t)lists->children->length;
+    return vector_commit(lists, 1, NULL, 0, error);
 }
 
 static lks_status append_partition(const scan_file *file, vector *partition, lks_error *error)
@@ -305,12 +355,13 @@ static lks_status append_file(file_stream *self, batch *rows, lks_error *error)
     TRY(append_count(&columns[COLUMN_ROWS], file.row_count, error));
     TRY(append_count(&columns[COLUMN_DELETED], file.deleted ? (int64_t)file.deleted->count : 0,
                      error));
-    if (self->first_group > PLAIN_COLUMNS)
+    if (self->has_partition)
         TRY(append_partition(&file, &columns[PLAIN_COLUMNS], error));
     for (size_t i = self->first_group; i < rows->column_count; i++)
         TRY(append_bounds(self, (bounds_group)(i - self->first_group), &(size_t){0}, &columns[i],
                           error));
-    return LKS_OK;
+    return self->has_widened ? append_widened(self, &columns[self->first_group - 1], error)
+                             : LKS_OK;
 }
 
 static lks_status next_batch(batch_source *source, batch *rows, lks_error *error)

@@ -17,6 +17,8 @@ typedef struct file_bounds {
     compact_value min, max;
     int64_t null_count; /* of deleted rows too, perhaps */
     bool has_min, has_max, has_null_count;
+    bool
+        is_widened[2]; /* of the minimum and the maximum: it lies beyond the one that is recorded */
 } file_bounds;
 
 typedef struct file_statistics {

@@ -1,14 +1,11 @@
 /* Writing whole numbers and bytes. Each `put_` function returns the end of what it wrote. Those for
- * numbers may overwrite up to PUT_SLACK bytes past that end. */
-#ifndef LKS_CLI_PRINT_DIGITS_H
-#define LKS_CLI_PRINT_DIGITS_H
+ * numbers may overwrite up to LKS_FORMAT_SLACK bytes past that end. */
+#ifndef LKS_TEXT_DIGITS_H
+#define LKS_TEXT_DIGITS_H
 
-#include "common.h"
+#include "text/print.h"
 
-/* For one body that its callers specialise with constant arguments. */
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-enum { PUT_SLACK = 32, EIGHT_DIGITS = 100000000 };
+enum { EIGHT_DIGITS = 100000000 };
 
 static inline char *put_bytes(char *out, const void *bytes, size_t size)
 {
@@ -21,13 +18,6 @@ static inline char *put_bytes(char *out, const void *bytes, size_t size)
 static inline char *put_word(char *out, uint64_t bytes)
 {
     return put_bytes(out, &bytes, sizeof bytes);
-}
-
-static inline char *put_hex(char *out, uint8_t byte)
-{
-    out[0] = "0123456789abcdef"[byte >> 4];
-    out[1] = "0123456789abcdef"[byte & 15];
-    return out + 2;
 }
 
 /* The four decimal digits of each number below 10,000, one to a byte and the first one lowest. */

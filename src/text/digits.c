@@ -1,4 +1,25 @@
-#include "print/digits.h"
+#include "text/digits.h"
+
+const uint64_t powers_of_ten[] = {1,
+                                  10,
+                                  100,
+                                  1000,
+                                  10000,
+                                  100000,
+                                  1000000,
+                                  10000000,
+                                  100000000,
+                                  1000000000,
+                                  10000000000,
+                                  100000000000,
+                                  1000000000000,
+                                  10000000000000,
+                                  100000000000000,
+                                  1000000000000000,
+                                  10000000000000000,
+                                  100000000000000000,
+                                  1000000000000000000,
+                                  10000000000000000000U};
 
 /* Each level pastes the next digit, as a higher byte, onto the hexadecimal bytes in `rest`. */
 #define ONES(rest)                                                                      \

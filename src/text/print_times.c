@@ -1,7 +1,7 @@
 /* Dates, times and spans as ISO 8601 text. */
-#include "print/writers.h"
+#include "text/print_runs.h"
 
-enum { SECONDS_PER_DAY = 86400, BILLION = 1000000000 };
+#include "text/calendar.h"
 
 typedef struct {
     int64_t whole;
@@ -18,10 +18,10 @@ static inline quotient divide(int64_t number, int64_t divisor)
 /* Seconds and nanoseconds. Constant divisors are several times faster. */
 static inline quotient split_seconds(int64_t units, int64_t per_second)
 {
-    quotient parts = per_second == 1000000   ? divide(units, 1000000)
-                     : per_second == BILLION ? divide(units, BILLION)
-                     : per_second == 1000    ? divide(units, 1000)
-                                             : (quotient){units, 0};
+    quotient parts = per_second == 1000000            ? divide(units, 1000000)
+                     : per_second == NANOS_PER_SECOND ? divide(units, NANOS_PER_SECOND)
+                     : per_second == 1000             ? divide(units, 1000)
+                                                      : (quotient){units, 0};
     parts.rest *= per_second == 1000000 ? 1000 : per_second == 1000 ? 1000000 : 1;
     return parts;
 }
@@ -82,11 +82,34 @@ static inline char *put_clock(char *out, uint32_t seconds, uint32_t nanos)
     return put_fraction(put_two_pairs(out, ':', minutes % 60, seconds % 60), nanos);
 }
 
+char *print_date(char *out, int64_t days)
+{
+    return put_date(out, days);
+}
+
+/* The hours beyond two digits go before the clock. */
+char *print_clock(char *out, uint64_t seconds, uint32_t nanos)
+{
+    enum { HUNDRED_HOURS = 360000 };
+    if (seconds >= HUNDRED_HOURS)
+        out = put_unsigned(out, seconds / HUNDRED_HOURS);
+    return put_clock(out, (uint32_t)(seconds % HUNDRED_HOURS), nanos);
+}
+
+char *print_duration(char *out, int128 nanos)
+{
+    uint128 size = nanos < 0 ? -(uint128)nanos : (uint128)nanos;
+    out = PUT_LITERAL(put_sign(out, nanos < 0), "PT");
+    out = put_unsigned(out, (uint64_t)(size / NANOS_PER_SECOND));
+    return PUT_LITERAL(put_fraction(out, (uint32_t)(size % NANOS_PER_SECOND)), "S");
+}
+
 /* Without a sign, and with as many whole seconds as it takes. */
 static char *put_seconds(char *out, int64_t units, int64_t per_second)
 {
     uint64_t size = magnitude_of(units), unit = (uint64_t)per_second;
-    return put_fraction(put_unsigned(out, size / unit), (uint32_t)(size % unit * (BILLION / unit)));
+    return put_fraction(put_unsigned(out, size / unit),
+                        (uint32_t)(size % unit * (NANOS_PER_SECOND / unit)));
 }
 
 static char *put_duration(char *out, int64_t units, int64_t per_second)
@@ -105,11 +128,11 @@ static char *put_time(char *out, int64_t units, int64_t per_second)
 }
 
 /* Timestamps mostly come in order, so the last one's date is kept. */
-ALWAYS_INLINE void write_moments(int64_t per_second, const column *type, const uint8_t *values,
-                                 size_t count, char *text, size_t *ends)
+ALWAYS_INLINE void put_moments(int64_t per_second, const run_style *style, const uint8_t *values,
+                               size_t count, char *text, size_t *ends)
 {
-    const char separator = type->format == FORMAT_TABLE || type->format == FORMAT_EXCEL ? ' ' : 'T';
-    const bool has_zone = type->is_utc && type->format != FORMAT_EXCEL;
+    const char separator = style->separator;
+    const bool has_zone = style->has_zone;
     enum { SHORT_DATE = sizeof "2000-01-01" - 1 };
     const char *date = text;
     char *out = text;
@@ -135,13 +158,13 @@ ALWAYS_INLINE void write_moments(int64_t per_second, const column *type, const u
     }
 }
 
-void write_timestamp(const column *type, const uint8_t *values, size_t count, char *text,
-                     size_t *ends)
+void print_timestamps(const run_style *style, const uint8_t *values, size_t count, char *text,
+                      size_t *ends)
 {
-    if (type->per_second == 1000000)
-        write_moments(1000000, type, values, count, text, ends);
+    if (style->per_second == 1000000)
+        put_moments(1000000, style, values, count, text, ends);
     else
-        write_moments(type->per_second, type, values, count, text, ends);
+        put_moments(style->per_second, style, values, count, text, ends);
 }
 
 typedef struct {
@@ -154,11 +177,11 @@ static char *put_interval(char *out, interval span)
     out = put_signed(PUT_LITERAL(out, "P"), span.months);
     out = put_signed(PUT_LITERAL(out, "M"), span.days);
     out = put_sign(PUT_LITERAL(out, "DT"), span.nanos < 0);
-    return PUT_LITERAL(put_seconds(out, span.nanos, BILLION), "S");
+    return PUT_LITERAL(put_seconds(out, span.nanos, NANOS_PER_SECOND), "S");
 }
 
-DEFINE_WRITER(write_date, int32_t, put_date(out, value))
-DEFINE_WRITER(write_time32, int32_t, put_time(out, value, type->per_second))
-DEFINE_WRITER(write_time64, int64_t, put_time(out, value, type->per_second))
-DEFINE_WRITER(write_duration, int64_t, put_duration(out, value, type->per_second))
-DEFINE_WRITER(write_interval, interval, put_interval(out, value))
+DEFINE_PRINTER(print_dates, int32_t, put_date(out, value))
+DEFINE_PRINTER(print_time32s, int32_t, put_time(out, value, style->per_second))
+DEFINE_PRINTER(print_time64s, int64_t, put_time(out, value, style->per_second))
+DEFINE_PRINTER(print_durations, int64_t, put_duration(out, value, style->per_second))
+DEFINE_PRINTER(print_intervals, interval, put_interval(out, value))

@@ -1,37 +1,18 @@
 /* Integers, floats, decimals and UUIDs as text. */
-#include "print/writers.h"
+#include "text/print_runs.h"
+
+#include "base/half.h"
 
 #include <math.h>
 
-DEFINE_WRITER(write_int8, int8_t, put_signed(out, value))
-DEFINE_WRITER(write_int16, int16_t, put_signed(out, value))
-DEFINE_WRITER(write_int32, int32_t, put_signed(out, value))
-DEFINE_WRITER(write_int64, int64_t, put_signed(out, value))
-DEFINE_WRITER(write_uint8, uint8_t, put_small(out, value))
-DEFINE_WRITER(write_uint16, uint16_t, put_small(out, value))
-DEFINE_WRITER(write_uint32, uint32_t, put_unsigned(out, value))
-DEFINE_WRITER(write_uint64, uint64_t, put_unsigned(out, value))
-
-static const uint64_t powers_of_ten[] = {1,
-                                         10,
-                                         100,
-                                         1000,
-                                         10000,
-                                         100000,
-                                         1000000,
-                                         10000000,
-                                         100000000,
-                                         1000000000,
-                                         10000000000,
-                                         100000000000,
-                                         1000000000000,
-                                         10000000000000,
-                                         100000000000000,
-                                         1000000000000000,
-                                         10000000000000000,
-                                         100000000000000000,
-                                         1000000000000000000,
-                                         10000000000000000000U};
+DEFINE_PRINTER(print_int8s, int8_t, put_signed(out, value))
+DEFINE_PRINTER(print_int16s, int16_t, put_signed(out, value))
+DEFINE_PRINTER(print_int32s, int32_t, put_signed(out, value))
+DEFINE_PRINTER(print_int64s, int64_t, put_signed(out, value))
+DEFINE_PRINTER(print_uint8s, uint8_t, put_small(out, value))
+DEFINE_PRINTER(print_uint16s, uint16_t, put_small(out, value))
+DEFINE_PRINTER(print_uint32s, uint32_t, put_unsigned(out, value))
+DEFINE_PRINTER(print_uint64s, uint64_t, put_unsigned(out, value))
 
 /* For a number that is not zero. 1233 / 4096 is just below the logarithm of 2. */
 static inline int count_digits(uint64_t number)
@@ -55,7 +36,7 @@ static inline int count_before_zeros(uint64_t digits)
 }
 
 /* A float has at most 9 digits and a double 17. Padding to that many takes no branch. */
-static inline figures figures_of(lks_digits number, int most)
+static inline figures figures_of(real_digits number, int most)
 {
     int count = count_digits(number.digits);
     uint64_t padded = number.digits * powers_of_ten[most - count];
@@ -86,19 +67,37 @@ static inline void put_with_point(char *out, figures number, int whole)
     }
 }
 
-/* It always has a point or an exponent, so that it reads back as a float. */
-ALWAYS_INLINE char *put_shortest(char *out, figures number)
+/* SQL gives an exponent a sign and two digits. */
+static char *put_exponent(char *out, int exponent, notation style)
 {
-    enum { FIRST_PLAIN = -3, LAST_PLAIN = 16 };
+    *out++ = 'e';
+    if (style != NOTATION_SQL)
+        return put_signed(out, exponent);
+    *out++ = exponent < 0 ? '-' : '+';
+    uint32_t size = (uint32_t)magnitude_of(exponent);
+    return put_padded(out, size, size < 100 ? 2 : 3);
+}
+
+/* It always has a point or an exponent, so that it reads back as a float. */
+ALWAYS_INLINE char *put_shortest(char *out, figures number, notation style)
+{
+    enum { MOST_BEFORE_POINT = 16 }; /* that put_with_point takes */
+    const int first_plain = style == NOTATION_JSON ? -5 : -3;
+    const int last_plain = style == NOTATION_JSON ? 21 : MOST_BEFORE_POINT;
     int count = number.count, whole = number.whole;
-    if (whole < FIRST_PLAIN || whole > LAST_PLAIN) {
+    if (whole < first_plain || whole > last_plain) {
         put_with_point(out, number, 1);
-        return put_signed(PUT_LITERAL(out + count + (count > 1), "e"), whole - 1);
+        return put_exponent(out + count + (count > 1), whole - 1, style);
     }
     if (whole <= 0) {
         PUT_LITERAL(out, "0.000000");
         put_figures(out + 2 - whole, number);
         return out + 2 - whole + count;
+    }
+    if (whole > MOST_BEFORE_POINT) {
+        put_figures(out, number);
+        put_word(out + MOST_BEFORE_POINT + 1, ZERO_DIGITS);
+        return PUT_LITERAL(out + whole, ".0");
     }
     put_with_point(out, number, whole);
     return out + MAX(count, whole + 1) + 1;
@@ -112,22 +111,19 @@ static char *put_special(char *out, double number)
     return number == 0 ? PUT_LITERAL(out, "0.0") : PUT_LITERAL(out, "Infinity");
 }
 
+char *print_real(char *out, double real, real_digits shortest, notation style)
+{
+    if (shortest.digits == 0)
+        return put_special(out, real);
+    return put_shortest(put_sign(out, signbit(real)), figures_of(shortest, 17), style);
+}
+
 static inline double load_real(bool is_double, const uint8_t *bytes)
 {
     double wide = 0;
     float narrow = 0;
     memcpy(is_double ? (void *)&wide : &narrow, bytes, is_double ? sizeof wide : sizeof narrow);
     return is_double ? wide : narrow;
-}
-
-static float widen_half(uint16_t half)
-{
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    float size = exponent == 0 ? ldexpf((float)fraction, -24)
-                               : ldexpf((float)(fraction + 1024), exponent - 25);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return half >> 15 ? -size : size;
 }
 
 /* Finding digits takes branches that cannot be guessed, and writing them long chains of steps.
@@ -138,15 +134,15 @@ ALWAYS_INLINE char *put_floats(bool are_doubles, const uint8_t *values, size_t c
     enum { AT_ONCE = 128 };
     char *out = text;
     const size_t width = are_doubles ? sizeof(double) : sizeof(float);
-    lks_digits found[AT_ONCE];
+    real_digits found[AT_ONCE];
     for (size_t row = 0; row < count; row++, values += width) {
         if (row % AT_ONCE == 0)
-            (are_doubles ? lks_digits_of_doubles
-                         : lks_digits_of_floats)(values, MIN(AT_ONCE, count - row), found);
-        lks_digits number = found[row % AT_ONCE];
+            (are_doubles ? shortest_of_doubles
+                         : shortest_of_floats)(values, MIN(AT_ONCE, count - row), found);
+        real_digits number = found[row % AT_ONCE];
         if (number.digits)
             out = put_shortest(put_sign(out, values[width - 1] >> 7),
-                               figures_of(number, are_doubles ? 17 : 9));
+                               figures_of(number, are_doubles ? 17 : 9), NOTATION_USUAL);
         else
             out = put_special(out, load_real(are_doubles, values));
         ends[row] = (size_t)(out - text);
@@ -154,28 +150,28 @@ ALWAYS_INLINE char *put_floats(bool are_doubles, const uint8_t *values, size_t c
     return out;
 }
 
-void write_float64(const column *type, const uint8_t *values, size_t count, char *text,
-                   size_t *ends)
+void print_float64s(const run_style *style, const uint8_t *values, size_t count, char *text,
+                    size_t *ends)
 {
-    (void)type;
+    (void)style;
     put_floats(true, values, count, text, ends);
 }
 
-void write_float32(const column *type, const uint8_t *values, size_t count, char *text,
-                   size_t *ends)
+void print_float32s(const run_style *style, const uint8_t *values, size_t count, char *text,
+                    size_t *ends)
 {
-    (void)type;
+    (void)style;
     put_floats(false, values, count, text, ends);
 }
 
 static char *put_half(char *out, uint16_t half)
 {
-    float number = widen_half(half);
+    float number = (float)half_to_double(half);
     size_t end;
     return put_floats(false, (const uint8_t *)&number, 1, out, &end);
 }
 
-DEFINE_WRITER(write_float16, uint16_t, put_half(out, value))
+DEFINE_PRINTER(print_float16s, uint16_t, put_half(out, value))
 
 /* Two's complement integers, lowest limb first. */
 typedef struct {
@@ -208,7 +204,7 @@ static uint32_t take_eight_digits(uint32_t *limbs, size_t count)
 
 static char *put_any_decimal(char *out, uint32_t *limbs, size_t count, int scale)
 {
-    enum { ALL_DIGITS = 80 };
+    enum { ALL_DIGITS = 80, LARGEST_PLAIN_SCALE = 76 };
     bool is_negative = limbs[count - 1] >> 31;
     if (is_negative)
         negate(limbs, count);
@@ -256,18 +252,28 @@ static inline char *put_decimal128(char *out, stored128 value, int scale)
     return out;
 }
 
-DEFINE_WRITER(write_decimal128, stored128, put_decimal128(out, value, type->scale))
-DEFINE_WRITER(write_decimal256, stored256,
-              put_any_decimal(out, value.limbs, COUNT_OF(value.limbs), type->scale))
+DEFINE_PRINTER(print_decimal128s, stored128, put_decimal128(out, value, style->scale))
+DEFINE_PRINTER(print_decimal256s, stored256,
+               put_any_decimal(out, value.limbs, COUNT_OF(value.limbs), style->scale))
 
-static char *put_uuid(char *out, const lks_uuid *uuid)
+char *print_decimal(char *out, const void *unscaled, size_t width, int scale)
 {
-    for (size_t index = 0; index < sizeof uuid->bytes; index++) {
+    size_t end;
+    (width == sizeof(stored128) ? print_decimal128s : print_decimal256s)(
+        &(run_style){.scale = scale}, unscaled, 1, out, &end);
+    return out + end;
+}
+
+char *print_uuid(char *out, const uint8_t bytes[16])
+{
+    static const char hex_digits[] = "0123456789abcdef";
+    for (size_t index = 0; index < sizeof(lks_uuid); index++) {
         if (index == 4 || index == 6 || index == 8 || index == 10)
             *out++ = '-';
-        out = put_hex(out, uuid->bytes[index]);
+        *out++ = hex_digits[bytes[index] >> 4];
+        *out++ = hex_digits[bytes[index] & 15];
     }
     return out;
 }
 
-DEFINE_WRITER(write_uuid, lks_uuid, put_uuid(out, &value))
+DEFINE_PRINTER(print_uuids, lks_uuid, print_uuid(out, value.bytes))
