@@ -7,11 +7,15 @@
   dataset-load      load a DataSet; -get also gets every row as dynamic values, and -edit also
                     inserts, replaces and removes 1,000 rows each
   dataset-save      save a loaded DataSet; -add first fills one, a row of dynamic values at a time
+  loop-cxx          C++'s range-for beside LKS_FOR_EACH; also collect-cxx and write-cxx
+  *-views, -strings the same with std::optional, and std::string_view or std::string
 
 A time is a median, in ms. `base` is lakesift's Arrow path for plain structs, and plain structs for
 the rest. `cost` is the case's time over that. `ratio` is the time that DuckDB takes with plain
 structs over the case's, so above 1 lakesift is ahead. Small tables have one or two thousand rows.
 Every value that is read or written is checked against DuckDB's reading of the table.
+With --instructions it runs only the C++ cases, under valgrind, and gives instructions a row. It
+fails if C++ takes over 1.1 times as many as C with the same members.
 
 It needs a build of lakesift. Without --duckdb, micromamba installs libduckdb from conda-forge.
 """
@@ -19,6 +23,8 @@ It needs a build of lakesift. Without --duckdb, micromamba installs libduckdb fr
 import argparse
 import functools
 import itertools
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -37,6 +43,10 @@ class Case(NamedTuple):
     tables: tuple[str, ...] = ("orders", "events")
     has_peer: bool = True
 
+    @property
+    def is_cxx(self) -> bool:
+        return self.mode.endswith(("-cxx", "-views", "-strings"))
+
 
 JOBS = ["stream", "collect", "write"]
 CASES = [
@@ -47,6 +57,9 @@ CASES = [
     Case("dataset-edit", "collect", has_peer=False),
     Case("dataset-save", "write"),
     Case("dataset-add", "write"),
+    *(Case(f"loop-{kind}", "loop") for kind in ["cxx", "views", "strings"]),
+    Case("collect-cxx", "collect"),
+    *(Case(f"write-{kind}", "write") for kind in ["cxx", "strings"]),
 ]
 
 
@@ -96,13 +109,52 @@ def time_mode(
     return result
 
 
+def program_for(case: Case, ours: Path) -> Path:
+    return ours.with_name("bench_structs_cxx") if case.is_cxx else ours
+
+
+@functools.cache
+def count_instructions(program: Path, mode: str, path: Path, folder: Path) -> tuple[float, int]:
+    """Instructions a row, and the checksum. What one more run adds leaves out all preparation."""
+    written = [folder / "written.parquet"] if mode.startswith("write") else []
+    totals = []
+    for repeat in (0, 1):
+        log = folder / "valgrind.log"
+        counter = ["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+        command = [program, mode, path.stem, path, repeat, *written]
+        result = measure("valgrind", *counter, f"--log-file={log}", *command)
+        totals.append(int(re.findall(r"I +refs: +([\d,]+)", log.read_text())[0].replace(",", "")))
+    if written:
+        result = measure(program.with_name("bench_structs"), "loop", path.stem, *written, 0)
+    return (totals[1] - totals[0]) / result.rows, result.checksum
+
+
+def compare_instructions(args: argparse.Namespace, ours: Path, folder: Path) -> None:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # threads that wait would count too
+    print_row("case", ["C", "C++", "cost"])
+    too_costly = []
+    for case in (case for case in CASES if case.is_cxx and case.mode.startswith(args.only)):
+        for table in case.tables:
+            path = ensure(args.data, f"{table}.parquet", args.seed, args.scale)
+            base, expected = count_instructions(ours, case.job, path, folder)
+            own, checksum = count_instructions(program_for(case, ours), case.mode, path, folder)
+            if checksum != expected:
+                sys.exit(f"{case.mode} of {path}: C and C++ gave different rows")
+            print_row(f"{case.mode}/{table}", [f"{base:.1f}", f"{own:.1f}", f"{own / base:.2f}x"])
+            if own > 1.1 * base and not case.mode.endswith("-strings"):
+                too_costly.append(f"{case.mode}/{table}")
+    if too_costly:
+        sys.exit(f"over 1.1 times C: {', '.join(too_costly)}")
+
+
 def compare(case: Case, path: Path, repeat: int, ours: Path, duckdb: Path) -> list[str]:
     written = duckdb.parent / "written.parquet" if case.job == "write" else None
     base_mode = f"{case.job}-arrow" if case.mode == case.job else case.job
     base = time_mode(ours, base_mode, path, repeat, written, duckdb)
-    own = time_mode(ours, case.mode, path, repeat, written, duckdb)
+    own = time_mode(program_for(case, ours), case.mode, path, repeat, written, duckdb)
     peer_repeat = 1 if written and repeat < SMALL_REPEAT else repeat
-    peer = time_mode(duckdb, case.job, path, peer_repeat, written, duckdb)
+    peer_mode = "stream" if case.job == "loop" else case.job
+    peer = time_mode(duckdb, peer_mode, path, peer_repeat, written, duckdb)
     if base.rows != peer.rows or own[1:] != peer[1:]:
         sys.exit(f"{case.mode} of {path}: lakesift gave {base} and {own}, but DuckDB {peer}")
     cells = [f"{base.ms:.2f}", f"{own.ms:.2f}", f"{peer.ms:.2f}", f"{own.ms / base.ms:.2f}x"]
@@ -114,8 +166,12 @@ def print_row(label: str, cells: list[str]) -> None:
 
 
 def main(args: argparse.Namespace, folder: Path) -> None:
-    run("cmake", "--build", args.build, "--target", "bench_structs")
-    ours, duckdb = args.build / "bench_structs", build_duckdb(args, folder)
+    run("cmake", "--build", args.build, "--target", "bench_structs", "bench_structs_cxx")
+    ours = args.build / "bench_structs"
+    if args.instructions:
+        compare_instructions(args, ours, folder)
+        return
+    duckdb = build_duckdb(args, folder)
     print("DuckDB", run(duckdb, "--version").strip())
     print_row("case", ["base", "lakesift", "duckdb", "cost", "ratio"])
     sizes = [("", args.scale, args.repeat), ("small/", SMALL_SCALE, SMALL_REPEAT)]
@@ -134,6 +190,7 @@ def parser() -> argparse.ArgumentParser:
     options.add_argument("--data", type=Path, default=data)
     options.add_argument("--build", type=Path, default=ROOT / "build")
     options.add_argument("--duckdb", type=Path, help="a folder with libduckdb's include/ and lib/")
+    options.add_argument("--instructions", action="store_true", help="of the C++ cases")
     options.add_argument("--seed", type=int, default=1)
     options.add_argument("--scale", type=float, default=0.2, help="multiplies the row counts")
     options.add_argument("--repeat", type=int, default=3)

@@ -27,7 +27,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
 
 def includes(folder: Path) -> Iterator[tuple[Path, int, str]]:
     for path in sorted(folder.rglob("*")):
-        if path.suffix in {".c", ".h", ".cpp"}:
+        if path.suffix in {".c", ".h", ".cpp", ".hpp"}:
             for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
                 if match := INCLUDE.match(line):
                     yield path, number, match[1]

@@ -153,6 +153,23 @@ static void stream_structs(job *work)
     lks_query_free(query);
 }
 
+static void loop_structs(job *work)
+{
+    lks_rows *rows;
+    lks_query *query = open_query(work);
+    check(lks_query_rows(query, &rows, mapping_of(work), &error));
+    size_t size = work->row_size;
+    for (const void *row; (row = lks_rows_next(rows, size));) {
+        look_at(row);
+        if (work->checks)
+            take_rows(work, row, 1);
+        else
+            work->row_count++;
+    }
+    check(lks_rows_close(rows, &error));
+    lks_query_free(query);
+}
+
 static void load_structs(job *work)
 {
     lks_query *query = open_query(work);
@@ -318,19 +335,13 @@ int main(int count, char **arguments)
         void (*run)(job *);
         void (*prepare)(job *); /* not timed */
     } modes[] = {
-        {"stream-arrow", stream_arrow, NULL},
-        {"stream", stream_structs, NULL},
-        {"stream-custom", stream_structs, NULL},
-        {"collect-arrow", collect_arrow, NULL},
-        {"collect", collect_structs, NULL},
-        {"collect-custom", collect_structs, NULL},
-        {"write-arrow", write_arrow, load_arrow},
-        {"write", write_structs, load_structs},
-        {"write-custom", write_structs, load_structs},
-        {"dataset-load", collect_dataset, NULL},
-        {"dataset-get", get_values, NULL},
-        {"dataset-edit", edit_dataset, NULL},
-        {"dataset-save", save_dataset, load_dataset},
+        {"stream-arrow", stream_arrow, NULL},      {"stream", stream_structs, NULL},
+        {"stream-custom", stream_structs, NULL},   {"loop", loop_structs, NULL},
+        {"collect-arrow", collect_arrow, NULL},    {"collect", collect_structs, NULL},
+        {"collect-custom", collect_structs, NULL}, {"write-arrow", write_arrow, load_arrow},
+        {"write", write_structs, load_structs},    {"write-custom", write_structs, load_structs},
+        {"dataset-load", collect_dataset, NULL},   {"dataset-get", get_values, NULL},
+        {"dataset-edit", edit_dataset, NULL},      {"dataset-save", save_dataset, load_dataset},
         {"dataset-add", add_values, load_both},
     };
     job work = job_from(count, arguments);

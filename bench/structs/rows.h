@@ -1,4 +1,4 @@
-/* The structs of the benchmark, and what its two programs have in common. Each is run as
+/* The structs of the benchmark, and what its programs have in common. Each is run as
  * `PROGRAM MODE TABLE PATH REPEAT [DESTINATION]`, and prints its median time in milliseconds, the
  * number of rows and their checksum. */
 #ifndef LKS_BENCH_STRUCTS_ROWS_H
@@ -79,6 +79,12 @@ static inline void take_rows(job *work, const void *rows, size_t count)
                                          : mix_event(work->checksum, (const event *)rows + i);
 }
 
+/* Keeps the compiler from leaving out the making of a row that nothing reads. */
+static inline void look_at(const void *row)
+{
+    __asm__ volatile("" : : "r"(row) : "memory");
+}
+
 static inline void require(bool condition, const char *message)
 {
     if (!condition) {
@@ -91,14 +97,19 @@ static inline job job_from(int count, char **arguments)
 {
     require(count >= 5, "usage: PROGRAM MODE TABLE PATH REPEAT [DESTINATION]");
     bool is_orders = strcmp(arguments[2], "orders") == 0;
-    return (job){.mode = arguments[1],
-                 .path = arguments[3],
-                 .destination = arguments[5],
-                 .is_orders = is_orders,
-                 .columns = is_orders ? "order_key, part_key, quantity, price, discount, flag, "
-                                        "ship_date, ship_mode, comment"
-                                      : "ts, user_id, kind, status, value",
-                 .row_size = is_orders ? sizeof(order) : sizeof(event)};
+    const char *columns = is_orders ? "order_key, part_key, quantity, price, discount, flag, "
+                                      "ship_date, ship_mode, comment"
+                                    : "ts, user_id, kind, status, value";
+    job work = {arguments[1],
+                arguments[3],
+                arguments[5],
+                is_orders,
+                false,
+                columns,
+                is_orders ? sizeof(order) : sizeof(event),
+                0,
+                0};
+    return work;
 }
 
 static inline double now_ms(void)

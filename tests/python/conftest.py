@@ -34,7 +34,9 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     """These test the libraries and the headers, which a sanitized build adds nothing to."""
-    plain_only = {"test_install.py", "test_struct_macros.py"} if IS_SANITIZED else set()
+    plain_only = (
+        {"test_install.py", "test_struct_macros.py", "test_cpp.py"} if IS_SANITIZED else set()
+    )
     left_out = [item for item in items if item.path.name in plain_only]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item.path.name not in plain_only]

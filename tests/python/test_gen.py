@@ -39,15 +39,41 @@ int main(int count, char **paths)
 """
 
 
-@pytest.fixture
-def copy_through_structs(cli, tmp_path, library_flags):
+CPP_COPIER = """
+#include <cerrno>
+#include <cstdio>
+#include <sys/stat.h>
+#include "row.h"
+#include "row.h"
+
+int main(int, char **paths)
+{
+    const char *flat[1] = {};
+    lks_write_options options{};
+    options.partition_by = flat;
+    lakesift::write(paths[2], lakesift::table(paths[1]).query().rows<row>(), options);
+}
+"""
+
+# The header's language, and the compiler of the program that includes it.
+USES = {
+    "C": ("c", ["cc", "-std=gnu17", "-x", "c"], COPIER),
+    "C in C++": ("c", ["g++", "-std=gnu++17", "-x", "c++"], CPP_COPIER),
+    "C++": ("c++", ["clang++", "-std=gnu++17", "-x", "c++"], CPP_COPIER),
+}
+
+
+@pytest.fixture(params=USES)
+def copy_through_structs(request, cli, tmp_path, library_flags):
+    language, compiler, program = USES[request.param]
+
     def copy(source):
-        header = cli("gen", source, "--name", "row").stdout
+        header = cli("gen", source, "--name", "row", "--language", language).stdout
         assert header.isascii()
         (tmp_path / "row.h").write_text(header)
-        (tmp_path / "copier.c").write_text(COPIER)
-        strict = ["-std=gnu17", "-trigraphs", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-        subprocess.run(["cc", *strict, "copier.c", *library_flags], cwd=tmp_path, check=True)
+        (tmp_path / "copier").write_text(program)
+        strict = ["-trigraphs", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+        subprocess.run([*compiler, *strict, "copier", *library_flags], cwd=tmp_path, check=True)
         subprocess.run([tmp_path / "a.out", source, tmp_path / "copy.parquet"], check=True)
         return pq.read_table(tmp_path / "copy.parquet")
 
@@ -58,6 +84,7 @@ def test_any_column_name_compiles_and_reads_its_own_column(copy_through_structs,
     names = [
         *["int", "bool", "class", "errno", "linux", "stdin", "and", "NULL", "I", "st_mtime"],
         *["int_", "row", "lks_str", "LKS_COLUMN", "int64_t", "__LINE__", "_Generic", "defined"],
+        *["std", "lakesift", "row_a_type", "row_opt_a_type", "lakesift_mapping", "column"],
         *["unit price", "unit_price", "Unit Price", "unitPrice", "unit_price_2", "a.b", "a,b"],
         *['say "hi"', "back\\", "*/ x /*", "// x", "what??/", "a\nb", "\x1b[2J", "%s%n", "sum(x)"],
         *["größe", "é1", "名前", "数量", " ", "", "2024", "x" * 300, "x" * 301, "_file"],
@@ -120,13 +147,23 @@ def test_a_folder_whose_files_differ_is_read_whole(copy_through_structs, tmp_pat
     ]
 
 
+@pytest.mark.parametrize("copy_through_structs", ["C"], indirect=True)
 def test_a_delta_table_is_read_with_its_partitions(copy_through_structs, tmp_path):
     table = pa.table({"id": [1], "open": [True], "code": ["007"], "day": [dt.date(2024, 1, 2)]})
     write_deltalake(tmp_path / "t", table, partition_by=["open", "code", "day"])
     assert copy_through_structs(tmp_path / "t").to_pylist() == table.to_pylist()
 
 
-@pytest.mark.parametrize("name", ["", "2x", "a b", "x;int y", "struct", "lks_row", "int64_t"])
+@pytest.mark.parametrize("copy_through_structs", ["C++"], indirect=True)
+def test_hundreds_of_columns_are_within_the_compilers_limits(copy_through_structs, tmp_path):
+    table = pa.table({f"c{number}": [number] for number in range(300)})
+    pq.write_table(table, tmp_path / "wide.parquet")
+    assert copy_through_structs(tmp_path / "wide.parquet") == table
+
+
+@pytest.mark.parametrize(
+    "name", ["", "2x", "a b", "x;int y", "struct", "lks_row", "int64_t", "std"]
+)
 def test_a_name_that_c_would_refuse_is_wrong_usage(cli, name):
     done = cli("gen", ROOT / "examples/sales", "--name", name, code=2)
     assert "cannot name a struct" in done.stderr
