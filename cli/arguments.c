@@ -41,22 +41,29 @@ static bool is_word(const char *typed, size_t size, const char *word)
     return strlen(word) == size && common_start(typed, size, word) == size;
 }
 
+const option *next_option(const command *action, option_walk *walk)
+{
+    for (; walk->list <= MAX_OPTION_LISTS; walk->list++, walk->place = 0) {
+        const option *list =
+            walk->list < MAX_OPTION_LISTS ? action->options[walk->list] : common_options;
+        if (list && list[walk->place].name)
+            return &list[walk->place++];
+    }
+    return NULL;
+}
+
 static lks_status find_option(const command *action, const char *name, size_t size,
                               const option **found, lks_error *error)
 {
     const option *nearest = NULL;
     size_t best = 1;
-    for (size_t list = 0; list <= MAX_OPTION_LISTS; list++) {
-        const option *each = list < MAX_OPTION_LISTS ? action->options[list] : common_options;
-        for (; each && each->name; each++) {
-            *found = each;
-            if (is_word(name, size, each->name))
-                return LKS_OK;
-            size_t same = common_start(name, size, each->name);
-            if (same > best) {
-                best = same;
-                nearest = each;
-            }
+    for (option_walk walk = {0}; (*found = next_option(action, &walk));) {
+        if (is_word(name, size, (*found)->name))
+            return LKS_OK;
+        size_t same = common_start(name, size, (*found)->name);
+        if (same > best) {
+            best = same;
+            nearest = *found;
         }
     }
     if (nearest)

@@ -6,7 +6,8 @@
 #include "print/print.h"
 #include "progress.h"
 
-/* A list of options ends with a zeroed one. */
+/* A list of options ends with a zeroed one. Help that lists the values, as in "if it exists: error
+ * (the default), skip or append", gives them to the shells' completions too. */
 typedef struct option {
     const char *name;  /* without the dashes */
     const char *value; /* as help names it, such as "LIST"; NULL for a flag */
@@ -61,6 +62,7 @@ struct command {
     const option *options[MAX_OPTION_LISTS]; /* its own first; `common_options` is implied */
     bool has_destination;                    /* its last operand is DEST */
     bool has_statement;                      /* its one operand is SQL, which names the table */
+    bool lists_columns; /* a row for each column, so a terminal gets every row */
     bool cleans_up; /* Ctrl-C makes `progress_update` return false, instead of ending the process */
 
     /* Called with the table open. Afterwards the query's warnings and `--stats` are printed. */
@@ -70,6 +72,12 @@ struct command {
 /* Reads the arguments that follow the command's name. */
 lks_status parse_arguments(invocation *call, char **arguments, size_t count, lks_error *error);
 bool command_takes(const command *action, const option *list);
+
+/* Steps through a command's options and then the common ones. A walk starts zeroed. */
+typedef struct option_walk {
+    size_t list, place;
+} option_walk;
+const option *next_option(const command *action, option_walk *walk);
 
 /* An option's value, which is empty for a flag, or NULL if it was not given. */
 const char *option_text(const invocation *call, const char *name);
@@ -104,10 +112,12 @@ lks_status invocation_open(invocation *call, lks_error *error);
 void invocation_close(invocation *call);
 
 /* Prints a stream in the chosen format, and releases it. */
-lks_status print_result(const invocation *call, struct ArrowArrayStream *stream, lks_error *error);
+lks_status print_result(invocation *call, struct ArrowArrayStream *stream, lks_error *error);
 
 /* `commands` ends with NULL. */
 lks_status print_program_help(const command *const *commands, lks_error *error);
 lks_status print_command_help(const command *action, lks_error *error);
+lks_status print_completions(const command *const *commands, char **arguments, size_t count,
+                             lks_error *error);
 
 #endif

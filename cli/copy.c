@@ -1,6 +1,8 @@
 /* The command that writes a query's result as Parquet. */
 #include "command.h"
 
+#include "pipe_store.h"
+
 static const option copy_options[] = {
     {"mode", "MODE", "if DEST exists: error (the default), overwrite or append", false},
     {"overwrite", NULL, "the same as --mode overwrite", false},
@@ -108,9 +110,6 @@ static lks_status run_copy(invocation *call, lks_error *error)
                                  .progress_argument = call->query,
                                  .on_warning = note_warning};
     TRY(read_options(call, &options, error));
-    if (strcmp(call->destination, "-") == 0)
-        return FAIL_USAGE(error, "copy writes a file or a folder, not standard output; for a file "
-                                 "called -, write ./-");
     if (call->format == FORMAT_CSV || call->format == FORMAT_EXCEL)
         note(
             "lakesift: warning: copy always writes Parquet; for CSV, redirect the output of query");
@@ -118,7 +117,9 @@ static lks_status run_copy(invocation *call, lks_error *error)
     struct ArrowArrayStream rows;
     TRY(lks_query_arrow(call->query, &rows, error));
     lks_write_stats written;
-    lks_status status = lks_write(call->destination, &rows, &options, &written, error);
+    lks_status status = strcmp(call->destination, "-") == 0
+                            ? write_to_pipe(&rows, &options, &written, error)
+                            : lks_write(call->destination, &rows, &options, &written, error);
     if (status != LKS_OK && lks_stream_error(&rows, NULL) != LKS_OK)
         status = lks_stream_error(&rows, error);
     rows.release(&rows);

@@ -1,6 +1,14 @@
 /* The commands that describe a table. */
 #include "command.h"
 
+#include "print/screen.h"
+
+/* What a screenful of any view does without first. Where there is one file, that is its name. */
+static const char *const spare_columns[] = {
+    "file",       "deleted_rows", "uncompressed_size", "values", "footer_size",   "bloom_filter",
+    "page_index", "crc",          "encodings",         "offset", "physical_type", "nulls",
+    NULL};
+
 static lks_status print_view(const invocation *call, lks_view view, print_options options,
                              lks_error *error)
 {
@@ -11,6 +19,8 @@ static lks_status print_view(const invocation *call, lks_view view, print_option
     struct ArrowArrayStream rows;
     TRY(lks_table_inspect(call->table, view, &scope, &rows, error));
     options.format = call->format;
+    options.keeps_rows = call->action->lists_columns;
+    options.spare = options.spare ? options.spare : spare_columns + 1;
     return print_stream(&rows, &options, error);
 }
 
@@ -27,6 +37,7 @@ const command schema_command = {
     .examples = "  lakesift schema sales/\n"
                 "  lakesift schema s3://lake/orders --table-version 12 --format jsonl\n",
     .options = {schema_options},
+    .lists_columns = true,
     .run = run_schema,
 };
 
@@ -55,30 +66,49 @@ static lks_status parse_view(const char *name, lks_view *view, lks_error *error)
     return LKS_OK;
 }
 
-/* One of several views in the same output. One with no rows is left out. */
-static lks_status print_section(const invocation *call, lks_view view, uint64_t *rows,
+/* One of several views in the same output, with so many `later` ones. With no rows it is left out.
+ */
+static print_options section(lks_view view, size_t later, uint64_t *rows)
+{
+    return (print_options){.view = lks_view_name(view),
+                           .follows_another = *rows > 0,
+                           .is_silent_if_empty = true,
+                           .row_count = rows,
+                           .later_tables = later};
+}
+
+static lks_status print_section(const invocation *call, lks_view view, size_t later, uint64_t *rows,
                                 lks_error *error)
 {
-    print_options options = {.view = lks_view_name(view),
-                             .follows_another = *rows > 0,
-                             .is_silent_if_empty = true,
-                             .row_count = rows};
-    return print_view(call, view, options, error);
+    return print_view(call, view, section(view, later, rows), error);
+}
+
+/* The first chunks tell the most about a file: its columns, and how each is stored. */
+static lks_status print_screenful_of_file(const invocation *call, uint64_t *rows, lks_error *error)
+{
+    print_options options = section(LKS_VIEW_CHUNKS, 0, rows);
+    options.spare = spare_columns;
+    TRY(print_view(call, LKS_VIEW_CHUNKS, options, error));
+    screen_leave_out("--show row_groups,metadata,pages gives the other views");
+    return LKS_OK;
 }
 
 static lks_status print_overview(const invocation *call, lks_error *error)
 {
     uint64_t rows = 0;
-    TRY(print_section(call, LKS_VIEW_PARTITIONS, &rows, error));
+    screen_use(1); /* for the line on other views */
+    TRY(print_section(call, LKS_VIEW_PARTITIONS, 1, &rows, error));
     uint64_t partitions = rows;
-    TRY(print_section(call, LKS_VIEW_FILES, &rows, error));
+    TRY(print_section(call, LKS_VIEW_FILES, 0, &rows, error));
     if (rows - partitions > 1) {
         note("(--show row_groups,chunks,pages,metadata gives the details of each file)");
         return LKS_OK;
     }
-    TRY(print_section(call, LKS_VIEW_ROW_GROUPS, &rows, error));
-    TRY(print_section(call, LKS_VIEW_CHUNKS, &rows, error));
-    return print_section(call, LKS_VIEW_METADATA, &rows, error);
+    if (screen_is_on())
+        return print_screenful_of_file(call, &rows, error);
+    TRY(print_section(call, LKS_VIEW_ROW_GROUPS, 0, &rows, error));
+    TRY(print_section(call, LKS_VIEW_CHUNKS, 0, &rows, error));
+    return print_section(call, LKS_VIEW_METADATA, 0, &rows, error);
 }
 
 static lks_status run_inspect(invocation *call, lks_error *error)
@@ -101,7 +131,7 @@ static lks_status run_inspect(invocation *call, lks_error *error)
     uint64_t rows = 0;
     for (size_t index = 0; index < count; index++) {
         TRY(parse_view(names[index], &view, error));
-        TRY(print_section(call, view, &rows, error));
+        TRY(print_section(call, view, count - index - 1, &rows, error));
     }
     return count ? LKS_OK : print_overview(call, error);
 }

@@ -7,6 +7,7 @@
 
 const option common_options[] = {
     {"format", "FORMAT", "table (on a terminal), jsonl (in a pipe), csv or excel", false},
+    {"full", NULL, "on a terminal, show everything rather than a screenful", false},
     {"table-version", "N", "open this version of a Delta table", false},
     {"as-of", "TIME", "open the Delta version in force at this time (UTC)", false},
     {"time-zone", "NAME", "of times in the query, such as Europe/Paris (UTC)", false},
@@ -274,12 +275,34 @@ void invocation_close(invocation *call)
     free((void *)call->allocations);
 }
 
-lks_status print_result(const invocation *call, struct ArrowArrayStream *stream, lks_error *error)
+/* A second query counts, so that the first keeps its warnings. */
+static bool count_result(void *argument, uint64_t *count)
+{
+    invocation *call = argument;
+    lks_query *shown = call->query;
+    lks_error ignored;
+    bool is_counted = build_query(call, &ignored) == LKS_OK &&
+                      lks_query_count(call->query, count, &ignored) == LKS_OK;
+    if (call->query != shown)
+        lks_query_free(call->query);
+    call->query = shown;
+    return is_counted;
+}
+
+lks_status print_result(invocation *call, struct ArrowArrayStream *stream, lks_error *error)
 {
     /* Each thread holds a batch and its text, which the library's budget does not see. */
     enum { LIMIT_PER_THREAD = 24 << 20 };
     print_options options = {.format = call->format,
-                             .threads = lks_context_threads(call->table_options.context)};
+                             .threads = lks_context_threads(call->table_options.context),
+                             .keeps_rows = call->action->lists_columns ||
+                                           option_text(call, "limit") ||
+                                           lks_query_has_limit(call->query),
+                             .reads_all = option_text(call, "stats") != NULL};
+    if (call->statement || command_takes(call->action, query_options)) {
+        options.count_rows = count_result;
+        options.argument = call;
+    }
     if (call->memory_limit)
         options.threads = MIN(options.threads, call->memory_limit / LIMIT_PER_THREAD);
     return print_stream(stream, &options, error);

@@ -1,6 +1,7 @@
 /* Choosing a command, running it, and reporting how it went. */
 #include "command.h"
 
+#include "print/screen.h"
 #include "terminal.h"
 
 #include <strings.h>
@@ -68,11 +69,17 @@ static lks_status run_command(invocation *call, lks_error *error)
     if (!option_text(call, "no-progress"))
         progress_start();
     TRY(invocation_open(call, error));
+    if (call->format == FORMAT_TABLE && !option_text(call, "full"))
+        screen_start();
     if (call->action->cleans_up)
         terminal_catch_interrupts();
 
     lks_status status = call->action->run(call, error);
     progress_stop();
+    screen_finish(call->statement ? "; LIMIT and the select list choose"
+                  : command_takes(call->action, query_options)
+                      ? "; --limit N and --select LIST choose"
+                      : "");
     if (!call->query || status == LKS_ERROR_CANCELLED)
         return status;
 
@@ -93,6 +100,8 @@ static lks_status dispatch(invocation *call, char **arguments, size_t count, lks
         return FAIL_USAGE(error, "a command is needed, as in: lakesift query data.parquet");
     if (strcmp(arguments[0], "--version") == 0)
         return output_format_text(error, "lakesift %s\n", lks_version());
+    if (strcmp(arguments[0], "completions") == 0)
+        return print_completions(commands, arguments + 1, count - 1, error);
 
     bool wants_help = strcmp(arguments[0], "help") == 0 || strcmp(arguments[0], "--help") == 0 ||
                       strcmp(arguments[0], "-h") == 0;

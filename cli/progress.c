@@ -10,9 +10,9 @@ enum { DELAY_MS = 500, INTERVAL_MS = 100, BAR_CELLS = 24, LONGEST_LINE = 120 };
 static struct {
     pthread_mutex_t lock;
     bool enabled;
-    int64_t started, next_draw;
+    int64_t started, next_draw, deadline;
     int drawn; /* the length of what is on the screen */
-} bar = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} bar = {.lock = PTHREAD_MUTEX_INITIALIZER, .deadline = INT64_MAX};
 
 void progress_start(void)
 {
@@ -24,7 +24,7 @@ void progress_start(void)
 /* Uses nothing but carriage returns and spaces, which every terminal understands. */
 static void replace_line(const char *text)
 {
-    int room = (int)terminal_width(STANDARD_ERROR) - 1;
+    int room = (int)terminal_size(STANDARD_ERROR).width - 1;
     int length = MIN((int)strlen(text), MAX(room, 0));
     char line[LONGEST_LINE + 3];
     int size = snprintf(line, sizeof line, "\r%-*.*s\r", bar.drawn, length, text);
@@ -54,8 +54,16 @@ bool progress_update(uint64_t done, uint64_t total, const char *detail)
         bar.next_draw = now + INTERVAL_MS;
         draw(done, total, detail, now - bar.started);
     }
+    bool is_in_time = now < bar.deadline;
     pthread_mutex_unlock(&bar.lock);
-    return !terminal_was_interrupted();
+    return is_in_time && !terminal_was_interrupted();
+}
+
+void progress_give_up_after(int64_t milliseconds)
+{
+    pthread_mutex_lock(&bar.lock);
+    bar.deadline = milliseconds ? terminal_milliseconds() + milliseconds : INT64_MAX;
+    pthread_mutex_unlock(&bar.lock);
 }
 
 bool progress_of_query(void *argument, const lks_stats *stats)

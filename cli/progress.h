@@ -11,7 +11,10 @@ void progress_start(void);
 /* A `total` of 0 is unknown. Returns false once the user has asked the program to stop. */
 bool progress_update(uint64_t done, uint64_t total, const char *detail);
 
-/* An lks_progress_callback that does so. Its argument is unused. */
+/* Has `progress_update` also return false from so long after now; 0 undoes that. */
+void progress_give_up_after(int64_t milliseconds);
+
+/* An lks_progress_callback that updates the bar. Its argument is unused. */
 bool progress_of_query(void *argument, const lks_stats *stats);
 
 /* Takes the bar off the screen until the next update, or for good. */

@@ -1,6 +1,8 @@
 /* The commands that run a query and print its answer. */
 #include "command.h"
 
+#include "terminal.h"
+
 static lks_status start_rows(invocation *call, struct ArrowArrayStream *rows, lks_error *error)
 {
     static const char *const picks[] = {"first",  "first-or-none",  "last", "last-or-none",
@@ -25,7 +27,7 @@ static lks_status run_query(invocation *call, lks_error *error)
 }
 
 static const option pick_options[] = {
-    {"pick", "WHICH", "only the first, last or single row; add -or-none", false},
+    {"pick", "WHICH", "one row: first, last or single (each may end in -or-none)", false},
     {0},
 };
 
@@ -132,13 +134,48 @@ const command describe_command = {
     .summary = "print each column's count, nulls, distinct values, bounds, mean and quartiles",
     .examples = "  lakesift describe sales/ --where \"year = 2024\"\n",
     .options = {describe_options},
+    .lists_columns = true,
     .run = run_describe,
 };
+
+/* The bar of `#` that ends a line of the funnel, which is empty for any other line. */
+static size_t bar_length(const char *line, size_t size)
+{
+    size_t length = 0;
+    while (length < size && line[size - length - 1] == '#')
+        length++;
+    bool follows_figures = size > length + 1 && strncmp(line + size - length - 2, "  ", 2) == 0;
+    return follows_figures && *line != ' ' ? length : 0;
+}
+
+/* Scales the funnel's bars down, in place, if the first and longest would wrap. */
+static void fit_bars(char *text, size_t width)
+{
+    size_t longest = 0, room = 0;
+    char *out = text;
+    for (const char *line = text; *line;) {
+        size_t size = strcspn(line, "\n"), bar = bar_length(line, size);
+        if (bar > 0 && longest == 0) {
+            longest = bar;
+            room = MIN(width - MIN(width, size - bar), bar);
+        }
+        size_t kept = bar ? size - bar + MIN(bar, (bar * room + longest - 1) / longest) : size;
+        bool has_end = line[size] == '\n';
+        out = (char *)memmove(out, line, kept) + kept;
+        line += size + has_end;
+        if (has_end)
+            *out++ = '\n';
+    }
+    *out = '\0';
+}
 
 static lks_status run_explain(invocation *call, lks_error *error)
 {
     char *text;
     TRY(lks_query_explain(call->query, &text, error));
+    size_t width = terminal_size(STANDARD_OUTPUT).width;
+    if (width > 0)
+        fit_bars(text, width);
     lks_status status = output_prose(text, error);
     lks_free(text);
     return status;

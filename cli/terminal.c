@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { USUAL_WIDTH = 80, LARGEST_WRITE = 1 << 30 };
+enum { USUAL_WIDTH = 80, USUAL_HEIGHT = 24, LARGEST_WRITE = 1 << 30 };
 
 #ifdef _WIN32
 #include <fcntl.h>
@@ -53,10 +53,13 @@ channel_kind terminal_kind(channel which)
     return GetFileType(handle_of(which)) == FILE_TYPE_PIPE ? CHANNEL_PIPE : CHANNEL_FILE;
 }
 
-static size_t window_width(channel which)
+static window_size measure_window(channel which)
 {
     CONSOLE_SCREEN_BUFFER_INFO screen;
-    return GetConsoleScreenBufferInfo(handle_of(which), &screen) ? (size_t)screen.dwSize.X : 0;
+    if (!GetConsoleScreenBufferInfo(handle_of(which), &screen))
+        return (window_size){0};
+    return (window_size){(size_t)screen.dwSize.X,
+                         (size_t)(screen.srWindow.Bottom - screen.srWindow.Top) + 1};
 }
 
 static int cause_of_failed_write(channel which)
@@ -84,10 +87,11 @@ channel_kind terminal_kind(channel which)
     return S_ISCHR(info.st_mode) && isatty((int)which) ? CHANNEL_TERMINAL : CHANNEL_FILE;
 }
 
-static size_t window_width(channel which)
+static window_size measure_window(channel which)
 {
-    struct winsize window;
-    return ioctl((int)which, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    struct winsize window = {0};
+    (void)ioctl((int)which, TIOCGWINSZ, &window);
+    return (window_size){window.ws_col, window.ws_row};
 }
 
 /* 0 means that it is worth trying again. The parent may have left the pipe non-blocking. */
@@ -100,12 +104,13 @@ static int cause_of_failed_write(channel which)
 }
 #endif
 
-size_t terminal_width(channel which)
+window_size terminal_size(channel which)
 {
     if (terminal_kind(which) != CHANNEL_TERMINAL)
-        return 0;
-    size_t width = window_width(which);
-    return width ? width : USUAL_WIDTH;
+        return (window_size){0};
+    window_size size = measure_window(which);
+    return (window_size){size.width ? size.width : USUAL_WIDTH,
+                         size.height ? size.height : USUAL_HEIGHT};
 }
 
 int terminal_write(channel which, const char *data, size_t size)

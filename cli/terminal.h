@@ -12,8 +12,11 @@ int run_program(char **arguments, size_t count);
 
 channel_kind terminal_kind(channel which);
 
-/* In columns; 0 if it is not a terminal. */
-size_t terminal_width(channel which);
+/* In columns and lines; zeros if it is not a terminal. */
+typedef struct window_size {
+    size_t width, height;
+} window_size;
+window_size terminal_size(channel which);
 
 /* Writes it all. Returns 0 or an errno value, which is EPIPE when the reader has gone. */
 int terminal_write(channel which, const char *data, size_t size);

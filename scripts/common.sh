@@ -12,7 +12,7 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev python3 python3-dev python3-venv git ca-certificates openssl dpkg-dev file
-    clang
+    clang zsh fish
 )
 
 say() {

@@ -1,5 +1,7 @@
 #include "print/pieces.h"
 
+#include "progress.h"
+
 #include <stdatomic.h>
 
 /* A wide table gets larger pieces, so that each column still has a run of rows to work on. */
@@ -92,6 +94,37 @@ void piece_release(piece *part)
 {
     batch_release(part->batch);
     *part = (piece){0};
+}
+
+/* Gives LKS_ERROR_CANCELLED if it runs out of time. */
+static lks_status skip_the_rest(piece_stream *input, lks_error *error)
+{
+    while (input->batch) {
+        input->rows_taken += (uint64_t)input->batch->array.length - input->next_row;
+        input->next_row = (size_t)input->batch->array.length;
+        if (!progress_update(0, 0, ""))
+            return LKS_ERROR_CANCELLED;
+        TRY(next_batch(input, error));
+    }
+    return LKS_OK;
+}
+
+/* Reading on is quick for a small or finished result, and a count for one that metadata answers. */
+lks_status pieces_count(piece_stream *input, const print_options *options, uint64_t *count,
+                        bool *is_exact, lks_error *error)
+{
+    enum { READING_MS = 100, COUNTING_MS = 400 };
+    progress_give_up_after(options->reads_all ? 0 : options->count_rows ? READING_MS : COUNTING_MS);
+    lks_status status = skip_the_rest(input, error);
+    *count = input->rows_taken;
+    *is_exact = status == LKS_OK;
+    uint64_t counted;
+    progress_give_up_after(COUNTING_MS);
+    if (status == LKS_ERROR_CANCELLED && options->count_rows &&
+        (*is_exact = options->count_rows(options->argument, &counted)))
+        *count = counted;
+    progress_give_up_after(0);
+    return status == LKS_ERROR_CANCELLED ? LKS_OK : status;
 }
 
 lks_status print_stream(struct ArrowArrayStream *stream, const print_options *options,

@@ -28,6 +28,11 @@ void pieces_close(piece_stream *input);
 lks_status pieces_next(piece_stream *input, piece *result, lks_error *error);
 void piece_release(piece *part);
 
+/* How many rows the stream has, which may leave it unfit for more. Unless the options say to read
+ * them all, it spends only a moment, and may give a lower bound. */
+lks_status pieces_count(piece_stream *input, const print_options *options, uint64_t *count,
+                        bool *is_exact, lks_error *error);
+
 /* The printers: jsonl, csv and excel; and aligned tables. */
 lks_status print_lines(piece_stream *input, const print_options *options, lks_error *error);
 lks_status print_table(piece_stream *input, const print_options *options, lks_error *error);

@@ -14,8 +14,17 @@ typedef struct print_options {
     const char *view;
     bool follows_another;    /* a table starts with an empty line */
     bool is_silent_if_empty; /* a table with no rows has no heading either */
-    bool keeps_all;          /* a table cuts no value to fit the terminal */
     uint64_t *row_count;     /* optional: the rows taken from the stream are added to it */
+
+    /* The rest is for a table in a screenful: see print/screen.h. */
+    bool keeps_all;           /* it leaves out and cuts nothing */
+    bool keeps_rows;          /* it has every row, but only the columns that fit */
+    bool reads_all;           /* the rows that it leaves out are read, however long that takes */
+    size_t later_tables;      /* with which it shares the screen */
+    const char *const *spare; /* optional: the columns to leave out first, and then NULL */
+    /* Optional: finds how many rows the stream has, or returns false. */
+    bool (*count_rows)(void *argument, uint64_t *count);
+    void *argument;
 } print_options;
 
 /* Releases the stream. A failure comes after the rows that precede it. */

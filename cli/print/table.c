@@ -1,8 +1,11 @@
-/* Aligned tables. Rows are gathered in blocks, from which the columns get their widths. On a
- * terminal, long text is cut to fit, and if that is not enough each row is shown as a list. */
+/* Aligned tables. Rows are gathered in blocks, from which the columns get their widths. A screenful
+ * has the rows and columns that fit, with long text cut. Otherwise nothing is lost, and rows that
+ * are too wide for a terminal are shown as lists. */
 #include "output.h"
+#include "print/layout.h"
 #include "print/outsized.h"
 #include "print/pieces.h"
+#include "print/screen.h"
 #include "print/visible.h"
 #include "terminal.h"
 
@@ -12,8 +15,8 @@ enum {
     MOST_UNWRITTEN = 1 << 20,
     ABRIDGED_SIZE = 4096,
     WIDEST_PADDED = 200, /* one longer value does not widen its whole column */
-    NARROWEST_CUT = 16,
-    JOINT_WIDTH = 3,
+    HEADING_LINES = 2,
+    FEWEST_ROWS = 3, /* of a screenful, however small the screen */
 };
 
 /* The width of a cell of an outsized row of which only the start is kept. */
@@ -23,15 +26,11 @@ typedef struct shown_cell {
     size_t start, size, width;
 } shown_cell;
 
-typedef struct table_column {
-    size_t natural, width;
-    bool is_number, can_cut;
-    bool is_path; /* it is cut at its start, which tells the least */
-} table_column;
-
 typedef struct table {
     const print_options *options;
     size_t screen_width; /* 0 is unlimited */
+    bool is_screenful;
+    uint64_t most_rows;
     table_column *columns;
     size_t column_count;
 
@@ -46,6 +45,7 @@ typedef struct table {
     size_t lines_size;
     uint64_t rows_printed;
     bool has_layout, as_lists, was_cut;
+    bool has_every_row, has_more_rows; /* the block ends the stream; the screenful is full */
 } table;
 
 static const shown_cell *cell_at(const table *view, size_t row, size_t index)
@@ -117,31 +117,28 @@ static bool measure(table *view)
     bool widened = false;
     for (size_t index = 0; index < view->cell_count; index++) {
         table_column *each = &view->columns[index % view->column_count];
-        size_t width = MIN(cell_at(view, 0, index)->width, MAX(view->screen_width, WIDEST_PADDED));
+        size_t width =
+            MIN(cell_at(view, 0, index)->width, MAX(view->screen_width + 1, WIDEST_PADDED));
         widened |= width > each->natural;
         each->natural = MAX(each->natural, width);
     }
     return widened;
 }
 
-/* Cuts text columns to `longest`, and returns the width of a line. */
-static size_t apply_widths(table *view, size_t longest)
-{
-    size_t total = 0;
-    for (size_t index = 0; index < view->column_count; index++) {
-        table_column *each = &view->columns[index];
-        size_t room = MAX(longest, cell_at(view, 0, index)->width);
-        each->width = each->can_cut ? MIN(each->natural, room) : each->natural;
-        total += each->width + (index ? JOINT_WIDTH : 0);
-    }
-    return total;
-}
-
+/* A screenful has lists only if they show, on one screen, columns that a table could not. */
 static void lay_out(table *view)
 {
-    size_t longest = view->screen_width ? view->screen_width : SIZE_MAX, room = longest;
-    while (apply_widths(view, longest) > room && !view->as_lists)
-        view->as_lists = --longest < NARROWEST_CUT;
+    const print_options *options = view->options;
+    if (!view->is_screenful) {
+        size_t width = layout_in_full(view->columns, view->column_count);
+        view->as_lists = view->screen_width && width > view->screen_width;
+        return;
+    }
+    size_t hidden =
+        layout_to_fit(view->columns, view->column_count, view->screen_width, options->spare);
+    view->as_lists = hidden > 0 && view->has_every_row && view->rows_printed == 0 &&
+                     !options->view && block_rows(view) > 0 &&
+                     block_rows(view) * (view->column_count + 1) <= screen_share(0);
 }
 
 static lks_status append(table *view, const char *text, size_t size, size_t times, lks_error *error)
@@ -186,7 +183,7 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
                               bool is_last, lks_error *error)
 {
     const char *text = view->text.data + cell->start;
-    bool is_cut = view->screen_width && cell->width > place->width;
+    bool is_cut = view->is_screenful && cell->width > place->width;
     extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
                           : (extent){cell->size, cell->width};
     bool loses_start = is_cut && place->is_path && cell->width != ABRIDGED;
@@ -208,10 +205,15 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
 
 static lks_status append_row(table *view, size_t row, lks_error *error)
 {
-    for (size_t index = 0; index < view->column_count; index++) {
-        TRY(APPEND(view, " │ ", index > 0, error));
-        TRY(append_cell(view, cell_at(view, row, index), &view->columns[index],
-                        index + 1 == view->column_count, error));
+    size_t end = view->column_count;
+    while (view->columns[end - 1].is_hidden)
+        end--;
+    for (size_t index = 0; index < end; index++) {
+        if (view->columns[index].is_hidden)
+            continue;
+        TRY(append_cell(view, cell_at(view, row, index), &view->columns[index], index + 1 == end,
+                        error));
+        TRY(APPEND(view, " │ ", index + 1 < end, error));
     }
     return APPEND(view, "\n", 1, error);
 }
@@ -220,27 +222,34 @@ static lks_status append_heading(table *view, lks_error *error)
 {
     TRY(APPEND(view, "\n", view->rows_printed > 0, error));
     TRY(append_row(view, 0, error));
-    for (size_t index = 0; index < view->column_count; index++) {
-        TRY(APPEND(view, "─┼─", index > 0, error));
+    for (size_t index = 0, shown = 0; index < view->column_count; index++) {
+        if (view->columns[index].is_hidden)
+            continue;
+        TRY(APPEND(view, "─┼─", shown++ > 0, error));
         TRY(APPEND(view, "─", view->columns[index].width, error));
     }
     return APPEND(view, "\n", 1, error);
 }
 
-/* One row as a list of names and whole values. */
+/* One row as a list of names and values. */
 static lks_status append_list(table *view, size_t row, lks_error *error)
 {
+    size_t screen_width = view->screen_width;
     table_column names = {0};
     for (size_t index = 0; index < view->column_count; index++)
-        names.width = MAX(names.width, cell_at(view, 0, index)->width);
+        names.width = MAX(names.width, view->columns[index].name_width);
+    if (view->is_screenful)
+        names.width = MAX(MIN(names.width, screen_width / 2), 1);
+    size_t rest = screen_width - MIN(screen_width, names.width + strlen(" | "));
 
     char title[64];
     int size = snprintf(title, sizeof title, "── row %" PRIu64 " ──\n", view->rows_printed + row);
     TRY(append(view, title, (size_t)size, 1, error));
     for (size_t index = 0; index < view->column_count; index++) {
+        table_column values = {.width = MAX(rest, 1), .is_path = view->columns[index].is_path};
         TRY(append_cell(view, cell_at(view, 0, index), &names, false, error));
         TRY(APPEND(view, " │ ", 1, error));
-        TRY(append_whole(view, cell_at(view, row, index), error));
+        TRY(append_cell(view, cell_at(view, row, index), &values, true, error));
         TRY(APPEND(view, "\n", 1, error));
     }
     return LKS_OK;
@@ -274,20 +283,28 @@ static lks_status print_block(table *view, lks_error *error)
     return write_lines(view, 1, error);
 }
 
+static lks_status print_block_if_full(table *view, lks_error *error)
+{
+    bool is_full = block_rows(view) == BLOCK_ROWS ||
+                   view->text_size + view->cell_count * sizeof(shown_cell) > BLOCK_BYTES;
+    return is_full ? print_block(view, error) : LKS_OK;
+}
+
 static lks_status add_piece(table *view, const piece *part, lks_error *error)
 {
-    column *root = view->root;
     array_slice rows = part->rows;
+    rows.count = MIN(rows.count, view->most_rows - view->rows_printed - block_rows(view));
+    view->has_more_rows = rows.count < part->rows.count;
+    if (rows.count == 0)
+        return LKS_OK;
     if (part->is_outsized) {
         TRY(add_outsized_row(view, rows, error));
-        return print_block(view, error);
+        return view->is_screenful ? print_block_if_full(view, error) : print_block(view, error);
     }
-    TRY(column_format_children(root, rows, error));
+    TRY(column_format_children(view->root, rows, error));
     for (size_t row = 0; row < rows.count; row++) {
-        TRY(add_row(view, root, row, error));
-        if (block_rows(view) == BLOCK_ROWS ||
-            view->text_size + view->cell_count * sizeof(shown_cell) > BLOCK_BYTES)
-            TRY(print_block(view, error));
+        TRY(add_row(view, view->root, row, error));
+        TRY(print_block_if_full(view, error));
     }
     return LKS_OK;
 }
@@ -297,11 +314,13 @@ static lks_status add_names(table *view, const column *root, lks_error *error)
     for (size_t index = 0; index < root->child_count; index++) {
         const column *each = &root->children[index];
         view->columns[index].is_number = each->kind == KIND_EXACT || each->kind == KIND_FLOAT;
-        view->columns[index].can_cut = each->kind >= KIND_STRING && !view->options->keeps_all;
+        view->columns[index].can_cut = each->kind >= KIND_STRING;
         view->columns[index].is_path = strcmp(each->name, "file") == 0 ||
                                        strcmp(each->name, "_file") == 0 ||
                                        strcmp(each->name, "path") == 0;
         TRY(add_cell(view, each->name, strlen(each->name), error));
+        view->columns[index].name = each->name;
+        view->columns[index].name_width = last_cell(view)->width;
     }
     view->names_size = view->text_size;
     return LKS_OK;
@@ -310,17 +329,53 @@ static lks_status add_names(table *view, const column *root, lks_error *error)
 static lks_status print_rows(table *view, piece_stream *input, lks_error *error)
 {
     TRY(add_names(view, &input->shape, error));
-    for (;;) {
+    while (!view->has_more_rows) {
         piece part;
         lks_status status = pieces_next(input, &part, error);
         if (status != LKS_OK && block_rows(view) > 0)
             (void)print_block(view, &(lks_error){0});
-        if (part.rows.count == 0)
-            return status == LKS_OK ? print_block(view, error) : status;
+        TRY(status);
+        if ((view->has_every_row = part.rows.count == 0))
+            break;
         status = add_piece(view, &part, error);
         piece_release(&part);
         TRY(status);
     }
+    return print_block(view, error);
+}
+
+static size_t lines_around_rows(const print_options *options)
+{
+    return HEADING_LINES + (options->view ? 1 + options->follows_another : 0);
+}
+
+static uint64_t rows_in_a_screenful(const print_options *options)
+{
+    size_t lines = screen_share(options->later_tables);
+    size_t others = lines_around_rows(options) + MOST_NOTE_LINES;
+    return MAX(lines, others + FEWEST_ROWS) - others;
+}
+
+static lks_status report_omissions(table *view, piece_stream *input, lks_error *error)
+{
+    omissions left = {.rows_shown = view->rows_printed,
+                      .column_count = view->column_count,
+                      .has_cut_values = view->was_cut};
+    if (view->has_more_rows)
+        TRY(pieces_count(input, view->options, &left.rows_known, &left.knows_all_rows, error));
+    lks_str *names = calloc(view->column_count, sizeof *names);
+    if (!names)
+        return FAIL_MEMORY(error);
+    for (size_t index = 0; index < view->column_count && !view->as_lists; index++) {
+        const shown_cell *name = cell_at(view, 0, index);
+        if (view->columns[index].is_hidden)
+            names[left.hidden_count++] = (lks_str){view->text.data + name->start, name->size};
+    }
+    left.hidden = names;
+    screen_use(lines_around_rows(view->options) + view->rows_printed);
+    screen_report(&left);
+    free(names);
+    return LKS_OK;
 }
 
 lks_status print_table(piece_stream *input, const print_options *options, lks_error *error)
@@ -329,13 +384,16 @@ lks_status print_table(piece_stream *input, const print_options *options, lks_er
         return LKS_OK;
 
     table view = {.options = options,
-                  .screen_width = terminal_width(STANDARD_OUTPUT),
+                  .screen_width = terminal_size(STANDARD_OUTPUT).width,
+                  .is_screenful = screen_is_on() && !options->keeps_all,
                   .root = &input->shape,
                   .column_count = input->shape.child_count};
+    view.most_rows =
+        view.is_screenful && !options->keeps_rows ? rows_in_a_screenful(options) : UINT64_MAX;
     view.columns = calloc(view.column_count, sizeof *view.columns);
     lks_status status = view.columns ? print_rows(&view, input, error) : FAIL_MEMORY(error);
-    if (status == LKS_OK && view.was_cut)
-        note("(values are cut to fit the terminal; --format csv or jsonl shows them whole)");
+    if (status == LKS_OK && view.is_screenful && view.has_layout)
+        status = report_omissions(&view, input, error);
     free(view.columns);
     free(view.text.data);
     free(view.cells.data);

@@ -1,4 +1,4 @@
-# The lakesift program and its man page.
+# The lakesift program, its man page and its shell completions.
 option(LAKESIFT_CLI "Build the lakesift program" ${PROJECT_IS_TOP_LEVEL})
 if(NOT LAKESIFT_CLI)
   return()
@@ -17,3 +17,20 @@ endif()
 include(GNUInstallDirs)
 install(TARGETS lakesift_cli)
 install(FILES cli/lakesift.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+# The program writes its own completions, so a build that cannot run it has none to install.
+if(NOT CMAKE_CROSSCOMPILING AND NOT LAKESIFT_SANITIZE)
+  function(add_completions shell name folder)
+    set(script ${PROJECT_BINARY_DIR}/completions/${name})
+    add_custom_command(TARGET lakesift_cli POST_BUILD BYPRODUCTS ${script}
+                       COMMAND lakesift_cli completions ${shell} > ${script})
+    install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder})
+  endfunction()
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/completions)
+  add_completions(bash lakesift bash-completion/completions)
+  add_completions(fish lakesift.fish fish/vendor_completions.d)
+  # Debian's zsh looks in another folder for the system's own packages.
+  add_completions(zsh _lakesift zsh/site-functions)
+  install(FILES ${PROJECT_BINARY_DIR}/completions/_lakesift
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+endif()

@@ -1,14 +1,9 @@
 """The program's options, exit codes, and behaviour in pipes and on terminals."""
 
-import fcntl
 import json
-import os
-import pty
 import re
 import signal
-import struct
 import subprocess
-import termios
 import time
 from pathlib import Path
 
@@ -17,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from delta_tables import table_with_deletions
+from terminal import on_terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -43,33 +39,6 @@ def large(tmp_path_factory):
 
 def rows_of(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
-
-
-def start_on_terminal(command, width, **streams):
-    """Starts a process with a terminal for the streams that are not given."""
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
-    process = subprocess.Popen(
-        list(map(str, command)), **{"stdout": theirs, "stderr": theirs, **streams}
-    )
-    os.close(theirs)
-    return process, ours
-
-
-def screen_text(process, terminal):
-    text = b""
-    try:
-        while more := os.read(terminal, 65536):
-            text += more
-    except OSError:  # Linux reports the end of a terminal as a failure.
-        pass
-    os.close(terminal)
-    process.wait()
-    return text.decode().replace("\r\n", "\n")
-
-
-def on_terminal(*command, width=80):
-    return screen_text(*start_on_terminal(command, width))
 
 
 def test_a_pipe_gets_json_lines_and_stats_go_to_stderr(cli, sales):

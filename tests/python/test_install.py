@@ -82,6 +82,9 @@ def build_with_cmake(folder, find, *options):
 def test_the_program_and_its_manual_are_installed(prefix):
     assert run(prefix / "bin" / "lakesift", "count", SALES) == "18000\n"
     assert (prefix / "share/man/man1/lakesift.1").is_file()
+    for script in ["bash-completion/completions/lakesift", "zsh/site-functions/_lakesift"]:
+        assert "--where" in (prefix / "share" / script).read_text()
+    assert (prefix / "share/fish/vendor_completions.d/lakesift.fish").is_file()
 
 
 def test_both_libraries_show_the_same_lks_symbols_and_no_others(libraries):
