@@ -52,4 +52,4 @@ class _Reader:
             frame = pl.DataFrame(_convert.Batch(_native.stream_schema(stream), batch))
             frame = frame if test is None else frame.filter(test)
             # Unlike `select`, this takes no name for a pattern.
-            yield pl.DataFrame([frame.get_column(name) for name in wanted or read])
+            yield pl.DataFrame({name: frame.get_column(name) for name in wanted or read})

@@ -196,7 +196,8 @@ PyObject *raise_stream_error(struct ArrowArrayStream *stream)
     labelled_stream *self = stream->private_data;
     lks_error error;
     if (lks_stream_error(&self->inner, &error) == LKS_OK) /* then `check_batch` failed */
-        lks_error_set(&error, LKS_ERROR_SCHEMA, self->message + strcspn(self->message, " ") + 1);
+        (void)lks_error_set(&error, LKS_ERROR_SCHEMA,
+                            self->message + strcspn(self->message, " ") + 1);
     return raise_error(&error);
 }
 
