@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from lakesift import _native, _pushdown
-from lakesift._pushdown import NANOS_PER, NANOS_PER_DAY, UNKNOWN, Column, Constants, Filter, Test
+from lakesift._pushdown import NANOS_PER_DAY, UNKNOWN, Column, Constants, Filter, Test
+from lakesift._values import NANOS_PER
 
 _KINDS = {
     "boolean": pa.types.is_boolean,
     "integer": pa.types.is_integer,
+    "float16": pa.types.is_float16,
     "float32": pa.types.is_float32,
     "float64": pa.types.is_float64,
     "decimal": pa.types.is_decimal,

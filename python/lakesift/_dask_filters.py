@@ -9,7 +9,10 @@ import pandas as pd
 import pyarrow as pa
 from dask.dataframe.dask_expr import _expr as nodes
 from dask.dataframe.dask_expr._accessor import FunctionMap, PropertyMap
+from dask.dataframe.dask_expr._indexing import LocUnknown
+from dask.dataframe.dask_expr._reductions import IdxMin
 from dask.dataframe.dask_expr.io.io import FromMapProjectable
+from dask.delayed import DelayedLeaf
 
 from lakesift import _arrow_filters, _pushdown
 from lakesift._pushdown import UNKNOWN, Column, Constants, Filter, Test
@@ -46,6 +49,7 @@ class Read(FromMapProjectable):  # type: ignore[misc]
             and parent.frame._name == self._name
             and self._goes_by_row(parent.predicate)
             and nodes.is_filter_pushdown_available(self, parent, dependents, allow_reduction=False)
+            and not _needs_labels(parent, dependents)
         ):
             return None
         where = self._test(parent.predicate).when_true
@@ -88,8 +92,24 @@ class Read(FromMapProjectable):  # type: ignore[misc]
         return _call(node, column) if column else UNKNOWN
 
 
+def _needs_labels(rows: Any, dependents: Any) -> bool:
+    """Whether a later step makes values of the rows' labels, which a pushed filter would change."""
+    waiting, seen = [rows], set()
+    while waiting:
+        for step in (each() for each in dependents[waiting.pop()._name]):
+            if isinstance(step, nodes.ResetIndex):
+                if not step.drop:
+                    return True
+            elif isinstance(step, nodes.Index | LocUnknown | IdxMin):
+                return True
+            elif isinstance(step, nodes.Blockwise) and step._name not in seen:
+                seen.add(step._name)
+                waiting.append(step)
+    return False
+
+
 class _Held:
-    """A keyword's value, which Dask would otherwise search for tasks, and rebuild."""
+    """A keyword's value, which Dask would otherwise print, search for tasks, and rebuild."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -98,11 +118,12 @@ class _Held:
         return repr(self.value)
 
 
-def keywords(schema: pa.Schema, ignores_case: bool) -> dict[str, _Held]:
+def keywords(schema: pa.Schema, ignores_case: bool, storage_options: Any) -> dict[str, _Held]:
     """Those that `Read` starts with. `schema` has the columns that a filter may name."""
     return {
         "testable": _Held(_arrow_filters.columns_of(schema, ignores_case)),
         "where": _Held(None),
+        "storage_options": _Held(storage_options),
     }
 
 
@@ -140,7 +161,8 @@ def _call(node: Any, column: Column) -> Test:
         case nodes.Between() if node.inclusive in _ENDS:
             above, below = _ENDS[node.inclusive]
             return _comparison(column, above, node.left) & _comparison(column, below, node.right)
-        case nodes.Isin() if isinstance(node.operand("values"), nodes._DelayedExpr):
+        case nodes.Isin() if isinstance(getattr(node.operand("values"), "obj", None), DelayedLeaf):
+            # A leaf is a constant. Any other is work, whose result may differ from run to run.
             values = node.operand("values").obj.compute(scheduler="sync")
             items = list(values) if pd.api.types.is_list_like(values) else None
             if items is not None and not any(map(_has_nanoseconds, items)):  # pandas cuts those.

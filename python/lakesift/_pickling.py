@@ -43,6 +43,8 @@ def state_of(table: Table) -> dict[str, Any]:
         arguments["uri_or_bytes"] = public[0] if isinstance(source, str) else public
         if any("?" in uri and "?" not in kept for uri, kept in zip(uris, public)):
             state["files"] = _sizes(table)
+    if isinstance(arguments["index_folder"], str):
+        arguments["index_folder"] = _options.without_secrets(arguments["index_folder"])
     if arguments["schema"] is not None:
         import pyarrow
 

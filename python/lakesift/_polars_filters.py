@@ -5,12 +5,14 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from typing import Any
 
 import polars as pl
 
 from lakesift import _pushdown
-from lakesift._pushdown import NANOS_PER, NANOS_PER_DAY, UNKNOWN, Column, Constants, Filter, Test
+from lakesift._pushdown import NANOS_PER_DAY, UNKNOWN, Column, Constants, Filter, Test
+from lakesift._values import NANOS_PER
 
 _OPERATORS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _UNITS = {"Milliseconds": "ms", "Microseconds": "us", "Nanoseconds": "ns"}
@@ -99,6 +101,10 @@ class _Translator:
                 if "Literal" in left:
                     return self._comparison(right, _pushdown.MIRRORED[_OPERATORS[op]], left)
                 return self._comparison(left, _OPERATORS[op], right)
+            case {"BinaryExpr": {"op": "EqValidity", "left": left, "right": right}}:
+                return self._sameness(left, right)
+            case {"BinaryExpr": {"op": "NotEqValidity", "left": left, "right": right}}:
+                return ~self._sameness(left, right)
             case {"Function": {"function": {"Boolean": "Not"}, "input": [operand]}}:
                 return ~self.test(operand)
             case {"Function": {"function": {"Boolean": {"IsBetween": {"closed": closed}}}}}:
@@ -125,6 +131,11 @@ class _Translator:
             column = column._replace(margins=(NANOS_PER["ms"], NANOS_PER["ms"]))
         return _pushdown.comparison(column, operator, constant, nan_is_greatest=True)
 
+    def _sameness(self, operand: Any, literal: Any) -> Test:
+        """An equality that is false, and not null, for a null."""
+        found, equal = self._column(operand), self._comparison(operand, "=", literal)
+        return equal & ~_pushdown.is_null(found[0]) if found and equal.when_true else UNKNOWN
+
     def _column(self, tree: Any) -> tuple[Column, Any] | None:
         """The column that `tree` is, or follows the order of; and the dtype of `tree`."""
         match tree:
@@ -132,7 +143,7 @@ class _Translator:
                 return self._columns[name], self._schema[name]
             case {"Cast": {"expr": operand, "dtype": {"Literal": target}}}:
                 found = self._column(operand)
-                return _cast(found[0], target) if found and found[0].is_plain else None
+                return _cast(*found, target) if found and found[0].is_plain else None
             case {
                 "Function": {"function": {"StructExpr": {"FieldByName": name}}, "input": [whole]}
             }:
@@ -143,8 +154,7 @@ class _Translator:
             case {"Function": {"function": {"TemporalExpr": "Date"}, "input": [operand]}}:
                 found = self._column(operand)
                 if found and found[1] == pl.Datetime and found[0].is_plain:
-                    offset = 0 if found[1].time_zone in (None, "UTC") else NANOS_PER_DAY
-                    return found[0]._replace(margins=(offset, NANOS_PER_DAY + offset)), pl.Date()
+                    return _day_of(found[0], found[1].time_zone in (None, "UTC"))
         return None
 
 
@@ -154,9 +164,27 @@ def _have_one_unit(left: Any, right: Any) -> bool:
     return len(units) == 1 or None in units
 
 
-def _cast(column: Column, target: Any) -> tuple[Column, Any] | None:
-    """The casts that Polars adds to compare a column with a constant of another type."""
+def _day_of(column: Column, starts_at_midnight: bool) -> tuple[Column, Any]:
+    offset = 0 if starts_at_midnight else NANOS_PER_DAY
+    return column._replace(margins=(offset, NANOS_PER_DAY + offset)), pl.Date()
+
+
+def _is_widening(dtype: Any, target: str) -> bool:
+    """Whether both are integers, and the target holds every value."""
+    own, other = (re.fullmatch(r"(U?)Int(\d+)", name) for name in (str(dtype), target))
+    if not own or not other:
+        return False
+    spare_bits = int(other[2]) - int(own[2])
+    return spare_bits >= 0 if own[1] == other[1] else spare_bits > 0 and not other[1]
+
+
+def _cast(column: Column, dtype: Any, target: Any) -> tuple[Column, Any] | None:
+    """Mostly the casts that Polars adds to compare a column with a constant of another type."""
     match target:
+        case str() if _is_widening(dtype, target):
+            return column, getattr(pl, target)()
+        case "Date" if dtype == pl.Datetime:
+            return _day_of(column, starts_at_midnight=False)
         case "Float32" | "Float64" if column.kind in ("integer", "decimal", *_pushdown.FLOATS):
             return column._replace(as_float=target.lower()), getattr(pl, target)()
         case {"Datetime": [unit, None]} if column.kind == "date":
@@ -185,6 +213,7 @@ def _call(function: Any, column: Column, dtype: Any, arguments: list[Any]) -> Te
             return _pushdown.has_part(column, "starts_with", constant)
         case {"StringExpr": "EndsWith"}, (constant, _):
             return _pushdown.has_part(column, "ends_with", constant)
-        case {"StringExpr": {"Contains": {"literal": True}}}, (constant, _):
-            return _pushdown.has_part(column, "contains", constant)
+        case {"StringExpr": {"Contains": {"literal": is_literal}}}, (constant, _):
+            if is_literal or re.fullmatch(r"[\w -]*", str(constant.values[0])):
+                return _pushdown.has_part(column, "contains", constant)
     return UNKNOWN

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 from lakesift import _values
 
-NANOS_PER = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 NANOS_PER_DAY = 86_400 * 10**9
 
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -31,7 +30,8 @@ class Column(NamedTuple):
     """A column or a struct's field, as the engine's test sees it.
 
     `kind` is one of `_NUMBERS`, "boolean", "string", "binary", "date", "time", "timestamp",
-    "instant" or "duration"; "caseless" for strings that we may match in any case; or else "".
+    "instant" or "duration"; "caseless" for strings that we may match in any case; "float16", which
+    is tested only for nulls; or else "".
     """
 
     path: tuple[str, ...]
@@ -109,7 +109,8 @@ def _nan(column: Column) -> Filter:
 def _are_alike(column: Column, kind: str) -> bool:
     """Whether every engine compares the two exactly, as we do."""
     own = "string" if column.kind == "caseless" else column.kind
-    return column.is_plain and bool(kind) and (own == kind or (own in _EXACT and kind in _EXACT))
+    is_same = own == kind and kind not in ("", "float16")
+    return column.is_plain and (is_same or (own in _EXACT and kind in _EXACT))
 
 
 def _within(column: Column, operator: str, low: Any, high: Any) -> Filter | None:
@@ -162,7 +163,7 @@ def is_null(column: Column, may_take_nan: bool = False) -> Test:
     if not column.is_plain:
         return UNKNOWN
     null: Filter | None = Filter(f"{column.sql} IS NULL")
-    if may_take_nan and column.kind in FLOATS:
+    if may_take_nan and column.kind in (*FLOATS, "float16"):
         null = _either(null, _nan(column))
     return Test(null, Filter(f"{column.sql} IS NOT NULL"))
 

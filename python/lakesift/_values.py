@@ -19,7 +19,7 @@ from lakesift._native import (
 
 _PLAIN = frozenset({type(None), bool, float, str, bytes})
 _EPOCH = datetime.datetime(1970, 1, 1)
-_NANOS_PER = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+NANOS_PER = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _DECIMAL_DIGITS = 38
 
 
@@ -131,9 +131,9 @@ def _encode_calendar(value: datetime.date | datetime.time) -> Any:
 def _encode_arrow_scalar(scalar: Any) -> Any:
     kind = str(scalar.type)
     if scalar.is_valid and kind.startswith("timestamp"):
-        return _timestamp(scalar.value * _NANOS_PER[scalar.type.unit], bool(scalar.type.tz))
+        return _timestamp(scalar.value * NANOS_PER[scalar.type.unit], bool(scalar.type.tz))
     if scalar.is_valid and kind.startswith("time"):
-        return VALUE_TIME, struct.pack("<q", scalar.value * _NANOS_PER[scalar.type.unit])
+        return VALUE_TIME, struct.pack("<q", scalar.value * NANOS_PER[scalar.type.unit])
     if scalar.is_valid and kind.startswith("duration"):
         return f"{scalar.value} {scalar.type.unit}"
     if scalar.is_valid and kind.startswith("date32"):

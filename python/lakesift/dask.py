@@ -60,8 +60,7 @@ def read(
         meta=_to_frame(pa.Table.from_batches([], schema)),
         label="lakesift-read",
         enforce_metadata=False,
-        storage_options=storage_options,
-        **_dask_filters.keywords(testable, open_options.get("ignore_case", False)),
+        **_dask_filters.keywords(testable, open_options.get("ignore_case", False), storage_options),
     )
     return _dask_filters.with_pushdown(frame)
 
@@ -69,14 +68,14 @@ def read(
 def _read_split(
     split: lakesift.Split,
     columns: list[str],
-    storage_options: Mapping[str, object] | None,
+    storage_options: Any,
     where: Any,
     **_: object,
 ) -> pd.DataFrame:
     if len(columns) == 0:
-        rows = split.query(storage_options=storage_options).count()
+        rows = split.query(storage_options=storage_options.value).count()
         return pd.DataFrame(index=pd.RangeIndex(rows), columns=pd.Index([], dtype="str"))
-    query = split.query(_options.names(columns), storage_options)
+    query = split.query(_options.names(columns), storage_options.value)
     return _to_frame(lakesift.Rows(lambda: filtered(query, where.value)).to_arrow())
 
 

@@ -74,6 +74,11 @@ def test_credentials_come_from_the_environment_instead(s3_bucket, isolated):
     assert [query.count() for query in pickle.loads(pickled)] == [18000, 18000]
 
 
+def test_an_index_folder_loses_its_secrets():
+    table = lakesift.open(SALES, index_folder="http://me:hunter2@127.0.0.1:9/indexes?sig=hunter2")
+    assert b"hunter2" not in pickle.dumps(table)
+
+
 def test_a_url_loses_its_password_and_its_query(tmp_path, isolated):
     class Handler(http.server.SimpleHTTPRequestHandler):
         def translate_path(self, path):

@@ -2,6 +2,7 @@
 changes."""
 
 import io
+import itertools
 import math
 import operator
 import os
@@ -11,6 +12,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -104,16 +106,22 @@ def polars_leaf(rng, name, constants, items):
         lambda: compare(pl.lit(constants[0]), column),
         lambda: column.is_between(pl.lit(constants[0]), pl.lit(constants[1]), closed="left"),
         lambda: column.is_in(items, nulls_equal=rng.random() < 0.5),
-        rng.choice([column.is_null, column.is_not_null, lambda: column.eq_missing(constants[0])]),
+        rng.choice([column.is_null, column.is_not_null]),
+        lambda: rng.choice([column.eq_missing, column.ne_missing])(rng.choice(constants + items)),
     ]
+    if name in "iu":
+        cast = column.cast(rng.choice([pl.Int8, pl.Int16, pl.UInt64, pl.Int128]), strict=False)
+        forms += [cast.is_null, lambda: compare(cast, constants[0])]
     if name in "fg":
         forms += [column.is_nan, lambda: compare(column.cast(pl.Float32), constants[0])]
         forms += [lambda: column > column.mean()]
     if name in "tnz":
         forms += [lambda: compare(column.dt.date(), START.date())]
+        forms += [lambda: compare(column.cast(pl.Date), START.date())]
     if name == STRING:
         forms += [lambda: rng.choice([column.str.starts_with, column.str.ends_with])(constants[0])]
         forms += [lambda: column.str.contains(constants[0], literal=True)]
+        forms += [lambda: column.str.contains(rng.choice(["a", "é", "a.", "^a", "A|b"]))]
     return column if name == "b" and rng.random() < 0.5 else rng.choice(forms)()
 
 
@@ -264,6 +272,8 @@ SELECTIVE = [
     col("id") == 5,
     col("id").is_in([5, 7]) | col("id").is_between(10, 20),
     ~(col("id") >= 9) & (col("f").sin() > 0),
+    col("id").eq_missing(5),
+    col("id").cast(pl.Int128) == 5,
     col("f") < 7,
     col("m") < 7,
     col("m") < 7.5,
@@ -274,6 +284,7 @@ SELECTIVE = [
     col("d") < datetime(1970, 1, 9, 3),
     col("t") < START + timedelta(hours=1),
     col("t").dt.date() == START.date(),
+    col("t").cast(pl.Date) == START.date(),
     col("z") < START.replace(hour=1, tzinfo=UTC),
     col("clock") < time(0, 0, 0, 9),
     col("span") < timedelta(microseconds=9),
@@ -359,6 +370,48 @@ def test_a_dask_filter_saves_reading_unless_other_rows_matter(ordered):
         (few.id.count() + frame.id.count(), 200_009),
     ]:
         assert rows.compute(scheduler="sync") == count
+
+
+def test_dask_keeps_the_labels_that_a_later_step_uses(ordered):
+    frame = lakesift.dask.read(ordered, select=["id"], npartitions=1)
+    last, numbered = frame[frame.id > 199_997], frame.reset_index()
+    for labels in [
+        last.index,
+        last.reset_index()["index"],
+        last.loc[199_998:].id,
+        numbered[numbered.id > 199_997]["index"],
+    ]:
+        assert labels.compute(scheduler="sync").tolist() == [199_998, 199_999]
+    assert last.id.idxmax().compute(scheduler="sync") == 199_999
+
+
+def test_dask_runs_a_delayed_list_once(ordered):
+    frame, numbers = lakesift.dask.read(ordered, npartitions=1), itertools.count(5)
+    wanted = dask.delayed(lambda: [next(numbers)])()
+    assert frame[frame.id.isin(wanted)].id.compute(scheduler="sync").tolist() == [5]
+
+
+def test_a_dask_plan_prints_no_secret(ordered):
+    frame = lakesift.dask.read(ordered, storage_options={"aws_secret_access_key": "hunter2"})
+    assert "hunter2" not in frame.expr.tree_repr()
+
+
+def test_a_half_float_nan_may_count_as_null(tmp_path):
+    halves = pa.array(np.array([1, np.nan, 0], "f2"), mask=np.array([False, False, True]))
+    pq.write_table(pa.table({"h": halves}), tmp_path / "a.parquet")
+    dataset = lakesift.open(tmp_path).to_pyarrow_dataset()
+    assert dataset.count_rows(pc.field("h").is_null(nan_is_null=True)) == 2
+
+
+def test_a_name_stays_a_name(tmp_path):
+    names = ["", "a", "A", "w.x", "?", "#2", " a ", "a, A"]
+    rows = pa.table({name: np.roll(range(9), place) for place, name in enumerate(names)})
+    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=1)
+    table = lakesift.open(tmp_path)
+    for name in names:
+        expected = rows.filter(pc.field(name) == 0).to_pylist()
+        assert lakesift.polars.scan(table).filter(col(name) == 0).collect().to_dicts() == expected
+        assert table.to_pyarrow_dataset().to_table(filter=pc.field(name) == 0).to_pylist() == expected
 
 
 def test_every_scan_has_the_tables_schema_whichever_files_it_reads(tmp_path):
