@@ -193,11 +193,12 @@ template <class T, class Stored, bool Borrows> struct copied_codec : codec<Store
 template <> struct codec<std::string> : copied_codec<std::string, lks_str, false> {
     static void load(lks_str from, std::string &to)
     {
-        if (to.size() == from.size) { /* as codes are, from one row to the next */
-            std::char_traits<char>::copy(to.data(), from.data, from.size);
-        } else {
+        if (from.size > to.size()) { /* either way takes fewer instructions than `assign` */
             to.clear();
             to.append(from.data, from.size);
+        } else {
+            to.erase(from.size);
+            std::char_traits<char>::copy(to.data(), from.data, from.size);
         }
     }
     static void store(const std::string &from, lks_str &to, keeper &)
