@@ -411,7 +411,9 @@ def test_a_name_stays_a_name(tmp_path):
     for name in names:
         expected = rows.filter(pc.field(name) == 0).to_pylist()
         assert lakesift.polars.scan(table).filter(col(name) == 0).collect().to_dicts() == expected
-        assert table.to_pyarrow_dataset().to_table(filter=pc.field(name) == 0).to_pylist() == expected
+        assert (
+            table.to_pyarrow_dataset().to_table(filter=pc.field(name) == 0).to_pylist() == expected
+        )
 
 
 def test_every_scan_has_the_tables_schema_whichever_files_it_reads(tmp_path):
