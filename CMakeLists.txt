@@ -64,8 +64,8 @@ if(LAKESIFT_TESTS)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:test_helpers> test_support)
     set(arguments)
-    if(CMAKE_CROSSCOMPILING AND name STREQUAL "table_hive_test_commits")
-      set(arguments 40) # seeds: an emulator takes minutes over the usual number
+    if(CMAKE_CROSSCOMPILING AND name MATCHES "test_(commits|keepers)")
+      set(arguments 15) # seeds: an emulator takes minutes over the usual number
     endif()
     add_test(NAME ${name} COMMAND ${name} ${arguments})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)

@@ -10,12 +10,15 @@ enum { EXIT_USAGE = 2 };
 
 extern const command any_command, all_command, query_command, count_command, explain_command,
     schema_command, inspect_command, files_command, history_command, gen_command, copy_command,
-    index_command, sql_command, describe_command;
+    index_command, sql_command, describe_command, delete_command, compact_command, vacuum_command;
 
 static const command *const commands[] = {
-    &query_command,   &sql_command,      &count_command,  &any_command,     &all_command,
-    &explain_command, &describe_command, &schema_command, &inspect_command, &files_command,
-    &history_command, &index_command,    &gen_command,    &copy_command,    NULL,
+    &query_command,    &sql_command,     &count_command,
+    &any_command,      &all_command,     &explain_command,
+    &describe_command, &schema_command,  &inspect_command,
+    &files_command,    &history_command, &index_command,
+    &gen_command,      &copy_command,    &delete_command,
+    &compact_command,  &vacuum_command,  NULL,
 };
 
 static lks_status find_command(const char *name, const command **found, lks_error *error)

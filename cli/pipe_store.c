@@ -84,7 +84,9 @@ lks_status write_to_pipe(struct ArrowArrayStream *rows, const lks_write_options 
                                               .remove = remove_object};
     if (terminal_kind(STANDARD_OUTPUT) == CHANNEL_TERMINAL)
         return FAIL_USAGE(error, "Parquet is not for a terminal; pipe it, or add > out.parquet");
-    if (options->partition_by_count > 0 || options->mode > LKS_WRITE_OVERWRITE)
+    if (options->partition_by_count > 0 || options->mode > LKS_WRITE_OVERWRITE ||
+        options->replace_where || options->file_size > 0 ||
+        (options->table_format && strcmp(options->table_format, "parquet") != 0))
         return FAIL_USAGE(error, ONE_FILE_ONLY);
     lks_write_options piped = *options;
     TRY(lks_store_open(&piped.store, &operations, &operations, error));

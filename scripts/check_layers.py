@@ -19,6 +19,7 @@ LAYERS = [
     "writer",
     "index",
     "query",
+    "upkeep",
     "record",
 ]
 PUBLIC_ONLY = ["include", "cli", "python", "examples"]

@@ -28,6 +28,7 @@
 #include "lakesift/text.h"
 #include "lakesift/typed_filter.h"
 #include "lakesift/types.h"
+#include "lakesift/upkeep.h"
 #include "lakesift/value.h"
 #include "lakesift/write.h"
 

@@ -47,6 +47,9 @@ LKS_API uint64_t lks_row_writer_count(const lks_row_writer *writer);
 LKS_API lks_status lks_row_writer_end_row_group(lks_row_writer *writer, lks_error *error);
 LKS_API lks_status lks_row_writer_set_metadata(lks_row_writer *writer, const char *key,
                                                const char *value, lks_error *error);
+LKS_API lks_status lks_row_writer_set_app_version(lks_row_writer *writer, int64_t version,
+                                                  lks_error *error);
+LKS_API void lks_row_writer_stats(lks_row_writer *writer, lks_write_stats *stats);
 LKS_API lks_status lks_row_writer_commit(lks_row_writer *writer, lks_error *error);
 LKS_API lks_status lks_row_writer_finish(lks_row_writer *writer, lks_error *error);
 

@@ -8,6 +8,10 @@
  * thousands; KiB to TiB, and a bare K, M, G or T, count in units of 1,024. */
 LKS_API lks_status lks_parse_size(const char *text, uint64_t *bytes, lks_error *error);
 
+/* Reads a span of time such as `7 days`, `36h` or `1 week 2 days`, in any letter case. The units go
+ * from milliseconds to weeks. Only `0` needs none. */
+LKS_API lks_status lks_parse_span(const char *text, uint64_t *milliseconds, lks_error *error);
+
 /* A stable name such as "page_index", or NULL for what is not a stage. */
 LKS_API const char *lks_stage_key(lks_stage stage);
 

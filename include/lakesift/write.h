@@ -1,6 +1,6 @@
-/* Writing Parquet: one file, or a folder of files that may be split into Hive partitions. Rows
- * become visible only when they are committed, and a failure leaves the destination as it was at
- * the last commit. To write into memory, give a store from lks_store_open_memory. */
+/* Writing Parquet: one file, a folder of files that may be split into Hive partitions, or a Delta
+ * table. Rows become visible only when they are committed, and a failure leaves the destination as
+ * it was at the last commit. To write into memory, give a store from lks_store_open_memory. */
 #ifndef LAKESIFT_WRITE_H
 #define LAKESIFT_WRITE_H
 
@@ -13,15 +13,32 @@
 typedef struct lks_writer lks_writer;
 
 typedef enum lks_write_mode {
-    LKS_WRITE_CREATE = 0, /* an existing destination is LKS_ERROR_EXISTS */
-    LKS_WRITE_OVERWRITE,  /* the first commit replaces the file, or the folder's Parquet files */
-    LKS_WRITE_APPEND      /* adds uniquely named files to a folder, which need not exist */
+    LKS_WRITE_CREATE = 0,        /* an existing destination is LKS_ERROR_EXISTS */
+    LKS_WRITE_OVERWRITE,         /* the first commit replaces the file, or the table's rows */
+    LKS_WRITE_APPEND,            /* adds uniquely named files to a folder, which need not exist */
+    LKS_WRITE_REPLACE_PARTITIONS /* the first rows that a partition gets replace its old ones */
 } lks_write_mode;
+
+/* What happens when the rows' columns are not those of the Delta table that is there. */
+typedef enum lks_schema_mode {
+    LKS_SCHEMA_SAME = 0, /* LKS_ERROR_SCHEMA */
+    LKS_SCHEMA_MERGE,    /* new columns are added, and nullable ones that the rows lack are null */
+    LKS_SCHEMA_REPLACE   /* an overwrite gives the table the rows' columns */
+} lks_schema_mode;
 
 typedef struct lks_write_stats {
     uint64_t rows;  /* accepted */
     uint64_t bytes; /* given to the store */
     uint64_t files, row_groups;
+
+    /* What the commits so far took out of the table. Rows that moved to new files do not count. */
+    uint64_t rows_removed, files_removed;
+    uint64_t partitions_changed; /* that lost a file */
+
+    /* Of a Delta table, and otherwise -1. */
+    int64_t version;     /* the latest that the writer has seen or made */
+    int64_t app_version; /* the latest that the table has for `app_id`, if any */
+    uint64_t repeats;    /* commits that were left out, as the table had their `app_version` */
     uint64_t reserved[4];
 } lks_write_stats;
 
@@ -68,11 +85,34 @@ typedef struct lks_write_options {
     /* Told, on the caller's thread, of what other engines will not read as it is meant. */
     void (*on_warning)(void *argument, const char *text);
     void *warning_argument;
+
+    /* "delta" or "parquet". NULL is whichever is there, and else Parquet. */
+    const char *table_format;
+    uint64_t file_size; /* about where a folder's files end; 0 is 256 MiB in Delta, else never */
+
+    /* A filter. The first commit replaces the rows that pass it, and a new row that does not is
+     * LKS_ERROR_SCHEMA. Leave `mode` at 0, or make it LKS_WRITE_OVERWRITE. */
+    const char *replace_where;
+    const lks_value *replace_where_params; /* one for each `?` */
+    size_t replace_where_param_count;
+    const char *time_zone; /* as in lks_table_options, for that filter and a table's constraints */
+
+    bool dry_run; /* takes the rows and counts what would go, but changes nothing */
+
+    /* For Delta tables alone. */
+    lks_schema_mode schema_mode;
+    const lks_key_value *table_properties; /* of a new table, such as delta.checkpointInterval */
+    size_t table_property_count;
+    /* A commit is left out if the table has this version, or a later one, for this id. So a job
+     * can be run again. Each commit needs a higher version: see lks_writer_set_app_version. */
+    const char *app_id;
+    int64_t app_version;
     void *reserved[8];
 } lks_write_options;
 
-/* The destination is a folder if it is one already, ends in `/`, is partitioned or is appended to.
- * Otherwise it is one file. `schema` is a struct of the columns. The arguments are copied. */
+/* The destination is a folder if it is one already, ends in `/`, is partitioned, is a Delta table,
+ * or is to keep any of its rows. Otherwise it is one file. `schema` is a struct of the columns. The
+ * arguments are copied. */
 LKS_API lks_status lks_writer_open(lks_writer **writer, const char *uri,
                                    const struct ArrowSchema *schema,
                                    const lks_write_options *options, lks_error *error);
@@ -94,7 +134,12 @@ LKS_API lks_status lks_writer_end_row_group(lks_writer *writer, lks_error *error
 LKS_API lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const char *text,
                                            lks_error *error);
 
-/* Publishes the rows so far, durably, and carries on with new files. Needs a folder. */
+/* Sets the `app_version` of the next commit. */
+LKS_API lks_status lks_writer_set_app_version(lks_writer *writer, int64_t version,
+                                              lks_error *error);
+
+/* Publishes the rows so far, durably, and carries on with new files. Needs a folder. With no rows,
+ * it makes an empty table if there is none. */
 LKS_API lks_status lks_writer_commit(lks_writer *writer, lks_error *error);
 
 /* Publishes the remaining rows, durably. The writer then takes no more. */

@@ -30,6 +30,7 @@ from lakesift._query import STAGES, Query, Rows
 from lakesift._schema import Schema
 from lakesift._split import Split
 from lakesift._table import Table, open, open_catalog, sql
+from lakesift._upkeep import compact, delete, vacuum
 from lakesift._warnings import DataWarning
 from lakesift._write import Writer, write
 
@@ -75,9 +76,12 @@ __all__ = [
     "UnavailableError",
     "UnsupportedError",
     "Writer",
+    "compact",
+    "delete",
     "open",
     "open_catalog",
     "set_progress",
     "sql",
+    "vacuum",
     "write",
 ]

@@ -28,6 +28,18 @@ class WriteStats(TypedDict):
     bytes: int
     files: int
     row_groups: int
+    rows_removed: int
+    files_removed: int
+    partitions_changed: int
+    version: int | None
+    app_version: int | None
+    repeats: int
+
+class VacuumStats(TypedDict):
+    files: int
+    bytes: int
+    partitions: int
+    log_files: int
 
 class IndexStats(TypedDict):
     files: int
@@ -54,6 +66,10 @@ VIEW_PROBLEMS: int
 WRITE_CREATE: int
 WRITE_OVERWRITE: int
 WRITE_APPEND: int
+WRITE_REPLACE_PARTITIONS: int
+SCHEMA_SAME: int
+SCHEMA_MERGE: int
+SCHEMA_REPLACE: int
 STAGES: tuple[str, ...]
 VIEWS: tuple[str, ...]
 
@@ -141,7 +157,7 @@ def writer_new(
     context: Context,
     path: bytes | None,
     mode: int,
-    compression: str,
+    compression: str | None,
     compression_level: int,
     row_group_rows: int,
     row_group_bytes: int,
@@ -154,6 +170,7 @@ def writer_new(
     sorted_by: str | None,
     metadata: tuple[str, ...],
     storage_options: tuple[str, ...],
+    table_settings: tuple[Any, ...],
     /,
 ) -> Writer: ...
 def writer_write(writer: Writer, stream: object, /) -> None: ...
@@ -161,5 +178,12 @@ def writer_set_metadata(writer: Writer, key: str, value: str, /) -> None: ...
 def writer_end_row_group(writer: Writer, /) -> None: ...
 def writer_commit(writer: Writer, /) -> None: ...
 def writer_finish(writer: Writer, /) -> bytes | None: ...
-def writer_stats(writer: Writer, /) -> WriteStats: ...
+def writer_set_app_version(writer: Writer, version: int, /) -> None: ...
+def query_upkeep(
+    query: Query, deletes: bool, dry_run: bool, compression: str | None, file_size: int, /
+) -> WriteStats: ...
+def table_vacuum(
+    table: Table, older_than: str | None, force: bool, dry_run: bool, /
+) -> VacuumStats: ...
+def writer_stats(writer: Writer | None, /) -> WriteStats: ...
 def writer_close(writer: Writer, /) -> None: ...

@@ -1,4 +1,4 @@
-"""Writing Parquet files and Hive folders."""
+"""Writing Parquet files, Hive folders and Delta tables."""
 
 from __future__ import annotations
 
@@ -12,14 +12,28 @@ from lakesift._warnings import with_warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import IO, Any
 
 _MODES = {
     "error": _native.WRITE_CREATE,
     "overwrite": _native.WRITE_OVERWRITE,
     "append": _native.WRITE_APPEND,
+    "replace_partitions": _native.WRITE_REPLACE_PARTITIONS,
 }
+_SCHEMA_MODES = {
+    "same": _native.SCHEMA_SAME,
+    "merge": _native.SCHEMA_MERGE,
+    "replace": _native.SCHEMA_REPLACE,
+}
+
+
+def _choice(name: str, word: str, choices: Mapping[str, int]) -> int:
+    key = word.strip().lower().replace("-", "_") if isinstance(word, str) else ""
+    if key not in choices:
+        *others, last = (f'"{each}"' for each in choices)
+        raise ArgumentError(f"{name} must be {', '.join(others)} or {last}, not {word!r}")
+    return choices[key]
 
 
 def _stream_of(data: Any) -> object:
@@ -46,10 +60,17 @@ class Writer:
     end of the block, or after an exception discards what was not committed.
 
     `uri` is a file, a folder, or a binary file object. It is a folder if it is one already, ends in
-    "/", is partitioned or is appended to. `schema` defaults to that of the first rows.
+    "/", is partitioned, is a Delta table or is to keep any of its rows. `schema` defaults to that
+    of the first rows.
 
-    mode: "error" refuses an existing destination; or "overwrite", or "append".
-    compression: "zstd", "snappy", "lz4", "gzip", "brotli" or "none".
+    mode: "error" refuses an existing destination; or "overwrite", "append", or
+        "replace_partitions", which replaces those that get rows.
+    table_format: "delta" or "parquet". None is whichever is there, and else Parquet.
+    replace_where: a filter, with `params` for its ``?``. The rows that pass it are replaced, and a
+        new row that does not is refused. `time_zone` is that of its times.
+    dry_run: take the rows and count what would go, but change nothing.
+    compression: "zstd", "snappy", "lz4", "gzip", "brotli" or "none". "auto" is zstd, unless a
+        Delta table names another.
     partition_by: the columns that become Hive folders, the outermost first. None keeps those
         of the table that is there, and an empty list makes none.
     bloom: the columns that get bloom filters.
@@ -58,6 +79,15 @@ class Writer:
         "delta_length" or "byte_stream_split".
     sorted_by: the order that the rows come in, such as "ts DESC, id". It is checked and recorded.
     metadata: keys and values for each file's footer.
+    file_size: about where a folder's files end: 256 MiB in a Delta table, and else never.
+
+    For Delta tables alone:
+
+    schema_mode: "same" refuses other columns than the table's, "merge" adds new ones, and "replace"
+        lets an overwrite set them anew.
+    table_properties: those of a new table, such as ``{"delta.checkpointInterval": 10}``.
+    app_id, app_version: a commit is left out if the table has this version, or a later one, for
+        this id. So a job can be run again. `commit` takes the next version.
     """
 
     __module__ = "lakesift"
@@ -71,7 +101,7 @@ class Writer:
         uri: str | os.PathLike[str] | IO[bytes],
         schema: Any = None,
         mode: str = "error",
-        compression: str | None = "zstd",
+        compression: str | None = "auto",
         partition_by: str | Iterable[str] | None = None,
         bloom: str | Iterable[str] | None = None,
         *,
@@ -86,9 +116,21 @@ class Writer:
         storage_options: Mapping[str, object] | None = None,
         threads: int | None = None,
         memory_limit: int | str | None = None,
+        table_format: str | None = None,
+        replace_where: str | None = None,
+        params: Sequence[Any] | None = None,
+        time_zone: str | None = None,
+        dry_run: bool = False,
+        file_size: int | str | None = None,
+        schema_mode: str = "same",
+        table_properties: Mapping[str, object] | None = None,
+        app_id: str | None = None,
+        app_version: int | None = None,
     ) -> None:
-        if not isinstance(mode, str) or mode.lower() not in _MODES:
-            raise ArgumentError(f'mode must be "error", "overwrite" or "append", not {mode!r}')
+        chosen_mode = _choice("mode", mode, _MODES)
+        if app_id is None and app_version is not None:
+            raise ArgumentError("an app_version needs an app_id")
+        self._lacks_app_version = app_id is not None and app_version is None
         keys = _options.names(partition_by)
         self._file: IO[bytes] | None = None
         path = None
@@ -96,8 +138,12 @@ class Writer:
             path = _options.path(uri)
         elif not hasattr(uri, "write"):
             raise TypeError(f"uri must be a path or a binary file, not {type(uri).__name__}")
-        elif keys or mode.lower() == "append":
+        elif keys or chosen_mode > _native.WRITE_OVERWRITE or replace_where is not None:
             raise ArgumentError("partitioning and appending need a folder, not a file object")
+        elif file_size or dry_run or (table_format or "parquet").lower() != "parquet":
+            raise ArgumentError(
+                "file_size, dry_run and table_format need a path, not a file object"
+            )
         else:
             self._file = uri
         if isinstance(row_group_bytes, str):
@@ -106,8 +152,8 @@ class Writer:
         self._arguments = (
             _options.context(threads, memory_limit),
             path,
-            _MODES[mode.lower()],
-            compression or "none",
+            chosen_mode,
+            None if compression == "auto" else compression or "none",
             compression_level or 0,
             _count("row_group_rows", row_group_rows),
             _count("row_group_bytes", row_group_bytes),
@@ -120,11 +166,23 @@ class Writer:
             sorted_by,
             _texts(metadata),
             _options.pairs(storage_options),
+            (
+                table_format,
+                _options.size("file_size", file_size),
+                replace_where,
+                _options.params(params),
+                time_zone,
+                dry_run,
+                _choice("schema_mode", schema_mode, _SCHEMA_MODES),
+                _options.pairs(table_properties),
+                app_id,
+                _options.whole_number("app_version", app_version or 0),
+            ),
         )
         self._process = os.getpid()
         self._lock = _thread.allocate_lock()
         self._handle: _native.Writer | None = None
-        self._stats: _native.WriteStats = {"rows": 0, "bytes": 0, "files": 0, "row_groups": 0}
+        self._stats: _native.WriteStats = _native.writer_stats(None)
         self._is_closed = False
         if schema is not None:
             self._open(schema.__arrow_c_schema__())
@@ -156,15 +214,26 @@ class Writer:
         with self._lock:
             _native.writer_set_metadata(self._opened(), key, value)
 
-    def commit(self) -> None:
-        """Publishes the rows so far, durably, and carries on with new files. Needs a folder."""
+    def commit(self, app_version: int | None = None) -> None:
+        """Publishes the rows so far, durably, and carries on with new files. Needs a folder.
+
+        With a schema but no rows, it makes an empty table if there is none. With an `app_id`, each
+        commit needs a higher `app_version` than the last.
+        """
         with self._lock:
-            if self._handle is not None:
-                self._has_unpublished_rows = False
-                _native.writer_commit(self._handle)
+            if self._handle is None:
+                return
+            if app_version is not None:
+                number = _options.whole_number("app_version", app_version)
+                _native.writer_set_app_version(self._handle, number)
+                self._lacks_app_version = False
+            self._check_app_version()
+            self._has_unpublished_rows = False
+            with_warnings(_native.writer_commit, self._handle)
 
     def stats(self) -> _native.WriteStats:
-        """The rows accepted so far, and the bytes, files and row groups written."""
+        """The rows accepted so far; the bytes, files and row groups written; what commits removed;
+        and of a Delta table its `version`, and the `app_version` that it has for the `app_id`."""
         with self._lock:
             if self._handle is not None and not self._is_closed:
                 self._stats = _native.writer_stats(self._handle)
@@ -194,6 +263,10 @@ class Writer:
         _native.writer_write(self._opened(), stream)
         self._has_unpublished_rows = True
 
+    def _check_app_version(self) -> None:
+        if self._lacks_app_version and self._has_unpublished_rows:
+            raise ArgumentError("a write with an app_id needs an app_version")
+
     def _open(self, schema: object) -> None:
         self._handle = _native.writer_new(schema, self._copies_input, *self._arguments)
 
@@ -211,7 +284,10 @@ class Writer:
             if was_closed or self._handle is None:
                 return
             try:
-                content = _native.writer_finish(self._handle) if publish else None
+                content = None
+                if publish:
+                    self._check_app_version()
+                    content = with_warnings(_native.writer_finish, self._handle)
             finally:
                 self._stats = _native.writer_stats(self._handle)
                 _native.writer_close(self._handle)
@@ -229,13 +305,13 @@ def write(
     uri: str | os.PathLike[str] | IO[bytes],
     arrow_data: Any,
     mode: str = "error",
-    compression: str | None = "zstd",
+    compression: str | None = "auto",
     partition_by: str | Iterable[str] | None = None,
     bloom: str | Iterable[str] | None = None,
     **options: Any,
 ) -> _native.WriteStats:
-    """Writes anything that has ``__arrow_c_stream__`` as Parquet: all of it, or after a failure
-    none. See `Writer` for the arguments. Returns the rows, bytes, files and row groups written.
+    """Writes anything that has ``__arrow_c_stream__`` as Parquet or to a Delta table: all of it,
+    or after a failure none. See `Writer` for the arguments, and `Writer.stats` for the result.
 
     >>> lakesift.write("sales/", table, partition_by=["year"], bloom=["customer_id"])
     """

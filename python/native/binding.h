@@ -109,7 +109,9 @@ bool has_file_stores(void);
 
 bool add_constants(PyObject *module);
 
-extern PyMethodDef cell_functions[], file_store_functions[];
+PyObject *write_stats_to_python(const lks_write_stats *stats);
+
+extern PyMethodDef upkeep_functions[], cell_functions[], file_store_functions[];
 extern PyMethodDef arrow_functions[], index_functions[], table_functions[], query_functions[],
     split_functions[], write_functions[];
 

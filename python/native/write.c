@@ -96,21 +96,50 @@ static PyObject *open_writer(PyObject *uri, PyObject *schema_capsule, lks_write_
     return raise_error(&error);
 }
 
+/* `settings` are the options that bear on a whole table. */
+static PyObject *open_table_writer(PyObject *uri, PyObject *schema, PyObject *settings,
+                                   lks_write_options *options)
+{
+    string_list properties = {0};
+    lks_value_list params = {0};
+    PyObject *encoded, *result = NULL;
+    int is_dry_run, schema_mode;
+    unsigned long long file_size;
+    long long app_version;
+    if (PyArg_ParseTuple(settings, "zKzOzpiO&zL", &options->table_format, &file_size,
+                         &options->replace_where, &encoded, &options->time_zone, &is_dry_run,
+                         &schema_mode, strings_argument, &properties, &options->app_id,
+                         &app_version) &&
+        values_from_python(encoded, &params)) {
+        options->file_size = file_size;
+        options->replace_where_params = params.items;
+        options->replace_where_param_count = params.count;
+        options->dry_run = is_dry_run;
+        options->schema_mode = (lks_schema_mode)schema_mode;
+        options->table_properties = key_values(&properties, &options->table_property_count);
+        options->app_version = app_version;
+        result = open_writer(uri, schema, options);
+        values_free(&params);
+    }
+    string_list_free(&properties);
+    return result;
+}
+
 static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     enum { PARTITION_BY, BLOOM, ENCODINGS, METADATA, STORAGE, LIST_COUNT };
     string_list lists[LIST_COUNT] = {0};
     lks_write_options options = {.on_progress = keep_going, .progress_argument = this_thread()};
-    PyObject *schema, *uri, *result = NULL;
+    PyObject *schema, *uri, *settings, *result = NULL;
     int mode, copies_input, keeps_keys;
     unsigned long long group_rows, group_bytes, page_rows;
-    if (PyArg_ParseTuple(arguments, "OpO&OisiKKKpO&O&dO&zO&O&", &schema, &copies_input,
+    if (PyArg_ParseTuple(arguments, "OpO&OiziKKKpO&O&dO&zO&O&O", &schema, &copies_input,
                          context_argument, &options.context, &uri, &mode, &options.compression,
                          &options.compression_level, &group_rows, &group_bytes, &page_rows,
                          &keeps_keys, strings_argument, &lists[PARTITION_BY], strings_argument,
                          &lists[BLOOM], &options.bloom_false_positives, strings_argument,
                          &lists[ENCODINGS], &options.sorted_by, strings_argument, &lists[METADATA],
-                         strings_argument, &lists[STORAGE])) {
+                         strings_argument, &lists[STORAGE], &settings)) {
         options.copies_input = copies_input;
         options.mode = (lks_write_mode)mode;
         options.row_group_rows = group_rows;
@@ -123,7 +152,7 @@ static PyObject *writer_new(PyObject *Py_UNUSED(module), PyObject *arguments)
         options.encodings = key_values(&lists[ENCODINGS], &options.encoding_count);
         options.metadata = key_values(&lists[METADATA], &options.metadata_count);
         options.storage_options = key_values(&lists[STORAGE], &options.storage_option_count);
-        result = open_writer(uri, schema, &options);
+        result = open_table_writer(uri, schema, settings, &options);
     }
     for (size_t i = 0; i < LIST_COUNT; i++)
         string_list_free(&lists[i]);
@@ -147,6 +176,16 @@ static PyObject *writer_set_metadata(PyObject *Py_UNUSED(module), PyObject *argu
     if (!PyArg_ParseTuple(arguments, "O&ss", writer_argument, &handle, &key, &text))
         return NULL;
     CALL_OR_RAISE(lks_writer_set_metadata(handle->writer, key, text, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *writer_set_app_version(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    writer_handle *handle;
+    long long number;
+    if (!PyArg_ParseTuple(arguments, "O&L", writer_argument, &handle, &number))
+        return NULL;
+    CALL_OR_RAISE(lks_writer_set_app_version(handle->writer, number, &error));
     Py_RETURN_NONE;
 }
 
@@ -184,16 +223,28 @@ static PyObject *writer_finish(PyObject *Py_UNUSED(module), PyObject *capsule)
     return PyBytes_FromStringAndSize(data, (Py_ssize_t)size);
 }
 
+static PyObject *version_to_python(int64_t number)
+{
+    return number < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(number);
+}
+
+PyObject *write_stats_to_python(const lks_write_stats *stats)
+{
+    return Py_BuildValue(
+        "{sKsKsKsKsKsKsKsNsNsK}", FIGURE(stats, rows), FIGURE(stats, bytes), FIGURE(stats, files),
+        FIGURE(stats, row_groups), FIGURE(stats, rows_removed), FIGURE(stats, files_removed),
+        FIGURE(stats, partitions_changed), "version", version_to_python(stats->version),
+        "app_version", version_to_python(stats->app_version), FIGURE(stats, repeats));
+}
+
 static PyObject *writer_stats(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
-    writer_handle *handle;
-    if (!writer_argument(capsule, (void *)&handle))
+    writer_handle *handle = &(writer_handle){0};
+    if (capsule != Py_None && !writer_argument(capsule, (void *)&handle))
         return NULL;
     lks_write_stats stats;
     lks_writer_stats(handle->writer, &stats);
-    return Py_BuildValue("{sKsKsKsK}", "rows", (unsigned long long)stats.rows, "bytes",
-                         (unsigned long long)stats.bytes, "files", (unsigned long long)stats.files,
-                         "row_groups", (unsigned long long)stats.row_groups);
+    return write_stats_to_python(&stats);
 }
 
 static PyObject *writer_close(PyObject *Py_UNUSED(module), PyObject *capsule)
@@ -210,6 +261,7 @@ PyMethodDef write_functions[] = {
     {"writer_new", writer_new, METH_VARARGS, NULL},
     {"writer_write", writer_write, METH_VARARGS, NULL},
     {"writer_set_metadata", writer_set_metadata, METH_VARARGS, NULL},
+    {"writer_set_app_version", writer_set_app_version, METH_VARARGS, NULL},
     {"writer_end_row_group", writer_end_row_group, METH_O, NULL},
     {"writer_commit", writer_commit, METH_O, NULL},
     {"writer_finish", writer_finish, METH_O, NULL},

@@ -43,26 +43,83 @@ static uint64_t unit_size(const char *unit)
     return 0;
 }
 
-lks_status lks_parse_size(const char *text, uint64_t *bytes, lks_error *error)
+/* Takes a number that may have a fraction, and returns how many digits it has. */
+static size_t take_number(const char **text, uint128 *number, uint128 *divisor)
 {
-    TRY_GIVEN(text, error);
-    TRY_GIVEN(bytes, error);
     enum { MAX_DIGITS = 20 };
-    const char *next = text + strspn(text, " \t");
-    uint128 number = 0, divisor = 1;
+    const char *next = *text + strspn(*text, " \t");
     size_t digits = 0;
+    *number = 0;
+    *divisor = 1;
     for (bool in_fraction = false; digits < MAX_DIGITS; next++) {
         if (*next == '.' && !in_fraction) {
             in_fraction = true;
         } else if (*next >= '0' && *next <= '9') {
-            number = number * 10 + (unsigned)(*next - '0');
-            divisor *= in_fraction ? 10 : 1;
+            *number = *number * 10 + (unsigned)(*next - '0');
+            *divisor *= in_fraction ? 10 : 1;
             digits++;
         } else {
             break;
         }
     }
+    *text = next;
+    return digits;
+}
 
+/* The milliseconds in the unit at `*text`, which it takes, or 0 if that is none. */
+static uint64_t take_time_unit(const char **text)
+{
+    static const struct {
+        const char *spellings[5];
+        uint64_t millis;
+    } units[] = {{{"ms", "millisecond", "milliseconds"}, 1},
+                 {{"s", "sec", "secs", "second", "seconds"}, 1000},
+                 {{"min", "mins", "minute", "minutes"}, 60000},
+                 {{"h", "hr", "hrs", "hour", "hours"}, 3600000},
+                 {{"d", "day", "days"}, 86400000},
+                 {{"w", "week", "weeks"}, 604800000}};
+    char word[32] = "";
+    size_t size = MIN(strcspn(*text, "0123456789"), sizeof word - 1);
+    memcpy(word, *text, size);
+    *text += size;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        for (size_t j = 0; j < COUNT_OF(units->spellings) && units[i].spellings[j]; j++) {
+            if (spells(word, units[i].spellings[j]))
+                return units[i].millis;
+        }
+    }
+    return 0;
+}
+
+lks_status lks_parse_span(const char *text, uint64_t *milliseconds, lks_error *error)
+{
+    TRY_GIVEN(text, error);
+    TRY_GIVEN(milliseconds, error);
+    const uint128 longest = (uint128)1000 * 366 * 86400000;
+    uint128 total = 0, number, divisor;
+    const char *next = text;
+    do {
+        size_t digits = take_number(&next, &number, &divisor);
+        bool is_bare_zero = number == 0 && spells(next, "");
+        uint64_t unit = take_time_unit(&next);
+        total += number * unit / divisor;
+        if (digits == 0 || (unit == 0 && !is_bare_zero) || total > longest)
+            return FAIL(error, LKS_ERROR_ARGUMENT,
+                        "\"%.100s\" is not a span of time; write one such as \"7 days\", 12h or "
+                        "30min",
+                        text);
+    } while (*next);
+    *milliseconds = (uint64_t)total;
+    return LKS_OK;
+}
+
+lks_status lks_parse_size(const char *text, uint64_t *bytes, lks_error *error)
+{
+    TRY_GIVEN(text, error);
+    TRY_GIVEN(bytes, error);
+    const char *next = text;
+    uint128 number, divisor;
+    take_number(&next, &number, &divisor);
     uint128 size = number * unit_size(next) / divisor;
     if (size == 0 || size > INT64_MAX)
         return FAIL(error, LKS_ERROR_ARGUMENT,

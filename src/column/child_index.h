@@ -37,9 +37,4 @@ size_t child_index_next(const child_index *index, child_search wanted, size_t ma
  * been searched enough for that to pay, or has no memory. */
 child_index *child_index_nested(child_index *index, size_t place);
 
-static inline const char *field_stored_name(const field *column)
-{
-    return column->stored_name ? column->stored_name : column->name;
-}
-
 #endif

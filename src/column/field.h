@@ -84,6 +84,11 @@ typedef struct field {
     const struct lks_collation *collation; /* NULL is byte order */
 } field;
 
+static inline const char *field_stored_name(const field *column)
+{
+    return column->stored_name ? column->stored_name : column->name;
+}
+
 /* The bytes per value; 0 for null, bool, string, binary and nested types. */
 size_t field_width(const field *column);
 

@@ -1,6 +1,5 @@
 #include "column/json.h"
 
-#include <inttypes.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
@@ -266,80 +265,6 @@ lks_status json_copy(const json *node, arena *memory, const json **result, lks_e
     json *copy = NULL;
     TRY(copy_node(node, memory, &copy, error));
     *result = copy;
-    return LKS_OK;
-}
-
-static lks_status convert_row(const vector *values, size_t row, lks_str key, arena *memory,
-                              json **result, lks_error *error);
-
-static lks_str string_at(const vector *values, size_t row)
-{
-    lks_bytes bytes = vector_bytes_at(values, row);
-    return (lks_str){bytes.size ? (const char *)bytes.data : "", bytes.size};
-}
-
-static lks_status convert_struct(const vector *values, size_t row, arena *memory, json **tail,
-                                 lks_error *error)
-{
-    for (size_t i = 0; i < values->field->child_count; i++) {
-        const char *name = values->field->children[i].name;
-        lks_str key = {name, strlen(name)};
-        TRY(convert_row(&values->children[i], row, key, memory, tail, error));
-        tail = &(*tail)->next;
-    }
-    return LKS_OK;
-}
-
-static lks_status convert_items(const vector *values, size_t row, arena *memory, json **tail,
-                                lks_error *error)
-{
-    bool is_map = values->field->type == TYPE_MAP;
-    const vector *items = is_map ? &values->children->children[1] : values->children;
-    const int32_t *offsets = vector_offsets(values);
-    for (size_t i = (size_t)offsets[row]; i < (size_t)offsets[row + 1]; i++) {
-        lks_str key = is_map ? string_at(&values->children->children[0], i) : (lks_str){0};
-        TRY(convert_row(items, i, key, memory, tail, error));
-        tail = &(*tail)->next;
-    }
-    return LKS_OK;
-}
-
-static lks_status convert_row(const vector *values, size_t row, lks_str key, arena *memory,
-                              json **result, lks_error *error)
-{
-    json *node = *result = ARENA_NEW(memory, json, 1);
-    TRY_ALLOC(node, error);
-    node->key = key;
-    if (!vector_is_valid(values, row))
-        return LKS_OK;
-    switch (values->field->type) {
-    case TYPE_STRUCT:
-        node->kind = JSON_OBJECT;
-        return convert_struct(values, row, memory, &node->first, error);
-    case TYPE_MAP:
-    case TYPE_LIST:
-        node->kind = values->field->type == TYPE_MAP ? JSON_OBJECT : JSON_ARRAY;
-        return convert_items(values, row, memory, &node->first, error);
-    case TYPE_STRING:
-        node->kind = JSON_STRING;
-        node->text = string_at(values, row);
-        return LKS_OK;
-    default:
-        node->kind = JSON_NUMBER;
-        node->text.data =
-            arena_format(memory, "%" PRId64, (int64_t)vector_get(values, row).integer);
-        TRY_ALLOC(node->text.data, error);
-        node->text.size = strlen(node->text.data);
-        return LKS_OK;
-    }
-}
-
-lks_status json_from_row(const vector *values, size_t row, arena *memory, const json **result,
-                         lks_error *error)
-{
-    json *node = NULL;
-    TRY(convert_row(values, row, (lks_str){0}, memory, &node, error));
-    *result = node;
     return LKS_OK;
 }
 

@@ -35,16 +35,24 @@ lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit
 /* A copy that borrows nothing. */
 lks_status json_copy(const json *node, arena *memory, const json **result, lks_error *error);
 
-/* A row of strings, integers, structs, lists and maps as the JSON that a commit would hold. The
- * result borrows from `values`. */
+/* A row as the JSON that a Delta commit would hold. Values other than integers and booleans are
+ * strings, as a map's keys must be. The result borrows from `values`. */
 lks_status json_from_row(const vector *values, size_t row, arena *memory, const json **result,
                          lks_error *error);
+
+/* The reverse. `node` may be NULL, and whatever does not fit its field exactly becomes null. */
+lks_status vector_append_json(vector *values, const json *node, lks_error *error);
 
 /* These accept NULL. A member that is null counts as absent. */
 const json *json_get(const json *object, const char *key);
 const json *json_first(const json *container);
 bool json_to_integer(const json *node, int64_t *result);
 lks_str json_get_string(const json *object, const char *key); /* `data` is NULL if there is none */
+
+static inline lks_str str_of(const char *text)
+{
+    return (lks_str){text, strlen(text)};
+}
 
 static inline bool str_starts_with(lks_str text, const char *word)
 {

@@ -24,6 +24,9 @@ typedef struct index_result {
     size_t dropped_count;
 } index_result;
 
+/* Takes out of the table's stored indexes the values that its current files do not hold. */
+lks_status index_purge_stored(lks_table *table, lks_error *error);
+
 /* Call it in place of table_files_schema: indexes know their files' schemas, and spare it most of
  * the footers. It is quick when the table has no index. */
 lks_status index_apply(const index_request *request, index_result *result, lks_error *error);

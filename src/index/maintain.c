@@ -1,5 +1,6 @@
 #include "index/maintain.h"
 
+#include "index/index.h"
 #include "index/resident.h"
 
 typedef lks_status (*call_body)(index_call *call, lks_error *error);
@@ -96,6 +97,11 @@ lks_status lks_table_store_index(lks_table *table, const char *column,
                                  lks_error *error)
 {
     return run_call(table, column, options, index_call_store, stats, error);
+}
+
+lks_status index_purge_stored(lks_table *table, lks_error *error)
+{
+    return run_call(table, "", NULL, index_call_purge_stored, NULL, error);
 }
 
 lks_status lks_table_remove_index(lks_table *table, const char *column, lks_error *error)

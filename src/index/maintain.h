@@ -25,6 +25,7 @@ typedef struct index_call {
 lks_status index_call_find_column(index_call *call, lks_error *error);
 
 lks_status index_call_store(index_call *call, lks_error *error);
+lks_status index_call_purge_stored(index_call *call, lks_error *error);
 lks_status index_call_remove(index_call *call, lks_error *error);
 
 /* Sets `access` to those who can read all of the files. */

@@ -191,6 +191,22 @@ lks_status index_call_store(index_call *call, lks_error *error)
     return finish(call, status);
 }
 
+static lks_status run_purge(index_call *call, lks_error *error)
+{
+    TRY(open_folder(call, error));
+    if (call->folder->count == 0)
+        return LKS_OK;
+    TRY(identify_files(&call->scope, call->all.files, NULL, true, &call->files, error));
+    if (store_is_local(call->folder->store))
+        TRY(index_call_find_access(call, error));
+    return index_call_purge(call, error);
+}
+
+lks_status index_call_purge_stored(index_call *call, lks_error *error)
+{
+    return finish(call, run_purge(call, error));
+}
+
 lks_status index_call_remove(index_call *call, lks_error *error)
 {
     return finish(call, run_removal(call, error));

@@ -101,7 +101,7 @@ digest digest_of_column_in_0_1(const index_scope *scope, column_ref column)
     digest result = {0};
     for (size_t i = 0; i < column.depth; i++) {
         const field *step = column.path[i];
-        result = digest_add_text(result, step->stored_name ? step->stored_name : step->name);
+        result = digest_add_text(result, field_stored_name(step));
         /* A namesake in another case takes the files that spell it its way. */
         const field *parent = i ? column.path[i - 1] : scope->schema;
         for (size_t c = 0; c < parent->child_count; c++) {

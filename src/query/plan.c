@@ -292,6 +292,25 @@ static lks_status plan(query_run *run, const run_options *options, lks_error *er
     return options->one_row_group ? keep_row_group(run, options->row_group, error) : LKS_OK;
 }
 
+lks_status query_run_declared_keys(query_run *run, const field **declared, lks_error *error)
+{
+    field *keys = ARENA_NEW(&run->memory, field, 1);
+    TRY_ALLOC(*declared = keys, error);
+    *keys = (field){.name = "", .type = TYPE_STRUCT};
+    return apply_wanted(run, &(run_options){0}, keys, error);
+}
+
+lks_status query_run_plan_files(query_run *run, const table_files *chosen, const field *schema,
+                                const run_options *options, lks_error *error)
+{
+    run->chosen = (table_files){chosen->table, chosen->state, .files = chosen->files};
+    shared_retain(&chosen->state->head);
+    TRY(bind_to_schema(run, options, schema, error));
+    TRY(make_request(run, error));
+    run->is_planned = true;
+    return LKS_OK;
+}
+
 lks_status query_run_plan(query_run *run, const run_options *options, lks_error *error)
 {
     static const run_options defaults = {0};

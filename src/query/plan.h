@@ -43,6 +43,13 @@ lks_status query_run_keep_filters_only(query_run *run, const char *what, lks_err
 /* Chooses the files and binds the query, once. `options` may be NULL. */
 lks_status query_run_plan(query_run *run, const run_options *options, lks_error *error);
 
+/* The types that the filter declares for partitions, as table_request takes them. */
+lks_status query_run_declared_keys(query_run *run, const field **declared, lks_error *error);
+
+/* query_run_plan for some of a snapshot's files, which have the columns of `schema`. */
+lks_status query_run_plan_files(query_run *run, const table_files *chosen, const field *schema,
+                                const run_options *options, lks_error *error);
+
 /* query_run_next for a thread that is not the one to report progress. */
 lks_status query_run_pull(query_run *run, batch *rows, lks_error *error);
 

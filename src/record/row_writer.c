@@ -260,6 +260,17 @@ lks_status lks_row_writer_set_metadata(lks_row_writer *writer, const char *key, 
     return lks_writer_set_metadata(writer->writer, key, text, error);
 }
 
+lks_status lks_row_writer_set_app_version(lks_row_writer *writer, int64_t version, lks_error *error)
+{
+    TRY_GIVEN(writer, error);
+    return lks_writer_set_app_version(writer->writer, version, error);
+}
+
+void lks_row_writer_stats(lks_row_writer *writer, lks_write_stats *stats)
+{
+    lks_writer_stats(writer ? writer->writer : NULL, stats);
+}
+
 lks_status lks_row_writer_commit(lks_row_writer *writer, lks_error *error)
 {
     TRY_GIVEN(writer, error);

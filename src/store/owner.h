@@ -17,8 +17,11 @@ typedef struct owner_id {
 
 lks_status owner_id_new(owner_id *id, lks_error *error);
 
+/* Whether its process is known to be gone. `id` may have more text after it. */
+bool owner_is_gone(const char *id);
+
 /* Whether the writer of something that was last changed at that time has ended, or has run out of
- * patience. `id` may have more text after it. What has no such id is from 0.1, and has no owner. */
+ * patience. What has no such id is from 0.1, and has no owner. */
 bool owner_has_left(const char *id, int64_t modified_micros);
 
 #endif

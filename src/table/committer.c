@@ -1,6 +1,8 @@
 /* Chooses the committer for a destination. For one file, to publish it is to commit. */
 #include "table/committer.h"
 
+#include "store/local.h"
+#include "table/delta/write/commit.h"
 #include "table/hive/commit.h"
 #include "table/managed.h"
 
@@ -38,12 +40,13 @@ static bool is_index_of(const char *entry, const char *name)
 }
 
 static lks_status remove_indexes(const committer *self, const char *own_folder, const char *name,
-                                 arena *scratch, lks_error *error)
+                                 bool keeps_own, arena *scratch, lks_error *error)
 {
     path_list entries, parts = {0};
     TRY(committer_list_names(self, own_folder, scratch, &entries, error));
     for (size_t i = 0; i < entries.count; i++) {
-        if (!is_index_of(entries.items[i], name))
+        bool is_tended = keeps_own && strcmp(entries.items[i], INDEX_FOLDER) == 0;
+        if (is_tended || !is_index_of(entries.items[i], name))
             continue;
         path_list names;
         TRY(committer_list_names(self, path_join(own_folder, entries.items[i], scratch), scratch,
@@ -60,24 +63,46 @@ lks_status committer_remove_indexes(const committer *self, const char *folder, c
 {
     TRY_ALLOC(folder, error);
     arena scratch = {0};
-    lks_status status =
-        remove_indexes(self, path_join(folder, LAKESIFT_FOLDER, &scratch), name, &scratch, error);
+    bool keeps_own =
+        self->target.replacing >= REPLACING_TO_DELETE && strcmp(folder, self->target.path) == 0;
+    lks_status status = remove_indexes(self, path_join(folder, LAKESIFT_FOLDER, &scratch), name,
+                                       keeps_own, &scratch, error);
     arena_free(&scratch);
     return status;
 }
 
-static lks_status add_only_file(committer *self, const char *folder, const char **path,
-                                lks_error *error)
+void vacuum_count(path_list paths, lks_vacuum_stats *stats)
 {
-    (void)folder, (void)error;
+    const char *previous = "";
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = paths.items[i];
+        size_t size = (size_t)(path_name(path) - path);
+        bool is_new =
+            size != (size_t)(path_name(previous) - previous) || strncmp(path, previous, size) != 0;
+        stats->partitions += is_new && memchr(path, '=', size);
+        previous = path;
+    }
+    stats->files += paths.count;
+}
+
+static lks_status add_only_file(committer *self, file_place place, const char **path,
+                                size_t *number, lks_error *error)
+{
+    (void)place, (void)error;
     *path = self->target.path;
+    *number = 0;
     return LKS_OK;
 }
 
-static lks_status commit_new_file(committer *self, lks_error *error)
+static lks_status commit_new_file(committer *self, const table_change *change, lks_error *error)
 {
-    (void)self, (void)error;
+    (void)self, (void)change, (void)error;
     return LKS_OK;
+}
+
+static lks_status list_only_file(committer *self, arena *memory, path_list *paths, lks_error *error)
+{
+    return path_list_add(paths, self->target.path, memory, error);
 }
 
 /* The file may be in the index of its folder, and of the table whose partition that is. */
@@ -91,8 +116,10 @@ static lks_status remove_indexes_of_file(committer *self, const char *folder, lk
     return LKS_OK;
 }
 
-static lks_status commit_replaced_file(committer *self, lks_error *error)
+static lks_status commit_replaced_file(committer *self, const table_change *change,
+                                       lks_error *error)
 {
+    (void)change;
     const char *folder = path_folder(self->target.path, &self->memory);
     const char *real = path_real(self->target.store, folder, &self->memory);
     TRY_ALLOC(real, error);
@@ -106,6 +133,10 @@ static lks_status commit_replaced_file(committer *self, lks_error *error)
 
 static lks_status check_may_replace_file(const write_target *target, lks_error *error)
 {
+    if (target->replacing == REPLACING_TO_DELETE)
+        return LKS_OK;
+    if (target->replacing != REPLACING_NOTHING || target->format == FORMAT_DELTA)
+        return FAIL(error, LKS_ERROR_EXISTS, "it is a file, and this needs a folder");
     if (target->mode == LKS_WRITE_APPEND)
         return FAIL(error, LKS_ERROR_EXISTS,
                     "it is a file, and rows can be appended only to a folder; to make one, end the "
@@ -121,47 +152,120 @@ static lks_status open_file(committer *self, bool exists, lks_error *error)
 {
     static const committer_operations creating = {.add_file = add_only_file,
                                                   .commit = commit_new_file};
-    static const committer_operations replacing = {.add_file = add_only_file,
-                                                   .commit = commit_replaced_file};
+    static const committer_operations replacing = {
+        .add_file = add_only_file, .list_replaced = list_only_file, .commit = commit_replaced_file};
     const write_target *target = &self->target;
     self->operations = exists ? &replacing : &creating;
-    self->replaces_files = target->mode == LKS_WRITE_OVERWRITE;
+    self->replaces_files =
+        target->mode == LKS_WRITE_OVERWRITE || target->replacing == REPLACING_TO_DELETE;
     if (!exists)
         return LKS_OK;
     return store_blame(target->store, target->path, check_may_replace_file(target, error), error);
 }
 
-lks_status committer_open(committer **result, const write_target *target, lks_error *error)
+committer *committer_new(size_t size, const write_target *target)
+{
+    committer *self = calloc(1, size);
+    if (!self)
+        return NULL;
+    self->target = *target;
+    self->version = self->app_version = -1;
+    store_retain(target->store);
+    return self;
+}
+
+/* Fails if a log manages the folder, unless that makes it the Delta table to write to. */
+static lks_status find_format(write_target *target, bool is_folder, lks_error *error)
+{
+    managed_check check = {target->context, target->store, MANAGED_FOR_WRITING, NULL};
+    arena scratch = {0};
+    managed_table found;
+    const char *folder = is_folder ? target->path : path_folder(target->path, &scratch);
+    lks_status status =
+        folder ? managed_find(&check, folder, &scratch, &found, error) : FAIL_MEMORY(error);
+    if (status == LKS_OK && is_folder && managed_is_delta_table(&found) &&
+        target->format != FORMAT_PARQUET)
+        target->format = FORMAT_DELTA;
+    else if (status == LKS_OK)
+        status = managed_refuse(&check, &found, error);
+    arena_free(&scratch);
+    return status;
+}
+
+static lks_status check_needs_no_log(const write_target *target, lks_error *error)
+{
+    const lks_write_options *options = target->options;
+    if (!options || (!options->app_id && options->table_property_count == 0))
+        return LKS_OK;
+    return FAIL(error, LKS_ERROR_ARGUMENT,
+                "%s%s: only a Delta table can keep %s; make the table format delta",
+                target->store->label, target->path,
+                options->app_id ? "an application's id and version" : "table properties");
+}
+
+lks_status committer_open(committer **result, const write_target *given, lks_error *error)
 {
     *result = NULL;
-    lks_store *store = target->store;
+    write_target target = *given;
+    lks_store *store = target.store;
     if (!store->operations.create)
-        return store_blame(store, target->path,
+        return store_blame(store, target.path,
                            FAIL(error, LKS_ERROR_UNSUPPORTED, "this store cannot be written to"),
                            error);
     lks_object_info info;
-    lks_status status = store_stat(store, target->path, &info, NULL, error);
+    lks_status status = store_stat(store, target.path, &info, NULL, error);
     TRY(status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
-    bool exists = status == LKS_OK, is_folder = exists ? info.is_folder : target->is_folder;
+    bool exists = status == LKS_OK, is_folder = exists ? info.is_folder : target.is_folder;
+    target.is_folder |= is_folder;
+    TRY(find_format(&target, is_folder, error));
+    if (is_folder && target.format == FORMAT_DELTA)
+        return delta_committer_open(result, &target, exists, error);
 
-    committer *self = *result = calloc(1, is_folder ? sizeof(hive_committer) : sizeof(committer));
+    committer *self = *result =
+        committer_new(is_folder ? sizeof(hive_committer) : sizeof(committer), &target);
     TRY_ALLOC(self, error);
-    self->target = *target;
-    self->target.is_folder |= is_folder;
-    store_retain(store);
-    const char *folder = is_folder ? target->path : path_folder(target->path, &self->memory);
-    TRY_ALLOC(folder, error);
-    TRY(managed_check_folder(&(managed_check){target->context, store, MANAGED_FOR_WRITING, NULL},
-                             folder, error));
-    return is_folder ? hive_committer_open(CONTAINER_OF(self, hive_committer, base), exists, error)
-                     : open_file(self, exists, error);
+    TRY(is_folder ? hive_committer_open(CONTAINER_OF(self, hive_committer, base), exists, error)
+                  : open_file(self, exists, error));
+    return check_needs_no_log(&target, error);
+}
+
+void committer_roll_back(committer *self)
+{
+    if (self && self->operations && self->operations->roll_back)
+        self->operations->roll_back(self);
 }
 
 void committer_close(committer *self)
 {
     if (!self)
         return;
+    if (self->operations && self->operations->destroy)
+        self->operations->destroy(self);
     lks_store_close(self->target.store);
     arena_free(&self->memory);
     free(self);
+}
+
+bool stores_are_same(const lks_store *own, const lks_store *other)
+{
+    return own == other || (store_is_local(own) && store_is_local(other)) ||
+           (*own->label && strcmp(own->label, other->label) == 0);
+}
+
+lks_status committer_is_source(committer *self, const table_files *source, bool *is_same,
+                               lks_error *error)
+{
+    const lks_table *table = source->table;
+    const write_target *target = &self->target;
+    *is_same = source->state->root && !table->partition_names && !table->options.has_version &&
+               !table->options.as_of && stores_are_same(target->store, table->source.store) &&
+               self->has_log == (delta_snapshot_of(source->state) != NULL);
+    if (!*is_same)
+        return LKS_OK;
+    const char *own = path_real(target->store, target->path, &self->memory);
+    const char *other = path_real(target->store, source->state->root, &self->memory);
+    if (!own || !other)
+        return FAIL_MEMORY(error);
+    *is_same = strcmp(own, other) == 0;
+    return LKS_OK;
 }

@@ -111,9 +111,10 @@ lks_status managed_refuse(const managed_check *check, const managed_table *found
     const char *label = check->store->label, *root = *found->root || *label ? found->root : ".";
     if (check->use == MANAGED_FOR_WRITING)
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
-                    "%s%s is %s, whose files only its log may add or remove; write to another "
+                    "%s%s is %s, whose files only its log may add or remove; write to %sanother "
                     "folder",
-                    label, root, found->format->description);
+                    label, root, found->format->description,
+                    found->format == DELTA ? "the table itself, in its own format, or to " : "");
     if (found->format == DELTA)
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "%s%s is a Delta table; open it by itself, or the folder of one partition, as "
@@ -267,17 +268,30 @@ lks_status managed_find_above(const managed_check *check, const char *const *fol
     return status;
 }
 
+lks_status managed_find(const managed_check *check, const char *folder, arena *memory,
+                        managed_table *found, lks_error *error)
+{
+    *found = (managed_table){0};
+    search upwards = {.check = check, .memory = memory, .includes_start = true};
+    lks_status status = run_search(&upwards, &folder, 1, found, error);
+    text_index_free(&upwards.seen);
+    return status;
+}
+
 lks_status managed_check_folder(const managed_check *check, const char *folder, lks_error *error)
 {
     arena scratch = {0};
-    managed_table found = {0};
-    search upwards = {.check = check, .memory = &scratch, .includes_start = true};
-    lks_status status = run_search(&upwards, &folder, 1, &found, error);
+    managed_table found;
+    lks_status status = managed_find(check, folder, &scratch, &found, error);
     if (status == LKS_OK)
         status = managed_refuse(check, &found, error);
-    text_index_free(&upwards.seen);
     arena_free(&scratch);
     return status;
+}
+
+bool managed_is_delta_table(const managed_table *found)
+{
+    return found->format == DELTA && !*found->below;
 }
 
 bool managed_is_delta_partition(const managed_table *found)

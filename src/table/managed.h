@@ -48,6 +48,13 @@ typedef struct managed_table {
 lks_status managed_find_above(const managed_check *check, const char *const *folders, size_t count,
                               arena *memory, managed_table *found, lks_error *error);
 
+/* The same for one folder, whose own markers count too. */
+lks_status managed_find(const managed_check *check, const char *folder, arena *memory,
+                        managed_table *found, lks_error *error);
+
+/* Whether the search began at a Delta table's own folder. */
+bool managed_is_delta_table(const managed_table *found);
+
 /* Whether the search began at a `key=value` folder of a Delta table, at any depth. */
 bool managed_is_delta_partition(const managed_table *found);
 

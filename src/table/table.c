@@ -169,6 +169,7 @@ static lks_status finish_opening(lks_table **table, lks_status status, snapshot_
     if (status == LKS_OK) {
         table_call call;
         snapshot *first = NULL;
+        (*table)->is_found_by_path = open == snapshot_open_path;
         (*table)->read_nanos = os_monotonic_nanos();
         status = open(*table, argument, table_call_begin(&call, *table, NULL), &first, error);
         (*table)->current = status == LKS_OK ? first : NULL;

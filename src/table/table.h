@@ -15,6 +15,7 @@ struct lks_table {
     const char *path;             /* in `source.store`, with no trailing slash but for "/" */
     /* For the folder of a Delta table's partition: its `key=value` names. `path` is the table's. */
     const char *partition_names;
+    bool is_found_by_path; /* it is all that is at `path`, and no list that the caller gave */
     const time_zone *zone; /* `options.time_zone`; NULL for UTC */
     file_source source;
     arena memory; /* not to be used once the table is open */

@@ -12,7 +12,7 @@ enum {
     LONGEST_LOCAL_NAME = 255,
     LONGEST_LOCAL_PATH = 4095,
     LONGEST_CLOUD_PATH = 1024,
-    FILE_NAME_ROOM = 64,
+    FILE_NAME_ROOM = 80,
     ESCAPED_SIZE = 3,       /* of a byte, at most */
     LONGEST_FIXED_TEXT = 96 /* of a value that is not bytes, escapes included */
 };
@@ -21,16 +21,19 @@ enum {
 typedef struct name_limits {
     size_t name; /* of one folder */
     size_t path; /* of all the folders of a partition */
+    bool refuses_empty;
 } name_limits;
 
-static name_limits limits_of(const write_target *place)
+static name_limits limits_of(const committer *destination)
 {
+    const write_target *place = &destination->target;
     bool is_local = store_is_local(place->store);
     if (!is_local && !*place->store->label)
-        return (name_limits){SIZE_MAX, SIZE_MAX};
+        return (name_limits){SIZE_MAX, SIZE_MAX, destination->has_log};
     size_t path = is_local ? LONGEST_LOCAL_PATH : LONGEST_CLOUD_PATH;
     path -= MIN(path, strlen(place->path) + FILE_NAME_ROOM);
-    return (name_limits){is_local ? MIN(LONGEST_LOCAL_NAME, path) : path, path};
+    return (name_limits){is_local ? MIN(LONGEST_LOCAL_NAME, path) : path, path,
+                         destination->has_log};
 }
 
 lks_status folder_name_of_row(text_builder *folder, const batch *keys, size_t row, lks_error *error)
@@ -76,6 +79,11 @@ static lks_status check_value(const vector *column, size_t row, name_limits *lef
     text_builder name = {0};
     arena memory = {0};
     value key = vector_get(column, row);
+    if (left->refuses_empty && key.kind == VALUE_BYTES && key.bytes.size == 0)
+        return FAIL(error, LKS_ERROR_SCHEMA,
+                    "cannot partition by \"%s\": Delta reads an empty value as null; make it null, "
+                    "or give it other text",
+                    column->field->name);
     partition_add_folder_name(&name, column->field, &key);
     size_t room = MIN(left->name, left->path);
     lks_status status = name.failed        ? FAIL_MEMORY(error)
@@ -91,7 +99,7 @@ static lks_status check_value(const vector *column, size_t row, name_limits *lef
 lks_status folder_check_row(const lks_writer *writer, const batch *keys, size_t row,
                             lks_error *error)
 {
-    name_limits left = limits_of(&writer->destination->target);
+    name_limits left = limits_of(writer->destination);
     for (size_t i = 0; i < keys->column_count; i++)
         TRY(check_value(&keys->columns[i], row, &left, error));
     return LKS_OK;
@@ -99,13 +107,13 @@ lks_status folder_check_row(const lks_writer *writer, const batch *keys, size_t 
 
 bool writer_is_partitioned_by(const lks_writer *writer, size_t column)
 {
-    return writer->schema.children[column].origin == ORIGIN_PARTITION;
+    return writer->given.children[column].origin == ORIGIN_PARTITION;
 }
 
 /* A row surely fits if none of its strings is this long. With 0, every row must be looked at. */
 static size_t doubtful_size(const lks_writer *writer)
 {
-    name_limits limits = limits_of(&writer->destination->target);
+    name_limits limits = limits_of(writer->destination);
     size_t room = MIN(limits.name, limits.path / writer->written.key_count), result = SIZE_MAX;
     for (size_t i = 0; i < writer->written.key_count; i++) {
         const field *key = &writer->schema.children[writer->key_columns[i]];
@@ -117,13 +125,16 @@ static size_t doubtful_size(const lks_writer *writer)
     return result;
 }
 
-static size_t longest_string(const vector *column, size_t first, size_t end)
+/* With `minds_empty`, a string of no bytes counts as the longest of all. */
+static size_t longest_string(const vector *column, size_t first, size_t end, bool minds_empty)
 {
     const int32_t *offsets = vector_offsets(column);
-    int32_t longest = 0;
-    for (size_t row = first; row < end; row++)
+    int32_t longest = 0, shortest = INT32_MAX;
+    for (size_t row = first; row < end; row++) {
         longest = MAX(longest, offsets[row + 1] - offsets[row]);
-    return (size_t)longest;
+        shortest = MIN(shortest, offsets[row + 1] - offsets[row]);
+    }
+    return minds_empty && shortest == 0 ? SIZE_MAX : (size_t)longest;
 }
 
 /* Booleans, integers, strings and binary always read back. Dates, decimals and the like may not. */
@@ -140,7 +151,7 @@ static lks_status check_values_read_back(folder_checker *checker, const vector *
         uint64_t *slot = &checker->passed[(hash >> 1) % COUNT_OF(checker->passed)];
         if (*slot == hash || !vector_is_valid(column, row))
             continue;
-        TRY(check_value(column, row, &(name_limits){SIZE_MAX, SIZE_MAX}, error));
+        TRY(check_value(column, row, &(name_limits){SIZE_MAX, SIZE_MAX, false}, error));
         *slot = hash;
     }
     return LKS_OK;
@@ -150,7 +161,7 @@ static lks_status check_each_row(const lks_writer *writer, const batch *rows, si
                                  size_t end, lks_error *error)
 {
     for (size_t row = first; row < end; row++) {
-        name_limits left = limits_of(&writer->destination->target);
+        name_limits left = limits_of(writer->destination);
         for (size_t i = 0; i < writer->written.key_count; i++) {
             const vector *column = &rows->columns[writer->key_columns[i]];
             if (row < column->length)
@@ -173,7 +184,8 @@ lks_status folder_check_rows(folder_checker *checker, const lks_writer *writer, 
         const vector *column = &rows->columns[writer->key_columns[i]];
         size_t end = MIN(first + count, column->length);
         if (type_is_variable(column->field->type))
-            longest = MAX(longest, longest_string(column, first, end));
+            longest =
+                MAX(longest, longest_string(column, first, end, writer->destination->has_log));
         else
             TRY(check_values_read_back(checker, column, first, end, error));
     }

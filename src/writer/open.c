@@ -2,8 +2,6 @@
 #include "writer/state.h"
 
 #include "column/names.h"
-#include "store/local.h"
-#include "store/resolve.h"
 #include "table/partition.h"
 
 #include <stdlib.h>
@@ -12,6 +10,7 @@ enum { DEFAULT_GROUP_ROWS = 1 << 20 };
 #define DEFAULT_GROUP_SIZE (48 * MIB)
 #define LEAST_CHUNK_SIZE (256 * KIB) /* on average, so that wide tables get larger row groups */
 #define LARGEST_DEFAULT_GROUP (512 * MIB)
+#define USUAL_LOGGED_FILE (256 * MIB) /* so that deleting a row never rewrites much more */
 #define USUAL_WAITING (96 * MIB)
 
 static lks_status find_key(lks_writer *writer, const char *name, size_t *index, lks_error *error)
@@ -78,7 +77,7 @@ static lks_status choose_keys(lks_writer *writer, const lks_write_options *optio
     }
     writer->written.keys = keys;
     writer->written.key_count = count;
-    return batch_init(&writer->keys, keys, count, writer->context, error);
+    return LKS_OK;
 }
 
 static lks_status offer_columns(lks_writer *writer, lks_error *error)
@@ -86,6 +85,7 @@ static lks_status offer_columns(lks_writer *writer, lks_error *error)
     committer *place = writer->destination;
     const file_plan *plan = &writer->plan;
     field *stored = &writer->written.stored;
+    writer->written.all = &plan->stored;
     *stored = (field){.name = "", .type = TYPE_STRUCT, .child_count = plan->column_count};
     TRY_ALLOC(stored->children = ARENA_NEW(&writer->memory, field, stored->child_count), error);
     for (size_t i = 0; i < stored->child_count; i++)
@@ -110,6 +110,10 @@ static void choose_sizes(lks_writer *writer, const lks_write_options *options)
         writer->group_size = GIB;
     if (!options->row_group_bytes)
         writer->group_size = MAX(MIN(writer->group_size, budget / 16), 1);
+    bool has_log = writer->destination->has_log;
+    writer->file_size = options->file_size ? options->file_size : has_log ? USUAL_LOGGED_FILE : 0;
+    if (options->file_size && !options->row_group_bytes)
+        writer->group_size = MIN(writer->group_size, options->file_size);
     writer->most_waiting = MIN(MAX(USUAL_WAITING, 2 * writer->group_size), budget / 4);
 }
 
@@ -122,55 +126,51 @@ static lks_status add_metadata(lks_writer *writer, const lks_write_options *opti
     return LKS_OK;
 }
 
-static bool ends_in_slash(const char *uri)
+/* A table that the rows were read from may store them under other names. */
+static void forget_stored_names(field *column)
 {
-    size_t size = uri_is_absolute(uri) ? strcspn(uri, "?") : strlen(uri);
-    return size > 0 && uri[size - 1] == '/';
+    column->stored_name = NULL;
+    for (size_t i = 0; i < column->child_count; i++)
+        forget_stored_names(&column->children[i]);
 }
 
-static lks_status open_at(lks_writer *writer, write_target target, const char *uri,
-                          lks_error *error)
+static lks_status settle_schema(lks_writer *writer, const lks_write_options *options,
+                                lks_error *error)
 {
-    char *path = arena_string(&writer->memory, target.path);
-    TRY_ALLOC(target.path = path, error);
-    if (store_is_local(target.store)) {
-        if (!*path)
-            return FAIL(error, LKS_ERROR_ARGUMENT, "the destination is empty");
-        local_path_normalize(path);
-    }
-    target.is_folder |= !*path || ends_in_slash(uri) || ends_in_slash(path);
-    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/';)
-        path[--size] = '\0';
-    return committer_open(&writer->destination, &target, error);
+    forget_stored_names(&writer->given);
+    writer->schema = writer->given;
+    writer->layout = writer->given_layout;
+    TRY(choose_keys(writer, options, error));
+    TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
+                       error));
+    TRY(metadata_start(writer, error));
+    TRY(offer_columns(writer, error));
+    if (writer->written.conformed)
+        TRY(writer_conform(writer, options, error));
+    if (writer->written.key_count > 0)
+        TRY(batch_init(&writer->keys, writer->written.keys, writer->written.key_count,
+                       writer->context, error));
+    return batch_init(&writer->columns, writer->schema.children, writer->schema.child_count,
+                      writer->context, error);
 }
 
-static lks_status open_destination(lks_writer *writer, const char *uri,
-                                   const lks_write_options *options, lks_error *error)
+static lks_status start_pipeline(lks_writer *writer, lks_error *error)
 {
-    write_target target = {writer->context, options->store, uri, options->mode,
-                           options->partition_by_count > 0 || options->mode == LKS_WRITE_APPEND};
-    store_location found = {0};
-    if (!options->store) {
-        TRY(store_resolve(&found, uri, options->storage_options, options->storage_option_count,
-                          writer->context, error));
-        target.store = found.store;
-        target.path = found.path;
-    }
-    lks_status status = open_at(writer, target, uri, error);
-    store_location_free(&found);
-    return status;
+    committer *place = writer->destination;
+    size_t in_flight = MIN((writer->context->thread_count + 1) * writer->group_size,
+                           memory_budget(writer->context->memory) / 8);
+    pipeline_settings settings = {&writer->plan, place, in_flight, writer_poll, writer};
+    return pipeline_new(&writer->pipeline, &settings, error);
 }
 
 static lks_status start(lks_writer *writer, const char *uri, const lks_write_options *options,
                         lks_error *error)
 {
     TRY(CHECK_RESERVED(lks_write_options, options, error));
-    if (!uri || (unsigned)options->mode > LKS_WRITE_APPEND)
-        return FAIL(error, LKS_ERROR_ARGUMENT, "the destination is NULL, or the mode is unknown");
-    if (writer->schema.type != TYPE_STRUCT ||
-        (writer->layout && writer->layout->kind != LAYOUT_PLAIN))
+    if (writer->given.type != TYPE_STRUCT ||
+        (writer->given_layout && writer->given_layout->kind != LAYOUT_PLAIN))
         return FAIL(error, LKS_ERROR_ARGUMENT, "the rows must be a table, not one column of %s",
-                    field_type_name(&writer->schema).text);
+                    field_type_name(&writer->given).text);
     if (options->context)
         writer->context = context_retain(options->context);
     else
@@ -182,24 +182,15 @@ static lks_status start(lks_writer *writer, const char *uri, const lks_write_opt
     writer->on_warning = options->on_warning;
     writer->warning_argument = options->warning_argument;
 
-    TRY(open_destination(writer, uri, options, error));
-    TRY(choose_keys(writer, options, error));
-    TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
-                       error));
-    TRY(batch_init(&writer->columns, writer->schema.children, writer->schema.child_count,
-                   writer->context, error));
-    TRY(metadata_start(writer, error));
+    if (!writer->destination)
+        TRY(writer_open_destination(writer, uri, options, error));
+    TRY(settle_schema(writer, options, error));
     choose_sizes(writer, options);
-    TRY(offer_columns(writer, error));
-    size_t in_flight = MIN((writer->context->thread_count + 1) * writer->group_size,
-                           memory_budget(writer->context->memory) / 8);
-    pipeline_settings settings = {&writer->plan,
-                                  writer->destination->target.store,
-                                  &writer->destination->access,
-                                  in_flight,
-                                  writer_poll,
-                                  writer};
-    TRY(pipeline_new(&writer->pipeline, &settings, error));
+    TRY(writer_prepare_removal(writer, options, error));
+    TRY(writer_note_source(writer, writer->given_layout, error));
+    if (writer->old_rows.is_active && !writer->copies_itself)
+        TRY(removal_choose(&writer->old_rows, error));
+    TRY(start_pipeline(writer, error));
     return add_metadata(writer, options, error);
 }
 
@@ -208,6 +199,7 @@ static lks_status start_or_close(lks_writer **writer, lks_status status, const c
                                  const lks_write_options *options, lks_error *error)
 {
     (*writer)->process_id = os_process_id();
+    monitor_init(&(*writer)->watch);
     if (status == LKS_OK)
         status = start(*writer, uri, options ? options : &(lks_write_options){0}, error);
     if (status != LKS_OK) {
@@ -222,22 +214,40 @@ lks_status writer_open(lks_writer **writer, const char *uri, const field *schema
 {
     lks_writer *self = *writer = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
-    return start_or_close(writer, field_copy(&self->schema, schema, &self->memory, error), uri,
+    return start_or_close(writer, field_copy(&self->given, schema, &self->memory, error), uri,
                           options, error);
+}
+
+static lks_status open_arrow(lks_writer **writer, const char *uri, committer *destination,
+                             const struct ArrowSchema *schema, const lks_write_options *options,
+                             lks_error *error)
+{
+    lks_writer *self = *writer = calloc(1, sizeof *self);
+    if (!self) {
+        committer_close(destination);
+        return FAIL_MEMORY(error);
+    }
+    arrow_layout *layout = ARENA_NEW(&self->memory, arrow_layout, 1);
+    self->given_layout = layout;
+    self->destination = destination;
+    lks_status status =
+        layout ? arrow_import_schema(schema, &self->memory, &self->given, layout, error)
+               : FAIL_MEMORY(error);
+    return start_or_close(writer, status, uri, options, error);
+}
+
+lks_status writer_open_at(lks_writer **writer, committer *destination,
+                          const struct ArrowSchema *schema, const lks_write_options *options,
+                          lks_error *error)
+{
+    return open_arrow(writer, NULL, destination, schema, options, error);
 }
 
 lks_status lks_writer_open(lks_writer **writer, const char *uri, const struct ArrowSchema *schema,
                            const lks_write_options *options, lks_error *error)
 {
     TRY_GIVEN(writer, error);
-    lks_writer *self = *writer = calloc(1, sizeof *self);
-    TRY_ALLOC(self, error);
-    arrow_layout *layout = ARENA_NEW(&self->memory, arrow_layout, 1);
-    self->layout = layout;
-    lks_status status =
-        layout ? arrow_import_schema(schema, &self->memory, &self->schema, layout, error)
-               : FAIL_MEMORY(error);
-    return start_or_close(writer, status, uri, options, error);
+    return open_arrow(writer, uri, NULL, schema, options, error);
 }
 
 lks_context *writer_context(const lks_writer *writer)
@@ -254,14 +264,13 @@ void writer_stop(lks_writer *writer)
 {
     if (writer_is_inherited(writer))
         return;
-    lks_write_stats stats;
-    lks_writer_stats(writer, &stats);
-    writer->stats = stats;
+    if (writer->pipeline)
+        pipeline_stats(writer->pipeline, &writer->stats);
     pipeline_free(writer->pipeline);
     writer->pipeline = NULL;
-    committer *place = writer->destination;
-    if (place && place->operations && place->operations->roll_back)
-        place->operations->roll_back(place);
+    committer_roll_back(writer->destination);
+    removal_free(&writer->old_rows);
+    rule_checker_free(&writer->rules);
     partitions_clear(&writer->partitions);
     batch_free(&writer->keys);
     batch_free(&writer->columns);
@@ -275,6 +284,7 @@ void lks_writer_close(lks_writer *writer)
     writer_stop(writer);
     metadata_free(&writer->metadata);
     committer_close(writer->destination);
+    monitor_destroy(&writer->watch);
     arena_free(&writer->memory);
     lks_context_close(writer->context);
     free(writer);

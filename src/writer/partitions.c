@@ -15,7 +15,8 @@ enum {
 };
 #define PIECE_SIZE (256 * KIB)
 
-lks_status source_append(vector *values, const row_source *source, size_t column, lks_error *error)
+lks_status source_append(vector *values, const incoming_rows *source, size_t column,
+                         lks_error *error)
 {
     lks_status status =
         source->rows ? vector_append_range(values, &source->rows->columns[column],
@@ -24,14 +25,14 @@ lks_status source_append(vector *values, const row_source *source, size_t column
     return error_prefix(error, status, "column \"%s\"", values->field->name);
 }
 
-static size_t source_size(const lks_writer *writer, const row_source *source)
+static size_t source_size(const lks_writer *writer, const incoming_rows *source)
 {
     if (source->rows)
         return batch_memory(source->rows) / source->rows->row_count * source->slice.count;
-    return arrow_import_size(&writer->schema, source->slice);
+    return arrow_import_size(&writer->given, source->slice);
 }
 
-size_t source_fit(const lks_writer *writer, row_source *source, size_t most)
+size_t source_fit(const lks_writer *writer, incoming_rows *source, size_t most)
 {
     size_t *count = &source->slice.count;
     size_t size = source_size(writer, source);
@@ -103,20 +104,42 @@ lks_status partition_seal_tail(partition *part, lks_error *error)
     return LKS_OK;
 }
 
+static lks_status start_file(lks_writer *writer, partition *part, lks_error *error)
+{
+    committer *place = writer->destination;
+    new_file file = {.access = place->access};
+    part->group_count = part->size_given = 0;
+    part->size_due = writer->file_size;
+    TRY(removal_limit_access(&writer->old_rows, part->folder, &file.access, error));
+    TRY(place->operations->add_file(place, (file_place){.folder = part->folder}, &file.path,
+                                    &file.number, error));
+    return pipeline_add_file(writer->pipeline, &file, &part->file, error);
+}
+
+static void drop_waiting(partition_set *all, partition *part)
+{
+    all->size_waiting -= part->waiting.size;
+    row_group_free_rows(&part->waiting);
+    batch_free(&part->tail);
+    *part = (partition){.folder = part->folder};
+}
+
 /* Past the limit on open files, each row group of a further partition becomes a file of its own. */
 static lks_status submit(lks_writer *writer, partition *part, bool ends_file, lks_error *error)
 {
     partition_set *all = &writer->partitions;
     committer *place = writer->destination;
+    if (writer->old_rows.is_dry_run) {
+        drop_waiting(all, part);
+        return LKS_OK;
+    }
     if (!part->file) {
-        const char *path;
-        part->group_count = 0;
-        TRY(place->operations->add_file(place, part->folder, &path, error));
-        TRY(pipeline_add_file(writer->pipeline, path, place->replaces_files, &part->file, error));
+        TRY(start_file(writer, part, error));
         size_t most =
             place->target.store->operations.is_remote ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
         ends_file |= ++all->open_files > most;
     }
+    part->size_given += part->waiting.size;
     part->group_count += part->waiting.row_count > 0;
     lks_bytes metadata;
     output_file *file = part->file;
@@ -134,6 +157,22 @@ static lks_status submit(lks_writer *writer, partition *part, bool ends_file, lk
                            error);
 }
 
+/* How well rows compress shows only once they are written. So whenever a file may be full, its rows
+ * are waited for, which takes two or three times and gives the same files in every run. */
+static lks_status submit_and_measure(lks_writer *writer, partition *part, lks_error *error)
+{
+    TRY(submit(writer, part, false, error));
+    if (!part->file || writer->file_size == 0 || part->size_given < part->size_due)
+        return LKS_OK;
+    TRY(pipeline_drain(writer->pipeline, error));
+    uint64_t size = pipeline_file_size(part->file);
+    if (size >= writer->file_size - writer->file_size / 8)
+        return submit(writer, part, true, error);
+    part->size_due =
+        (uint64_t)MIN((uint128)part->size_given * writer->file_size / size, UINT64_MAX);
+    return LKS_OK;
+}
+
 static lks_status count_rows(lks_writer *writer, partition *part, size_t rows, size_t size,
                              lks_error *error)
 {
@@ -142,7 +181,7 @@ static lks_status count_rows(lks_writer *writer, partition *part, size_t rows, s
     writer->partitions.size_waiting += size;
     bool is_full = part->waiting.row_count >= writer->group_rows ||
                    part->waiting.size >= writer->group_size - writer->group_size / 16;
-    return is_full ? submit(writer, part, false, error) : LKS_OK;
+    return is_full ? submit_and_measure(writer, part, error) : LKS_OK;
 }
 
 lks_status partition_note_rows(lks_writer *writer, partition *part, size_t rows, lks_error *error)
@@ -155,7 +194,7 @@ lks_status partition_note_rows(lks_writer *writer, partition *part, size_t rows,
     return count_rows(writer, part, rows, size, error);
 }
 
-static lks_status copy_rows(lks_writer *writer, partition *part, const row_source *source,
+static lks_status copy_rows(lks_writer *writer, partition *part, const incoming_rows *source,
                             lks_error *error)
 {
     const field *schema = &writer->schema;
@@ -178,11 +217,11 @@ static bool is_coded(const vector *values)
 typedef struct shredding {
     lks_writer *writer;
     row_group *group;
-    const row_source *source;
+    const incoming_rows *source;
 } shredding;
 
 static lks_status shred_column(lks_writer *writer, row_group *group, const column_plan *column,
-                               const row_source *source, lks_error *error)
+                               const incoming_rows *source, lks_error *error)
 {
     vector *own = &writer->columns.columns[column->index];
     const vector *values = source->rows ? &source->rows->columns[column->index] : own;
@@ -224,7 +263,7 @@ static void expect_full_group(const lks_writer *writer, row_group *group, size_t
 }
 
 /* Rows that must be copied anyway go straight to their leaves, while they are in the cache. */
-static lks_status shred_rows(lks_writer *writer, partition *part, const row_source *source,
+static lks_status shred_rows(lks_writer *writer, partition *part, const incoming_rows *source,
                              lks_error *error)
 {
     const file_plan *plan = &writer->plan;
@@ -242,7 +281,7 @@ static lks_status shred_rows(lks_writer *writer, partition *part, const row_sour
     return count_rows(writer, part, source->slice.count, size - group->size, error);
 }
 
-lks_status take_unpartitioned(lks_writer *writer, row_source *source, lks_error *error)
+lks_status take_unpartitioned(lks_writer *writer, incoming_rows *source, lks_error *error)
 {
     partition *part;
     TRY(partition_find(&writer->partitions, "", &part, error));
@@ -279,7 +318,7 @@ lks_status partitions_relieve(lks_writer *writer, lks_error *error)
         return LKS_OK;
     qsort((void *)all->items, all->count, sizeof(partition *), largest_first);
     for (size_t i = 0; all->size_waiting > writer->most_waiting / 4 * 3; i++)
-        TRY(submit(writer, all->items[i], false, error));
+        TRY(submit_and_measure(writer, all->items[i], error));
     return LKS_OK;
 }
 

@@ -11,7 +11,10 @@ struct output_file {
     file_writer layout;
     sink metadata;
     void *upload;
-    bool is_uploading, replace;
+    store_access access;
+    size_t number;
+    leaf_summary *summaries; /* by leaf, if the destination wants them */
+    bool is_uploading;
     bool has_writer; /* a thread is writing it; guarded by the owner's lock */
     size_t submitted, written;
     char path[];
@@ -32,6 +35,7 @@ typedef struct submission {
 
 struct pipeline {
     pipeline_settings settings;
+    lks_store *store;
     thread_pool *threads;
     compressor_pool compressors;
     job encoding, writing;
@@ -62,10 +66,9 @@ static void free_chunks(const pipeline *self, row_group *group)
 static lks_status append_to_upload(void *argument, lks_bytes bytes, lks_error *error)
 {
     output_file *file = argument;
-    const lks_store *store = file->owner->settings.store;
+    const lks_store *store = file->owner->store;
     if (!file->is_uploading)
-        TRY(store_upload_create(store, file->path, file->owner->settings.access, &file->upload,
-                                error));
+        TRY(store_upload_create(store, file->path, &file->access, &file->upload, error));
     file->is_uploading = true;
     TRY(store->operations.append(store->self, file->upload, bytes.data, bytes.size, error));
     file->owner->bytes_written += bytes.size;
@@ -75,9 +78,12 @@ static lks_status append_to_upload(void *argument, lks_bytes bytes, lks_error *e
 static lks_status write_submission(pipeline *self, submission *item, lks_error *error)
 {
     output_file *file = item->file;
-    const lks_store *store = self->settings.store;
+    const lks_store *store = self->store;
     if (item->group.row_count > 0) {
         TRY(file_writer_add(&file->layout, &item->group, error));
+        for (size_t i = 0; file->summaries && i < self->settings.plan->leaf_count; i++)
+            leaf_summary_merge(&file->summaries[i], &self->settings.plan->leaves[i],
+                               &item->group.chunks[i].summary);
         free_chunks(self, &item->group);
         self->groups_written++;
     }
@@ -86,14 +92,15 @@ static lks_status write_submission(pipeline *self, submission *item, lks_error *
     TRY(file_writer_finish(&file->layout, sink_view(&file->metadata), error));
     file_writer_free(&file->layout);
     file->is_uploading = false;
-    TRY(store->operations.publish(store->self, file->upload, file->replace, error));
+    TRY(store->operations.publish(store->self, file->upload,
+                                  self->settings.destination->replaces_files, error));
     self->files_written++;
     return LKS_OK;
 }
 
 static void free_file(output_file *file)
 {
-    const lks_store *store = file->owner->settings.store;
+    const lks_store *store = file->owner->store;
     if (file->is_uploading)
         store->operations.discard(store->self, file->upload);
     *file->link = file->next;
@@ -101,7 +108,27 @@ static void free_file(output_file *file)
         file->next->link = file->link;
     file_writer_free(&file->layout);
     sink_free(&file->metadata);
+    free(file->summaries);
     free(file);
+}
+
+static lks_status report_file(const pipeline *self, const output_file *file, lks_error *error)
+{
+    const file_plan *plan = self->settings.plan;
+    committer *place = self->settings.destination;
+    written_leaf *leaves = calloc(plan->leaf_count, sizeof *leaves);
+    TRY_ALLOC(leaves, error);
+    written_file report = {file->path, file->number, file->layout.size, file->layout.row_count,
+                           .leaves = leaves};
+    for (size_t i = 0; i < plan->leaf_count; i++) {
+        const leaf_plan *leaf = &plan->leaves[i];
+        if (leaf->max_repetition == 0)
+            leaves[report.leaf_count++] = (written_leaf){
+                {leaf->path, leaf->depth}, leaf_summary_bounds(&file->summaries[i], leaf)};
+    }
+    lks_status status = place->operations->note_file(place, &report, error);
+    free(leaves);
+    return status;
 }
 
 /* From here to `is_behind`, each function is called with the lock, and drops it while it works. */
@@ -150,7 +177,7 @@ static bool encode_one(pipeline *self)
         column < plan->column_count
             ? row_group_encode_column(&item->group, column, &self->compressors, &error)
             : row_group_check_order(&item->group, plan, &error);
-    (void)store_blame(self->settings.store, item->file->path, status, &error);
+    (void)store_blame(self->store, item->file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
@@ -175,11 +202,11 @@ static bool write_one(pipeline *self)
 
     mutex_unlock(&self->lock);
     lks_error error = {0};
-    store_lend_watch(self->settings.store, &self->watch);
+    store_lend_watch(self->store, &self->watch);
     lks_status status = is_whole ? write_submission(self, item, &error)
                                  : file_writer_advance(&file->layout, &item->group, &error);
-    store_lend_watch(self->settings.store, NULL);
-    (void)store_blame(self->settings.store, file->path, status, &error);
+    store_lend_watch(self->store, NULL);
+    (void)store_blame(self->store, file->path, status, &error);
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
@@ -232,13 +259,19 @@ static void tidy_up(pipeline *self)
     }
     submission *item = take_written(self);
     mutex_unlock(&self->lock);
+    lks_error error;
+    lks_status status = LKS_OK;
     for (submission *next; item; item = next) {
         next = item->next;
+        if (item->ends_file && item->file->summaries && !self->has_stopped && status == LKS_OK)
+            status = report_file(self, item->file, &error);
         if (item->ends_file)
             free_file(item->file);
         free_submission(self, item);
     }
     mutex_lock(&self->lock);
+    if (status != LKS_OK)
+        note_progress(self, status, &error);
 }
 
 static void work_or_wait(pipeline *self)
@@ -333,11 +366,12 @@ lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lk
     pipeline *self = *result = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
     self->settings = *settings;
+    self->store = settings->destination->target.store;
     self->threads = settings->plan->context->threads;
     self->encoding = (job){.run = run_encoding};
     self->writing = (job){.run = run_writing, .waits_on_io = true};
     self->end = &self->oldest;
-    self->uses_threads = settings->store->operations.is_remote;
+    self->uses_threads = self->store->operations.is_remote;
     monitor_init(&self->watch);
     self->watch.cancelled = &self->is_abandoned;
     self->watch.on_progress = poll_caller;
@@ -373,14 +407,16 @@ void pipeline_free(pipeline *self)
     free(self);
 }
 
-lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, output_file **file,
+lks_status pipeline_add_file(pipeline *self, const new_file *wanted, output_file **file,
                              lks_error *error)
 {
+    const char *path = wanted->path;
     output_file *added = *file = calloc(1, sizeof *added + strlen(path) + 1);
     TRY_ALLOC(added, error);
     memcpy(added->path, path, strlen(path) + 1);
     added->owner = self;
-    added->replace = replace;
+    added->access = wanted->access;
+    added->number = wanted->number;
     added->metadata.memory = self->settings.plan->context->memory;
     file_writer_init(&added->layout, self->settings.plan, append_to_upload, added);
     added->next = self->files;
@@ -389,7 +425,15 @@ lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, out
         self->files->link = &added->next;
     self->files = added;
     self->files_added++;
+    if (self->settings.destination->operations->note_file)
+        TRY_ALLOC(added->summaries = calloc(self->settings.plan->leaf_count, sizeof(leaf_summary)),
+                  error);
     return LKS_OK;
+}
+
+uint64_t pipeline_file_size(const output_file *file)
+{
+    return file->layout.size;
 }
 
 static void enqueue(pipeline *self, submission *item)

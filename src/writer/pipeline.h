@@ -6,16 +6,15 @@
 #define LKS_WRITER_PIPELINE_H
 
 #include "parquet/write/file_writer.h"
-#include "store/upload.h"
+#include "table/committer.h"
 
 typedef struct pipeline pipeline;
 typedef struct output_file output_file;
 
 typedef struct pipeline_settings {
     const file_plan *plan;
-    lks_store *store;
-    const store_access *access; /* of the files */
-    size_t most_in_flight;      /* bytes of rows that are submitted but not yet written */
+    committer *destination; /* it is told of each published file, on the calling thread */
+    size_t most_in_flight;  /* bytes of rows that are submitted but not yet written */
     /* Called often on the calling thread. A failure stops the work. */
     lks_status (*poll)(void *argument, lks_error *error);
     void *argument;
@@ -26,8 +25,14 @@ lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lk
 /* Stops the work and discards the files that are not published. Accepts NULL. */
 void pipeline_free(pipeline *self);
 
+typedef struct new_file {
+    const char *path;
+    size_t number; /* that the committer gave it */
+    store_access access;
+} new_file;
+
 /* The file is the pipeline's. Nothing happens in the store until its first submission. */
-lks_status pipeline_add_file(pipeline *self, const char *path, bool replace, output_file **file,
+lks_status pipeline_add_file(pipeline *self, const new_file *wanted, output_file **file,
                              lks_error *error);
 
 /* Takes over the rows of `group`, which may have none, and zeroes it. With `metadata`, from
@@ -41,10 +46,13 @@ lks_status pipeline_check(const pipeline *self, lks_error *error);
 /* Waits until all that was submitted is written. */
 lks_status pipeline_drain(pipeline *self, lks_error *error);
 
+/* Its bytes so far. Drain first. */
+uint64_t pipeline_file_size(const output_file *file);
+
 /* Releases the rows that have been encoded since the last call, without waiting. */
 void pipeline_tidy_up(pipeline *self);
 
-/* Sets all but `rows`. */
+/* Sets the bytes, files and row groups. */
 void pipeline_stats(const pipeline *self, lks_write_stats *stats);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct delivery {
 
 typedef struct scatter {
     lks_writer *writer;
-    const row_source *source;
+    const incoming_rows *source;
     arena memory;
     text_builder folder;
     delivery *deliveries;
@@ -46,7 +46,7 @@ static lks_status find_partition(scatter *self, size_t row, partition **part, lk
     TRY(partition_find(&writer->partitions, self->folder.data, part, error));
     if (writer->partitions.count == known)
         return LKS_OK;
-    if (writer->on_warning)
+    if (writer->on_warning && !writer->destination->has_log)
         warn_of_empty_key(writer, row);
     return folder_check_row(writer, &writer->keys, row, error);
 }
@@ -122,7 +122,7 @@ static lks_status deliver(scatter *self, lks_error *error)
     return partitions_relieve(writer, error);
 }
 
-lks_status take_partitioned(lks_writer *writer, row_source *source, lks_error *error)
+lks_status take_partitioned(lks_writer *writer, incoming_rows *source, lks_error *error)
 {
     source->slice.count = MIN(source->slice.count, SCATTER_ROWS);
     source_fit(writer, source, MIN(writer->group_size, writer->most_waiting / 8));

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { PROGRESS_NANOS = 50 * 1000 * 1000 };
+enum { PROGRESS_NANOS = 50 * 1000 * 1000, CHECKED_ROWS = 1 << 16 };
 
 /* Calls `step`, which reports to the writer's own error, unless the writer has stopped. */
 #define RUN(writer, step, error) \
@@ -36,12 +36,12 @@ static lks_status settle(lks_writer *writer, lks_status status, lks_error *error
     return error_copy(error, &writer->failure);
 }
 
-/* It is called for each row, so it does not ask the system which process this is. */
 void writer_limit_access(lks_writer *writer, const store_access *access)
 {
     writer->destination->access = *access;
 }
 
+/* It is called for each row, so it does not ask the system which process this is. */
 lks_status writer_check(lks_writer *writer, lks_error *error)
 {
     return has_failed(writer) ? settle(writer, writer->failure.status, error) : LKS_OK;
@@ -51,9 +51,21 @@ void lks_writer_stats(lks_writer *writer, lks_write_stats *stats)
 {
     if (!stats)
         return;
-    *stats = writer ? writer->stats : (lks_write_stats){0};
-    if (writer && writer->pipeline)
+    *stats = writer ? writer->stats : (lks_write_stats){.version = -1, .app_version = -1};
+    if (!writer)
+        return;
+    if (writer->pipeline)
         pipeline_stats(writer->pipeline, stats);
+    const lks_write_stats *old = &writer->old_rows.totals;
+    stats->bytes += old->bytes;
+    stats->files += old->files;
+    stats->row_groups += old->row_groups;
+    stats->rows_removed = old->rows_removed;
+    stats->files_removed = old->files_removed;
+    stats->partitions_changed = old->partitions_changed;
+    stats->version = writer->destination->version;
+    stats->app_version = writer->destination->app_version;
+    stats->repeats = writer->destination->repeats;
 }
 
 lks_status writer_poll(void *writer, lks_error *error)
@@ -69,7 +81,7 @@ lks_status writer_poll(void *writer, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_rows(lks_writer *writer, row_source source, lks_error *error)
+static lks_status take_rows(lks_writer *writer, incoming_rows source, lks_error *error)
 {
     arrow_slice *rows = &source.slice;
     for (size_t end = rows->count; rows->first < end; rows->first += rows->count) {
@@ -83,9 +95,47 @@ static lks_status add_rows(lks_writer *writer, row_source source, lks_error *err
     return LKS_OK;
 }
 
+static lks_status fill_column(vector *values, const void *source, size_t column, lks_error *error)
+{
+    return source_append(values, source, column, error);
+}
+
+static lks_status check_and_take(lks_writer *writer, incoming_rows source, lks_error *error)
+{
+    if (writer->rules.rule_count > 0)
+        TRY(rule_checker_run(&writer->rules, source.slice.count, fill_column, &source, error));
+    source.slice.count += source.slice.first;
+    return take_rows(writer, source, error);
+}
+
+static lks_status convert_and_take(lks_writer *writer, incoming_rows source, lks_error *error)
+{
+    batch converted = {0};
+    lks_status status = convert_rows(writer, &source, &converted, error);
+    if (status == LKS_OK)
+        status = check_and_take(
+            writer, (incoming_rows){.slice.count = converted.row_count, .rows = &converted}, error);
+    batch_free(&converted);
+    return status;
+}
+
+/* Rows that must be looked at on their way go a few at a time. */
+static lks_status add_rows(lks_writer *writer, incoming_rows source, lks_error *error)
+{
+    if (!writer->converts && writer->rules.rule_count == 0)
+        return take_rows(writer, source, error);
+    arrow_slice *rows = &source.slice;
+    for (size_t end = rows->count; rows->first < end; rows->first += rows->count) {
+        rows->count = MIN(end - rows->first, (size_t)CHECKED_ROWS);
+        source_fit(writer, &source, writer->group_size / 4);
+        TRY((writer->converts ? convert_and_take : check_and_take)(writer, source, error));
+    }
+    return LKS_OK;
+}
+
 lks_status writer_write_batch(lks_writer *writer, const batch *rows, lks_error *error)
 {
-    row_source source = {.slice.count = rows->row_count, .rows = rows};
+    incoming_rows source = {.slice.count = rows->row_count, .rows = rows};
     return RUN(writer, add_rows(writer, source, &writer->failure), error);
 }
 
@@ -108,7 +158,7 @@ static lks_status check_array(const lks_writer *writer, const arrow_layout *layo
         return FAIL(error, LKS_ERROR_ARGUMENT, "this writer was not opened with an Arrow schema");
     if (!rows->release)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the Arrow array was released");
-    TRY(arrow_import_check(&writer->schema, layout, rows, error));
+    TRY(arrow_import_check(&writer->given, layout, rows, error));
     const uint8_t *validity = rows->null_count != 0 ? rows->buffers[0] : NULL;
     for (int64_t row = 0; validity && row < rows->length; row++) {
         if (!bit_get(validity, (size_t)(rows->offset + row)))
@@ -129,7 +179,7 @@ static lks_status add_array(lks_writer *writer, const arrow_layout *layout, stru
     shared_init(&held->head, release_held);
     held->array = *rows;
     rows->release = NULL;
-    row_source source = {{layout, &held->array, 0, (size_t)rows->length}, &held->head, NULL};
+    incoming_rows source = {{layout, &held->array, 0, (size_t)rows->length}, &held->head, NULL};
     lks_status status = add_rows(writer, source, error);
     shared_release(&held->head);
     return status;
@@ -150,7 +200,7 @@ lks_status lks_writer_write(lks_writer *writer, struct ArrowArray *rows, lks_err
         rows->release(rows);
     TRY_GIVEN(writer, error);
     TRY_GIVEN(rows, error);
-    return write_array(writer, writer->layout, rows, error);
+    return write_array(writer, writer->given_layout, rows, error);
 }
 
 static lks_status check_stream(struct ArrowArrayStream *stream, int code, lks_error *error)
@@ -227,10 +277,11 @@ static lks_status keep_layout(lks_writer *writer, const struct ArrowSchema *sche
     arrow_layout *layout = ARENA_NEW(memory, arrow_layout, 1);
     TRY_ALLOC(layout, error);
     TRY(arrow_import_schema(schema, memory, &given, layout, error));
-    TRY(check_same_columns(&writer->schema, &given, error));
+    TRY(check_same_columns(&writer->given, &given, error));
     if (layout->kind != LAYOUT_PLAIN)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the rows must be a plain struct array");
     TRY(check_list_sizes(&given, writer->layout, layout, error));
+    TRY(writer_note_source(writer, layout, error));
     TRY(metadata_note_stream(writer, layout, error));
     for (size_t i = 0; i < writer->stream_layout_count; i++) {
         *kept = writer->stream_layouts[i];
@@ -301,30 +352,26 @@ lks_status lks_writer_set_metadata(lks_writer *writer, const char *key, const ch
     return RUN(writer, set_metadata(writer, key, text, &writer->failure), error);
 }
 
-static lks_status commit(lks_writer *writer, bool is_last, lks_error *error)
+lks_status lks_writer_set_app_version(lks_writer *writer, int64_t version, lks_error *error)
 {
-    committer *place = writer->destination;
-    if (!is_last && !place->target.is_folder)
-        return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "one file can only be finished; to commit, end the destination with /");
-    if (is_last && writer->partitions.count == 0 && !place->has_data)
-        TRY(partitions_add_empty_file(writer, error));
-    TRY(partitions_flush(writer, true, error));
-    TRY(pipeline_drain(writer->pipeline, error));
-    partitions_clear(&writer->partitions);
-    return place->operations->commit(place, error);
+    TRY_GIVEN(writer, error);
+    TRY(RUN(writer, LKS_OK, error));
+    if (!writer->destination->has_app_id)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "an app_version needs an app_id among the options");
+    writer->destination->next_app_version = version;
+    return LKS_OK;
 }
 
 lks_status lks_writer_commit(lks_writer *writer, lks_error *error)
 {
     TRY_GIVEN(writer, error);
-    return RUN(writer, commit(writer, false, &writer->failure), error);
+    return RUN(writer, writer_commit(writer, false, &writer->failure), error);
 }
 
 lks_status lks_writer_finish(lks_writer *writer, lks_error *error)
 {
     TRY_GIVEN(writer, error);
-    TRY(RUN(writer, commit(writer, true, &writer->failure), error));
+    TRY(RUN(writer, writer_commit(writer, true, &writer->failure), error));
     writer_stop(writer);
     error_format(&writer->failure, LKS_ERROR_ARGUMENT, "the writer has finished");
     return LKS_OK;
@@ -340,7 +387,7 @@ lks_status lks_write(const char *uri, struct ArrowArrayStream *stream,
     if (schema.release)
         schema.release(&schema);
     TRY(status);
-    status = write_rest(writer, writer->layout, stream, error);
+    status = write_rest(writer, writer->given_layout, stream, error);
     if (status == LKS_OK)
         status = lks_writer_finish(writer, error);
     if (stats)

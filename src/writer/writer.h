@@ -11,6 +11,14 @@
 lks_status writer_open(lks_writer **writer, const char *uri, const field *schema,
                        const lks_write_options *options, lks_error *error);
 
+struct committer;
+
+/* As lks_writer_open, for a destination that is open already. It takes that over, also on failure.
+ */
+lks_status writer_open_at(lks_writer **writer, struct committer *destination,
+                          const struct ArrowSchema *schema, const lks_write_options *options,
+                          lks_error *error);
+
 /* Whether this process is a forked child of the one that opened the writer. It must then leave all
  * of it alone: the threads are gone, locks may be held, and the files are the parent's. */
 bool writer_is_inherited(const lks_writer *writer);

@@ -85,8 +85,13 @@ static void structs_keep_their_layout(void **state)
     LAYOUT(lks_value_list, 16, (items, 0), (count, 8));
     LAYOUT(lks_value, 32, (kind, 0), (as, 8));
     LAYOUT(lks_key_value, 16, (key, 0), (value, 8));
-    LAYOUT(lks_write_stats, 64, (rows, 0), (bytes, 8), (files, 16), (row_groups, 24));
-    LAYOUT(lks_write_options, 256, (context, 0), (store, 8), (storage_options, 16),
+    LAYOUT(lks_write_stats, 112, (rows, 0), (bytes, 8), (files, 16), (row_groups, 24),
+           (rows_removed, 32), (files_removed, 40), (partitions_changed, 48), (version, 56),
+           (app_version, 64), (repeats, 72));
+    LAYOUT(lks_upkeep_options, 120, (dry_run, 0), (compression, 8), (file_size, 16),
+           (older_than, 24), (force, 32), (on_progress, 40), (progress_argument, 48));
+    LAYOUT(lks_vacuum_stats, 64, (files, 0), (bytes, 8), (partitions, 16), (log_files, 24));
+    LAYOUT(lks_write_options, 344, (context, 0), (store, 8), (storage_options, 16),
            (storage_option_count, 24), (mode, 32), (compression_level, 36), (compression, 40),
            (row_group_rows, 48), (row_group_bytes, 56), (page_rows, 64), (partition_by, 72),
            (partition_by_count, 80), (bloom, 88), (bloom_count, 96), (bloom_false_positives, 104),
@@ -94,6 +99,10 @@ static void structs_keep_their_layout(void **state)
     OFFSETS(lks_write_options, (encoding_count, 120), (sorted_by, 128), (metadata, 136),
             (metadata_count, 144), (copies_input, 152), (on_progress, 160),
             (progress_argument, 168), (on_warning, 176), (warning_argument, 184));
+    OFFSETS(lks_write_options, (table_format, 192), (file_size, 200), (replace_where, 208),
+            (replace_where_params, 216), (replace_where_param_count, 224), (time_zone, 232),
+            (dry_run, 240), (schema_mode, 244), (table_properties, 248),
+            (table_property_count, 256), (app_id, 264), (app_version, 272));
 }
 
 static void enums_grow_only_at_their_end(void **state)
@@ -115,6 +124,8 @@ static void enums_grow_only_at_their_end(void **state)
     assert_int_equal(LKS_VALUE_LOCAL_TIMESTAMP, 13);
     assert_int_equal(LKS_VALUE_INVALID, 15);
     assert_int_equal(LKS_WRITE_APPEND, 2);
+    assert_int_equal(LKS_WRITE_REPLACE_PARTITIONS, 3);
+    assert_int_equal(LKS_SCHEMA_REPLACE, 2);
 }
 
 static void these_are_the_pins_of_this_version(void **state)

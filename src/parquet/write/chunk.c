@@ -268,6 +268,8 @@ static lks_status describe_chunk(const chunk_encoder *self, lks_error *error)
     size_t distinct = self->leaf->order == SORT_FLOAT ? 0 : self->distinct_count;
     statistics_encode(&chunk->statistics, self->leaf, &ends, chunk->level_count - values->count,
                       distinct);
+    chunk->summary =
+        leaf_summary_of(self->leaf, &ends, values->count, chunk->level_count - values->count);
     column_index_encode(&chunk->column_index, self->leaf, chunk->pages, chunk->page_count);
     TRY(sink_check(&chunk->statistics, error));
     return sink_check(&chunk->column_index, error);

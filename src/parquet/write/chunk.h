@@ -27,7 +27,8 @@ typedef struct encoded_chunk {
     page_plan dictionary_page; /* its sizes are 0 when there is none */
     encoding encoding;         /* of the values in every data page */
     size_t level_count;
-    size_t text_size;                /* the bytes of a BYTE_ARRAY's values, before encoding */
+    size_t text_size; /* the bytes of a BYTE_ARRAY's values, before encoding */
+    leaf_summary summary;
     sink statistics, column_index;   /* Thrift structs; the index may be empty */
     sink bloom_header, bloom_bitset; /* both empty, or neither */
 } encoded_chunk;

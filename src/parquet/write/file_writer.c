@@ -63,7 +63,7 @@ static void put_path(thrift_writer *writer, int id, const leaf_plan *leaf)
         count += leaf->path[i]->type == TYPE_LIST;
     put_list(writer, id, THRIFT_BINARY, count);
     for (size_t i = 0; i < leaf->depth; i++) {
-        put_string(writer, LIST_ITEM, leaf->path[i]->name);
+        put_string(writer, LIST_ITEM, field_stored_name(leaf->path[i]));
         if (leaf->path[i]->type == TYPE_LIST)
             put_string(writer, LIST_ITEM, "list");
     }
@@ -292,6 +292,7 @@ lks_status file_writer_finish(file_writer *file, lks_bytes metadata, lks_error *
         return FAIL(error, LKS_ERROR_LIMIT, "the footer would pass 2 GiB; use larger row groups");
     sink_add(&file->pending, &(uint32_t){(uint32_t)size}, 4);
     sink_add(&file->pending, magic.data, magic.size);
+    file->size += file->pending.size - start;
     return flush_pending(file, error);
 }
 

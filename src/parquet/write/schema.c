@@ -111,7 +111,7 @@ static void put_element(thrift_writer *writer, const field *column, repetition k
             put_i32(writer, 2, (int64_t)leaf.width);
     }
     put_i32(writer, 3, kind);
-    put_string(writer, 4, column->name);
+    put_string(writer, 4, field_stored_name(column));
     if (type_is_nested(column->type))
         put_i32(writer, 5, (int64_t)column->child_count);
     annotation types = annotation_of(column);

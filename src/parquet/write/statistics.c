@@ -124,6 +124,85 @@ void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, s
     put_end(&writer);
 }
 
+leaf_summary leaf_summary_of(const leaf_plan *leaf, const extremes *ends, size_t value_count,
+                             size_t null_count)
+{
+    leaf_summary summary = {null_count, value_count > 0,
+                            .lacks_bounds = value_count > 0 && !may_state_bounds(leaf, ends)};
+    if (!summary.has_values || summary.lacks_bounds)
+        return summary;
+    if (leaf_is_numeric(leaf)) {
+        summary.low = stored_rank(leaf, ends, false);
+        summary.high = stored_rank(leaf, ends, true);
+        return summary;
+    }
+    for (int is_max = 0; is_max <= 1; is_max++) {
+        stored_bound bound;
+        make_bound(&bound, leaf, ends, is_max, SUMMARY_BOUND_SIZE);
+        summary.lacks_bounds |= bound.size > sizeof *summary.ends;
+        summary.sizes[is_max] = (uint8_t)MIN(bound.size, sizeof *summary.ends);
+        memcpy(summary.ends[is_max], bound_bytes(&bound).data, summary.sizes[is_max]);
+    }
+    return summary;
+}
+
+static lks_bytes summary_end(const leaf_summary *summary, bool is_max)
+{
+    return (lks_bytes){summary->ends[is_max], summary->sizes[is_max]};
+}
+
+void leaf_summary_merge(leaf_summary *summary, const leaf_plan *leaf, const leaf_summary *other)
+{
+    leaf_summary old = *summary;
+    if (!old.has_values)
+        *summary = *other;
+    summary->null_count = old.null_count + other->null_count;
+    summary->lacks_bounds |= other->lacks_bounds;
+    if (!old.has_values || !other->has_values || summary->lacks_bounds)
+        return;
+    summary->low = MIN(old.low, other->low);
+    summary->high = MAX(old.high, other->high);
+    for (int is_max = 0; is_max <= 1 && !leaf_is_numeric(leaf); is_max++) {
+        int order = leaf_compare_bytes(leaf, summary_end(other, is_max), summary_end(&old, is_max));
+        if (is_max ? order > 0 : order < 0) {
+            summary->sizes[is_max] = other->sizes[is_max];
+            memcpy(summary->ends[is_max], other->ends[is_max], sizeof *other->ends);
+        }
+    }
+}
+
+static value summary_value(const leaf_summary *summary, const leaf_plan *leaf, bool is_max)
+{
+    lks_bytes bytes = summary_end(summary, is_max);
+    if (leaf->order == SORT_BYTES)
+        return (value){.kind = VALUE_BYTES, .bytes = bytes};
+    if (leaf->order == SORT_SIGNED_BYTES) {
+        int128 number = bytes.data[0] >= 0x80 ? -1 : 0;
+        for (size_t i = 0; i < bytes.size && leaf->field->type == TYPE_DECIMAL128; i++)
+            number = number * 256 + bytes.data[i];
+        return (value){leaf->field->type == TYPE_DECIMAL128 ? VALUE_INTEGER : VALUE_NULL,
+                       .integer = number};
+    }
+    uint64_t bits = number_of_rank(is_max ? summary->high : summary->low, leaf);
+    if (leaf->order == SORT_FLOAT)
+        return value_load(leaf->field, &bits);
+    value number = {.kind = VALUE_INTEGER, .integer = bits};
+    if (leaf->order == SORT_SIGNED)
+        number.integer = leaf->width == 4 ? (int32_t)bits : (int64_t)bits;
+    return number;
+}
+
+bounds leaf_summary_bounds(const leaf_summary *summary, const leaf_plan *leaf)
+{
+    bounds known = bounds_unknown();
+    known.null_count = (int64_t)summary->null_count;
+    if (summary->has_values && !summary->lacks_bounds) {
+        known.min = summary_value(summary, leaf, false);
+        known.max = summary_value(summary, leaf, true);
+    }
+    return known;
+}
+
 static int compare_stored(const leaf_plan *leaf, const extremes *a, const extremes *b, bool is_max)
 {
     if (leaf_is_numeric(leaf)) {

@@ -41,6 +41,25 @@ typedef struct page_plan {
 void statistics_encode(sink *out, const leaf_plan *leaf, const extremes *ends, size_t null_count,
                        size_t distinct_count);
 
+enum { SUMMARY_BOUND_SIZE = 64 };
+
+/* A leaf over one or more chunks, for a table's log. It borrows nothing, and a zeroed one is that
+ * of no rows. */
+typedef struct leaf_summary {
+    uint64_t null_count;
+    bool has_values, lacks_bounds;
+    uint64_t low, high;                      /* of numbers: their ranks */
+    uint8_t sizes[2];                        /* of the minimum and maximum of other values, */
+    uint8_t ends[2][SUMMARY_BOUND_SIZE + 4]; /* which are shortened outwards */
+} leaf_summary;
+
+leaf_summary leaf_summary_of(const leaf_plan *leaf, const extremes *ends, size_t value_count,
+                             size_t null_count);
+void leaf_summary_merge(leaf_summary *summary, const leaf_plan *leaf, const leaf_summary *other);
+
+/* Its null count and, where there are any, its bounds, which borrow from it. */
+bounds leaf_summary_bounds(const leaf_summary *summary, const leaf_plan *leaf);
+
 /* Adds a ColumnIndex struct, or nothing if a page with values can state no bounds. */
 void column_index_encode(sink *out, const leaf_plan *leaf, const page_plan *pages, size_t count);
 

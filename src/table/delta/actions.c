@@ -85,6 +85,8 @@ static lks_status add_file_action(action_reader *reader, const json *given, bool
     file_action *action = ARENA_NEW(&reader->passing, file_action, 1);
     TRY_ALLOC(action, error);
     action->is_add = is_add;
+    const json *changes_data = json_get(given, "dataChange");
+    action->only_rearranges = changes_data && str_is(changes_data->text, "false");
     listed_file *file = &action->file;
     arena *memory = is_add ? &reader->added : &reader->passing;
     TRY(listed_file_set_path(file, reader, json_get_string(given, "path"), memory, error));
@@ -140,6 +142,9 @@ static lks_status keep_member(const json *object, const char *key, json_kind kin
 static lks_status add_commit_info(arena *memory, const json *info, log_actions *actions,
                                   lks_error *error)
 {
+    actions->is_append =
+        str_is(json_get_string(json_get(info, "operationParameters"), "mode"), "Append") ||
+        str_is(json_get_string(json_get(info, "operationParameters"), "outputMode"), "Append");
     actions->adopts_files |= commit_adopts_files(info);
     /* Written last, it would be the first to be lost. */
     if (actions->line_count == 0 && !actions->is_newest_first)

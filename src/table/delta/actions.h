@@ -13,6 +13,7 @@ typedef struct file_action {
     lks_str partition; /* see partition_values.h */
     int64_t modified_millis;
     bool is_add;
+    bool only_rearranges; /* its `dataChange` is false */
     struct file_action *next;
     struct file_action *next_on_path; /* for the replay */
 } file_action;
@@ -27,6 +28,7 @@ typedef struct log_actions {
 
     /* From `commitInfo`. */
     const char *operation, *parameters;
+    bool is_append;
     bool adopts_files;  /* see conversion.h */
     bool has_timestamp; /* an in-commit timestamp */
     int64_t timestamp_millis;

@@ -36,7 +36,7 @@ static lks_status add_column(statistics_scan *self, const char *group, const cha
         chain[depth++].name = member;
     for (size_t level = 0; column && level < column->depth; level++) {
         const field *step = column->path[level];
-        chain[depth++].name = step->stored_name ? step->stored_name : step->name;
+        chain[depth++].name = field_stored_name(step);
     }
     for (size_t level = 0; level < depth; level++) {
         field link = {.type = TYPE_STRUCT, .children = &chain[level + 1], .child_count = 1};

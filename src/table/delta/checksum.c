@@ -24,12 +24,18 @@ static void add_layer(const file_layer *layer, uint64_t totals[TOTAL_COUNT])
     }
 }
 
+void checksum_add_up(const file_layer *layers, uint64_t totals[TOTAL_COUNT])
+{
+    memset(totals, 0, TOTAL_COUNT * sizeof *totals);
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        add_layer(&layers[i], totals);
+}
+
 lks_status checksum_verify(const version_checksum *checksum, const file_layer *layers,
                            lks_error *error)
 {
-    uint64_t found[TOTAL_COUNT] = {0};
-    for (size_t i = 0; i < LAYER_COUNT; i++)
-        add_layer(&layers[i], found);
+    uint64_t found[TOTAL_COUNT];
+    checksum_add_up(layers, found);
     for (size_t i = 0; i < TOTAL_COUNT; i++) {
         if (checksum->totals[i] >= 0 && (uint64_t)checksum->totals[i] != found[i])
             return FAIL(error, LKS_ERROR_CORRUPT,

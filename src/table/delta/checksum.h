@@ -15,6 +15,8 @@ typedef struct version_checksum {
 /* The file is optional, so one that cannot be read says nothing. */
 void checksum_read(const lks_table *table, monitor *watch, version_checksum *checksum);
 
+void checksum_add_up(const file_layer *layers, uint64_t totals[TOTAL_COUNT]);
+
 /* LKS_ERROR_CORRUPT if the files of a snapshot's `layers` do not add up to the totals. */
 lks_status checksum_verify(const version_checksum *checksum, const file_layer *layers,
                            lks_error *error);

@@ -27,6 +27,9 @@ static int64_t metric(const json *commit_info, const char *key)
 commit_metrics commit_metrics_read(const json *commit_info)
 {
     lks_str operation = json_get_string(commit_info, "operation");
+    if (str_starts_with(json_get_string(commit_info, "engineInfo"), OWN_ENGINE))
+        return (commit_metrics){metric(commit_info, "numAddedFiles"),
+                                metric(commit_info, "numRemovedFiles"), 0};
     if (str_starts_with(json_get_string(commit_info, "clientVersion"), "delta-rs")) {
         for (size_t i = 0; i < COUNT_OF(DELTA_RS_KEYS); i++) {
             if (str_is(operation, DELTA_RS_KEYS[i].operation))

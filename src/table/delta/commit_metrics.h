@@ -12,6 +12,9 @@ typedef struct commit_metrics {
     int64_t excusing_rows; /* if not 0, fewer added files will do when they have so many rows */
 } commit_metrics;
 
+/* What the `engineInfo` of our own commits starts with. */
+#define OWN_ENGINE "lakesift/"
+
 commit_metrics commit_metrics_read(const json *commit_info);
 
 struct log_actions;

@@ -24,13 +24,14 @@ typedef enum { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } mapping_mode;
 
 typedef struct schema_reader {
     arena *memory;
+    definition_use use;
     mapping_mode mapping;
     lks_error *error;
 } schema_reader;
 
-static bool has_feature(const json *protocol, const char *name)
+bool features_have(const json *features, const char *name)
 {
-    for (const json *at = json_first(json_get(protocol, "readerFeatures")); at; at = at->next) {
+    for (const json *at = json_first(features); at; at = at->next) {
         if (str_is(at->text, name))
             return true;
     }
@@ -143,7 +144,7 @@ static int integer_digits(type_id type)
     return type == TYPE_INT8 ? 3 : type == TYPE_INT16 ? 5 : type == TYPE_INT32 ? 10 : 19;
 }
 
-static bool is_widening(const field *from, const field *to)
+bool delta_type_widens(const field *from, const field *to)
 {
     if (type_is_signed(from->type) && to->type == TYPE_DECIMAL128)
         return to->precision - to->scale >= integer_digits(from->type);
@@ -153,8 +154,8 @@ static bool is_widening(const field *from, const field *to)
     if (from->type == TYPE_DECIMAL128 && to->type == TYPE_DECIMAL128)
         return to->scale >= from->scale &&
                to->precision - to->scale >= from->precision - from->scale;
-    if (from->type == TYPE_DATE)
-        return to->type == TYPE_TIMESTAMP && !to->timezone;
+    if (from->type == TYPE_DATE && to->type == TYPE_TIMESTAMP)
+        return !to->timezone;
     return from->type == TYPE_NULL || field_same_type(from, to) ||
            (from->type == TYPE_FLOAT32 && to->type == TYPE_FLOAT64);
 }
@@ -167,7 +168,7 @@ static lks_status check_type_changes(const schema_reader *reader, const json *ch
         lks_str to_name = json_get_string(change, "toType");
         field from = {0}, to = {0};
         if (!read_primitive(reader, from_name, &from) || !read_primitive(reader, to_name, &to) ||
-            !is_widening(&from, &to))
+            !delta_type_widens(&from, &to))
             return FAIL(reader->error, LKS_ERROR_UNSUPPORTED,
                         "column \"%s\" was changed from %.*s to %.*s, which is not a widening",
                         name, STR_SHOWN(from_name), STR_SHOWN(to_name));
@@ -190,13 +191,28 @@ static lks_status read_mapping(const schema_reader *reader, const json *metadata
         return LKS_OK;
     TRY(read_name(reader, json_get_string(metadata, "delta.columnMapping.physicalName"),
                   &column->stored_name));
-    if (reader->mapping == MAPPING_NAME)
+    if (reader->mapping == MAPPING_NAME && reader->use == DEFINED_FOR_READING)
         return LKS_OK;
     int64_t id = 0;
     if (!json_to_integer(json_get(metadata, "delta.columnMapping.id"), &id) || id != (int32_t)id)
         return fail_schema(reader, "a column has no id");
     column->has_id = true;
     column->id = (int32_t)id;
+    return LKS_OK;
+}
+
+static void read_nullability(const schema_reader *reader, const json *flag, field *column)
+{
+    if (reader->use == DEFINED_FOR_ADDING && flag && str_is(flag->text, "false"))
+        column->nullable = false;
+}
+
+/* Spark needs both parts of a variant to be required. */
+static lks_status read_variant(const schema_reader *reader, field *column)
+{
+    TRY(variant_make_unshredded(column, reader->memory, reader->error));
+    for (size_t i = 0; reader->use != DEFINED_FOR_READING && i < column->child_count; i++)
+        column->children[i].nullable = false;
     return LKS_OK;
 }
 
@@ -218,6 +234,7 @@ static lks_status read_struct(const schema_reader *reader, const json *type, int
         const json *metadata = json_get(member, "metadata");
         TRY(read_name(reader, json_get_string(member, "name"), &child->name));
         TRY(read_mapping(reader, metadata, child));
+        read_nullability(reader, json_get(member, "nullable"), child);
         TRY(check_type_changes(reader, json_get(metadata, "delta.typeChanges"), child->name));
         TRY(read_type(reader, json_get(member, "type"), depth + 1, child));
     }
@@ -229,6 +246,7 @@ static lks_status read_array(const schema_reader *reader, const json *type, int 
 {
     TRY(add_children(reader, column, TYPE_LIST, 1));
     column->children->name = "element";
+    read_nullability(reader, json_get(type, "containsNull"), column->children);
     return read_type(reader, json_get(type, "elementType"), depth + 1, column->children);
 }
 
@@ -240,6 +258,7 @@ static lks_status read_map(const schema_reader *reader, const json *type, int de
     TRY(add_children(reader, entry, TYPE_STRUCT, 2));
     entry->children[0] = (field){.name = "key"};
     entry->children[1].name = "value";
+    read_nullability(reader, json_get(type, "valueContainsNull"), &entry->children[1]);
     TRY(read_type(reader, json_get(type, "keyType"), depth + 2, &entry->children[0]));
     return read_type(reader, json_get(type, "valueType"), depth + 2, &entry->children[1]);
 }
@@ -261,7 +280,7 @@ static lks_status read_type(const schema_reader *reader, const json *type, int d
     if (str_is(name, "udt")) /* such as Spark's vectors, which are stored as an ordinary type */
         return read_type(reader, json_get(type, "sqlType"), depth + 1, column);
     if (str_is(name, "variant"))
-        return variant_make_unshredded(column, reader->memory, reader->error);
+        return read_variant(reader, column);
     if (!read_primitive(reader, name, column))
         return FAIL(reader->error, LKS_ERROR_UNSUPPORTED,
                     "column \"%s\" has the unknown type \"%.*s\"", column->name, STR_SHOWN(name));
@@ -314,8 +333,8 @@ static lks_status read_schema(const schema_reader *reader, const json *metadata,
     return mark_partitions(reader, json_get(metadata, "partitionColumns"), schema, result);
 }
 
-lks_status definition_read(const json *protocol, const json *metadata, arena *memory,
-                           table_definition *result, lks_error *error)
+lks_status definition_read(const json *protocol, const json *metadata, definition_use use,
+                           arena *memory, table_definition *result, lks_error *error)
 {
     int64_t version = 0;
     TRY(check_protocol(protocol, &version, error));
@@ -324,11 +343,13 @@ lks_status definition_read(const json *protocol, const json *metadata, arena *me
         return FAIL(error, LKS_ERROR_UNSUPPORTED, "the table's files are \"%.*s\", not Parquet",
                     STR_SHOWN(format));
 
-    schema_reader reader = {.memory = memory, .error = error};
-    if (version == COLUMN_MAPPING_VERSION || has_feature(protocol, "columnMapping"))
+    schema_reader reader = {.memory = memory, .use = use, .error = error};
+    if (version == COLUMN_MAPPING_VERSION ||
+        features_have(json_get(protocol, "readerFeatures"), "columnMapping"))
         TRY(read_mapping_mode(metadata, &reader.mapping, error));
     *result =
-        (table_definition){.matching = reader.mapping == MAPPING_ID ? MATCH_BY_ID : MATCH_BY_NAME};
+        (table_definition){.matching = reader.mapping == MAPPING_ID ? MATCH_BY_ID : MATCH_BY_NAME,
+                           .maps_columns = reader.mapping != MAPPING_NONE};
     return read_schema(&reader, metadata, result);
 }
 

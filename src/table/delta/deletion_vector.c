@@ -210,10 +210,13 @@ lks_status deletion_vector_copy(const deletions *from, arena *memory, const dele
     return LKS_OK;
 }
 
-/* `*path` is NULL for a file that cannot be located. */
-static lks_status spell_file(const deletion_vector *source, path_speller *speller, arena *memory,
-                             const char **path, lks_error *error)
+lks_status deletion_vector_file(const deletions *deleted, path_speller *speller, arena *memory,
+                                const char **path, lks_error *error)
 {
+    const deletion_vector *source = CONTAINER_OF(deleted, const deletion_vector, head);
+    *path = NULL;
+    if (source->storage == STORED_INLINE)
+        return LKS_OK;
     lks_status status = find_file(source, memory, path, NULL);
     if (status == LKS_OK)
         return path_respell(speller, source->table, memory, path, error);
@@ -237,9 +240,9 @@ lks_status deletion_vector_same(const deletions *a, const deletions *b, path_spe
         return LKS_OK;
     arena memory = {0};
     const char *first = NULL, *second = NULL;
-    lks_status status = spell_file(left, speller, &memory, &first, error);
+    lks_status status = deletion_vector_file(a, speller, &memory, &first, error);
     if (status == LKS_OK)
-        status = spell_file(right, speller, &memory, &second, error);
+        status = deletion_vector_file(b, speller, &memory, &second, error);
     *is_same = first && second && strcmp(first, second) == 0;
     arena_free(&memory);
     return status;

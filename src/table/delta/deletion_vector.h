@@ -10,6 +10,10 @@
 lks_status deletion_vector_parse(const json *descriptor, const lks_table *table, arena *memory,
                                  const deletions **result, lks_error *error);
 
+/* The file that holds it, or NULL if it is in the log or cannot be located. */
+lks_status deletion_vector_file(const deletions *deleted, path_speller *speller, arena *memory,
+                                const char **path, lks_error *error);
+
 /* These take results of deletion_vector_parse, or NULL. */
 lks_status deletion_vector_copy(const deletions *from, arena *memory, const deletions **result,
                                 lks_error *error);

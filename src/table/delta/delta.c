@@ -13,6 +13,10 @@ static lks_status choose_version(const lks_table *table, const log_listing *list
 {
     const lks_table_options *options = &table->options;
     const char *label = table->source.store->label;
+    if (listing->latest < 0 && listing->has_creation_mark)
+        return FAIL(error, LKS_ERROR_NOT_FOUND,
+                    "%s%s: there is no table yet, as the write that makes it has not committed",
+                    label, table->path);
     if (listing->latest < 0)
         return FAIL(error, LKS_ERROR_CORRUPT, "%s%s: its " LOG_FOLDER " has no commits", label,
                     table->path);

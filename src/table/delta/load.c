@@ -109,7 +109,8 @@ static lks_status define_table(attempt *self, table_definition *definition, lks_
         metadata = actions->metadata ? actions->metadata : metadata;
     }
     listed_snapshot *listed = &self->result->listed;
-    lks_status status = definition_read(protocol, metadata, &listed->memory, definition, error);
+    lks_status status = definition_read(protocol, metadata, DEFINED_FOR_READING, &listed->memory,
+                                        definition, error);
     TRY(blame_table(self->table, status, error));
     if (self->table->options.int96_nanoseconds)
         definition_use_nanoseconds(definition);
@@ -240,6 +241,13 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     (void)snprintf(self->result->anchor, sizeof self->result->anchor, "%s",
                    delta_anchor(self->listing, self->version));
 
+    self->result->checkpoint_version =
+        self->earlier ? self->earlier->checkpoint_version : first_version(self);
+    const char *checkpoint = self->earlier            ? self->earlier->checkpoint_path
+                             : self->checkpoint.count ? self->checkpoint.items->path
+                                                      : "";
+    TRY_ALLOC(self->result->checkpoint_path = arena_string(&listed->memory, checkpoint), error);
+
     table_definition definition;
     TRY(read_log(self, allow_compactions, error));
     TRY(define_table(self, &definition, error));
@@ -308,6 +316,12 @@ lks_status delta_load(lks_table *table, const log_listing *listing, const delta_
     if (first.status != LKS_OK && !plan.result->listed.warning)
         warn(plan.result, "a checkpoint was passed over", &first);
     return LKS_OK;
+}
+
+delta_snapshot *delta_snapshot_of(snapshot *state)
+{
+    return state->operations == &OPERATIONS ? CONTAINER_OF(state, delta_snapshot, listed.state)
+                                            : NULL;
 }
 
 const char *delta_anchor(const log_listing *listing, int64_t version)

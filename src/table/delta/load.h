@@ -11,7 +11,13 @@ typedef struct delta_snapshot {
     const json *protocol, *metadata;
     /* The token of this version's file in the log, which tells if the table has been replaced. */
     char anchor[LKS_TOKEN_SIZE];
+    /* The checkpoint that it started from, by its first part; or -1 and "". */
+    int64_t checkpoint_version;
+    const char *checkpoint_path;
 } delta_snapshot;
+
+/* `state` as one of a Delta table, or NULL if it is of another kind. */
+delta_snapshot *delta_snapshot_of(snapshot *state);
 
 /* Starts from `earlier` if that is given, and otherwise from the newest checkpoint that works. */
 lks_status delta_load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,

@@ -133,7 +133,7 @@ static const json *find_column(const json *values, const column_ref *column)
 {
     for (size_t level = 0; level < column->depth; level++) {
         const field *step = column->path[level];
-        values = json_get(values, step->stored_name ? step->stored_name : step->name);
+        values = json_get(values, field_stored_name(step));
     }
     return values;
 }

@@ -83,6 +83,7 @@ static lks_status add_entry(void *argument, const char *name, const lks_object_i
     if (self->gave_up)
         return FAIL(error, LKS_ERROR_CANCELLED, "the listing is long");
     self->entries_left--;
+    listing->has_creation_mark |= str_starts_with(str_of(name), CREATION_MARK);
     log_file file = {.info = *info};
     log_files *files = info->is_folder ? NULL : read_name(name, listing, &file);
     if (!files)
@@ -145,6 +146,66 @@ lks_status log_list(const lks_table *table, int64_t first, monitor *watch, log_l
                       error);
 }
 
+const char *log_path(const lks_table *table, int64_t version, const char *suffix, arena *memory)
+{
+    char name[64];
+    (void)snprintf(name, sizeof name, LOG_FOLDER "/%020" PRId64 ".%s", version, suffix);
+    return path_in_folder(table->path, str_of(name), memory);
+}
+
+/* Adds the file to `files`, which may be NULL, if it is there. */
+static lks_status probe(const lks_table *table, int64_t version, const char *suffix,
+                        log_listing *listing, log_files *files, bool *is_there, lks_error *error)
+{
+    log_file file = {log_path(table, version, suffix, &listing->memory), version, version,
+                     .is_json = true};
+    TRY_ALLOC(file.path, error);
+    lks_status status = store_stat(table->source.store, file.path, &file.info, NULL, error);
+    *is_there = status == LKS_OK;
+    if (*is_there && files)
+        TRY_PUSH(&listing->memory, files->items, files->count, file, error);
+    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+}
+
+/* Leaves the listing without commits if `first` is gone, or if it finds one beyond a gap. */
+static lks_status probe_commits(const lks_table *table, int64_t first, log_listing *listing,
+                                lks_error *error)
+{
+    enum { FARTHEST_LOOK = 64 };
+    log_files *commits = &listing->commits;
+    for (bool is_beyond = false;;) {
+        bool is_there = false;
+        int64_t next = first + (int64_t)commits->count;
+        TRY(probe(table, next, "json", listing, commits, &is_there, error));
+        if (!is_there && is_beyond)
+            commits->count = 0;
+        is_beyond = false;
+        for (int64_t step = 1;
+             !is_there && commits->count > 0 && !is_beyond && step <= FARTHEST_LOOK; step *= 2)
+            TRY(probe(table, next + step, "json", listing, NULL, &is_beyond, error));
+        if (!is_there && !is_beyond)
+            return LKS_OK;
+    }
+}
+
+/* A local listing goes through every name, wherever it is asked to start. */
+lks_status log_list_tail(const lks_table *table, int64_t first, log_listing *listing,
+                         lks_error *error)
+{
+    *listing = (log_listing){.exists = true};
+    if (first > 0 && !table->source.store->operations.is_remote)
+        TRY(probe_commits(table, first, listing, error));
+    if (listing->commits.count == 0) {
+        log_listing_free(listing);
+        return log_list(table, first, NULL, listing, error);
+    }
+    listing->latest = first + (int64_t)listing->commits.count - 1;
+    bool is_there = false;
+    for (int64_t version = listing->latest; version >= first && !is_there; version--)
+        TRY(probe(table, version, "crc", listing, &listing->checksums, &is_there, error));
+    return LKS_OK;
+}
+
 void log_read_numbers(const lks_table *table, const char *path, const lks_object_info *known,
                       const char *const *keys, size_t count, monitor *watch, int64_t *numbers)
 {
@@ -164,8 +225,7 @@ void log_read_numbers(const lks_table *table, const char *path, const lks_object
     buffer_free(&bytes);
 }
 
-/* The version in `_last_checkpoint`. It is only a hint, so any failure gives 0. */
-static int64_t read_hint(const lks_table *table, monitor *watch)
+int64_t log_read_hint(const lks_table *table, monitor *watch)
 {
     const char *name = LOG_FOLDER "/_last_checkpoint", *key = "version";
     arena scratch = {0};
@@ -188,7 +248,7 @@ lks_status log_list_recent(const lks_table *table, int64_t version, monitor *wat
             return LKS_OK;
         log_listing_free(listing);
     }
-    int64_t hint = read_hint(table, watch);
+    int64_t hint = log_read_hint(table, watch);
     TRY(log_list(table, hint <= version ? hint : 0, watch, listing, error));
     listing->exists |= hint > 0;
     return LKS_OK;

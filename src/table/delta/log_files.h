@@ -6,6 +6,10 @@
 
 #define LOG_FOLDER "_delta_log"
 
+/* An empty file in the log, followed by an owner's id, while that writer makes the table. It keeps
+ * the data files from being read as a plain folder. */
+#define CREATION_MARK "_creating-"
+
 typedef struct log_file {
     const char *path;
     int64_t version, last_version; /* they differ for a compaction */
@@ -22,6 +26,7 @@ typedef struct log_files {
 typedef struct log_listing {
     arena memory;
     bool exists;
+    bool has_creation_mark;
     bool is_whole;  /* it was listed from the first version on */
     int64_t latest; /* the newest version that has actions, or -1 */
     log_files commits, compactions, checkpoints, checksums;
@@ -31,6 +36,17 @@ typedef struct log_listing {
  * fails. */
 lks_status log_list(const lks_table *table, int64_t first, monitor *watch, log_listing *listing,
                     lks_error *error);
+
+/* The commits from version `first` on, and the newest of their checksums. It may leave out all
+ * else, so that its cost does not depend on the older files. */
+lks_status log_list_tail(const lks_table *table, int64_t first, log_listing *listing,
+                         lks_error *error);
+
+/* The version in `_last_checkpoint`. It is only a hint, so any failure gives 0. */
+int64_t log_read_hint(const lks_table *table, monitor *watch);
+
+/* The path of a version's file, such as that with the suffix `json`. NULL when out of memory. */
+const char *log_path(const lks_table *table, int64_t version, const char *suffix, arena *memory);
 
 /* Lists from where `_last_checkpoint` points, if that saves work and is not after `version`. */
 lks_status log_list_recent(const lks_table *table, int64_t version, monitor *watch,

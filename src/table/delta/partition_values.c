@@ -28,7 +28,7 @@ void partition_text_add(text_builder *text, lks_str key, lks_str spelled)
 
 static lks_str find_value(lks_str text, const field *column)
 {
-    const char *name = column->stored_name ? column->stored_name : column->name;
+    const char *name = field_stored_name(column);
     lks_str in_other_case = {0};
     while (text.size > 0) {
         lks_str key = take_piece(&text);

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-enum { MOST_ATTEMPTS = 8 };
+enum { MOST_ATTEMPTS = 8, MOST_GENERATIONS_LOST = 64 };
 
 static hive_committer *hive_of(committer *base)
 {
@@ -61,6 +61,8 @@ static bool is_being_repartitioned(const journal *now)
  * twice, since a listing that takes time can miss a write that commits and settles meanwhile. */
 static lks_status guard_keys(hive_committer *self, journal *now, lks_error *error)
 {
+    if (!self->brings_rows)
+        return LKS_OK;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         self->has_seen_record |= now->keys != NULL;
         if (now->keys)
@@ -91,7 +93,8 @@ static lks_status record_first_keys(hive_committer *self, lks_error *error)
 static lks_status announce(hive_committer *self, lks_error *error)
 {
     hive_commit *commit = &self->current;
-    const char *name = arena_format(&commit->memory, JOURNAL_PENDING "%s", commit->owner.text);
+    const char *name = arena_format(&commit->memory, JOURNAL_PENDING "%s%s", commit->owner.text,
+                                    self->replaces_some ? JOURNAL_REPLACES : "");
     if (name && self->claims)
         name = arena_format(&commit->memory, "%s%s%" PRIu64, name,
                             self->repartitions ? JOURNAL_REPARTITIONS : JOURNAL_CLAIMS,
@@ -118,9 +121,10 @@ static lks_status begin(hive_committer *self, lks_error *error)
 {
     hive_commit *commit = &self->current;
     commit->has_begun = true;
-    commit->kind = self->claims                 ? FILE_OF_CLAIM
-                   : self->keys.child_count > 0 ? FILE_OF_APPEND
-                                                : FILE_ALONE;
+    bool has_many = self->keys.child_count > 0 || self->base.target.may_split;
+    commit->kind = self->claims || self->replaces_some ? FILE_OF_CLAIM
+                   : has_many                          ? FILE_OF_APPEND
+                                                       : FILE_ALONE;
     TRY(owner_id_new(&commit->owner, error));
     if (self->needs_record)
         TRY(record_first_keys(self, error));
@@ -131,7 +135,8 @@ static lks_status begin(hive_committer *self, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_file(committer *base, const char *folder, const char **path, lks_error *error)
+static lks_status add_file(committer *base, file_place place, const char **path, size_t *number,
+                           lks_error *error)
 {
     hive_committer *self = hive_of(base);
     hive_commit *commit = &self->current;
@@ -139,9 +144,10 @@ static lks_status add_file(committer *base, const char *folder, const char **pat
         TRY(begin(self, error));
     assert(commit->kind != FILE_ALONE || commit->files.count == 0);
     arena *memory = &commit->memory;
+    *number = commit->files.count;
     const char *name = journal_name_file(commit->kind, commit->micros, &commit->owner,
                                          commit->files.count, memory);
-    TRY_ALLOC(name = name ? path_join(folder, name, memory) : NULL, error);
+    TRY_ALLOC(name = name ? path_join(place.folder, name, memory) : NULL, error);
     TRY_ALLOC(*path = path_join(self->place.root, name, memory), error);
     return path_list_add(&commit->files, name, memory, error);
 }
@@ -291,6 +297,41 @@ static lks_status commit_claim(hive_committer *self, lks_error *error)
     return clear_away(self, &now, old.indexed_folders, error);
 }
 
+/* No file goes without a new generation. So if this write makes the next one, all that it has
+ * confirmed still holds. */
+static lks_status try_replacement(hive_committer *self, const table_change *change, bool *has_lost,
+                                  lks_error *error)
+{
+    journal before, now;
+    replacement old = {0};
+    TRY(load_and_guard_keys(self, &before, error));
+    TRY(check_still_pending(self, &before, error));
+    TRY(replacement_confirm(self, &old, error));
+    TRY(replacement_check_rivals(self, change, &before, error));
+    TRY(load_journal(self, &now, error));
+    generation next = {self->current.pending, now.keys, old.removed};
+    lks_status status = now.generation == before.generation
+                            ? make_generation(self, &now, &next, error)
+                            : fail_lost(self, error);
+    *has_lost = status == LKS_ERROR_CHANGED && !self->current.is_in_doubt;
+    TRY(status);
+    self->current.has_begun = false;
+    self->replaces_some = self->base.target.replacing != REPLACING_MATCHES;
+    return clear_away(self, &now, old.indexed_folders, error);
+}
+
+static lks_status commit_replacement(hive_committer *self, const table_change *change,
+                                     lks_error *error)
+{
+    lks_status status = replacement_take(self, change, error);
+    bool has_lost = status == LKS_OK;
+    for (int attempt = 0; has_lost && attempt < MOST_GENERATIONS_LOST; attempt++) {
+        has_lost = false;
+        status = try_replacement(self, change, &has_lost, error);
+    }
+    return status;
+}
+
 static lks_status withdraw_pending(hive_committer *self, lks_error *error)
 {
     const char *name = self->current.pending;
@@ -353,19 +394,23 @@ static void roll_back(committer *base)
     self->current = (hive_commit){0};
 }
 
-static lks_status commit_files(committer *base, lks_error *error)
+static lks_status commit_files(committer *base, const table_change *change, lks_error *error)
 {
     static lks_status (*const steps[])(hive_committer *,
                                        lks_error *) = {[FILE_OF_CLAIM] = commit_claim,
                                                        [FILE_OF_APPEND] = commit_append,
                                                        [FILE_ALONE] = commit_alone};
     hive_committer *self = hive_of(base);
-    if (!self->current.has_begun)
+    bool removes = change->removed.count > 0 || base->target.replacing == REPLACING_TO_VACUUM;
+    if (!self->current.has_begun && !removes)
         return LKS_OK;
+    if (!self->current.has_begun)
+        TRY(begin(self, error));
     TRY(check_folder_spelling(self, error));
     if (self->current.kind != FILE_ALONE)
         TRY(check_still_plain(self, error));
-    TRY(steps[self->current.kind](self, error));
+    TRY(self->replaces_some ? commit_replacement(self, change, error)
+                            : steps[self->current.kind](self, error));
     if (self->accepted)
         (void)journal_put(&self->place, self->accepted, NULL);
     self->accepted = NULL;
@@ -377,14 +422,20 @@ static lks_status commit_files(committer *base, lks_error *error)
 
 lks_status hive_committer_open(hive_committer *self, bool exists, lks_error *error)
 {
-    static const committer_operations operations = {survey_accept, replacement_note_source,
-                                                    add_file,      before_publishing,
-                                                    commit_files,  roll_back};
+    static const committer_operations operations = {.accept = survey_accept,
+                                                    .note_source = replacement_note_source,
+                                                    .add_file = add_file,
+                                                    .before_publishing = before_publishing,
+                                                    .list_replaced = replacement_list,
+                                                    .commit = commit_files,
+                                                    .roll_back = roll_back,
+                                                    .vacuum = hive_vacuum};
     const write_target *target = &self->base.target;
     self->base.operations = &operations;
     self->place = (journal_place){target->context, target->store, target->path, NULL};
     self->was_absent = !exists;
     self->claims = target->mode != LKS_WRITE_APPEND;
+    self->replaces_some = target->replacing != REPLACING_NOTHING;
     if (!exists)
         return LKS_OK;
     return target->mode == LKS_WRITE_OVERWRITE ? replacement_survey(self, error)

@@ -1,6 +1,7 @@
 /* The committer of a folder of plain Parquet files. docs/commits.md gives the protocol. A write in
  * mode `error` or `overwrite` *claims* the folder with its first commit, by making the journal's
- * next generation. Every other commit is an append. */
+ * next generation. One that replaces only some files makes a generation too, but any will do for
+ * it. Every other commit is an append. */
 #ifndef LKS_TABLE_HIVE_COMMIT_H
 #define LKS_TABLE_HIVE_COMMIT_H
 
@@ -33,7 +34,8 @@ typedef struct hive_committer {
     path_list abandoned; /* the names of pending entries whose writers had left; sorted */
 
     atomic_uint restarts; /* for its trees */
-    bool claims, repartitions;
+    bool claims, repartitions, replaces_some;
+    bool brings_rows; /* so its keys must be the table's */
     bool has_committed;
     bool has_seen_record;
     bool needs_record;    /* an append must first record its keys */
@@ -62,6 +64,15 @@ lks_status list_whole_folder(hive_committer *self, folder_tree **tree, lks_error
 lks_status replacement_survey(hive_committer *self, lks_error *error);
 lks_status replacement_note_source(committer *base, snapshot *source, lks_error *error);
 
+lks_status replacement_list(committer *base, arena *memory, path_list *paths, lks_error *error);
+
+/* Makes `old_files` those of the change. */
+lks_status replacement_take(hive_committer *self, const table_change *change, lks_error *error);
+
+/* Fails if a write other than an append has brought files that the change would have taken. */
+lks_status replacement_check_rivals(hive_committer *self, const table_change *change,
+                                    const journal *now, lks_error *error);
+
 typedef struct replacement {
     path_list removed;         /* the old files, and what killed writes have left */
     path_list indexed_folders; /* in full: those whose indexes may cover them */
@@ -70,6 +81,10 @@ typedef struct replacement {
 /* Lists the folder again, just before a claim commits, and fails if another write is in its way.
  * The result lives in the commit's memory. */
 lks_status replacement_confirm(hive_committer *self, replacement *result, lks_error *error);
+
+/* In vacuum.c. */
+lks_status hive_vacuum(committer *base, const lks_upkeep_options *options, monitor *watch,
+                       lks_vacuum_stats *stats, lks_error *error);
 
 /* In spelling.c. Fails if a published file's folder has another spelling than was asked for. */
 lks_status check_folder_spelling(hive_committer *self, lks_error *error);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { REMOVING_THREADS = 16, LONGEST_NAME = 200 };
+enum { LONGEST_NAME = 200 };
 
 /* With `content` it publishes the entry, and without it removes it. */
 static lks_status change_entry(const journal_place *place, const char *name,
@@ -31,45 +31,6 @@ lks_status journal_put(const journal_place *place, const char *name, lks_error *
 lks_status journal_remove(const journal_place *place, const char *name, lks_error *error)
 {
     return change_entry(place, name, NULL, error);
-}
-
-bool remove_empty_folder(lks_store *store, const char *path)
-{
-    lks_object_info info;
-    return path && !store->operations.is_remote &&
-           store_stat(store, path, &info, NULL, NULL) == LKS_OK && info.is_folder &&
-           store_remove(store, path, NULL) == LKS_OK;
-}
-
-typedef struct removal {
-    lks_store *store;
-    const char *root;
-    path_list paths;
-} removal;
-
-static lks_status remove_file(void *argument, size_t index, size_t worker, lks_error *error)
-{
-    (void)worker;
-    const removal *all = argument;
-    arena memory = {0};
-    char *path = path_join(all->root, all->paths.items[index], &memory);
-    TRY_ALLOC(path, error);
-    lks_status status = store_remove(all->store, path, error);
-    char *name = path + strlen(path) - strlen(all->paths.items[index]);
-    for (char *slash; (slash = strrchr(name, '/'));) {
-        *slash = '\0';
-        if (!remove_empty_folder(all->store, path))
-            break;
-    }
-    arena_free(&memory);
-    return status;
-}
-
-lks_status remove_files_below(const lks_context *context, lks_store *store, const char *root,
-                              path_list paths, lks_error *error)
-{
-    return parallel_for(context->threads, paths.count, REMOVING_THREADS, remove_file,
-                        &(removal){store, root, paths}, NULL, error);
 }
 
 static void add_string_and_end(text_builder *text, const char *string)

@@ -3,6 +3,7 @@
 #ifndef LKS_TABLE_HIVE_GENERATION_H
 #define LKS_TABLE_HIVE_GENERATION_H
 
+#include "table/file_walk.h"
 #include "table/hive/journal.h"
 
 /* Publishes an empty entry. One that is there already is no failure. */
@@ -22,12 +23,5 @@ lks_status generation_offer(const journal_place *place, const journal *base, con
 
 /* Does nothing to a journal that is settled, but tidy it. */
 lks_status generation_settle(const journal_place *place, const journal *self, lks_error *error);
-
-/* Removes files, on many threads, and the folders below `root` that this leaves empty. */
-lks_status remove_files_below(const lks_context *context, lks_store *store, const char *root,
-                              path_list paths, lks_error *error);
-
-/* Returns whether there was an empty folder to remove. Remote stores have none. */
-bool remove_empty_folder(lks_store *store, const char *path);
 
 #endif

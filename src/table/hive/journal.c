@@ -27,6 +27,7 @@ static void parse_pending(journal_entry *entry, const char *id)
     if (entry->key || strlen(id) < OWNER_ID_DIGITS)
         return;
     entry->key = id;
+    entry->replaces_some = strcmp(id + OWNER_ID_DIGITS, JOURNAL_REPLACES) == 0;
     const char *generation = text_after(id + OWNER_ID_DIGITS, JOURNAL_REPARTITIONS);
     entry->repartitions = generation != NULL;
     generation = generation ? generation : text_after(id + OWNER_ID_DIGITS, JOURNAL_CLAIMS);
@@ -303,6 +304,12 @@ static const char *key_of_file(const char *path)
 {
     const char *key = key_after_time(text_after(path_name(path), FILE_PREFIX));
     return key && key[OWNER_RANDOM_DIGITS] == '-' ? key : NULL;
+}
+
+bool journal_names_claim(const char *path)
+{
+    const char *key = key_of_file(path);
+    return key && !text_after(key + OWNER_RANDOM_DIGITS, "-a");
 }
 
 bool journal_may_hide(const char *path)

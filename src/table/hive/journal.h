@@ -4,6 +4,7 @@
  *
  *   pending-OWNER[-INTENT-G]  A write is running or was killed, and its files are hidden. INTENT is
  *                             `claims` or `repartitions` if it wants to make generation G.
+ *   pending-OWNER-replaces    The same for one that removes some files, in whichever generation.
  *   clock-TIME-KEY            A *tick*, made by an append before it publishes any of its files.
  *   commit-G                  The write that made generation G, its keys, and the files that it
  *                             replaced. It stays until G is *settled*: those files are gone.
@@ -27,6 +28,7 @@
 #define JOURNAL_REPLACED_1 "replaced-"
 #define JOURNAL_CLAIMS "-claims-"
 #define JOURNAL_REPARTITIONS "-repartitions-"
+#define JOURNAL_REPLACES "-replaces"
 
 /* `accepts-HASH` notes that rows with these columns were appended in this generation. */
 #define JOURNAL_ACCEPTS "accepts-"
@@ -56,7 +58,7 @@ typedef struct journal_entry {
     journal_entry_kind kind;
     const char *key; /* of a write: OWNER_RANDOM_DIGITS of them, within `name` */
     uint64_t number; /* a tick's time, or a generation; 0 for a pending append */
-    bool repartitions;
+    bool repartitions, replaces_some;
     uint64_t size;
     int64_t modified_micros;
 } journal_entry;
@@ -110,6 +112,9 @@ typedef enum {
 /* The name of a write's file, or NULL when out of memory. Names sort by time. */
 char *journal_name_file(written_file_kind kind, uint64_t micros, const owner_id *owner,
                         size_t number, arena *memory);
+
+/* Whether a file is named as FILE_OF_CLAIM. */
+bool journal_names_claim(const char *path);
 
 /* Whether a file is named as one is that a journal may hide. */
 bool journal_may_hide(const char *path);

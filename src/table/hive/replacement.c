@@ -1,8 +1,11 @@
-/* Which files an overwrite removes: those of the whole commits that it saw when it began, or that
- * its rows were chosen from, and what killed writes have left. It lists as a reader does. */
+/* Which files a write removes. For an overwrite, those are the files of the whole commits that it
+ * saw when it began, or that its rows were chosen from; any other write is told. With them goes
+ * what killed writes have left. It lists as a reader does. */
 #include "table/hive/commit.h"
 
 #include "store/local.h"
+
+#include <assert.h>
 
 static void release_tree(folder_tree *tree)
 {
@@ -80,14 +83,15 @@ static lks_status check_may_remove(hive_committer *self, const char *file, lks_e
     TRY_ALLOC(real = path_real(place->store, path_join(place->root, folder, memory), memory),
               error);
     bool leads_out = !path_below(root, real);
-    if (path_is_all_partitions(folder) && !leads_out)
+    if ((self->replaces_some || path_is_all_partitions(folder)) && !leads_out)
         return LKS_OK;
     return FAIL(error, LKS_ERROR_EXISTS,
-                "%s%s: %s is %s, so an overwrite will not remove it; write to another folder, or "
+                "%s%s: %s is %s, so %s will not remove it; write to another folder, or "
                 "move it away first",
                 place->store->label, place->root, file,
                 leads_out ? "reached through a link that leads out of the table"
-                          : "in a folder that is no key=value partition");
+                          : "in a folder that is no key=value partition",
+                self->claims ? "an overwrite" : "this write");
 }
 
 static lks_status check_old_files(hive_committer *self, lks_error *error)
@@ -102,23 +106,30 @@ static lks_status check_old_files(hive_committer *self, lks_error *error)
             TRY(check_may_remove(self, file, error));
         const char *path = path_join(self->place.root, file, &self->base.memory);
         TRY_ALLOC(path, error);
-        TRY(store_access_narrow(&self->base.access, self->place.store,
-                                enters_folder ? self->place.root : NULL, path, error));
+        if (self->claims)
+            TRY(store_access_narrow(&self->base.access, self->place.store,
+                                    enters_folder ? self->place.root : NULL, path, error));
         previous = file;
     }
     return LKS_OK;
 }
 
 /* Who has left is decided now, and what they left is listed later: in between they add nothing. */
-static lks_status note_abandoned(hive_committer *self, const journal *writes, lks_error *error)
+static lks_status note_abandoned(hive_committer *self, const folder_tree *tree, lks_error *error)
 {
     arena *memory = &self->base.memory;
-    for (size_t i = 0; i < writes->entry_count; i++) {
-        const journal_entry *entry = &writes->entries[i];
-        if (entry->kind == ENTRY_PENDING &&
-            owner_has_left(entry->name + strlen(JOURNAL_PENDING), entry->modified_micros))
-            TRY(path_list_add(&self->abandoned, arena_string(memory, entry->name), memory, error));
+    self->abandoned = (path_list){0};
+    for (size_t folder = 0; folder < tree->journal_folders.count; folder++) {
+        const journal *writes = tree->journals[folder];
+        for (size_t i = 0; i < writes->entry_count; i++) {
+            const journal_entry *entry = &writes->entries[i];
+            if (entry->kind == ENTRY_PENDING &&
+                owner_has_left(entry->name + strlen(JOURNAL_PENDING), entry->modified_micros))
+                TRY(path_list_add(&self->abandoned, arena_string(memory, entry->name), memory,
+                                  error));
+        }
     }
+    path_list_sort(self->abandoned);
     return LKS_OK;
 }
 
@@ -127,9 +138,7 @@ static lks_status survey_tree(hive_committer *self, folder_tree *tree, lks_error
     arena *memory = &self->base.memory;
     const journal *own;
     TRY(folder_tree_journal(tree, self->place.root, NULL, &own, error));
-    for (size_t i = 0; i < tree->journal_folders.count; i++)
-        TRY(note_abandoned(self, tree->journals[i], error));
-    path_list_sort(self->abandoned);
+    TRY(note_abandoned(self, tree, error));
     TRY(add_data_files(tree, tree->root, memory, &self->old_files, error));
     TRY(check_old_files(self, error));
 
@@ -154,10 +163,24 @@ lks_status replacement_survey(hive_committer *self, lks_error *error)
     return status;
 }
 
-static bool is_same_store(const lks_store *own, const lks_store *other)
+lks_status replacement_list(committer *base, arena *memory, path_list *paths, lks_error *error)
 {
-    return own == other || (store_is_local(own) && store_is_local(other)) ||
-           (*own->label && strcmp(own->label, other->label) == 0);
+    const hive_committer *self = CONTAINER_OF(base, hive_committer, base);
+    for (size_t i = 0; self->claims && i < self->old_files.count; i++)
+        TRY(path_list_add(paths, path_join(self->place.root, self->old_files.items[i], memory),
+                          memory, error));
+    return LKS_OK;
+}
+
+lks_status replacement_take(hive_committer *self, const table_change *change, lks_error *error)
+{
+    self->old_files = (path_list){0};
+    for (size_t i = 0; i < change->removed.count; i++) {
+        const char *below = path_below(change->base->root, change->removed.items[i]);
+        assert(below);
+        TRY(path_list_add(&self->old_files, below, &self->current.memory, error));
+    }
+    return check_old_files(self, error);
 }
 
 /* The search of a source's tree for the destination. */
@@ -205,14 +228,15 @@ lks_status replacement_note_source(committer *base, snapshot *source, lks_error 
 {
     hive_committer *self = CONTAINER_OF(base, hive_committer, base);
     folder_tree *tree = hive_snapshot_tree(source);
-    if (!self->claims || base->target.mode != LKS_WRITE_OVERWRITE || !tree ||
-        !is_same_store(self->place.store, tree->source.store))
+    bool overwrites = self->claims && base->target.mode == LKS_WRITE_OVERWRITE;
+    if (!(overwrites || self->replaces_some) || !tree ||
+        !stores_are_same(self->place.store, tree->source.store))
         return LKS_OK;
     own_folder_search search = {tree, .memory = &base->memory};
     TRY_ALLOC(search.wanted = path_real(self->place.store, self->place.root, &base->memory), error);
     TRY(find_own_folder(&search, &tree->top, error));
     const tree_folder *own = search.found;
-    if (!own)
+    if (!own || !overwrites)
         return LKS_OK;
     path_list files = {0};
     for (size_t i = 0; self->has_own_source && i < self->old_files.count; i++)
@@ -253,7 +277,7 @@ static bool will_never_commit(const hive_committer *self, const char *folder,
                               const journal_entry *pending)
 {
     return path_list_has(self->abandoned, pending->name) ||
-           (pending->number > 0 && strcmp(folder, self->place.root) == 0 &&
+           (self->claims && pending->number > 0 && strcmp(folder, self->place.root) == 0 &&
             strcmp(pending->name, self->current.pending) != 0);
 }
 
@@ -272,9 +296,12 @@ static lks_status confirm_entry(const confirmation *state, const char *folder,
     if (!journal_is_unfinished(writes, entry))
         return LKS_OK;
     bool is_own = strcmp(folder, self->place.root) == 0;
-    if (!is_own && entry->number > writes->generation)
+    if (!is_own && (entry->number > writes->generation || entry->replaces_some))
         return fail_in_the_way(self, "an overwrite of a folder above or below is under way", path,
                                error);
+    if (self->base.target.replacing == REPLACING_TO_VACUUM && entry->number > writes->generation)
+        return fail_in_the_way(self, "an overwrite is under way, which will clear up by itself",
+                               path, error);
     if (self->repartitions && entry->number == 0 &&
         (is_own || path_below(self->place.root, folder)))
         return fail_in_the_way(self, "an append with the old partition columns is under way", path,
@@ -341,12 +368,44 @@ static lks_status confirm(const confirmation *state, lks_error *error)
     return LKS_OK;
 }
 
+/* A write that has made no survey learns who has left from a first listing. */
+static lks_status list_to_confirm(hive_committer *self, folder_tree **tree, lks_error *error)
+{
+    TRY(list_whole_folder(self, tree, error));
+    if (self->claims)
+        return LKS_OK;
+    TRY(note_abandoned(self, *tree, error));
+    if (self->abandoned.count == 0)
+        return LKS_OK;
+    release_tree(*tree);
+    return list_whole_folder(self, tree, error);
+}
+
 lks_status replacement_confirm(hive_committer *self, replacement *result, lks_error *error)
 {
     folder_tree *tree;
-    lks_status status = list_whole_folder(self, &tree, error);
+    lks_status status = list_to_confirm(self, &tree, error);
     if (status == LKS_OK)
         status = confirm(&(confirmation){self, tree, result}, error);
     release_tree(tree);
     return status;
+}
+
+lks_status replacement_check_rivals(hive_committer *self, const table_change *change,
+                                    const journal *now, lks_error *error)
+{
+    const journal *then = &(journal){0};
+    if (change->base)
+        TRY(folder_tree_journal(hive_snapshot_tree(change->base), change->base->root, NULL, &then,
+                                error));
+    if (!change->list_newcomers || then->generation == now->generation)
+        return LKS_OK;
+    path_list newcomers = {0};
+    TRY(change->list_newcomers(change->argument, &self->current.memory, &newcomers, error));
+    for (size_t i = 0; i < newcomers.count; i++) {
+        if (journal_names_claim(newcomers.items[i]))
+            return fail_in_the_way(self, "another write has replaced some of the same rows",
+                                   newcomers.items[i], error);
+    }
+    return LKS_OK;
 }

@@ -346,6 +346,7 @@ static lks_status accept_append(hive_committer *self, const field *stored, lks_e
 lks_status survey_accept(committer *base, written_columns *columns, lks_error *error)
 {
     hive_committer *self = CONTAINER_OF(base, hive_committer, base);
+    self->brings_rows = true;
     self->keys = (field){.name = "",
                          .type = TYPE_STRUCT,
                          .children = columns->keys,

@@ -152,7 +152,7 @@ static void describe(text_builder *name, const file_set *files, const statistics
         text_add(name, &column->depth, sizeof column->depth);
         for (size_t level = 0; level < column->depth; level++) {
             const field *step = column->path[level];
-            text_format(name, "%s%c", step->stored_name ? step->stored_name : step->name, '\0');
+            text_format(name, "%s%c", field_stored_name(step), '\0');
         }
         field_add_type_name(name, column_ref_field(column));
         text_add(name, "", 1);

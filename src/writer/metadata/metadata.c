@@ -53,8 +53,7 @@ static lks_status add_schema_keys(lks_writer *writer, const arrow_layout *layout
     return status;
 }
 
-/* Takes in what the files say, and tells the committer of them, if the schema is a query's whose
- * stream is still open. */
+/* Takes in what the files say, if the schema is a query's whose stream is still open. */
 static lks_status follow_provenance(lks_writer *writer, const arrow_layout *layout,
                                     lks_error *error)
 {
@@ -67,11 +66,7 @@ static lks_status follow_provenance(lks_writer *writer, const arrow_layout *layo
     provenance *link = CONTAINER_OF(layout->attachment, provenance, head);
     lks_status status = LKS_OK;
     mutex_lock(&link->lock);
-    committer *place = writer->destination;
-    if (link->origin.chosen && place->operations->note_source)
-        status = place->operations->note_source(place, link->origin.chosen->state, error);
-    if (status == LKS_OK && link->origin.chosen &&
-        link->origin.column_count == writer->schema.child_count)
+    if (link->origin.chosen && link->origin.column_count == writer->schema.child_count)
         status =
             inherit_from_files(&list->known, &link->origin, &writer->plan, &writer->memory, error);
     mutex_unlock(&link->lock);
