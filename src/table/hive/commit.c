@@ -339,11 +339,34 @@ static lks_status withdraw_pending(hive_committer *self, lks_error *error)
     if (journal_remove(&self->place, name, &cause) == LKS_OK)
         return LKS_OK;
     lks_status status = journal_remove(&self->place, name, &cause);
+    if (status == LKS_ERROR_DENIED) {
+        const char *done =
+            arena_format(&self->current.memory, JOURNAL_DONE "%s", self->current.owner.text);
+        status = journal_put(&self->place, done, &cause);
+    }
     if (status == LKS_OK)
         return LKS_OK;
     journal now;
     TRY(load_outcome(self, &now, error));
-    return journal_find(&now, name) ? fail_step(self, error_copy(error, &cause), error) : LKS_OK;
+    const journal_entry *own = journal_find(&now, name);
+    return own && own->kind == ENTRY_PENDING ? fail_step(self, error_copy(error, &cause), error)
+                                             : LKS_OK;
+}
+
+/* Stops at a failure, as for one who may not delete: a `done` entry must outlast its pending one.
+ * The tick before this append's stays, for a reader whose listing is under way. */
+static lks_status tidy_journal(const hive_committer *self, const journal *now)
+{
+    static const journal_entry_kind order[] = {ENTRY_CLOCK, ENTRY_ENDED, ENTRY_DONE};
+    for (size_t step = 0; step < COUNT_OF(order); step++) {
+        for (size_t i = 0; i < now->entry_count; i++) {
+            const journal_entry *entry = &now->entries[i];
+            if (entry->kind == order[step] &&
+                (entry->kind != ENTRY_CLOCK || entry->number < now->clock))
+                TRY(journal_remove(&self->place, entry->name, NULL));
+        }
+    }
+    return LKS_OK;
 }
 
 /* An append that has been pending for so long that an overwrite may be clearing it away commits as
@@ -361,11 +384,7 @@ static lks_status commit_append(hive_committer *self, lks_error *error)
     } else {
         TRY(withdraw_pending(self, error));
     }
-    /* The tick before this one stays too, for a reader whose listing is under way. */
-    for (size_t i = 0; i < now.entry_count; i++) {
-        if (now.entries[i].kind == ENTRY_CLOCK && now.entries[i].number < now.clock)
-            (void)journal_remove(&self->place, now.entries[i].name, NULL);
-    }
+    (void)tidy_journal(self, &now);
     return LKS_OK;
 }
 

@@ -37,11 +37,10 @@ static void parse_pending(journal_entry *entry, const char *id)
 lks_status journal_add_entry(journal *self, const char *name, const lks_object_info *info,
                              arena *memory, lks_error *error)
 {
-    static const char *const prefixes[] = {[ENTRY_PENDING] = JOURNAL_PENDING,
-                                           [ENTRY_CLOCK] = JOURNAL_CLOCK,
-                                           [ENTRY_COMMIT] = JOURNAL_COMMIT,
-                                           [ENTRY_RECORD] = JOURNAL_RECORD_1,
-                                           [ENTRY_REPLACED_1] = JOURNAL_REPLACED_1};
+    static const char *const prefixes[] = {
+        [ENTRY_PENDING] = JOURNAL_PENDING,       [ENTRY_CLOCK] = JOURNAL_CLOCK,
+        [ENTRY_COMMIT] = JOURNAL_COMMIT,         [ENTRY_RECORD] = JOURNAL_RECORD_1,
+        [ENTRY_REPLACED_1] = JOURNAL_REPLACED_1, [ENTRY_DONE] = JOURNAL_DONE};
     if (info->is_folder || !*name || strchr(name, '/'))
         return LKS_OK;
     if (text_after(name, JOURNAL_RECORD) && !text_after(name, JOURNAL_RECORD_1))
@@ -238,6 +237,24 @@ static lks_status read_commit(journal *self, const journal_place *place,
     return add_replaced(self, place, &content, keys + strlen(keys) + 1, memory, error);
 }
 
+static lks_status note_ended_appends(journal *self, arena *memory, lks_error *error)
+{
+    path_list owners = {0};
+    for (size_t i = 0; i < self->entry_count; i++) {
+        if (self->entries[i].kind == ENTRY_DONE)
+            TRY(path_list_add(&owners, text_after(self->entries[i].name, JOURNAL_DONE), memory,
+                              error));
+    }
+    path_list_sort(owners);
+    for (size_t i = 0; i < self->entry_count; i++) {
+        journal_entry *entry = &self->entries[i];
+        if (entry->kind == ENTRY_PENDING &&
+            path_list_has(owners, text_after(entry->name, JOURNAL_PENDING)))
+            entry->kind = ENTRY_ENDED;
+    }
+    return LKS_OK;
+}
+
 static lks_status read_entries(journal *self, const journal_place *place, arena *memory,
                                lks_error *error)
 {
@@ -248,10 +265,12 @@ static lks_status read_entries(journal *self, const journal_place *place, arena 
     else if (record)
         TRY(read_record(self, place, record, memory, error));
 
-    for (size_t i = 0; i < self->entry_count; i++) {
+    TRY(note_ended_appends(self, memory, error));
+    for (size_t i = self->entry_count; i-- > 0;) { /* the latest tick is usually the last */
         const journal_entry *entry = &self->entries[i];
-        if (entry->kind == ENTRY_CLOCK && !find_unfinished(self, entry->key))
-            self->clock = MAX(self->clock, entry->number);
+        if (entry->kind == ENTRY_CLOCK && entry->number > self->clock &&
+            !find_unfinished(self, entry->key))
+            self->clock = entry->number;
         if (entry->kind == ENTRY_REPLACED_1 && !find_unfinished(self, entry->key)) {
             entry_content list;
             TRY(read_entry(place, entry, memory, &list, error));

@@ -5,6 +5,7 @@
  *   pending-OWNER[-INTENT-G]  A write is running or was killed, and its files are hidden. INTENT is
  *                             `claims` or `repartitions` if it wants to make generation G.
  *   pending-OWNER-replaces    The same for one that removes some files, in whichever generation.
+ *   done-OWNER                That append has committed, but might not remove its pending entry.
  *   clock-TIME-KEY            A *tick*, made by an append before it publishes any of its files.
  *   commit-G                  The write that made generation G, its keys, and the files that it
  *                             replaced. It stays until G is *settled*: those files are gone.
@@ -21,6 +22,7 @@
 #include "table/paths.h"
 
 #define JOURNAL_PENDING "pending-"
+#define JOURNAL_DONE "done-"
 #define JOURNAL_CLOCK "clock-"
 #define JOURNAL_COMMIT "commit-"
 #define JOURNAL_RECORD "partitions-"
@@ -50,7 +52,9 @@ typedef enum {
     ENTRY_CLOCK,
     ENTRY_COMMIT,
     ENTRY_RECORD,
-    ENTRY_REPLACED_1
+    ENTRY_REPLACED_1,
+    ENTRY_DONE,
+    ENTRY_ENDED /* a pending entry that has a `done` one */
 } journal_entry_kind;
 
 typedef struct journal_entry {
