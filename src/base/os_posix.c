@@ -1,7 +1,7 @@
 #include "base/os.h"
 
 #ifndef _WIN32
-#include "base/util.h"
+#include "base/control_group.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -159,50 +159,20 @@ bool os_process_is_gone(int64_t id)
     return id > 0 && id <= INT_MAX && kill((pid_t)id, 0) != 0 && errno == ESRCH;
 }
 
-/* A control group's setting of one number, or of two to be divided; UINT64_MAX for no limit. */
-static uint64_t read_setting(const char *folder, const char *name)
-{
-    char path[1200];
-    char line[64];
-    (void)snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", folder, name);
-    read_line(path, line, sizeof line);
-    char *end;
-    uint64_t amount = strtoull(line, &end, 10);
-    uint64_t period = strtoull(end, NULL, 10);
-    return amount == 0 ? UINT64_MAX : divide_up(amount, MAX(period, 1));
-}
-
-/* The tightest such setting of this process's group and its ancestors. */
-static uint64_t group_limit(const char *name)
-{
-    char line[1024];
-    read_line("/proc/self/cgroup", line, sizeof line);
-    line[strcspn(line, "\n")] = '\0';
-    uint64_t limit = read_setting("", name);
-    if (strncmp(line, "0::/", 4) != 0)
-        return limit;
-    for (char *folder = line + 3; strlen(folder) > 1; *strrchr(folder, '/') = '\0') {
-        uint64_t setting = read_setting(folder, name);
-        limit = MIN(limit, setting);
-    }
-    return limit;
-}
-
 size_t os_core_count(void)
 {
     cpu_set_t cores;
     long count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
                                                                  : sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t quota = group_limit("cpu.max");
+    uint64_t quota = control_group_cores("");
     return MIN((uint64_t)MAX(count, 1), quota);
 }
 
 uint64_t os_memory_size(void)
 {
     uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t limit = group_limit("memory.max");
-    uint64_t old_style_limit = read_setting("/memory", "memory.limit_in_bytes");
-    return MIN(size, MIN(limit, old_style_limit));
+    uint64_t limit = control_group_memory("");
+    return MIN(size, limit);
 }
 
 lks_status os_random(void *bytes, size_t size, lks_error *error)
