@@ -63,6 +63,10 @@ lks_status prune_by_bloom_filters(group_plan *plan, prefetch *fetched, bounds *b
 lks_status prune_by_page_index(group_plan *plan, prefetch *fetched, bounds *by_slot,
                                lks_stats *stats, lks_error *error);
 
+/* Whether so many rows are likely to match that every page of the other columns will be read. */
+lks_status group_plan_expects_many(const group_plan *plan, arena *scratch, bool *result,
+                                   lks_error *error);
+
 /* Asks for all that the scan could read of a row group, without planning it. */
 lks_status group_want_whole(const file_plan *file, const kept_group *group, prefetch *fetched,
                             lks_error *error);

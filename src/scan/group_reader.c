@@ -6,6 +6,9 @@
 /* Up to this, a second round trip would cost more than the bytes that it might save. */
 #define REMOTE_EAGER_SIZE (2 * MIB)
 
+/* Past this, a guess that all will be needed is not worth its memory. */
+enum { EAGER_SHARE_OF_BUDGET = 16 };
+
 lks_status group_reader_open(group_reader *reader, const group_plan *plan, row_range rows,
                              prefetch *fetched, lks_error *error)
 {
@@ -76,7 +79,7 @@ static lks_status want_slot(group_reader *reader, size_t slot, lks_error *error)
     return LKS_OK;
 }
 
-/* Fetches what is sure to be read of the rest of the range. */
+/* Fetches what is sure or likely to be read of the rest of the range. */
 static lks_status fetch_ahead(group_reader *reader, lks_error *error)
 {
     const scan_setup *setup = reader->plan->file->setup;
@@ -90,7 +93,11 @@ static lks_status fetch_ahead(group_reader *reader, lks_error *error)
             (reader->is_filtering && row_filter_reads(reader->filter, slot)))
             TRY(want_slot(reader, slot, error));
     }
-    if (reader->is_filtering && fetched->wanted_size > REMOTE_EAGER_SIZE) {
+    bool wants_all = !reader->is_filtering || fetched->wanted_size <= REMOTE_EAGER_SIZE;
+    if (!wants_all && setup->request.limit >= reader->left.end - reader->left.begin &&
+        fetched->wanted_size <= memory_budget(fetched->pool) / EAGER_SHARE_OF_BUDGET)
+        TRY(group_plan_expects_many(reader->plan, &reader->memory, &wants_all, error));
+    if (!wants_all) {
         prefetch_cancel(fetched);
         for (size_t slot = 0; slot < setup->slot_count; slot++) {
             if (row_filter_reads(reader->filter, slot))
