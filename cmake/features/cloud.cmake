@@ -11,7 +11,20 @@ set_property(CACHE LAKESIFT_CLOUD PROPERTY STRINGS lazy linked off)
 
 set(LAKESIFT_CLOUD_LIBRARIES "")
 set(LAKESIFT_CLOUD_DEFINITIONS "")
-file(GLOB cloud_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/store/cloud/*.c)
+file(GLOB_RECURSE cloud_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/store/cloud/*.c)
+
+# Tells the loader the folder and the soname of a library, as linking to it would have recorded them.
+function(lakesift_name_library name)
+  set(file ${pkgcfg_lib_CLOUD_${name}})
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${file} OUTPUT_VARIABLE headers ERROR_QUIET)
+  if(NOT headers MATCHES "SONAME +([^\n]+)")
+    message(FATAL_ERROR "lib${name} (${file}) is not a shared library; use -DLAKESIFT_CLOUD=linked")
+  endif()
+  cmake_path(GET file PARENT_PATH folder)
+  string(TOUPPER ${name} prefix)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/store/cloud/libraries.c APPEND PROPERTY
+               COMPILE_DEFINITIONS ${prefix}_FOLDER="${folder}" ${prefix}_SONAME="${CMAKE_MATCH_1}")
+endfunction()
 
 if(NOT LAKESIFT_CLOUD)
   set_source_files_properties(${cloud_sources} PROPERTIES HEADER_FILE_ONLY ON)
@@ -24,9 +37,9 @@ else()
     set(LAKESIFT_CLOUD_LIBRARIES ${CMAKE_DL_LIBS})
     set_source_files_properties(${cloud_sources} PROPERTIES INCLUDE_DIRECTORIES
                                 "${CLOUD_INCLUDE_DIRS}")
-    set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/store/cloud/libraries.c PROPERTY
-                 COMPILE_DEFINITIONS CURL_FOLDER="${CLOUD_libcurl_LIBDIR}"
-                 CRYPTO_FOLDER="${CLOUD_libcrypto_LIBDIR}" EXPAT_FOLDER="${CLOUD_expat_LIBDIR}")
+    foreach(name curl crypto expat)
+      lakesift_name_library(${name})
+    endforeach()
     list(APPEND LAKESIFT_CLOUD_DEFINITIONS LKS_CLOUD_LAZY)
   else()
     message(FATAL_ERROR "LAKESIFT_CLOUD must be lazy, linked or off")

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import _thread
-import atexit
 import io
 import os
-import time
 import weakref
 
-from lakesift import _native
+from lakesift import _exiting  # noqa: F401
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +16,6 @@ if TYPE_CHECKING:
 
     # For the extension: what gives bytes at an offset, or why it cannot; and the file's size.
     Reader = tuple[Callable[[int, int], bytes | str], int]
-
-_EXIT_WAIT_SECONDS = 5
 
 
 def content_of(file: Any) -> memoryview | Reader:
@@ -83,10 +79,3 @@ def _read_fully(reader: _Descriptor | _Seekable, offset: int, size: int) -> byte
     except Exception as error:
         return f"the file object raised {error!r}; it must stay open while its table is in use"
     return b"".join(parts)
-
-
-@atexit.register
-def _finish_reads() -> None:
-    deadline = time.monotonic() + _EXIT_WAIT_SECONDS
-    while _native.stop_file_reads() and time.monotonic() < deadline:
-        time.sleep(0.005)

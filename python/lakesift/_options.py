@@ -110,7 +110,11 @@ def pairs(options: Mapping[str, object] | None) -> tuple[str, ...]:
     """Keys and values in turn. A key whose value is None is left out."""
     flat: list[str] = []
     for key, value in (options or {}).items():
-        if value is not None:
+        if callable(value) and key == "credential_provider":
+            from lakesift._credentials import Provider
+
+            flat += key, Provider(value)
+        elif value is not None:
             flat += key, str(value).lower() if isinstance(value, bool) else str(value)
     return tuple(flat)
 

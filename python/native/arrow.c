@@ -86,15 +86,15 @@ typedef struct labelled_stream {
 } labelled_stream;
 
 /* A consumer may call with the GIL, which the threads that it then waits for may need. */
-#define WHILE_OTHERS_RUN(statement)                                                       \
-    do {                                                                                  \
-        if (has_file_stores() && Py_IsInitialized() && PyGILState_GetThisThreadState()) { \
-            PyGILState_STATE held = PyGILState_Ensure();                                  \
-            WITHOUT_GIL(statement);                                                       \
-            PyGILState_Release(held);                                                     \
-        } else {                                                                          \
-            statement;                                                                    \
-        }                                                                                 \
+#define WHILE_OTHERS_RUN(statement)                                                         \
+    do {                                                                                    \
+        if (has_python_stores() && Py_IsInitialized() && PyGILState_GetThisThreadState()) { \
+            PyGILState_STATE held = PyGILState_Ensure();                                    \
+            WITHOUT_GIL(statement);                                                         \
+            PyGILState_Release(held);                                                       \
+        } else {                                                                            \
+            statement;                                                                      \
+        }                                                                                   \
     } while (0)
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)

@@ -56,6 +56,9 @@ void *this_thread(void);
 /* A callback that keeps a warning for `with_warnings`, through which Python must make the call. */
 void note_warning(void *unused, const char *text);
 
+/* Lets the context's stores take a callable as the storage option `credential_provider`. */
+void context_take_callables(lks_context *context);
+
 /* Text from the library as a str. Bytes that are not UTF-8 survive, as they do in file names. */
 PyObject *text_to_python(const char *text);
 
@@ -105,13 +108,18 @@ const char *lost_in_polars(const struct ArrowSchema *type, const struct ArrowArr
 bool file_store_open(lks_store **store, PyObject *reader);
 
 /* Whether the library's threads may need the GIL, so that no thread must wait for them with it. */
-bool has_file_stores(void);
+bool has_python_stores(void);
+void count_python_stores(int change);
+
+/* Bracket a call of Python from any thread. Entering fails once the interpreter is exiting. */
+bool enter_python(PyGILState_STATE *state);
+void leave_python(PyGILState_STATE state);
 
 bool add_constants(PyObject *module);
 
 PyObject *write_stats_to_python(const lks_write_stats *stats);
 
-extern PyMethodDef upkeep_functions[], cell_functions[], file_store_functions[];
+extern PyMethodDef upkeep_functions[], cell_functions[], callback_functions[];
 extern PyMethodDef arrow_functions[], index_functions[], table_functions[], query_functions[],
     split_functions[], write_functions[];
 

@@ -1,12 +1,6 @@
-/* A store of one object, which a Python function reads.
- *
- * The library's threads call that function, and so need the GIL. Two things follow. A thread that
- * waits for a stream must not hold the GIL, as some consumers do; see `has_file_stores`. And once
- * the interpreter begins to exit, a thread that asked for the GIL would never return, so from then
- * on reads fail. */
+/* A store of one object, which a Python function reads. */
 #include "binding.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,31 +8,6 @@ typedef struct file_store {
     PyObject *read; /* takes an offset and a size, and gives those bytes or why it cannot */
     uint64_t size;
 } file_store;
-
-static atomic_size_t open_stores, threads_in_python;
-static atomic_bool is_exiting;
-
-bool has_file_stores(void)
-{
-    return open_stores > 0;
-}
-
-static bool enter_python(PyGILState_STATE *state)
-{
-    threads_in_python++;
-    if (is_exiting) {
-        threads_in_python--;
-        return false;
-    }
-    *state = PyGILState_Ensure();
-    return true;
-}
-
-static void leave_python(PyGILState_STATE state)
-{
-    PyGILState_Release(state);
-    threads_in_python--;
-}
 
 static lks_status describe(void *self, const char *path, lks_object_info *info, lks_error *error)
 {
@@ -108,7 +77,7 @@ static void destroy(void *self)
         leave_python(state);
     }
     free(self);
-    open_stores--;
+    count_python_stores(-1);
 }
 
 bool file_store_open(lks_store **store, PyObject *reader)
@@ -127,19 +96,7 @@ bool file_store_open(lks_store **store, PyObject *reader)
     if (!self)
         return PyErr_NoMemory() != NULL;
     *self = (file_store){Py_NewRef(read), size};
-    open_stores++;
+    count_python_stores(1);
     lks_error error;
     return lks_store_open(store, &operations, self, &error) == LKS_OK || raise_error(&error);
 }
-
-/* Makes later reads fail, and returns whether any is still under way. */
-static PyObject *stop_file_reads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
-{
-    is_exiting = true;
-    return PyBool_FromLong(threads_in_python > 0);
-}
-
-PyMethodDef file_store_functions[] = {
-    {"stop_file_reads", stop_file_reads, METH_NOARGS, NULL},
-    {0},
-};

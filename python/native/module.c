@@ -39,8 +39,8 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__native(void)
 {
     PyMethodDef *const parts[] = {
-        arrow_functions, cell_functions,  file_store_functions, index_functions,  table_functions,
-        query_functions, split_functions, write_functions,      upkeep_functions, NULL};
+        arrow_functions, cell_functions,  callback_functions, index_functions,  table_functions,
+        query_functions, split_functions, write_functions,    upkeep_functions, NULL};
     PyObject *module = PyModule_Create(&definition);
     for (size_t part = 0; module && parts[part]; part++) {
         if (PyModule_AddFunctions(module, parts[part]) < 0)

@@ -41,6 +41,7 @@ static PyObject *context_open(PyObject *Py_UNUSED(module), PyObject *arguments)
                                    .memory_limit = (uint64_t)memory_limit};
     lks_context *context;
     CALL_OR_RAISE(lks_context_open(&context, &options, &error));
+    context_take_callables(context);
     PyObject *capsule = PyCapsule_New(context, context_name, destroy_context);
     if (!capsule)
         lks_context_close(context);

@@ -22,6 +22,9 @@ struct cache {
     size_t size, capacity;
     entry ring; /* its `older` is the newest entry, and its `newer` the oldest */
     _Atomic uint64_t last_owner;
+
+    mutex inner_lock; /* of the list of inner caches; taken before any of their locks */
+    cache *outer, *first_inner, *next_inner;
 };
 
 void shared_init(shared *item, void (*destroy)(shared *self))
@@ -51,6 +54,7 @@ cache *cache_new(size_t capacity)
         return NULL;
     }
     mutex_init(&items->lock);
+    mutex_init(&items->inner_lock);
     items->buckets = buckets;
     items->bucket_count = FIRST_BUCKET_COUNT;
     items->capacity = capacity;
@@ -58,11 +62,37 @@ cache *cache_new(size_t capacity)
     return items;
 }
 
+cache *cache_new_within(cache *outer, size_t capacity)
+{
+    cache *items = cache_new(capacity);
+    if (items && outer) {
+        mutex_lock(&outer->inner_lock);
+        items->outer = outer;
+        items->next_inner = outer->first_inner;
+        outer->first_inner = items;
+        mutex_unlock(&outer->inner_lock);
+    }
+    return items;
+}
+
+static void leave_outer(cache *items)
+{
+    mutex_lock(&items->outer->inner_lock);
+    cache **link = &items->outer->first_inner;
+    while (*link != items)
+        link = &(*link)->next_inner;
+    *link = items->next_inner;
+    mutex_unlock(&items->outer->inner_lock);
+}
+
 void cache_free(cache *items)
 {
     if (!items)
         return;
+    if (items->outer)
+        leave_outer(items);
     cache_evict(items, SIZE_MAX);
+    mutex_destroy(&items->inner_lock);
     mutex_destroy(&items->lock);
     free((void *)items->buckets);
     free(items);
@@ -71,6 +101,9 @@ void cache_free(cache *items)
 void cache_after_fork(cache *items)
 {
     mutex_init(&items->lock);
+    mutex_init(&items->inner_lock);
+    for (cache *inner = items->first_inner; inner; inner = inner->next_inner)
+        cache_after_fork(inner);
 }
 
 uint64_t cache_new_owner(cache *items)
@@ -203,8 +236,20 @@ void cache_drop_owner(cache *items, uint64_t owner)
     unlock_and_release(items, retired);
 }
 
+static bool evict_inner(cache *items, size_t wanted)
+{
+    bool evicted = false;
+    mutex_lock(&items->inner_lock);
+    for (cache *inner = items->first_inner; inner && !evicted; inner = inner->next_inner)
+        evicted = cache_evict(inner, wanted);
+    mutex_unlock(&items->inner_lock);
+    return evicted;
+}
+
 bool cache_evict(cache *items, size_t wanted)
 {
+    if (wanted < SIZE_MAX && evict_inner(items, wanted))
+        return true;
     entry *retired = NULL;
     mutex_lock(&items->lock);
     retire_oldest(items, items->size - MIN(wanted, items->size), &retired);

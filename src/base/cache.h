@@ -38,6 +38,10 @@ typedef struct cache_key {
 } cache_key;
 
 cache *cache_new(size_t capacity);
+
+/* A cache with a capacity of its own, whose items are the first to go when `outer` is asked to
+ * evict. `outer` is optional, and must outlive it. */
+cache *cache_new_within(cache *outer, size_t capacity);
 void cache_free(cache *items);
 void cache_after_fork(cache *items);
 

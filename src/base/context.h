@@ -5,6 +5,8 @@
 #include "base/threads.h"
 #include "lakesift/context.h"
 
+struct lks_store_options;
+
 struct lks_context {
     shared head;
     size_t thread_count;
@@ -13,6 +15,11 @@ struct lks_context {
     memory_pool *memory;
     cache *cache;
     _Atomic int64_t process_id;
+
+    /* From lks_context_set_credentials_finder. */
+    lks_status (*find_credentials)(void *argument, const char *name,
+                                   struct lks_store_options *options, lks_error *error);
+    void *finder_argument;
 };
 
 /* Another reference, to be given up with lks_context_close. Never give up the last one on one of

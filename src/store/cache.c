@@ -16,6 +16,7 @@ enum { EXTENT_HEADER_SIZE = 8, MAX_EXTENTS = 16, LARGEST_SHARE = 16 };
 
 struct range_cache {
     cache *blocks;
+    memory_pool *pool;
     size_t limit;
     cache_folder folder;
 };
@@ -24,6 +25,7 @@ typedef struct block {
     shared head;
     uint8_t *bytes;
     size_t size;
+    memory_pool *charged; /* once it is kept */
 } block;
 
 typedef struct extent {
@@ -31,13 +33,15 @@ typedef struct extent {
     const uint8_t *data;
 } extent;
 
-range_cache *range_cache_new(size_t capacity, const char *folder, uint64_t folder_capacity)
+range_cache *range_cache_new(const lks_context *context, size_t capacity, const char *folder,
+                             uint64_t folder_capacity)
 {
     range_cache *self = calloc(1, sizeof *self);
-    if (!self || !(self->blocks = cache_new(capacity))) {
+    if (!self || !(self->blocks = cache_new_within(context ? context->cache : NULL, capacity))) {
         free(self);
         return NULL;
     }
+    self->pool = context ? context->memory : NULL;
     self->limit = capacity / LARGEST_SHARE;
     self->folder.path = folder;
     self->folder.capacity = folder_capacity;
@@ -59,6 +63,8 @@ size_t range_cache_limit(const range_cache *self)
 static void destroy_block(shared *head)
 {
     block *self = CONTAINER_OF(head, block, head);
+    if (self->charged)
+        memory_refund(self->charged, self->size);
     free(self->bytes);
     free(self);
 }
@@ -74,6 +80,7 @@ static block *new_block(uint8_t *bytes, size_t size)
     shared_init(&self->head, destroy_block);
     self->bytes = bytes;
     self->size = size;
+    self->charged = NULL;
     return self;
 }
 
@@ -117,6 +124,14 @@ static text_builder name_block(cached_object object, uint64_t offset)
     return name;
 }
 
+static void keep(range_cache *self, const text_builder *name, block *fresh)
+{
+    if (self->pool && memory_charge(self->pool, fresh->size, NULL) != LKS_OK)
+        return;
+    fresh->charged = self->pool;
+    cache_put(self->blocks, key_of(name), &fresh->head, fresh->size);
+}
+
 static block *recall(range_cache *self, const text_builder *name)
 {
     shared *held = cache_get(self->blocks, key_of(name));
@@ -143,7 +158,7 @@ static block *find_byte(range_cache *self, cached_object object, uint64_t offset
         release_block(holder);
         holder = load(self, object, &name);
         if (find_extent(holder, offset % BLOCK_SIZE, found)) {
-            cache_put(self->blocks, key_of(&name), &holder->head, holder->size);
+            keep(self, &name, holder);
         } else {
             release_block(holder);
             holder = NULL;
@@ -216,7 +231,7 @@ static void put_in_block(range_cache *self, cached_object object, uint64_t offse
     earlier = earlier ? earlier : recall(self, &name);
     block *merged = add_extent(earlier, added);
     if (merged && in_memory)
-        cache_put(self->blocks, key_of(&name), &merged->head, merged->size);
+        keep(self, &name, merged);
     if (merged && self->folder.path && object.may_persist)
         cache_folder_put(&self->folder, name.data, merged->bytes, merged->size);
     release_block(merged);

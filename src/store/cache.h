@@ -3,7 +3,7 @@
 #ifndef LKS_STORE_CACHE_H
 #define LKS_STORE_CACHE_H
 
-#include "base/util.h"
+#include "base/context.h"
 #include "lakesift/store.h"
 
 typedef struct range_cache range_cache;
@@ -13,8 +13,11 @@ typedef struct cached_object {
     bool may_persist; /* that holds from one day to the next */
 } cached_object;
 
-/* `folder` is optional, private to the user, and borrowed. NULL when out of memory. */
-range_cache *range_cache_new(size_t capacity, const char *folder, uint64_t folder_capacity);
+/* What it holds in memory counts against the limit of `context`, and gives way to any other need.
+ * `context` and `folder`, which is private to the user, are optional and borrowed. NULL when out of
+ * memory. */
+range_cache *range_cache_new(const lks_context *context, size_t capacity, const char *folder,
+                             uint64_t folder_capacity);
 void range_cache_free(range_cache *self);
 
 /* The largest range that is kept in memory. One big scan must not sweep out all the footers. */

@@ -168,6 +168,20 @@ static lks_status pin(local_file *file, lks_error *error)
     return LKS_OK;
 }
 
+/* Whether two versions are of one file, perhaps as two machines see it. A version's first part, the
+ * device, is each machine's own number for the mount. On FUSE the second, the file's number, is
+ * too. */
+static bool is_same_file(const char *known, const char *found, file_handle file)
+{
+    for (int skipped = 1; skipped <= 2; skipped++) {
+        if (!(known = strchr(known, '-')) || !(found = strchr(found, '-')))
+            return false;
+        if (strcmp(++known, ++found) == 0)
+            return skipped == 1 || file_has_local_number(file);
+    }
+    return false;
+}
+
 static lks_status local_open(void *self, const char *path, lks_object_info *info, void **object,
                              lks_error *error)
 {
@@ -182,7 +196,11 @@ static lks_status local_open(void *self, const char *path, lks_object_info *info
         return status;
     }
     memcpy(*object, &file, sizeof file);
+    char known[LKS_TOKEN_SIZE] = "";
+    memcpy(known, info->version, sizeof known - 1);
     fill_info(&file.pinned, info);
+    if (is_same_file(known, info->version, file.handle))
+        memcpy(info->version, known, sizeof known);
     return LKS_OK;
 }
 
@@ -245,5 +263,7 @@ lks_status lks_store_open_local(lks_store **store, lks_error *error)
                                        .read = local_read,
                                        .close = local_close};
     local_add_writing(&operations);
-    return lks_store_open(store, &operations, NULL, error);
+    TRY(lks_store_open(store, &operations, NULL, error));
+    (*store)->self = *store; /* for its settings */
+    return LKS_OK;
 }

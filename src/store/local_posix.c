@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -127,12 +128,19 @@ lks_status path_rename(const char *from, const char *to, bool replace, lks_error
         return check_call(rename(from, to), error);
     if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
         return LKS_OK;
-    if (errno != EINVAL && errno != ENOSYS)
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
         return fail_call(error);
     /* NFS has no such rename, but its links are atomic. */
-    TRY(check_call(link(from, to), error));
-    (void)unlink(from);
-    return LKS_OK;
+    if (link(from, to) == 0) {
+        (void)unlink(from);
+        return LKS_OK;
+    }
+    if (errno != EPERM && errno != ENOSYS && errno != EOPNOTSUPP)
+        return fail_call(error);
+    return FAIL(
+        error, LKS_ERROR_UNSUPPORTED,
+        "this file system, like s3fs, gcsfuse and rclone, cannot rename on condition that a "
+        "name is free, " SINGLE_WRITER_ADVICE);
 }
 
 lks_status path_resolve_links(const char *path, char **real, lks_error *error)
@@ -232,6 +240,13 @@ lks_status file_describe(file_handle file, file_state *state, lks_error *error)
         return fail_call(error);
     *state = state_of(&found);
     return LKS_OK;
+}
+
+bool file_has_local_number(file_handle file)
+{
+    enum { FUSE_MAGIC = 0x65735546 };
+    struct statfs mount;
+    return fstatfs((int)file, &mount) == 0 && mount.f_type == FUSE_MAGIC;
 }
 
 lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t offset, size_t *count,

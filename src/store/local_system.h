@@ -31,7 +31,8 @@ lks_status path_access(const char *path, store_access *access, lks_error *error)
 /* Removes a file or an empty folder. */
 lks_status path_remove(const char *path, lks_error *error);
 
-/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS. */
+/* Atomic. Without `replace` an existing `to` is LKS_ERROR_EXISTS, and a file system that cannot
+ * promise that is LKS_ERROR_UNSUPPORTED. */
 lks_status path_rename(const char *from, const char *to, bool replace, lks_error *error);
 
 /* Of a folder, `state` may hold only the kind. */
@@ -50,6 +51,9 @@ lks_status folder_sync(const char *path, lks_error *error);
 /* Never waits, as opening a pipe would. */
 lks_status file_open(const char *path, file_handle *file, lks_error *error);
 lks_status file_describe(file_handle file, file_state *state, lks_error *error);
+
+/* Whether the file's number was made up by this machine's mount, as those of FUSE are. */
+bool file_has_local_number(file_handle file);
 
 /* Reads at least one byte, except at the end of the file. Threads may share a handle. */
 lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t offset, size_t *count,

@@ -300,6 +300,12 @@ lks_status file_open(const char *path, file_handle *file, lks_error *error)
     return open_handle(path, GENERIC_READ, OPEN_EXISTING, (HANDLE *)file, error);
 }
 
+bool file_has_local_number(file_handle file)
+{
+    (void)file;
+    return false;
+}
+
 lks_status file_read_some(file_handle file, void *into, size_t size, uint64_t offset, size_t *count,
                           lks_error *error)
 {

@@ -184,13 +184,20 @@ static void remove_traces(upload *file)
         step_up(file->folder);
 }
 
-static lks_status move_into_place(const upload *file, bool replace, lks_error *error)
+static lks_status move_into_place(const lks_store *store, const upload *file, bool replace,
+                                  lks_error *error)
 {
     file_state old;
     if (replace && path_describe(file->path, &old, NULL) == LKS_OK && old.kind != ENTRY_FILE)
         return FAIL(error, LKS_ERROR_EXISTS, "it is a %s, which a file will not replace",
                     old.kind == ENTRY_FOLDER ? "folder" : "pipe or a device");
-    return path_rename(file->hidden_path, file->path, replace, error);
+    lks_status status = path_rename(file->hidden_path, file->path, replace, error);
+    if (status != LKS_ERROR_UNSUPPORTED || !store->has_single_writer)
+        return status;
+    status = path_describe(file->path, &old, error);
+    if (status == LKS_ERROR_NOT_FOUND)
+        return path_rename(file->hidden_path, file->path, true, error);
+    return status == LKS_OK ? FAIL(error, LKS_ERROR_EXISTS, "it already exists") : status;
 }
 
 static lks_status sync_folders(upload *file, lks_error *error)
@@ -203,7 +210,6 @@ static lks_status sync_folders(upload *file, lks_error *error)
 
 static lks_status local_publish(void *self, void *target, bool replace, lks_error *error)
 {
-    (void)self;
     upload *file = target;
     /* An empty file is all in its folder's entry. */
     lks_status status = file->size > 0 ? file_sync(file->handle, error) : LKS_OK;
@@ -212,7 +218,7 @@ static lks_status local_publish(void *self, void *target, bool replace, lks_erro
     else
         file_close(file->handle);
     if (status == LKS_OK)
-        status = move_into_place(file, replace, error);
+        status = move_into_place(self, file, replace, error);
     if (status == LKS_OK)
         status = sync_folders(file, error);
     else

@@ -2,6 +2,7 @@
 
 #include "lakesift/settings.h"
 #include "store/cloud/cloud.h"
+#include "store/option_text.h"
 #include "store/resolve_uri.h"
 
 #include <stdlib.h>
@@ -71,13 +72,66 @@ static bool is_connection_string(const char *text)
            (strstr(text, "AccountName=") || strstr(text, "BlobEndpoint="));
 }
 
+/* The value of an option that every kind of store takes, or NULL. The last one counts. */
+static const char *find_option(const lks_store_options *options, const char *wanted)
+{
+    const char *found = NULL;
+    for (size_t i = 0; i < options->storage_option_count; i++) {
+        const lks_key_value *pair = &options->storage_options[i];
+        char name[OPTION_NAME_SIZE];
+        option_name_normalize(pair->key ? pair->key : "", name);
+        found = strcmp(name, wanted) == 0 ? pair->value : found;
+    }
+    return found && *found ? found : NULL;
+}
+
+void lks_context_set_credentials_finder(lks_context *context, lks_credentials_finder find,
+                                        void *argument)
+{
+    if (context) {
+        context->find_credentials = find;
+        context->finder_argument = argument;
+    }
+}
+
+static lks_status find_callback(lks_store_options *options, lks_error *error)
+{
+    const char *name = find_option(options, "credential_provider");
+    const lks_context *context = options->context;
+    if (!name || options->get_credentials)
+        return LKS_OK;
+    lks_error cause = {0};
+    lks_status status =
+        context && context->find_credentials
+            ? context->find_credentials(context->finder_argument, name, options, &cause)
+            : LKS_ERROR_ARGUMENT;
+    if (status == LKS_OK && options->get_credentials)
+        return LKS_OK;
+    return FAIL(error, status == LKS_OK ? LKS_ERROR_ARGUMENT : status,
+                "the storage option \"credential_provider\" %s",
+                *cause.message ? cause.message : "names no callback that this program has");
+}
+
+static lks_status open_local(lks_store **store, const lks_store_options *options, lks_error *error)
+{
+    const char *promise = find_option(options, "single_writer");
+    bool has_single_writer = false;
+    if (promise && !option_parse_flag(promise, &has_single_writer))
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "the storage option \"single_writer\" must be true or false");
+    TRY(lks_store_open_local(store, error));
+    (*store)->has_single_writer = has_single_writer;
+    return LKS_OK;
+}
+
 static lks_status open_store(lks_store **store, const char **path, const char *uri,
-                             const lks_store_options *options, const lks_context *context,
-                             arena *memory, lks_error *error)
+                             lks_store_options *options, arena *memory, lks_error *error)
 {
     TRY(CHECK_RESERVED(lks_store_options, options, error));
+    TRY_GIVEN_ARRAY(options->storage_options, options->storage_option_count, error);
+    TRY(find_callback(options, error));
     if (is_remote_uri(uri))
-        return cloud_open(store, path, uri, options, context, error);
+        return cloud_open(store, path, uri, options, error);
     if (is_connection_string(uri)) /* which "no such file" would print */
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "a connection string is not a path; open az://container/path, and give it as "
@@ -85,19 +139,22 @@ static lks_status open_store(lks_store **store, const char **path, const char *u
     char *local = NULL;
     TRY(local_path(uri, URI_AS_TYPED, memory, &local, error));
     *path = local;
-    return lks_store_open_local(store, error);
+    return open_local(store, options, error);
 }
 
-static lks_status resolve(store_location *location, const char *uri,
-                          const lks_store_options *options, const lks_context *context,
+static lks_status resolve(store_location *location, const char *uri, lks_store_options options,
                           lks_error *error)
 {
     *location = (store_location){0};
     arena memory = {0};
     const char *path = "";
-    lks_status status = open_store(&location->store, &path, uri, options, context, &memory, error);
-    if (options->release_credentials && (status != LKS_OK || !is_remote_uri(uri)))
-        options->release_credentials(options->credentials_argument);
+    lks_status status = open_store(&location->store, &path, uri, &options, &memory, error);
+    if (status == LKS_OK) {
+        location->store->release_credentials = options.release_credentials;
+        location->store->credentials_argument = options.credentials_argument;
+    } else if (options.release_credentials) {
+        options.release_credentials(options.credentials_argument);
+    }
     if (status == LKS_OK && !(location->path = strdup(path))) {
         store_location_free(location);
         status = FAIL_MEMORY(error);
@@ -109,8 +166,9 @@ static lks_status resolve(store_location *location, const char *uri,
 lks_status store_resolve(store_location *location, const char *uri, const lks_key_value *options,
                          size_t option_count, lks_context *context, lks_error *error)
 {
-    lks_store_options chosen = {.storage_options = options, .storage_option_count = option_count};
-    return resolve(location, uri, &chosen, context, error);
+    lks_store_options chosen = {
+        .storage_options = options, .storage_option_count = option_count, .context = context};
+    return resolve(location, uri, chosen, error);
 }
 
 lks_status lks_store_open_uri(lks_store **store, char **path, const char *uri,
@@ -125,8 +183,7 @@ lks_status lks_store_open_uri(lks_store **store, char **path, const char *uri,
     TRY_GIVEN(store, error);
     TRY_GIVEN(uri, error);
     store_location location;
-    lks_status status =
-        resolve(&location, uri, options ? options : &(lks_store_options){0}, NULL, error);
+    lks_status status = resolve(&location, uri, options ? *options : (lks_store_options){0}, error);
     *store = location.store;
     if (path)
         *path = location.path;

@@ -11,8 +11,8 @@ typedef struct store_location {
 } store_location;
 
 /* Opens the store that holds `uri`, without contacting it. A plain path is local and stays as it
- * is. `context` is optional, and its memory budget sizes a remote store's cache. Never put `uri`
- * in a message, as it may hold a signature: use the store's label and the path. */
+ * is. `context` is optional, and its memory limit covers a remote store's cache and uploads. Never
+ * put `uri` in a message, as it may hold a signature: use the store's label and the path. */
 lks_status store_resolve(store_location *location, const char *uri, const lks_key_value *options,
                          size_t option_count, lks_context *context, lks_error *error);
 void store_location_free(store_location *location); /* accepts a zeroed one */

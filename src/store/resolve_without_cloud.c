@@ -5,10 +5,9 @@
 #ifndef LKS_CLOUD
 
 lks_status cloud_open(lks_store **store, const char **path, const char *uri,
-                      const lks_store_options *options, const lks_context *context,
-                      lks_error *error)
+                      const lks_store_options *options, lks_error *error)
 {
-    (void)store, (void)path, (void)options, (void)context;
+    (void)store, (void)path, (void)options;
     return FAIL(error, LKS_ERROR_UNSUPPORTED,
                 "%.*s:// needs object stores, and this build of lakesift has none",
                 (int)uri_scheme_length(uri), uri);

@@ -10,6 +10,8 @@ static void destroy_store(shared *head)
     lks_store *store = CONTAINER_OF(head, lks_store, head);
     if (store->operations.destroy)
         store->operations.destroy(store->self);
+    if (store->release_credentials)
+        store->release_credentials(store->credentials_argument);
     free(store);
 }
 

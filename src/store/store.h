@@ -11,6 +11,10 @@ struct lks_store {
     void *self;
     const char *label;  /* goes before a path in messages and `_file`: "s3://bucket/", or "" */
     bool watches_calls; /* it counts its own requests in `store_caller_watch`, and heeds it */
+
+    bool has_single_writer; /* the user has promised that nobody else writes meanwhile */
+    void (*release_credentials)(void *argument); /* optional; called after `destroy` */
+    void *credentials_argument;
 };
 
 /* Lends `watch` to the calling thread's next operations on `store`, since their signatures have no

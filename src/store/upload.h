@@ -7,6 +7,11 @@
 
 enum { READABLE_BY_OTHERS = 04 };
 
+/* Follows the reason why a store cannot publish an object on condition that its name is free. */
+#define SINGLE_WRITER_ADVICE                                                                 \
+    "so two writers could overwrite each other's files and commits; if nothing else writes " \
+    "there meanwhile, set the storage option single_writer=true"
+
 /* Who may use a new local file. Zeroed, it leaves that to the umask. Other stores ignore it. */
 typedef struct store_access {
     bool is_limited;

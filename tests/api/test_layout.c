@@ -37,7 +37,8 @@ static void structs_keep_their_layout(void **state)
     LAYOUT(lks_read_options, 64, (registry, 0), (column, 8), (has_row_group, 16), (row_group, 24),
            (first_column, 32), (by_position, 40));
     LAYOUT(lks_store_options, 72, (storage_options, 0), (storage_option_count, 8),
-           (get_credentials, 16), (credentials_argument, 24), (release_credentials, 32));
+           (get_credentials, 16), (credentials_argument, 24), (release_credentials, 32),
+           (context, 40));
     LAYOUT(lks_split, 64, (blob, 0), (rows, 16), (bytes, 24));
     LAYOUT(lks_split_options, 48, (count, 0), (bytes, 8));
     LAYOUT(lks_amount, 40, (files, 0), (row_groups, 8), (pages, 16), (rows, 24), (bytes, 32));

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from remote.servers import hide_logins
+
 pytest_plugins = ["remote.fixtures"]
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,8 +25,8 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
 )
 
-# No peer may look for credentials on the network.
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Neither lakesift nor a peer may find a login, or look for one on the network.
+hide_logins(os.environ)
 
 
 def pytest_configure(config):

@@ -123,6 +123,12 @@ static bool pass_row(void *argument, const lks_value *values)
     return true;
 }
 
+static lks_status find_nothing(void *argument, const char *name, lks_store_options *options,
+                               lks_error *error)
+{
+    return LKS_OK;
+}
+
 static bool carry_on(void *argument, const lks_stats *stats)
 {
     return true;

@@ -154,6 +154,31 @@ def test_a_redirect_is_followed_without_the_credentials(user, options):
     assert all("authorization" in request.headers for request in first.requests)
     assert not any("authorization" in request.headers for request in second.requests)
     assert "hush" not in repr(second.requests)
+    assert (len(first.requests), len(second.requests) > 1) == (1, True)
+
+
+def test_a_redirect_is_asked_for_again_when_its_signature_is_spent_or_on_a_refresh():
+    valid, content = "1", CONTENT
+
+    def answer(request, _):
+        assert request.headers["authorization"] == "Bearer x"
+        if request.path == "/f.parquet":
+            return Reply(302, headers={"Location": f"/moved?sig={valid}"})
+        if request.query["sig"] == "latest":
+            return serve(request, None, content, {"ETag": '"2"'})
+        return serve(request) if request.query["sig"] == valid else Reply(403)
+
+    with Proxy(handler=answer) as web:
+        options = {"http_bearer_token": "x", "cache_size": 0, "connections": 1}
+        table = lakesift.open(f"{web.url}/f.parquet", storage_options=options)
+        valid = "2"
+        assert table.query().to_arrow() == noise_table(ROWS)
+        web.forget()
+        assert table.query().to_arrow() == noise_table(ROWS)
+        assert {request.target for request in web.requests} == {"/moved?sig=2"}
+        valid, content = "latest", noise_file(ROWS, seed=1)
+        table.refresh()
+        assert table.query().to_arrow() == noise_table(ROWS, seed=1)
 
 
 def test_a_redirect_cannot_name_a_local_file(tmp_path):

@@ -42,6 +42,7 @@ VALID = {
     "ArrowArrayStream *": "a_stream()",
     "lks_progress_callback": "carry_on",
     "lks_type_chooser": "choose_nothing",
+    "lks_credentials_finder": "find_nothing",
     "(*)(void *)": "ignore",
     "(*)(void *, const char *)": "ignore_text",
     "char *": '"id"',
@@ -137,7 +138,7 @@ def declarations():
 
 
 def is_pointer(kind):
-    return "*" in kind or kind.endswith(("_callback", "_chooser"))
+    return "*" in kind or kind.endswith(("_callback", "_chooser", "_finder"))
 
 
 def valid(call, kind, name):

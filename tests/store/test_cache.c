@@ -40,7 +40,7 @@ static void a_range_is_filled_from_both_ends(void **state)
 {
     (void)state;
     uint8_t *content = new_content();
-    range_cache *ranges = range_cache_new(64 * MIB, NULL, 0);
+    range_cache *ranges = range_cache_new(NULL, 64 * MIB, NULL, 0);
     put(ranges, content, 100, 600000);
     put(ranges, content, 600100, 50);
     put(ranges, content, 700000, 900000);
@@ -57,7 +57,7 @@ static void a_range_is_filled_from_both_ends(void **state)
 static void random_ranges_come_back_as_they_went_in(void **state)
 {
     uint8_t *content = new_content();
-    range_cache *ranges = range_cache_new(2 * MIB, scratch_path(*state, ""), 2 * MIB);
+    range_cache *ranges = range_cache_new(NULL, 2 * MIB, scratch_path(*state, ""), 2 * MIB);
     uint64_t random = 1;
     for (int round = 0; round < 200; round++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
@@ -76,7 +76,7 @@ static void the_least_recently_used_ranges_leave_first(void **state)
 {
     (void)state;
     uint8_t *content = new_content();
-    range_cache *ranges = range_cache_new(MIB, NULL, 0);
+    range_cache *ranges = range_cache_new(NULL, MIB, NULL, 0);
     put(ranges, content, 0, 100);
     put(ranges, content, MIB, 100);
     for (char name[] = "a"; name[0] <= 'z'; name[0]++) {
@@ -91,8 +91,8 @@ static void the_least_recently_used_ranges_leave_first(void **state)
 static void only_what_may_persist_reaches_another_cache(void **state)
 {
     uint8_t *content = new_content();
-    range_cache *first = range_cache_new(0, scratch_path(*state, ""), GIB);
-    range_cache *second = range_cache_new(0, scratch_path(*state, ""), GIB);
+    range_cache *first = range_cache_new(NULL, 0, scratch_path(*state, ""), GIB);
+    range_cache *second = range_cache_new(NULL, 0, scratch_path(*state, ""), GIB);
     put(first, content, 10, MIB);
     range_cache_put(first, (cached_object){object.name, false},
                     (lks_range){2 * MIB, 100, content + 2 * MIB});
@@ -103,12 +103,37 @@ static void only_what_may_persist_reaches_another_cache(void **state)
     free(content);
 }
 
+static void ranges_count_against_the_limit_and_give_way(void **state)
+{
+    (void)state;
+    lks_error error;
+    lks_context *context;
+    CHECK_OK(lks_context_open(&context, &(lks_context_options){.memory_limit = 2 * MIB}, &error));
+    uint8_t *content = new_content();
+    range_cache *ranges = range_cache_new(context, 64 * MIB, NULL, 0);
+    put(ranges, content, 0, OBJECT_SIZE);
+    assert_in_range(lks_context_memory_used(context), MIB, 2 * MIB);
+    assert_int_equal(missing(ranges, content, OBJECT_SIZE - MIB, MIB), 0);
+
+    CHECK_OK(memory_charge(context->memory, 2 * MIB, &error));
+    put(ranges, content, 0, MIB);
+    assert_int_equal(missing(ranges, content, 0, OBJECT_SIZE), OBJECT_SIZE);
+    memory_refund(context->memory, 2 * MIB);
+
+    put(ranges, content, 0, MIB);
+    range_cache_free(ranges);
+    assert_int_equal(lks_context_memory_used(context), 0);
+    lks_context_close(context);
+    free(content);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_is_filled_from_both_ends),
         SCRATCH_TEST(random_ranges_come_back_as_they_went_in),
         cmocka_unit_test(the_least_recently_used_ranges_leave_first),
+        cmocka_unit_test(ranges_count_against_the_limit_and_give_way),
         SCRATCH_TEST(only_what_may_persist_reaches_another_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
@@ -16,6 +17,14 @@ bool is_region_name(const char *name)
 {
     size_t length = strspn(name, ALPHANUMERIC "-_");
     return length > 0 && length < REGION_SIZE && name[length] == '\0';
+}
+
+bool host_is_loopback(const char *host)
+{
+    size_t length = strcspn(host, ":");
+    bool is_numeric = strspn(host, "0123456789.") == length;
+    return (is_numeric && strncmp(host, "127.", 4) == 0) || strncmp(host, "[::1]", 5) == 0 ||
+           (length == strlen("localhost") && strncasecmp(host, "localhost", length) == 0);
 }
 
 lks_status check_object_path(const char *path, lks_error *error)
@@ -93,36 +102,41 @@ static bool looks_like_region(const char *name)
            strncmp(name, "external", strlen("external")) != 0;
 }
 
-/* Recognises `[bucket.]s3[.region].amazonaws.com[.cn]`, also with `s3-region`. */
+/* Cuts `ending` off `text`, and returns whether it was there. */
+static bool cut_ending(char *text, const char *ending)
+{
+    size_t size = strlen(text), cut = strlen(ending);
+    bool is_there = size >= cut && strcmp(text + size - cut, ending) == 0;
+    if (is_there)
+        text[size - cut] = '\0';
+    return is_there;
+}
+
+/* Recognises `[bucket.]s3[-fips][.dualstack][.region]` in AWS's domains, also with `s3-region`. */
 static lks_status read_aws_host(parser *uri)
 {
-    char *name = arena_format(uri->memory, ".%s", uri->host);
+    const char *domain = strchr(uri->host, ':') ? NULL : aws_find_domain(uri->host);
+    if (!domain)
+        return LKS_OK;
+    char *name = arena_format(uri->memory, ".%.*s", (int)(domain - uri->host), uri->host);
     TRY_ALLOC(name, uri->error);
-    char *domain = strstr(name, ".amazonaws.com");
-    if (!domain || !IS_ONE_OF(domain, ".amazonaws.com", ".amazonaws.com.cn"))
-        return LKS_OK;
-    *domain = '\0';
     char *last = strrchr(name, '.');
-    if (!last)
-        return LKS_OK;
-
     const char *region = NULL;
-    char *service = last;
-    if (strncmp(last, ".s3-", 4) == 0) {
-        region = last + 4;
-    } else if (last - name >= 3 && strncmp(last - 3, ".s3", 3) == 0 && strcmp(last, ".s3") != 0) {
-        region = last + 1;
-        service = last - 3;
-    } else if (strcmp(last, ".s3") != 0) {
-        return LKS_OK;
+    aws_variant variant = {0};
+    if (strcmp(last, ".s3") != 0) {
+        char *divider = strncmp(last, ".s3-", 4) == 0 ? last + 3 : last;
+        *divider = '\0';
+        region = divider + 1;
+        variant.is_dual_stack = cut_ending(name, ".dualstack");
+        variant.is_fips = cut_ending(name, "-fips");
     }
-    if (region && !looks_like_region(region))
+    if ((region && !looks_like_region(region)) || !cut_ending(name, ".s3"))
         return LKS_OK;
 
-    *service = '\0';
     uri->result->kind = SERVICE_S3;
     uri->result->region = region;
-    uri->result->container = service > name ? name + 1 : NULL;
+    uri->result->variant = variant;
+    uri->result->container = *name ? name + 1 : NULL;
     return LKS_OK;
 }
 
@@ -186,15 +200,16 @@ static lks_status parse_by_scheme(parser *uri)
         return parse_web(uri);
     if (IS_ONE_OF(uri->scheme, "az", "azure", "abfs", "abfss", "wasb", "wasbs"))
         return parse_azure(uri);
-    if (!IS_ONE_OF(uri->scheme, "s3", "s3a", "s3n"))
+    bool is_google = IS_ONE_OF(uri->scheme, "gs", "gcs");
+    if (!is_google && !IS_ONE_OF(uri->scheme, "s3", "s3a", "s3n"))
         return FAIL(uri->error, LKS_ERROR_UNSUPPORTED,
-                    "unknown scheme \"%s://\"; there are s3://, az://, abfss://, https://, http:// "
-                    "and file://",
+                    "unknown scheme \"%s://\"; there are s3://, gs://, az://, abfss://, https://, "
+                    "http:// and file://",
                     uri->scheme);
     if (*uri->user)
         return FAIL(uri->error, LKS_ERROR_ARGUMENT,
-                    "an s3:// URI cannot hold keys; give them as storage options");
-    uri->result->kind = SERVICE_S3;
+                    "%s:// URIs cannot hold keys; give them as storage options", uri->scheme);
+    uri->result->kind = is_google ? SERVICE_GOOGLE : SERVICE_S3;
     uri->result->container = uri->host;
     return LKS_OK;
 }
@@ -207,7 +222,7 @@ static lks_status finish_in_container(parser *uri, bool is_encoded)
         take_container_from_path(uri);
     if (!is_plain_name(result->container) || (result->account && !is_plain_name(result->account)))
         return FAIL(uri->error, LKS_ERROR_ARGUMENT, "the URI names no valid %s",
-                    result->kind == SERVICE_S3 ? "bucket" : "container");
+                    result->kind == SERVICE_AZURE ? "container" : "bucket");
     if (is_encoded && !uri_decode(uri->path))
         return FAIL(uri->error, LKS_ERROR_ARGUMENT, "a path cannot hold %%00");
 

@@ -2,9 +2,15 @@
 #ifndef LKS_STORE_CLOUD_ADDRESS_H
 #define LKS_STORE_CLOUD_ADDRESS_H
 
+#include "store/cloud/aws_hosts.h"
 #include "store/resolve.h"
 
-typedef enum { SERVICE_WEB = 1, SERVICE_S3 = 2, SERVICE_AZURE = 4 } service_kind;
+typedef enum {
+    SERVICE_WEB = 1,
+    SERVICE_S3 = 2,
+    SERVICE_AZURE = 4,
+    SERVICE_GOOGLE = 8
+} service_kind;
 
 enum { REGION_SIZE = 40 };
 
@@ -15,6 +21,7 @@ typedef struct address {
     const char *container; /* or bucket */
     const char *account;   /* Azure */
     const char *region;    /* S3 */
+    aws_variant variant;   /* S3 */
     const char *user;      /* web: "name:password", decoded */
     const char *query;     /* a SAS or a signature, still encoded */
     const char *label;     /* the URI up to the path, with no secret in it */
@@ -27,6 +34,9 @@ lks_status address_parse(const char *uri, uri_spelling spelling, arena *memory, 
 /* Whether `name` can stand in a host name or a path as it is. */
 bool is_plain_name(const char *name);
 bool is_region_name(const char *name);
+
+/* `host` may have a port. */
+bool host_is_loopback(const char *host);
 
 /* Refuses a path with a `.` or `..` part, by which a server or proxy could leave the container. */
 lks_status check_object_path(const char *path, lks_error *error);

@@ -4,26 +4,26 @@
 #define LKS_STORE_CLOUD_ATTEMPT_H
 
 #include "store/cloud/client.h"
-#include "store/cloud/libraries.h"
+#include "store/cloud/redirects.h"
+#include "store/cloud/signin/keyring.h"
+#include "store/cloud/transfer.h"
 
-/* What the replies so far have taught us. Zero it, then set the first two members. */
+/* What the replies so far have taught us. */
 typedef struct signer {
     const remote_config *config;
     endpoint place; /* with the bucket's true region */
-    lks_credentials renewed;
-    uint64_t renewals;
+    keyring keys;
+    redirects moved;
 } signer;
-
-void signer_free(signer *self);
 
 typedef struct attempt {
     signer *origin;
     call *work;
-    CURL *transfer;
-    struct curl_slist *headers;
-    uint64_t renewals;
+    transfer sent;
+    uint64_t generation; /* of its credentials */
     char region[REGION_SIZE];
     bool has_credentials;
+    bool takes_shortcut; /* it goes straight to where the server redirected an earlier request */
     curl_off_t bytes_moved;
     int64_t moved_at_nanos;
 } attempt;
@@ -34,6 +34,9 @@ lks_status attempt_begin(signer *origin, call *work);
 
 /* Sets the call's outcome. Returns true if it is to be tried again, at `not_before_nanos`. */
 bool attempt_judge(call *work, CURLcode result);
+
+/* How long to rest after the call's latest failure, at `now`, or -1 to give up. */
+int64_t retry_delay_ms(const remote_config *config, call *work, int64_t now_nanos);
 
 /* Frees `work->attempt`. */
 void attempt_free(call *work);

@@ -1,13 +1,13 @@
 /* Azure Blob Storage, which also serves Data Lake Storage accounts. */
 #include "store/cloud/libraries.h"
-#include "store/cloud/service.h"
-#include "store/resolve_uri.h"
+#include "store/cloud/signin/login.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#define API_VERSION "2021-12-02"
+#define API_VERSION "2023-11-03" /* `startFrom` needs 2023-05-03 */
 
 /* The emulator's published account. */
 #define DEVELOPMENT_STORAGE                                                                   \
@@ -134,7 +134,7 @@ static lks_status configure(const address *uri, bool needs_credentials, option_s
     }
     TRY(option_offer(options, OPTION_ACCOUNT, uri->account, error));
     if (!connection)
-        TRY(adopt_environment(options, needs_credentials, error));
+        TRY(adopt_environment(options, needs_credentials && !azure_login_is_named(options), error));
     TRY(option_offer(options, OPTION_ENDPOINT, uri->origin, error));
 
     const char *url = options->values[OPTION_ENDPOINT];
@@ -147,7 +147,12 @@ static lks_status configure(const address *uri, bool needs_credentials, option_s
     if (!url)
         url = arena_format(&options->memory, "%s.blob.core.windows.net", place->account);
     TRY_ALLOC(url, error);
-    return endpoint_set_url(place, url, &options->memory, error);
+    TRY(endpoint_set_url(place, url, &options->memory, error));
+    fields_add(&place->on_create, "x-ms-encryption-scope",
+               options->values[OPTION_ENCRYPTION_SCOPE]);
+    if (needs_credentials && !options_have_credentials(options))
+        return azure_login_choose(options, place->host, &place->login, error);
+    return LKS_OK;
 }
 
 static const char *http_date(int64_t now, arena *memory)
@@ -179,8 +184,12 @@ static const char *string_to_sign(const endpoint *place, const http_request *req
             text_format(&text, "%s:%s\n", headers->items[i].key, headers->items[i].value);
     }
     text_format(&text, "/%s%s", place->account, path);
-    for (size_t i = 0; i < request->query.count; i++)
-        text_format(&text, "\n%s:%s", request->query.items[i].key, request->query.items[i].value);
+    for (size_t i = 0; i < request->query.count; i++) {
+        text_add_string(&text, "\n");
+        for (const char *letter = request->query.items[i].key; *letter; letter++)
+            text_add(&text, &(char){(char)tolower((unsigned char)*letter)}, 1);
+        text_format(&text, ":%s", request->query.items[i].value);
+    }
     return text_into_arena(&text, memory);
 }
 
@@ -213,22 +222,15 @@ static lks_status add_shared_key(const endpoint *place, const char *encoded_key,
 static lks_status sign(const endpoint *place, const option_set *credentials, int64_t now,
                        arena *memory, http_request *request, lks_error *error)
 {
-    text_builder text = {0};
-    text_format(&text, "%s/%s%s", place->base, place->container, request->key ? "/" : "");
-    uri_encode(&text, request->key ? request->key : "", "/");
-    const char *path = text_into_arena(&text, memory), *date = http_date(now, memory);
-    if (!path || !date)
-        return FAIL_MEMORY(error);
+    const char *path = endpoint_path(place, request->key, memory), *date = http_date(now, memory);
+    TRY_ALLOC(date, error);
+    if (*fields_get(&request->query, "blockid")) /* a block is encrypted as it arrives */
+        fields_add_all(&request->headers, &place->on_create);
     fields_add(&request->headers, "x-ms-date", date);
     fields_add(&request->headers, "x-ms-version", API_VERSION);
 
     const char *sas = credentials->values[OPTION_QUERY];
-    text_format(&text, "%s://%s%s%s", place->scheme, place->host, path,
-                request->query.count ? "?" : "");
-    add_query(&text, &request->query);
-    add_signature(&text, sas);
-    request->url = text_into_arena(&text, memory);
-    TRY_ALLOC(request->url, error);
+    TRY(request_set_url(request, place->scheme, place->host, path, sas, memory, error));
 
     const char *key = credentials->values[OPTION_ACCOUNT_KEY];
     if (key && !sas && !credentials->values[OPTION_BEARER_TOKEN])
@@ -236,8 +238,19 @@ static lks_status sign(const endpoint *place, const option_set *credentials, int
     return LKS_OK;
 }
 
-static void ask_listing(const list_query *query, http_request *request)
+/* `startFrom` is inclusive, which the hint allows. Data Lake Storage takes it only one level below
+ * the prefix, and OneLake is not documented to take it at all. */
+static const char *first_name(const endpoint *place, const list_query *query)
 {
+    size_t size = strlen(query->prefix);
+    const char *name = query->start_after;
+    bool is_direct = name && strncmp(name, query->prefix, size) == 0 && !strchr(name + size, '/');
+    return is_direct && !query->marker && !strstr(place->host, ".fabric.") ? name : NULL;
+}
+
+static void ask_listing(const endpoint *place, const list_query *query, http_request *request)
+{
+    fields_add(&request->query, "startFrom", first_name(place, query));
     fields_add(&request->query, "restype", "container");
     fields_add(&request->query, "comp", "list");
     fields_add(&request->query, "include", "metadata"); /* which marks Data Lake's folders */
@@ -247,8 +260,9 @@ static void ask_listing(const list_query *query, http_request *request)
     fields_add(&request->query, "marker", query->marker);
 }
 
-static void ask_put(http_request *request)
+static void ask_put(const upload_plan *plan, const char *sum, http_request *request)
 {
+    (void)plan, (void)sum;
     fields_add(&request->headers, "x-ms-blob-type", "BlockBlob");
 }
 
@@ -256,10 +270,11 @@ static void ask_put(http_request *request)
  * keeps rival uploads of one blob from committing each other's blocks. */
 #define BLOCK_ID "%s%08zx"
 
-static lks_status ask_part(const upload_plan *plan, size_t number, arena *memory,
+static lks_status ask_part(const upload_plan *plan, const char *sum, arena *memory,
                            http_request *request, lks_error *error)
 {
-    const char *id = arena_format(memory, BLOCK_ID, plan->tag, number);
+    (void)sum;
+    const char *id = arena_format(memory, BLOCK_ID, plan->tag, plan->part_count);
     TRY_ALLOC(id, error);
     fields_add(&request->query, "comp", "block");
     fields_add(&request->query, "blockid", id);
@@ -270,7 +285,6 @@ static void ask_commit(const upload_plan *plan, text_builder *body, http_request
 {
     request->reply_has_etag = true;
     fields_add(&request->query, "comp", "blocklist");
-    fields_add(&request->headers, azure_service.tag_header, plan->tag);
     text_add_string(body, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
     for (size_t i = 0; i < plan->part_count; i++)
         text_format(body, "<Latest>" BLOCK_ID "</Latest>", plan->tag, i + 1);
@@ -283,10 +297,12 @@ const service azure_service = {
     .sign = sign,
     .denied_advice = "check the account key, the SAS's permissions and expiry, or the token's "
                      "Storage Blob Data role, and the account's firewall",
-    .anonymous_advice = "no credentials were sent: set AZURE_STORAGE_CONNECTION_STRING, "
-                        "AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN, or storage options",
+    .anonymous_advice =
+        "no credentials were sent: run `az login`, set AZURE_STORAGE_CONNECTION_STRING "
+        "or AZURE_STORAGE_SAS_TOKEN, or in Azure the storage option managed_identity=true",
     .listing_root = "EnumerationResults",
     .tag_header = "x-ms-meta-lakesift",
+    .if_absent = {"if-none-match", "*"},
     .ask_listing = ask_listing,
     .ask_put = ask_put,
     .ask_part = ask_part,

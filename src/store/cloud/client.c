@@ -57,7 +57,7 @@ static void finish(client *self, call *work)
 
 static void stop_transfer(client *self, call *work)
 {
-    LIB(curl_multi_remove_handle)(self->transfers, work->attempt->transfer);
+    LIB(curl_multi_remove_handle)(self->transfers, work->attempt->sent.handle);
     attempt_free(work);
     self->running_count--;
 }
@@ -116,7 +116,7 @@ static bool start(client *self, call *work)
 {
     if (attempt_begin(&self->origin, work) != LKS_OK)
         return false;
-    if (LIB(curl_multi_add_handle)(self->transfers, work->attempt->transfer) != CURLM_OK) {
+    if (LIB(curl_multi_add_handle)(self->transfers, work->attempt->sent.handle) != CURLM_OK) {
         attempt_free(work);
         (void)FAIL_MEMORY(&work->outcome);
         return false;
@@ -126,9 +126,24 @@ static bool start(client *self, call *work)
     return true;
 }
 
+static void fail_waiting(client *self, const lks_error *cause)
+{
+    while (self->waiting.next != &self->waiting) {
+        call *work = queued_call(self->waiting.next);
+        work->outcome = *cause;
+        finish(self, work);
+    }
+}
+
 /* A resting call keeps its slot, so a server that throttles us gets fewer requests. */
 static void start_waiting(client *self)
 {
+    keyring *keys = &self->origin.keys;
+    keyring_state state = keyring_check(keys, self->waiting.next != &self->waiting);
+    if (state == KEYS_FAILED)
+        fail_waiting(self, &keys->outcome);
+    if (state != KEYS_READY)
+        return;
     size_t resting = 0;
     for (const call_link *link = self->resting.next; link != &self->resting; link = link->next)
         resting++;
@@ -175,6 +190,8 @@ static void *run(void *argument)
             wait_ms = MIN(wait_ms, BUSY_POLL_MS);
         LIB(curl_multi_poll)(self->transfers, NULL, 0, wait_ms, NULL);
     }
+    keyring_free(&self->origin.keys);
+    redirects_free(&self->origin.moved);
     /* Closing a TLS connection writes to it, which may raise SIGPIPE on any other thread. */
     mutex_lock(&self->lock);
     LIB(curl_multi_cleanup)(self->transfers);
@@ -182,12 +199,19 @@ static void *run(void *argument)
     return NULL;
 }
 
+static void wake(void *self)
+{
+    LIB(curl_multi_wakeup)(((client *)self)->transfers);
+}
+
 lks_status client_new(const remote_config *config, client **result, lks_error *error)
 {
     TRY(libraries_load(error));
     client *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
-    self->origin = (signer){.config = config, .place = config->place};
+    self->origin = (signer){.config = config,
+                            .place = config->place,
+                            .keys = {.config = config, .wake = wake, .argument = self}};
     call_link *lists[] = {&self->all, &self->arrived, &self->waiting, &self->resting,
                           &self->running};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -219,7 +243,6 @@ void client_free(client *self)
     LIB(curl_multi_wakeup)(self->transfers);
     mutex_unlock(&self->lock);
     thread_join(self->worker);
-    signer_free(&self->origin);
     mutex_destroy(&self->lock);
     free(self);
 }

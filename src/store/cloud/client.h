@@ -20,6 +20,8 @@ struct call {
     size_t capacity;
     void (*done)(call *self); /* called once, on the client's thread */
     bool must_finish;         /* a wait for it does not heed the lent watch */
+    bool is_impatient;        /* it does not outlast throttling, being only a matter of tidiness */
+    bool may_take_shortcut;   /* it reads a known version, so an earlier redirect still serves */
     void *owner;              /* by which calls are cancelled */
     monitor *watch;           /* optional: counts requests and bytes */
 
@@ -31,8 +33,8 @@ struct call {
     atomic_bool is_cancelled;
     bool is_done;
     struct attempt *attempt;
-    int64_t not_before_nanos;
-    size_t failures, corrections;
+    int64_t not_before_nanos, first_failed_nanos;
+    size_t failures, throttlings, corrections;
 };
 
 /* `config` must outlive the client. Freeing it waits for its thread, and needs every call done. */

@@ -9,7 +9,6 @@
 
 typedef struct cloud_store {
     remote_config config;
-    void (*release_credentials)(void *argument);
     session *_Atomic current;
 } cloud_store;
 
@@ -27,8 +26,12 @@ static lks_status new_session(const remote_config *config, session **result, lks
     TRY_ALLOC(self, error);
     self->process_id = os_process_id();
     self->config = config;
-    self->ranges =
-        range_cache_new(config->cache_size, config->cache_folder, config->cache_folder_size);
+    if (config->context) {
+        context_enter(config->context);
+        self->room.pool = config->context->memory;
+    }
+    self->ranges = range_cache_new(config->context, config->cache_size, config->cache_folder,
+                                   config->cache_folder_size);
     self->pins = cache_new(PIN_CACHE_SIZE);
     lks_status status =
         self->ranges && self->pins ? client_new(config, &self->runner, error) : FAIL_MEMORY(error);
@@ -122,8 +125,6 @@ static void destroy_store(void *argument)
     cloud_store *self = argument;
     if (is_ours(self->current))
         free_session(self->current);
-    if (self->release_credentials)
-        self->release_credentials(self->config.credentials_argument);
     remote_config_free(&self->config);
     free(self);
 }
@@ -149,19 +150,17 @@ static lks_store_operations operations_for(service_kind kind)
 }
 
 lks_status cloud_open(lks_store **store, const char **path, const char *uri,
-                      const lks_store_options *options, const lks_context *context,
-                      lks_error *error)
+                      const lks_store_options *options, lks_error *error)
 {
     cloud_store *self = calloc(1, sizeof *self);
     TRY_ALLOC(self, error);
-    lks_status status = remote_config_load(&self->config, uri, options, context, error);
+    lks_status status = remote_config_load(&self->config, uri, options, error);
     if (status != LKS_OK) {
         destroy_store(self);
         return status;
     }
     lks_store_operations operations = operations_for(self->config.uri.kind);
     TRY(lks_store_open(store, &operations, self, error));
-    self->release_credentials = options->release_credentials;
     (*store)->label = self->config.uri.label;
     (*store)->watches_calls = true;
     *path = self->config.uri.path;

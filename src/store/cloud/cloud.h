@@ -1,14 +1,13 @@
-/* S3, Azure and the web, as store/resolve.h needs them. */
+/* S3, Azure, Google and the web, as store/resolve.h needs them. */
 #ifndef LKS_STORE_CLOUD_CLOUD_H
 #define LKS_STORE_CLOUD_CLOUD_H
 
 #include "lakesift/remote.h"
 #include "store/resolve.h"
 
-/* `*path` lives as long as the store. On success the store releases the credentials' argument. */
+/* `*path` lives as long as the store. */
 lks_status cloud_open(lks_store **store, const char **path, const char *uri,
-                      const lks_store_options *options, const lks_context *context,
-                      lks_error *error);
+                      const lks_store_options *options, lks_error *error);
 
 /* Sets `*path` to NULL unless `store` is one of ours and holds `uri`. */
 lks_status cloud_locate(const lks_store *store, const char *uri, uri_spelling spelling,

@@ -1,14 +1,15 @@
 #include "store/cloud/config.h"
 
 #include "base/os_folder.h"
+#include "store/cloud/signin/login.h"
 
 #include <inttypes.h>
-#include <strings.h>
 #include <xxhash.h>
 
 enum {
     DEFAULT_TIMEOUT_MS = 30000,
     DEFAULT_RETRIES = 6,
+    DEFAULT_RETRY_TIMEOUT_MS = 180000,
     MAX_RETRIES = 100,
     DEFAULT_CONNECTIONS = 128,
     MAX_CONNECTIONS = 1024,
@@ -18,6 +19,7 @@ enum {
 #define DEFAULT_CACHE_FOLDER_SIZE GIB
 #define DEFAULT_PART_SIZE (8 * MIB)
 #define LEAST_S3_PART_SIZE (5 * MIB)
+#define RESUMABLE_PART_UNIT (256 * KIB)
 
 static lks_status read_options(option_set *options, const lks_store_options *given,
                                lks_error *error)
@@ -36,6 +38,23 @@ static lks_status read_options(option_set *options, const lks_store_options *giv
     return LKS_OK;
 }
 
+/* For credentials that were simply given, and that no login has named yet. */
+static lks_status name_credentials(remote_config *config, bool were_in_options, lks_error *error)
+{
+    option_set *options = &config->options;
+    const char *const *values = options->values;
+    const char *what = values[OPTION_QUERY]
+                           ? "signature"
+                           : (values[OPTION_BEARER_TOKEN] ? "token" : "account key");
+    const char *origin =
+        config->uri.query ? "URI" : (were_in_options ? "storage options" : "environment");
+    login *given;
+    TRY(login_new(options, NULL, arena_format(&options->memory, "the %s from the %s", what, origin),
+                  "", &given, error));
+    config->place.login = given;
+    return LKS_OK;
+}
+
 static lks_status find_endpoint(remote_config *config, lks_error *error)
 {
     option_set *options = &config->options;
@@ -43,9 +62,13 @@ static lks_status find_endpoint(remote_config *config, lks_error *error)
     TRY(option_flag(options, OPTION_ANONYMOUS, &is_anonymous, error));
     TRY(option_flag(options, OPTION_ALLOW_HTTP, &allow_http, error));
 
-    const service *kind = options->kind == SERVICE_S3      ? &s3_service
-                          : options->kind == SERVICE_AZURE ? &azure_service
-                                                           : &web_service;
+    static const service *const services[] = {[SERVICE_WEB] = &web_service,
+                                              [SERVICE_S3] = &s3_service,
+                                              [SERVICE_AZURE] = &azure_service,
+                                              [SERVICE_GOOGLE] = &google_service};
+    const service *kind = services[options->kind];
+    bool were_in_options =
+        options_have_credentials(options) || options->values[OPTION_CONNECTION_STRING];
     config->place = (endpoint){kind, "https", .base = "", .container = config->uri.container};
     bool needs_credentials = !is_anonymous && !config->get_credentials;
     TRY(kind->configure(&config->uri, needs_credentials, options, &config->place, error));
@@ -56,34 +79,45 @@ static lks_status find_endpoint(remote_config *config, lks_error *error)
     }
     if (!allow_http && strcmp(config->place.scheme, "https") != 0)
         return FAIL(error, LKS_ERROR_ARGUMENT, "the server is not HTTPS, and allow_http is false");
-    return LKS_OK;
+    if (options->lacks_memory)
+        return FAIL_MEMORY(error);
+    bool needs_name =
+        !config->place.login && !config->get_credentials && options_have_credentials(options);
+    return needs_name ? name_credentials(config, were_in_options, error) : LKS_OK;
 }
 
-static bool is_loopback(const char *host)
+const char *remote_config_proxy(const remote_config *config, const char *host)
 {
-    size_t length = strcspn(host, ":");
-    bool is_numeric = strspn(host, "0123456789.") == length;
-    return (is_numeric && strncmp(host, "127.", 4) == 0) || strncmp(host, "[::1]", 5) == 0 ||
-           (length == strlen("localhost") && strncasecmp(host, "localhost", length) == 0);
+    const char *named = config->options.values[OPTION_PROXY];
+    return !named && host && host_is_loopback(host) ? "" : named; /* a proxy has another loopback */
 }
 
 static lks_status read_network_options(remote_config *config, lks_error *error)
 {
     const option_set *options = &config->options;
-    config->proxy = options->values[OPTION_PROXY];
-    if (!config->proxy && config->place.host && is_loopback(config->place.host))
-        config->proxy = ""; /* the environment's proxy has another loopback */
     TRY(option_offer_variable(&config->options, OPTION_CA_FILE, "SSL_CERT_FILE", error));
 
     TRY(option_flag(options, OPTION_VERIFY_TLS, &config->verify_tls, error));
     TRY(option_duration(options, OPTION_TIMEOUT, &config->timeout_ms, error));
     TRY(option_count(options, OPTION_RETRIES, 0, MAX_RETRIES, &config->retries, error));
-    TRY(option_count(options, OPTION_CONNECTIONS, 1, MAX_CONNECTIONS, &config->connections, error));
+    config->retry_timeout_ms = options->values[OPTION_RETRIES] ? 0 : DEFAULT_RETRY_TIMEOUT_MS;
+    TRY(option_duration(options, OPTION_RETRY_TIMEOUT, &config->retry_timeout_ms, error));
+    return option_count(options, OPTION_CONNECTIONS, 1, MAX_CONNECTIONS, &config->connections,
+                        error);
+}
+
+static lks_status read_upload_options(remote_config *config, lks_error *error)
+{
+    const option_set *options = &config->options;
+    TRY(option_flag(options, OPTION_SINGLE_WRITER, &config->has_single_writer, error));
+    config->has_single_writer &= options->kind == SERVICE_S3; /* the others always exclude */
     TRY(option_size(options, OPTION_PART_SIZE, &config->part_size, error));
     size_t least = options->kind == SERVICE_S3 ? LEAST_S3_PART_SIZE : KIB;
     if (config->part_size < least || config->part_size > GIB)
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "the storage option \"part_size\" must be from %zu bytes to 1GiB", least);
+    if (options->kind == SERVICE_GOOGLE)
+        config->part_size = round_up(config->part_size, RESUMABLE_PART_UNIT);
     return LKS_OK;
 }
 
@@ -94,7 +128,8 @@ static lks_status read_cache_options(remote_config *config, lks_error *error)
     TRY(option_size(options, OPTION_CACHE_SIZE, &config->cache_size, error));
     TRY(option_size(options, OPTION_CACHE_FOLDER_SIZE, &config->cache_folder_size, error));
     const char *parent = options->values[OPTION_CACHE_FOLDER];
-    if (!parent || config->cache_folder_size == 0)
+    /* What only a key can read must not lie on the disk without it. */
+    if (!parent || config->cache_folder_size == 0 || options->values[OPTION_CUSTOMER_KEY])
         return LKS_OK;
     return error_prefix(error,
                         os_private_folder(parent, &options->memory, &config->cache_folder, error),
@@ -113,21 +148,21 @@ static lks_status name_identity(remote_config *config, lks_error *error)
     uint64_t choice = 0;
     if (config->uri.kind == SERVICE_WEB)
         choice = hash_text(config->options.values[OPTION_QUERY]) ^ hash_text(config->uri.user);
-    bool is_china = strncmp(place->region, "cn-", 3) == 0; /* which has buckets of its own */
     config->identity = arena_format(&config->options.memory, "%s://%s%s/%s %" PRIx64, place->scheme,
-                                    place->host ? place->host : (is_china ? "aws-cn" : "aws"),
+                                    place->host ? place->host : aws_domain(place->region),
                                     place->base, place->container ? place->container : "", choice);
     TRY_ALLOC(config->identity, error);
     return LKS_OK;
 }
 
 lks_status remote_config_load(remote_config *config, const char *uri,
-                              const lks_store_options *options, const lks_context *context,
-                              lks_error *error)
+                              const lks_store_options *options, lks_error *error)
 {
+    lks_context *context = options->context;
     *config = (remote_config){
         .get_credentials = options->get_credentials,
         .credentials_argument = options->credentials_argument,
+        .context = context ? context_retain(context) : NULL,
         .verify_tls = true,
         .timeout_ms = DEFAULT_TIMEOUT_MS,
         .retries = DEFAULT_RETRIES,
@@ -145,6 +180,7 @@ lks_status remote_config_load(remote_config *config, const char *uri,
     TRY(read_options(&config->options, options, error));
     TRY(find_endpoint(config, error));
     TRY(read_network_options(config, error));
+    TRY(read_upload_options(config, error));
     TRY(read_cache_options(config, error));
     return name_identity(config, error);
 }
@@ -152,4 +188,6 @@ lks_status remote_config_load(remote_config *config, const char *uri,
 void remote_config_free(remote_config *config)
 {
     arena_free(&config->options.memory);
+    lks_context_close(config->context);
+    config->context = NULL;
 }

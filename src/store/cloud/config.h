@@ -14,9 +14,10 @@ typedef struct remote_config {
     lks_credentials_callback get_credentials;
     void *credentials_argument;
 
-    const char *proxy; /* NULL leaves it to the environment, and "" is none */
-    bool verify_tls;
+    lks_context *context; /* optional; a reference */
+    bool verify_tls, has_single_writer;
     int64_t timeout_ms;
+    int64_t retry_timeout_ms; /* how long throttling is borne, past `retries`; may be 0 */
     size_t retries, connections;
     uint64_t part_size, cache_size, cache_folder_size;
     const char *cache_folder; /* private to the user, or NULL */
@@ -24,13 +25,15 @@ typedef struct remote_config {
 
 struct lks_credentials {
     option_set values;
-    int64_t renew_at_nanos; /* monotonic */
+    int64_t renew_at_micros, expires_at_micros; /* since 1970 */
 };
 
-/* `context` is optional. Call remote_config_free whatever this returns. */
+/* Call remote_config_free whatever this returns. */
 lks_status remote_config_load(remote_config *config, const char *uri,
-                              const lks_store_options *options, const lks_context *context,
-                              lks_error *error);
+                              const lks_store_options *options, lks_error *error);
 void remote_config_free(remote_config *config);
+
+/* The proxy for `host`, which is optional: NULL leaves it to the environment, and "" is none. */
+const char *remote_config_proxy(const remote_config *config, const char *host);
 
 #endif

@@ -8,6 +8,7 @@
 #include <curl/curl.h>
 #include <expat.h>
 #include <openssl/hmac.h>
+#include <openssl/pem.h>
 #include <openssl/sha.h>
 
 /* Thread-safe. The libraries stay for the life of the process: OpenSSL cannot be started twice. */
@@ -35,12 +36,28 @@ lks_status libraries_load(lks_error *error);
     X(curl_multi_info_read)     \
     X(curl_multi_cleanup)
 
-#define CRYPTO_FUNCTIONS(X) \
-    X(SHA256)               \
-    X(HMAC)                 \
-    X(EVP_sha256)           \
-    X(EVP_EncodeBlock)      \
-    X(EVP_DecodeBlock)      \
+#define CRYPTO_FUNCTIONS(X)    \
+    X(SHA256)                  \
+    X(HMAC)                    \
+    X(EVP_md5)                 \
+    X(EVP_sha1)                \
+    X(EVP_sha256)              \
+    X(EVP_MD_CTX_new)          \
+    X(EVP_MD_CTX_free)         \
+    X(EVP_DigestInit_ex)       \
+    X(EVP_DigestUpdate)        \
+    X(EVP_DigestFinal_ex)      \
+    X(EVP_DigestSignInit)      \
+    X(EVP_DigestSign)          \
+    X(EVP_PKEY_free)           \
+    X(BIO_new_mem_buf)         \
+    X(BIO_free)                \
+    X(PEM_read_bio_PrivateKey) \
+    X(PEM_read_bio_X509)       \
+    X(X509_digest)             \
+    X(X509_free)               \
+    X(EVP_EncodeBlock)         \
+    X(EVP_DecodeBlock)         \
     X(OPENSSL_gmtime)
 
 #define EXPAT_FUNCTIONS(X)         \

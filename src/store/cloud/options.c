@@ -1,5 +1,6 @@
 #include "store/cloud/options.h"
 
+#include "base/text.h"
 #include "lakesift/settings.h"
 
 #include <ctype.h>
@@ -7,7 +8,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { IN_CONTAINERS = SERVICE_S3 | SERVICE_AZURE, EVERYWHERE = IN_CONTAINERS | SERVICE_WEB };
+enum {
+    IN_CONTAINERS = SERVICE_S3 | SERVICE_AZURE | SERVICE_GOOGLE,
+    EVERYWHERE = IN_CONTAINERS | SERVICE_WEB
+};
 
 /* Each name has a space on both sides, and the first is ours. A web server's credentials have names
  * of their own, so that it is never sent those meant for a cloud. */
@@ -25,6 +29,38 @@ static const struct {
     {OPTION_QUERY, SERVICE_WEB, " http_query "},
     {OPTION_BEARER_TOKEN, SERVICE_AZURE, " bearer_token token "},
     {OPTION_BEARER_TOKEN, SERVICE_WEB, " http_bearer_token "},
+    {OPTION_BEARER_TOKEN, SERVICE_GOOGLE, " bearer_token token access_token "},
+    {OPTION_PROVIDER, EVERYWHERE, " credential_provider "},
+    {OPTION_INSTANCE, IN_CONTAINERS, " instance_credentials managed_identity "},
+    {OPTION_ROLE, SERVICE_S3, " role_arn "},
+    {OPTION_ROLE_SESSION, SERVICE_S3, " role_session_name "},
+    {OPTION_EXTERNAL_ID, SERVICE_S3, " external_id "},
+    {OPTION_STS_ENDPOINT, SERVICE_S3, " sts_endpoint endpoint_url_sts "},
+    {OPTION_TOKEN_FILE, SERVICE_S3, " web_identity_token_file "},
+    {OPTION_TOKEN_FILE, SERVICE_AZURE, " federated_token_file "},
+    {OPTION_TENANT, SERVICE_AZURE, " tenant_id authority_id "},
+    {OPTION_CLIENT, SERVICE_AZURE, " client_id "},
+    {OPTION_CLIENT_SECRET, SERVICE_AZURE, " client_secret "},
+    {OPTION_CERTIFICATE, SERVICE_AZURE, " client_certificate_path "},
+    {OPTION_CERTIFICATE_PASSWORD, SERVICE_AZURE, " client_certificate_password "},
+    {OPTION_AUTHORITY, SERVICE_AZURE, " authority_host "},
+    {OPTION_AZURE_COMMAND, SERVICE_AZURE, " use_azure_cli "},
+    {OPTION_ACCOUNT_FILE, SERVICE_GOOGLE,
+     " service_account service_account_path application_credentials "},
+    {OPTION_ACCOUNT_JSON, SERVICE_GOOGLE, " service_account_key "},
+    {OPTION_USER_PROJECT, SERVICE_GOOGLE, " user_project "},
+    {OPTION_ENDPOINT, SERVICE_GOOGLE, " endpoint base_url "},
+    {OPTION_FIPS, SERVICE_S3, " use_fips_endpoint "},
+    {OPTION_DUAL_STACK, SERVICE_S3, " use_dualstack_endpoint "},
+    {OPTION_ENCRYPTION, SERVICE_S3, " server_side_encryption serversideencryption "},
+    {OPTION_KMS_KEY, SERVICE_S3, " sse_kms_key_id ssekmskeyid "},
+    {OPTION_KMS_KEY, SERVICE_GOOGLE, " kms_key_name "},
+    {OPTION_BUCKET_KEY, SERVICE_S3, " sse_bucket_key_enabled "},
+    {OPTION_CUSTOMER_KEY, SERVICE_S3, " sse_customer_key_base64 "},
+    {OPTION_ENCRYPTION_SCOPE, SERVICE_AZURE, " encryption_scope "},
+    {OPTION_CHECKSUM, SERVICE_S3, " checksum_algorithm "},
+    {OPTION_SINGLE_WRITER, IN_CONTAINERS, " single_writer "},
+    {OPTION_CONDITIONAL_PUT, SERVICE_S3, " conditional_put "},
     {OPTION_CONNECTION_STRING, SERVICE_AZURE, " connection_string "},
     {OPTION_PROXY, EVERYWHERE, " proxy proxy_url "},
     {OPTION_ANONYMOUS, IN_CONTAINERS, " anonymous anon skip_signature "},
@@ -39,6 +75,7 @@ static const struct {
     {OPTION_VERIFY_TLS, EVERYWHERE, " verify_tls "},
     {OPTION_TIMEOUT, EVERYWHERE, " timeout "},
     {OPTION_RETRIES, EVERYWHERE, " retries max_retries "},
+    {OPTION_RETRY_TIMEOUT, EVERYWHERE, " retry_timeout "},
     {OPTION_CONNECTIONS, EVERYWHERE, " connections "},
     {OPTION_PART_SIZE, IN_CONTAINERS, " part_size "},
     {OPTION_CACHE_SIZE, EVERYWHERE, " cache_size "},
@@ -52,10 +89,9 @@ static unsigned skip_vendor(const char **name)
     static const struct {
         const char *prefix;
         service_kind kind;
-    } vendors[] = {{"aws_", SERVICE_S3},
-                   {"s3_", SERVICE_S3},
-                   {"azure_storage_", SERVICE_AZURE},
-                   {"azure_", SERVICE_AZURE}};
+    } vendors[] = {
+        {"aws_", SERVICE_S3},      {"s3_", SERVICE_S3},         {"azure_storage_", SERVICE_AZURE},
+        {"azure_", SERVICE_AZURE}, {"google_", SERVICE_GOOGLE}, {"gcs_", SERVICE_GOOGLE}};
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
         if (strncmp(*name, vendors[i].prefix, strlen(vendors[i].prefix)) == 0) {
             *name += strlen(vendors[i].prefix);
@@ -67,13 +103,9 @@ static unsigned skip_vendor(const char **name)
 
 lks_status option_find(service_kind kind, const char *key, option *result, lks_error *error)
 {
-    char plain[64], word[sizeof plain + 2];
-    (void)snprintf(plain, sizeof plain, "%s", key);
-    const char *name = trim_spaces(plain);
-    for (char *letter = plain; *letter; letter++)
-        *letter =
-            (char)(letter >= name && strchr("-. ", *letter) ? '_'
-                                                            : tolower((unsigned char)*letter));
+    char plain[OPTION_NAME_SIZE], word[sizeof plain + 2];
+    option_name_normalize(key, plain);
+    const char *name = plain;
     unsigned services = skip_vendor(&name);
     (void)snprintf(word, sizeof word, " %s ", name);
 
@@ -88,13 +120,15 @@ lks_status option_find(service_kind kind, const char *key, option *result, lks_e
     }
     if (!is_known)
         return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "unknown storage option \"%.40s\"; docs/object-stores.md lists them", key);
+                    "unknown storage option \"%.40s\"; docs/object-stores.md and "
+                    "docs/signing-in.md list them",
+                    key);
     return LKS_OK;
 }
 
 bool storage_option_is_secret(const char *key)
 {
-    for (unsigned kind = SERVICE_WEB; kind <= SERVICE_AZURE; kind *= 2) {
+    for (unsigned kind = SERVICE_WEB; kind <= SERVICE_GOOGLE; kind *= 2) {
         option which;
         if (option_find((service_kind)kind, key, &which, NULL) != LKS_OK || which < SECRET_COUNT)
             return true;
@@ -112,13 +146,6 @@ static lks_status refuse(option which, const char *wanted, lks_error *error)
                 (int)strcspn(name, " "), name, wanted);
 }
 
-char *trim_spaces(char *text)
-{
-    for (size_t end = strlen(text); end > 0 && strchr(" \t\r\n", text[end - 1]); end--)
-        text[end - 1] = '\0';
-    return text + strspn(text, " \t\r\n");
-}
-
 lks_status option_offer(option_set *options, option which, const char *value, lks_error *error)
 {
     if (options->values[which] || !value)
@@ -126,7 +153,7 @@ lks_status option_offer(option_set *options, option which, const char *value, lk
     char *copy = arena_string(&options->memory, value);
     TRY_ALLOC(copy, error);
     copy = trim_spaces(copy);
-    for (const char *letter = copy; *letter; letter++) {
+    for (const char *letter = copy; *letter && which != OPTION_ACCOUNT_JSON; letter++) {
         if ((unsigned char)*letter < ' ')
             return refuse(which, "free of line breaks and control characters", error);
     }
@@ -153,16 +180,26 @@ bool options_have_credentials(const option_set *options)
 
 lks_status option_flag(const option_set *options, option which, bool *result, lks_error *error)
 {
-    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
+    if (options->values[which] && !option_parse_flag(options->values[which], result))
+        return refuse(which, "true or false", error);
+    return LKS_OK;
+}
+
+lks_status option_choice(const option_set *options, option which, const char *const *choices,
+                         size_t *result, lks_error *error)
+{
     if (!options->values[which])
         return LKS_OK;
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(options->values[which], words[i]) == 0) {
-            *result = i % 2 == 1;
+    for (*result = 0; choices[*result]; ++*result) {
+        if (strcasecmp(options->values[which], choices[*result]) == 0)
             return LKS_OK;
-        }
     }
-    return refuse(which, "true or false", error);
+    text_builder wanted = {0};
+    for (size_t i = 0; choices[i]; i++)
+        text_format(&wanted, "%s%s", i == 0 ? "" : (choices[i + 1] ? ", " : " or "), choices[i]);
+    lks_status status = refuse(which, text_view(&wanted), error);
+    text_free(&wanted);
+    return status;
 }
 
 lks_status option_count(const option_set *options, option which, size_t least, size_t most,

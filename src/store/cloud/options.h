@@ -3,6 +3,7 @@
 #define LKS_STORE_CLOUD_OPTIONS_H
 
 #include "store/cloud/address.h"
+#include "store/option_text.h"
 
 typedef enum {
     OPTION_KEY_ID,
@@ -15,13 +16,40 @@ typedef enum {
 
     OPTION_CONNECTION_STRING = CREDENTIAL_COUNT,
     OPTION_PROXY,
+    OPTION_EXTERNAL_ID,
+    OPTION_CLIENT_SECRET,
+    OPTION_CERTIFICATE_PASSWORD,
+    OPTION_ACCOUNT_JSON, /* a Google key file's content */
+    OPTION_CUSTOMER_KEY,
     SECRET_COUNT,
 
     OPTION_ANONYMOUS = SECRET_COUNT,
     OPTION_ENDPOINT,
     OPTION_ACCOUNT,
     OPTION_PROFILE,
+    OPTION_PROVIDER,
+    OPTION_INSTANCE,
+    OPTION_ROLE,
+    OPTION_ROLE_SESSION,
+    OPTION_STS_ENDPOINT,
+    OPTION_TOKEN_FILE,
+    OPTION_TENANT,
+    OPTION_CLIENT,
+    OPTION_CERTIFICATE,
+    OPTION_AUTHORITY,
+    OPTION_AZURE_COMMAND,
+    OPTION_ACCOUNT_FILE,
     OPTION_REGION,
+    OPTION_FIPS,
+    OPTION_DUAL_STACK,
+    OPTION_USER_PROJECT,
+    OPTION_ENCRYPTION,
+    OPTION_KMS_KEY,
+    OPTION_BUCKET_KEY,
+    OPTION_ENCRYPTION_SCOPE,
+    OPTION_CHECKSUM,
+    OPTION_SINGLE_WRITER,
+    OPTION_CONDITIONAL_PUT,
     OPTION_VIRTUAL_HOST,
     OPTION_REQUESTER_PAYS,
     OPTION_ALLOW_HTTP,
@@ -29,6 +57,7 @@ typedef enum {
     OPTION_VERIFY_TLS,
     OPTION_TIMEOUT,
     OPTION_RETRIES,
+    OPTION_RETRY_TIMEOUT,
     OPTION_CONNECTIONS,
     OPTION_PART_SIZE,
     OPTION_CACHE_SIZE,
@@ -41,6 +70,7 @@ typedef struct option_set {
     service_kind kind;
     const char *values[OPTION_COUNT]; /* NULL is unset; none is empty */
     arena memory;
+    bool lacks_memory; /* so something that the environment says may have been missed */
 } option_set;
 
 /* The option that `key` names for a service, in any letter case. OPTION_COUNT is one that only
@@ -63,7 +93,8 @@ lks_status option_size(const option_set *options, option which, uint64_t *bytes,
 lks_status option_duration(const option_set *options, option which, int64_t *milliseconds,
                            lks_error *error);
 
-/* Removes the white space at both ends, in place. */
-char *trim_spaces(char *text);
+/* The place of the value among `choices`, which end in NULL, in any letter case. */
+lks_status option_choice(const option_set *options, option which, const char *const *choices,
+                         size_t *result, lks_error *error);
 
 #endif

@@ -99,7 +99,7 @@ static lks_status read_element(void *argument, const xml_element *element, lks_e
         return end_entry(self, false, error);
     } else if (is(name, "CommonPrefixes") || is(name, "BlobPrefix")) {
         return end_entry(self, true, error);
-    } else if (is(name, self->kind == SERVICE_S3 ? "NextContinuationToken" : "NextMarker")) {
+    } else if (is(name, self->kind == SERVICE_AZURE ? "NextMarker" : "NextContinuationToken")) {
         self->marker = arena_string(&self->memory, text);
         TRY_ALLOC(self->marker, error);
     } else {
@@ -145,7 +145,7 @@ void pager_start(pager *self, const session *remote, call_group *group)
     self->work = (call){.request.method = "GET", .watch = store_caller_watch()};
     const service *kind = remote->config->place.service;
     self->work.request.reply_root = kind->listing_root;
-    kind->ask_listing(&self->query, &self->work.request);
+    kind->ask_listing(&remote->config->place, &self->query, &self->work.request);
     group_start(group, &self->work);
 }
 

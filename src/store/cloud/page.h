@@ -1,4 +1,4 @@
-/* One page of a listing, from S3 or Azure. */
+/* One page of a listing, from any of the services. */
 #ifndef LKS_STORE_CLOUD_PAGE_H
 #define LKS_STORE_CLOUD_PAGE_H
 

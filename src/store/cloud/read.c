@@ -262,6 +262,7 @@ static lks_status add_piece(fetch *self, lks_range range, const char *etag, lks_
                          .into = range.into,
                          .capacity = range.size,
                          .done = piece_done,
+                         .may_take_shortcut = true,
                          .owner = self->request,
                          .watch = store_caller_watch()};
     (void)snprintf(added->header, sizeof added->header, "bytes=%" PRIu64 "-%" PRIu64, range.offset,

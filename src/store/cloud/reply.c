@@ -3,6 +3,8 @@
 #include "base/os.h"
 #include "store/cloud/libraries.h"
 #include "store/cloud/xml.h"
+#include "store/resolve_uri.h"
+#include "store/upload.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -90,6 +92,29 @@ static void keep_word(char *kept, size_t capacity, const char *word)
         memcpy(kept, word, strlen(word) + 1);
 }
 
+/* Only the id is taken from the upload's URL, so that its parts go to the host that we know. */
+static void read_upload_id(http_reply *reply, const char *url)
+{
+    const char *id = strstr(url, "upload_id=");
+    id = id ? id + strlen("upload_id=") : "";
+    size_t size = strcspn(id, "&");
+    if (size < sizeof reply->upload_id) {
+        (void)snprintf(reply->upload_id, sizeof reply->upload_id, "%.*s", (int)size, id);
+        uri_decode(reply->upload_id);
+    }
+}
+
+static void read_google_field(http_reply *reply, const char *name, const char *value)
+{
+    const char *last = strchr(value, '-');
+    if (strcasecmp(name, "x-goog-generation") == 0)
+        take_number(&value, '\0', &reply->generation);
+    else if (strcasecmp(name, "location") == 0)
+        read_upload_id(reply, value);
+    else if (strcasecmp(name, "range") == 0 && last) /* bytes=0-LAST */
+        reply->persisted = strtoull(last + 1, NULL, 10) + 1;
+}
+
 static void read_field(http_reply *reply, service_kind kind, const char *name, const char *value)
 {
     uint64_t seconds;
@@ -112,8 +137,11 @@ static void read_field(http_reply *reply, service_kind kind, const char *name, c
     else if (strcasecmp(name, "x-ms-meta-hdi_isfolder") == 0)
         reply->is_folder = strcasecmp(value, "true") == 0;
     else if (strcasecmp(name, s3_service.tag_header) == 0 ||
-             strcasecmp(name, azure_service.tag_header) == 0)
+             strcasecmp(name, azure_service.tag_header) == 0 ||
+             strcasecmp(name, google_service.tag_header) == 0)
         keep_word(reply->tag, sizeof reply->tag, value);
+    else if (kind == SERVICE_GOOGLE)
+        read_google_field(reply, name, value);
 }
 
 void reply_read_header(http_reply *reply, service_kind kind, const char *line, size_t size)
@@ -160,34 +188,54 @@ static bool has_code(const http_reply *reply, const char *codes)
     return strstr(codes, word) != NULL;
 }
 
+bool reply_is_throttling(const http_reply *reply)
+{
+    return reply->code == 429 || reply->code == 503 || has_code(reply, " SlowDown ServerBusy ");
+}
+
+/* The reply to a HEAD has no body to give a code. */
+bool reply_may_mean_expiry(const http_reply *reply)
+{
+    return reply->code == 401 ||
+           ((reply->code == 400 || reply->code == 403) && !*reply->error_code) ||
+           has_code(
+               reply,
+               " ExpiredToken InvalidToken InvalidTokenId TokenRefreshRequired InvalidAccessKeyId "
+               "InvalidAuthenticationInfo AuthenticationFailed ");
+}
+
+bool reply_ends_upload(const http_reply *reply, const http_request *request)
+{
+    return request->completes_parts &&
+           (reply->code == 409 || has_code(reply, " ConditionalRequestConflict "));
+}
+
 static lks_status classify(const http_reply *reply, const http_request *request)
 {
     long code = reply->code;
-    bool wants_absent = *fields_get(&request->headers, "if-none-match") != '\0';
     if (code == 401 || code == 403 ||
         has_code(reply, " ExpiredToken InvalidToken TokenRefreshRequired AccessDenied "
-                        "InvalidAuthenticationInfo PublicAccessNotPermitted "))
+                        "InvalidAuthenticationInfo PublicAccessNotPermitted "
+                        "BlobImmutableDueToPolicy BlobImmutableDueToLegalHold "))
         return LKS_ERROR_DENIED;
     if (code == 404 || code == 410)
         return LKS_ERROR_NOT_FOUND;
-    if (wants_absent &&
+    if (request->wants_absent &&
         (code == 412 || code == 304 || has_code(reply, " BlobAlreadyExists PreconditionFailed ")))
         return LKS_ERROR_EXISTS;
     if (code == 416 || (code == 412 && *fields_get(&request->headers, "if-match")))
         return LKS_ERROR_CHANGED;
-    if (code == 501)
+    if (code == 501 || has_code(reply, " NotImplemented "))
         return LKS_ERROR_UNSUPPORTED;
-    if (code == 408 || code == 429 || code >= 500 ||
+    if (code == 408 || code == 429 || code >= 500 || reply_ends_upload(reply, request) ||
         has_code(reply, " RequestTimeout InternalError SlowDown ServiceUnavailable "
                         "ConditionalRequestConflict OperationAborted "))
         return LKS_ERROR_UNAVAILABLE;
     return LKS_ERROR_IO;
 }
 
-static const char *denial_advice(const http_reply *reply, const service *kind, bool has_credentials)
+static const char *denial_advice(const http_reply *reply, const service *kind)
 {
-    if (!has_credentials)
-        return kind->anonymous_advice;
     if (has_code(reply, " RequestTimeTooSkewed "))
         return "check this machine's clock";
     if (has_code(reply, " ExpiredToken TokenRefreshRequired "))
@@ -203,8 +251,8 @@ static lks_status explain_absence(const http_reply *reply, const endpoint *place
     service_kind kind = place->service->kind;
     if (has_code(reply, " NoSuchBucket ContainerNotFound "))
         return FAIL(error, LKS_ERROR_NOT_FOUND, "no such %s (%s); check its name and the %s",
-                    kind == SERVICE_S3 ? "bucket" : "container", said,
-                    kind == SERVICE_S3 ? "endpoint" : "account");
+                    kind == SERVICE_AZURE ? "container" : "bucket", said,
+                    kind == SERVICE_AZURE ? "account" : "endpoint");
     bool may_be_hidden = kind == SERVICE_AZURE && !has_credentials;
     return FAIL(error, LKS_ERROR_NOT_FOUND, "not found (%s); check the path and its letter case%s",
                 said, may_be_hidden ? ", and give credentials if the container is private" : "");
@@ -231,7 +279,7 @@ static lks_status explain_refusal(const http_reply *reply, const endpoint *place
 }
 
 lks_status reply_explain(const http_reply *reply, const endpoint *place,
-                         const http_request *request, bool has_credentials, lks_error *error)
+                         const http_request *request, const char *identity, lks_error *error)
 {
     char said[sizeof reply->error_code + 32];
     (void)snprintf(said, sizeof said, "HTTP %ld%s%s", reply->code, *reply->error_code ? " " : "",
@@ -239,15 +287,21 @@ lks_status reply_explain(const http_reply *reply, const endpoint *place,
     lks_status status = classify(reply, request);
     switch (status) {
     case LKS_ERROR_DENIED:
-        return FAIL(error, status, "access denied (%s); %s", said,
-                    denial_advice(reply, place->service, has_credentials));
+        if (!identity)
+            return FAIL(error, status, "access denied (%s); %s", said,
+                        place->service->anonymous_advice);
+        return FAIL(error, status, "access denied (%s) to %s; %s", said, identity,
+                    denial_advice(reply, place->service));
     case LKS_ERROR_NOT_FOUND:
-        return explain_absence(reply, place, has_credentials, said, error);
+        return explain_absence(reply, place, identity != NULL, said, error);
     case LKS_ERROR_EXISTS:
         return FAIL(error, status, "it already exists");
     case LKS_ERROR_CHANGED:
         return FAIL(error, status, "it was replaced while it was being read (%s)", said);
     case LKS_ERROR_UNSUPPORTED:
+        if (request->wants_absent)
+            return FAIL(error, status,
+                        "the service has no conditional writes (%s), " SINGLE_WRITER_ADVICE, said);
         return FAIL(error, status, "the server does not implement the request (%s)", said);
     case LKS_ERROR_UNAVAILABLE:
         return FAIL(error, status, "the server is busy or failing (%s)", said);

@@ -15,6 +15,10 @@ typedef struct http_reply {
     char region[REGION_SIZE];     /* where S3 says that the bucket is */
     char tag[UPLOAD_TAG_SIZE];
 
+    /* Google's: the object's generation, and a resumable upload's id and bytes so far. */
+    uint64_t generation, persisted;
+    char upload_id[512];
+
     size_t received; /* bytes of the body that were kept */
     bool is_cut;     /* the body was abandoned, as there was no room for it */
     text_builder text;
@@ -26,9 +30,19 @@ void reply_read_header(http_reply *reply, service_kind kind, const char *line, s
 /* Takes the service's error code from the body, if that is an error's. Returns whether it was. */
 bool reply_read_error(http_reply *reply);
 
-/* The status of a reply that is no success, with advice. LKS_ERROR_UNAVAILABLE is worth a retry. */
+/* The status of a reply that is no success, with advice. LKS_ERROR_UNAVAILABLE is worth a retry.
+ * `identity` is who asked, or NULL for nobody. */
 lks_status reply_explain(const http_reply *reply, const endpoint *place,
-                         const http_request *request, bool has_credentials, lks_error *error);
+                         const http_request *request, const char *identity, lks_error *error);
+
+/* Whether the service is asking for fewer requests. */
+bool reply_is_throttling(const http_reply *reply);
+
+/* Whether a refusal may be of credentials that have expired, rather than of what they may do. */
+bool reply_may_mean_expiry(const http_reply *reply);
+
+/* Whether the request can never succeed again, though a new upload may. */
+bool reply_ends_upload(const http_reply *reply, const http_request *request);
 
 /* A version is a strong ETag without its quotes, or else a digest that starts with `W/`. */
 void version_from_etag(const char *etag, service_kind kind, char version[LKS_TOKEN_SIZE]);

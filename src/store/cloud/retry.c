@@ -1,6 +1,7 @@
 /* How an attempt went, and whether and when to make another. */
 #include "store/cloud/attempt.h"
 
+#include "store/cloud/signin/login.h"
 #include "store/cloud/xml.h"
 
 enum {
@@ -9,44 +10,6 @@ enum {
     MAX_RETRY_AFTER_SECONDS = 30,
     MAX_CORRECTIONS = 2
 };
-
-/* libcurl's longer messages are left out, since they may quote the URL and its signature. */
-static lks_status explain_transport(const attempt *self, CURLcode result, lks_error *error)
-{
-    const endpoint *place = &self->origin->place;
-    const char *host = place->host ? place->host : "S3", *cause = LIB(curl_easy_strerror)(result);
-    switch (result) {
-    case CURLE_OUT_OF_MEMORY:
-    case CURLE_WRITE_ERROR:
-        return FAIL_MEMORY(error);
-    case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
-        return FAIL(error, LKS_ERROR_IO,
-                    "the certificate of %s cannot be verified (%s); name its authority in the "
-                    "storage option ca_file",
-                    host, cause);
-    case CURLE_UNSUPPORTED_PROTOCOL:
-    case CURLE_URL_MALFORMAT:
-    case CURLE_TOO_MANY_REDIRECTS:
-    case CURLE_NOT_BUILT_IN:
-        return FAIL(error, LKS_ERROR_IO, "the URL or a redirect from %s cannot be followed (%s)",
-                    host, cause);
-    case CURLE_WEIRD_SERVER_REPLY:
-        return FAIL(error, LKS_ERROR_IO, "the reply of %s is not valid HTTP", host);
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_SSL_CONNECT_ERROR:
-        return FAIL(error, LKS_ERROR_UNAVAILABLE,
-                    "cannot reach %s (%s); check the %s, the network and any proxy", host, cause,
-                    place->host ? "address" : "region");
-    case CURLE_OPERATION_TIMEDOUT:
-    case CURLE_ABORTED_BY_CALLBACK:
-        return FAIL(error, LKS_ERROR_UNAVAILABLE, "the request to %s timed out", host);
-    default:
-        return FAIL(error, LKS_ERROR_UNAVAILABLE, "the connection to %s broke (%s)", host, cause);
-    }
-}
 
 /* Whether a reply with the status of a success has the rest of one. */
 static lks_status check_is_whole(const attempt *self, lks_error *error)
@@ -67,13 +30,29 @@ static lks_status check_is_whole(const attempt *self, lks_error *error)
     return LKS_OK;
 }
 
+static const char *identity_of(const attempt *self)
+{
+    const remote_config *config = self->origin->config;
+    if (!self->has_credentials)
+        return NULL;
+    if (config->get_credentials)
+        return "the credentials from the callback";
+    return config->place.login ? config->place.login->identity : "the user in the URL";
+}
+
 static lks_status judge(const attempt *self, CURLcode result, lks_error *error)
 {
     call *work = self->work;
     const http_request *request = &work->request;
     http_reply *reply = &work->reply;
+    const char *host = self->origin->place.host;
     if (result != CURLE_OK && !reply->is_cut)
-        return explain_transport(self, result, error);
+        return transfer_explain(result, host ? host : "S3", host ? "address" : "region", error);
+    /* Google passes over the bytes that it already has, so the part can simply go again. */
+    if (reply->code == 308 && request->must_persist > 0)
+        return reply->persisted >= request->must_persist
+                   ? LKS_OK
+                   : FAIL(error, LKS_ERROR_UNAVAILABLE, "the server kept only some of a part");
 
     bool is_success = reply->code / 100 == 2;
     /* A listing is long, and is parsed anyway by the thread that asked for it. */
@@ -82,8 +61,21 @@ static lks_status judge(const attempt *self, CURLcode result, lks_error *error)
         return LKS_OK;
     bool reports_error = reply->text.size > 0 && reply_read_error(reply);
     if (!is_success || reports_error)
-        return reply_explain(reply, &self->origin->place, request, self->has_credentials, error);
+        return reply_explain(reply, &self->origin->place, request, identity_of(self), error);
     return check_is_whole(self, error);
+}
+
+/* What asks the web server itself learns where the file is now. */
+static void note_redirect(const attempt *self)
+{
+    long count = 0;
+    char *url = NULL;
+    if (self->origin->place.service->kind != SERVICE_WEB || self->takes_shortcut)
+        return;
+    LIB(curl_easy_getinfo)(self->sent.handle, CURLINFO_REDIRECT_COUNT, &count);
+    if (count > 0)
+        LIB(curl_easy_getinfo)(self->sent.handle, CURLINFO_EFFECTIVE_URL, &url);
+    redirects_note(&self->origin->moved, self->work->request.key, url);
 }
 
 /* Learns the bucket's region, or that credentials are stale. Returns whether that may help. */
@@ -97,11 +89,14 @@ static bool correct(const attempt *self, lks_status status)
         memcpy(origin->place.region, reply->region, sizeof reply->region);
         return true;
     }
-    if (status != LKS_ERROR_DENIED || !origin->config->get_credentials)
-        return false;
-    if (self->renewals == origin->renewals) /* or another call has already had them renewed */
-        origin->renewed.renew_at_nanos = 0;
-    return true;
+    /* A callback may have other credentials for any refusal. A login has only the same identity. */
+    bool may_be_stale =
+        (status == LKS_ERROR_DENIED && origin->config->get_credentials) ||
+        (keyring_renews(&origin->keys) && origin->place.service->kind != SERVICE_WEB &&
+         reply_may_mean_expiry(reply));
+    if (may_be_stale)
+        keyring_distrust(&origin->keys, self->generation);
+    return may_be_stale;
 }
 
 /* From half to all of a ceiling that doubles, so that throttled clients drift apart. */
@@ -114,25 +109,45 @@ static int64_t backoff_ms(const call *work)
     return MAX(asked, ceiling / 2) + ceiling / 2 * jitter / UINT16_MAX;
 }
 
+/* Throttling passes, but may take minutes. Other failures that last are seldom worth the wait. */
+int64_t retry_delay_ms(const remote_config *config, call *work, int64_t now_nanos)
+{
+    if (work->failures++ == 0)
+        work->first_failed_nanos = now_nanos;
+    int64_t left_ms = config->retry_timeout_ms - (now_nanos - work->first_failed_nanos) / 1000000;
+    int64_t delay_ms = backoff_ms(work);
+    if (config->retry_timeout_ms > 0 && !work->is_impatient && reply_is_throttling(&work->reply)) {
+        work->throttlings++;
+        return left_ms > 0 ? MIN(delay_ms, left_ms) : -1;
+    }
+    return work->failures - work->throttlings <= config->retries ? delay_ms : -1;
+}
+
 bool attempt_judge(call *work, CURLcode result)
 {
     const attempt *self = work->attempt;
     monitor_count_io(work->watch, 1, work->reply.received, 0);
     lks_status status = work->outcome.status = judge(self, result, &work->outcome);
-    if (status == LKS_OK)
+    if (status == LKS_OK) {
+        note_redirect(self);
         return false;
+    }
+    if (self->takes_shortcut &&
+        !reply_is_throttling(&work->reply)) { /* its signature may be spent */
+        redirects_note(&self->origin->moved, work->request.key, NULL);
+        work->may_take_shortcut = false;
+        return true;
+    }
     if (work->corrections < MAX_CORRECTIONS && correct(self, status)) {
         work->corrections++;
         return true;
     }
-    if (status != LKS_ERROR_UNAVAILABLE)
+    if (status != LKS_ERROR_UNAVAILABLE || reply_ends_upload(&work->reply, &work->request))
         return false;
-    if (++work->failures > self->origin->config->retries) {
-        if (work->failures > 1)
-            (void)error_prefix(&work->outcome, status, "gave up after %zu attempts",
-                               work->failures);
-        return false;
-    }
-    work->not_before_nanos = os_monotonic_nanos() + backoff_ms(work) * 1000000;
-    return true;
+    int64_t now = os_monotonic_nanos(), delay_ms = retry_delay_ms(self->origin->config, work, now);
+    if (delay_ms < 0 && work->failures > 1)
+        (void)error_prefix(&work->outcome, status, "gave up after %zu attempts", work->failures);
+    work->corrections = 0;
+    work->not_before_nanos = now + delay_ms * 1000000;
+    return delay_ms >= 0;
 }

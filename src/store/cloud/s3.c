@@ -1,26 +1,16 @@
-/* S3 and compatible services, signed with Signature Version 4. */
+/* S3 and compatible services. */
 #include "store/cloud/libraries.h"
-#include "store/cloud/service.h"
-#include "store/resolve_uri.h"
+#include "store/cloud/signin/aws_profile.h"
+#include "store/cloud/sigv4.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+enum { CUSTOMER_KEY_SIZE = 32 };
 
-enum { HEX_DIGEST_SIZE = 2 * SHA256_DIGEST_LENGTH + 1 };
-
-static lks_status find_credentials(option_set *options, bool needs_credentials, lks_error *error)
-{
-    /* As in the AWS tools, the environment's keys outrank AWS_PROFILE but not a named profile. */
-    bool may_search = needs_credentials && !options_have_credentials(options);
-    if (may_search && !options->values[OPTION_PROFILE]) {
-        TRY(option_offer_variable(options, OPTION_KEY_ID, "AWS_ACCESS_KEY_ID", error));
-        TRY(option_offer_variable(options, OPTION_SECRET_KEY, "AWS_SECRET_ACCESS_KEY", error));
-        if (options_have_credentials(options))
-            TRY(option_offer_variable(options, OPTION_SESSION_TOKEN, "AWS_SESSION_TOKEN", error));
-    }
-    TRY(option_offer_variable(options, OPTION_PROFILE, "AWS_PROFILE", error));
-    return aws_profile_load(options, may_search && !options_have_credentials(options), error);
-}
+/* By checksum_kind. S3 itself keeps those with a name, part by part. */
+static const struct {
+    const char *header, *name;
+} checksums[] = {[CHECKSUM_MD5] = {"content-md5", NULL},
+                 [CHECKSUM_CRC32] = {"x-amz-checksum-crc32", "CRC32"},
+                 [CHECKSUM_SHA256] = {"x-amz-checksum-sha256", "SHA256"}};
 
 /* A dot would not match AWS's certificate, and a host name has no capitals or underscores. */
 static bool fits_in_host(const char *bucket)
@@ -28,189 +18,171 @@ static bool fits_in_host(const char *bucket)
     return bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-")] == '\0';
 }
 
-static lks_status configure(const address *uri, bool needs_credentials, option_set *options,
-                            endpoint *place, lks_error *error)
+static lks_status find_region(const address *uri, const aws_settings *settings, endpoint *place,
+                              lks_error *error)
 {
-    const char *named_endpoint = options->values[OPTION_ENDPOINT];
+    option_set *options = settings->options;
     TRY(option_offer(options, OPTION_REGION, uri->region, error));
     TRY(option_offer_variable(options, OPTION_REGION, "AWS_REGION", error));
-    TRY(option_offer_variable(options, OPTION_REGION, "AWS_DEFAULT_REGION", error));
-    TRY(option_offer_variable(options, OPTION_ENDPOINT, "AWS_ENDPOINT_URL_S3", error));
-    TRY(option_offer_variable(options, OPTION_ENDPOINT, "AWS_ENDPOINT_URL", error));
-    TRY(option_offer_variable(options, OPTION_CA_FILE, "AWS_CA_BUNDLE", error));
-    TRY(find_credentials(options, needs_credentials, error));
-    TRY(option_offer(options, OPTION_REGION, "us-east-1", error));
-
+    TRY(option_offer(options, OPTION_REGION, aws_setting(settings, "AWS_DEFAULT_REGION", "region"),
+                     error));
     const char *region = options->values[OPTION_REGION];
-    if (!is_region_name(region))
+    if (region && !is_region_name(region))
         return FAIL(error, LKS_ERROR_ARGUMENT, "the region must be a name such as eu-west-1");
-    (void)snprintf(place->region, sizeof place->region, "%s", region);
+    bool is_global = !region || strcmp(region, "aws-global") == 0;
+    (void)snprintf(place->region, sizeof place->region, "%s", is_global ? "us-east-1" : region);
 
+    /* The AWS tools still take the old spellings fips-us-gov-west-1 and us-east-1-fips. */
+    char *mark =
+        strncmp(place->region, "fips-", 5) == 0 ? place->region : strstr(place->region, "-fips");
+    if (mark)
+        memmove(mark, mark + 5, strlen(mark + 5) + 1);
+    aws_variant *variant = &place->variant;
+    variant->is_fips = uri->variant.is_fips || mark ||
+                       aws_setting_is_true(settings, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint");
+    variant->is_dual_stack =
+        uri->variant.is_dual_stack ||
+        aws_setting_is_true(settings, "AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint");
+    TRY(option_flag(options, OPTION_FIPS, &variant->is_fips, error));
+    return option_flag(options, OPTION_DUAL_STACK, &variant->is_dual_stack, error);
+}
+
+static lks_status find_server(const address *uri, const aws_settings *settings, endpoint *place,
+                              lks_error *error)
+{
+    option_set *options = settings->options;
     /* A URL that names AWS goes there, whatever the environment says. */
-    const char *url = uri->origin ? named_endpoint : options->values[OPTION_ENDPOINT];
+    if (!options->values[OPTION_ENDPOINT] && !uri->origin) {
+        const char *configured;
+        TRY(aws_configured_endpoint(settings, "s3", &configured, error));
+        TRY(option_offer(options, OPTION_ENDPOINT, configured, error));
+    }
+    const char *url = options->values[OPTION_ENDPOINT];
     if (url)
         TRY(endpoint_set_url(place, url, &options->memory, error));
-    place->bucket_in_host = !url && fits_in_host(place->container);
+    else if (place->variant.is_fips && strncmp(place->region, "cn-", 3) == 0)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "the region %s has no FIPS endpoint", place->region);
+
+    const char *style = ini_get(settings->profile.in_config, "s3", "addressing_style");
+    bool is_virtual = style && strcmp(style, "auto") != 0 ? strcmp(style, "virtual") == 0 : !url;
+    bool is_numeric =
+        url && (*place->host == '[' || !place->host[strspn(place->host, "0123456789.:")]);
+    place->bucket_in_host = is_virtual && !is_numeric && fits_in_host(place->container);
     TRY(option_flag(options, OPTION_VIRTUAL_HOST, &place->bucket_in_host, error));
     return option_flag(options, OPTION_REQUESTER_PAYS, &place->requester_pays, error);
 }
 
+static lks_status use_customer_key(option_set *options, endpoint *place, lks_error *error)
+{
+    const char *encoded = options->values[OPTION_CUSTOMER_KEY];
+    uint8_t key[CUSTOMER_KEY_SIZE + 1];
+    TRY(libraries_load(error));
+    int length = 4 * (int)divide_up(CUSTOMER_KEY_SIZE, 3);
+    if (!encoded || strlen(encoded) != (size_t)length ||
+        strcspn(encoded, "=") != (size_t)length - 1 ||
+        LIB(EVP_DecodeBlock)(key, (const uint8_t *)encoded, length) < 0)
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "the storage option \"sse_customer_key_base64\" must be 32 bytes in Base64");
+    char *digest = ARENA_NEW(&options->memory, char, CHECKSUM_TEXT_SIZE);
+    TRY_ALLOC(digest, error);
+    checksum sum = {.kind = CHECKSUM_MD5};
+    checksum_add(&sum, key, CUSTOMER_KEY_SIZE);
+    TRY(checksum_finish(&sum, digest, error));
+    fields_add(&place->on_content, "x-amz-server-side-encryption-customer-algorithm", "AES256");
+    fields_add(&place->on_content, "x-amz-server-side-encryption-customer-key", encoded);
+    fields_add(&place->on_content, "x-amz-server-side-encryption-customer-key-md5", digest);
+    return LKS_OK;
+}
+
+/* A key alone says which kind is meant. */
+static lks_status choose_encryption(option_set *options, endpoint *place, lks_error *error)
+{
+    enum { BY_S3, BY_KMS, BY_KMS_TWICE, BY_CUSTOMER, BY_DEFAULT };
+    static const char *const kinds[] = {"AES256", "aws:kms", "aws:kms:dsse", "sse-c", NULL};
+    const char *kms_key = options->values[OPTION_KMS_KEY],
+               *own_key = options->values[OPTION_CUSTOMER_KEY];
+    size_t kind = kms_key ? BY_KMS : (own_key ? BY_CUSTOMER : BY_DEFAULT);
+    bool has_bucket_key = false;
+    TRY(option_choice(options, OPTION_ENCRYPTION, kinds, &kind, error));
+    TRY(option_flag(options, OPTION_BUCKET_KEY, &has_bucket_key, error));
+    if ((kms_key && kind != BY_KMS && kind != BY_KMS_TWICE) || (own_key && kind != BY_CUSTOMER))
+        return FAIL(error, LKS_ERROR_ARGUMENT,
+                    "the encryption key is not of the kind that server_side_encryption names");
+    if (kind == BY_CUSTOMER)
+        return use_customer_key(options, place, error);
+    fields_add(&place->on_create, "x-amz-server-side-encryption", kinds[kind]);
+    fields_add(&place->on_create, "x-amz-server-side-encryption-aws-kms-key-id", kms_key);
+    if (options->values[OPTION_BUCKET_KEY])
+        fields_add(&place->on_create, "x-amz-server-side-encryption-bucket-key-enabled",
+                   has_bucket_key ? "true" : "false");
+    return LKS_OK;
+}
+
+/* Object Lock refuses an upload without a checksum. CRC32 is the cheapest, but only MD5 is known to
+ * every compatible service. */
+static lks_status suit_uploads_to_server(const option_set *options, endpoint *place,
+                                         lks_error *error)
+{
+    static const char *const sums[] = {"none", "md5", "crc32", "sha256", NULL};
+    static const char *const conditions[] = {"etag", NULL};
+    bool is_aws = !place->host || aws_find_domain(place->host);
+    size_t sum = is_aws ? CHECKSUM_CRC32 : CHECKSUM_MD5, only_one;
+    TRY(option_choice(options, OPTION_CHECKSUM, sums, &sum, error));
+    TRY(option_choice(options, OPTION_CONDITIONAL_PUT, conditions, &only_one, error));
+    place->checksum = (checksum_kind)sum;
+    place->needs_equal_parts = !is_aws && strstr(place->host, ".r2.cloudflarestorage.com");
+    place->may_ignore_conditions =
+        !is_aws && !place->needs_equal_parts && !options->values[OPTION_CONDITIONAL_PUT];
+    return LKS_OK;
+}
+
+static lks_status configure(const address *uri, bool needs_credentials, option_set *options,
+                            endpoint *place, lks_error *error)
+{
+    aws_settings settings;
+    TRY(aws_settings_load(&settings, options,
+                          needs_credentials && !options_have_credentials(options), error));
+    TRY(find_region(uri, &settings, place, error));
+    TRY(find_server(uri, &settings, place, error));
+    TRY(option_offer(options, OPTION_CA_FILE, aws_setting(&settings, "AWS_CA_BUNDLE", "ca_bundle"),
+                     error));
+    TRY(choose_encryption(options, place, error));
+    TRY(suit_uploads_to_server(options, place, error));
+    return needs_credentials ? aws_login_choose(&settings, place, &place->login, error) : LKS_OK;
+}
+
 static const char *host_of(const endpoint *place, arena *memory)
 {
-    text_builder host = {0};
+    const char *host =
+        place->host ? place->host : aws_s3_host(place->region, place->variant, memory);
     size_t length = strlen(place->container);
-    bool is_named = place->host && strncmp(place->host, place->container, length) == 0 &&
-                    place->host[length] == '.';
-    if (place->bucket_in_host && !is_named)
-        text_format(&host, "%s.", place->container);
-    if (place->host)
-        text_add_string(&host, place->host);
-    else
-        text_format(&host, "s3.%s.amazonaws.com%s", place->region,
-                    strncmp(place->region, "cn-", 3) == 0 ? ".cn" : "");
-    return text_into_arena(&host, memory);
-}
-
-static const char *path_of(const endpoint *place, const char *key, arena *memory)
-{
-    text_builder path = {0};
-    text_add_string(&path, place->base);
-    if (!place->bucket_in_host)
-        text_format(&path, "/%s", place->container);
-    if (key || place->bucket_in_host)
-        text_add_string(&path, "/");
-    uri_encode(&path, key ? key : "", "/");
-    return text_into_arena(&path, memory);
-}
-
-static void to_hex(const uint8_t *digest, char hex[HEX_DIGEST_SIZE])
-{
-    for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++)
-        (void)snprintf(hex + 2 * i, 3, "%02x", digest[i]);
-}
-
-static bool hash_to_hex(const void *data, size_t size, char hex[HEX_DIGEST_SIZE])
-{
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!LIB(SHA256)(data, size, digest))
-        return false;
-    to_hex(digest, hex);
-    return true;
-}
-
-/* Each of `messages` is signed with the signature of the one before. */
-static bool sign_in_turn(const char *secret, const char *const *messages, size_t count,
-                         char hex[HEX_DIGEST_SIZE])
-{
-    uint8_t digests[2][SHA256_DIGEST_LENGTH];
-    const uint8_t *key = (const uint8_t *)secret;
-    for (size_t i = 0; i < count && key; i++) {
-        int key_size = i == 0 ? (int)strlen(secret) : SHA256_DIGEST_LENGTH;
-        key = LIB(HMAC)(LIB(EVP_sha256)(), key, key_size, (const uint8_t *)messages[i],
-                        strlen(messages[i]), digests[i % 2], NULL);
-    }
-    if (key)
-        to_hex(key, hex);
-    return key != NULL;
-}
-
-static const char *header_names(const http_fields *headers, arena *memory)
-{
-    text_builder names = {0};
-    for (size_t i = 0; i < headers->count; i++)
-        text_format(&names, "%s%s", i > 0 ? ";" : "", headers->items[i].key);
-    return text_into_arena(&names, memory);
-}
-
-static bool hash_canonical_request(const http_request *request, const char *path, const char *names,
-                                   char hex[HEX_DIGEST_SIZE])
-{
-    const http_fields *headers = &request->headers;
-    text_builder text = {0};
-    text_format(&text, "%s\n%s\n", request->method, path);
-    add_query(&text, &request->query);
-    for (size_t i = 0; i < headers->count; i++)
-        text_format(&text, "\n%s:%s", headers->items[i].key, headers->items[i].value);
-    text_format(&text, "\n\n%s\n%s", names, fields_get(headers, "x-amz-content-sha256"));
-    bool hashed = !text.failed && hash_to_hex(text.data, text.size, hex);
-    text_free(&text);
-    return hashed;
-}
-
-/* NULL when out of memory. */
-static const char *authorization(const endpoint *place, const option_set *credentials,
-                                 const http_request *request, const char *path, arena *memory)
-{
-    const char *time = fields_get(&request->headers, "x-amz-date");
-    const char *day = arena_copy(memory, time, strlen("20240309"));
-    const char *secret = arena_format(memory, "AWS4%s", credentials->values[OPTION_SECRET_KEY]);
-    const char *names = header_names(&request->headers, memory);
-    char hash[HEX_DIGEST_SIZE], signature[HEX_DIGEST_SIZE];
-    if (!day || !secret || !names || !hash_canonical_request(request, path, names, hash))
-        return NULL;
-
-    char scope[REGION_SIZE + 32], to_sign[256];
-    (void)snprintf(scope, sizeof scope, "%s/%s/s3/aws4_request", day, place->region);
-    (void)snprintf(to_sign, sizeof to_sign, "AWS4-HMAC-SHA256\n%s\n%s\n%s", time, scope, hash);
-    const char *messages[] = {day, place->region, "s3", "aws4_request", to_sign};
-    if (!sign_in_turn(secret, messages, COUNT_OF(messages), signature))
-        return NULL;
-    return arena_format(memory, "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                        credentials->values[OPTION_KEY_ID], scope, names, signature);
-}
-
-/* TLS already guards a body, and hashing one would hold up the other requests. */
-static const char *payload_hash(const endpoint *place, const http_request *request, arena *memory)
-{
-    if (request->body_size > 0 && strcmp(place->scheme, "https") == 0)
-        return "UNSIGNED-PAYLOAD";
-    char *hex = ARENA_NEW(memory, char, HEX_DIGEST_SIZE);
-    const void *body = request->body ? request->body : "";
-    return hex && hash_to_hex(body, request->body_size, hex) ? hex : NULL;
-}
-
-static const char *compact_time(int64_t now, arena *memory)
-{
-    struct tm utc = {0};
-    LIB(OPENSSL_gmtime)(&(time_t){now}, &utc);
-    return arena_format(memory, "%04d%02d%02dT%02d%02d%02dZ", utc.tm_year + 1900, utc.tm_mon + 1,
-                        utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec);
+    bool is_named =
+        place->host && strncmp(host, place->container, length) == 0 && host[length] == '.';
+    if (!host || !place->bucket_in_host || is_named)
+        return host;
+    return arena_format(memory, "%s.%s", place->container, host);
 }
 
 static lks_status sign(const endpoint *place, const option_set *credentials, int64_t now,
                        arena *memory, http_request *request, lks_error *error)
 {
-    const char *host = host_of(place, memory), *path = path_of(place, request->key, memory);
-    if (!host || !path)
-        return FAIL_MEMORY(error);
-    text_builder url = {0};
-    text_format(&url, "%s://%s%s%s", place->scheme, host, path, request->query.count ? "?" : "");
-    add_query(&url, &request->query);
-    request->url = text_into_arena(&url, memory);
-    TRY_ALLOC(request->url, error);
+    /* TLS or a signed checksum already guards a body, and hashing one would hold up the other
+     * requests. */
+    bool is_guarded = strcmp(place->scheme, "https") == 0 || request->body_file;
+    sigv4_target target = {"s3", place->region, host_of(place, memory),
+                           endpoint_path(place, request->key, memory),
+                           .hashes_body = request->body_size == 0 || !is_guarded};
+    TRY(request_set_url(request, place->scheme, target.host, target.path, NULL, memory, error));
     if (!options_have_credentials(credentials))
         return LKS_OK;
-    if (!credentials->values[OPTION_KEY_ID] || !credentials->values[OPTION_SECRET_KEY])
-        return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "S3 needs both an access_key_id and a secret_access_key, but one is missing");
-
-    const char *time = compact_time(now, memory), *hash = payload_hash(place, request, memory);
-    if (!time || !hash)
-        return FAIL_MEMORY(error);
-    http_fields *headers = &request->headers;
-    fields_add(headers, "host", host);
-    fields_add(headers, "x-amz-date", time);
-    fields_add(headers, "x-amz-content-sha256", hash);
-    fields_add(headers, "x-amz-security-token", credentials->values[OPTION_SESSION_TOKEN]);
-    fields_add(headers, "x-amz-request-payer", place->requester_pays ? "requester" : NULL);
-    const char *proof = authorization(place, credentials, request, path, memory);
-    TRY_ALLOC(proof, error);
-    fields_add(headers, "authorization", proof);
-    return LKS_OK;
+    fields_add(&request->headers, "x-amz-request-payer",
+               place->requester_pays ? "requester" : NULL);
+    return sigv4_sign(&target, credentials, now, memory, request, error);
 }
 
-static void ask_listing(const list_query *query, http_request *request)
+static void ask_listing(const endpoint *place, const list_query *query, http_request *request)
 {
+    (void)place;
     fields_add(&request->query, "list-type", "2");
     fields_add(&request->query, "encoding-type", "url"); /* XML cannot hold every name */
     fields_add(&request->query, "prefix", query->prefix);
@@ -222,8 +194,14 @@ static void ask_listing(const list_query *query, http_request *request)
         fields_add(&request->query, "start-after", query->start_after);
 }
 
-static void ask_begin(http_request *request)
+static void ask_put(const upload_plan *plan, const char *sum, http_request *request)
 {
+    fields_add(&request->headers, checksums[plan->checksum].header, sum);
+}
+
+static void ask_begin(const upload_plan *plan, http_request *request)
+{
+    fields_add(&request->headers, "x-amz-checksum-algorithm", checksums[plan->checksum].name);
     request->method = "POST";
     request->reply_root = "InitiateMultipartUploadResult";
     fields_add(&request->query, "uploads", "");
@@ -235,12 +213,13 @@ static void ask_abort(const upload_plan *plan, http_request *request)
     fields_add(&request->query, "uploadId", plan->id);
 }
 
-static lks_status ask_part(const upload_plan *plan, size_t number, arena *memory,
+static lks_status ask_part(const upload_plan *plan, const char *sum, arena *memory,
                            http_request *request, lks_error *error)
 {
-    const char *digits = arena_format(memory, "%zu", number);
+    const char *digits = arena_format(memory, "%zu", plan->part_count);
     TRY_ALLOC(digits, error);
     request->reply_has_etag = true;
+    ask_put(plan, sum, request);
     fields_add(&request->query, "partNumber", digits);
     fields_add(&request->query, "uploadId", plan->id);
     return LKS_OK;
@@ -250,11 +229,17 @@ static void ask_commit(const upload_plan *plan, text_builder *body, http_request
 {
     request->method = "POST";
     request->reply_root = "CompleteMultipartUploadResult";
+    request->completes_parts = true;
     fields_add(&request->query, "uploadId", plan->id);
     text_add_string(body, "<CompleteMultipartUpload>");
-    for (size_t i = 0; i < plan->part_count; i++)
-        text_format(body, "<Part><PartNumber>%zu</PartNumber><ETag>\"%s\"</ETag></Part>", i + 1,
-                    plan->part_etags[i]);
+    const char *name = checksums[plan->checksum].name;
+    for (size_t i = 0; i < plan->part_count; i++) {
+        text_format(body, "<Part><PartNumber>%zu</PartNumber><ETag>\"%s\"</ETag>", i + 1,
+                    plan->parts[i].etag);
+        if (name)
+            text_format(body, "<Checksum%s>%s</Checksum%s>", name, plan->parts[i].checksum, name);
+        text_add_string(body, "</Part>");
+    }
     text_add_string(body, "</CompleteMultipartUpload>");
 }
 
@@ -265,11 +250,14 @@ const service s3_service = {
     .has_suffix_ranges = true,
     .denied_advice = "check the keys and that their policy allows this; S3 also denies a missing "
                      "object to those without s3:ListBucket",
-    .anonymous_advice = "no credentials were sent: set AWS_ACCESS_KEY_ID and "
-                        "AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or storage options",
+    .anonymous_advice =
+        "no credentials were sent: set AWS_PROFILE, AWS_ACCESS_KEY_ID and "
+        "AWS_SECRET_ACCESS_KEY, or on EC2 the storage option instance_credentials=true",
     .listing_root = "ListBucketResult",
     .tag_header = "x-amz-meta-lakesift",
+    .if_absent = {"if-none-match", "*"},
     .ask_listing = ask_listing,
+    .ask_put = ask_put,
     .ask_begin = ask_begin,
     .ask_abort = ask_abort,
     .ask_part = ask_part,

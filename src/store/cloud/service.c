@@ -16,6 +16,12 @@ void fields_add(http_fields *fields, const char *name, const char *value)
     fields->items[place] = (lks_key_value){name, value};
 }
 
+void fields_add_all(http_fields *fields, const http_fields *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        fields_add(fields, more->items[i].key, more->items[i].value);
+}
+
 const char *fields_get(const http_fields *fields, const char *name)
 {
     for (size_t i = 0; i < fields->count; i++) {
@@ -33,12 +39,32 @@ void add_query(text_builder *text, const http_fields *query)
     }
 }
 
-void add_signature(text_builder *url, const char *query)
+const char *endpoint_path(const endpoint *place, const char *key, arena *memory)
 {
-    if (!query || !*query)
-        return;
-    text_add_string(url, strchr(text_view(url), '?') ? "&" : "?");
-    uri_encode(url, query, URI_SYNTAX);
+    text_builder path = {0};
+    text_add_string(&path, place->base);
+    if (!place->bucket_in_host)
+        text_format(&path, "/%s", place->container);
+    if (key || place->bucket_in_host)
+        text_add_string(&path, "/");
+    uri_encode(&path, key ? key : "", "/");
+    return text_into_arena(&path, memory);
+}
+
+lks_status request_set_url(http_request *request, const char *scheme, const char *host,
+                           const char *path, const char *signature, arena *memory, lks_error *error)
+{
+    if (!host || !path)
+        return FAIL_MEMORY(error);
+    text_builder url = {0};
+    text_format(&url, "%s://%s%s%s", scheme, host, path, request->query.count ? "?" : "");
+    add_query(&url, &request->query);
+    if (signature && *signature) {
+        text_add_string(&url, strchr(text_view(&url), '?') ? "&" : "?");
+        uri_encode(&url, signature, URI_SYNTAX);
+    }
+    TRY_ALLOC(request->url = text_into_arena(&url, memory), error);
+    return LKS_OK;
 }
 
 const char *text_into_arena(text_builder *text, arena *memory)
@@ -80,13 +106,11 @@ static lks_status sign_web(const endpoint *place, const option_set *credentials,
                            arena *memory, http_request *request, lks_error *error)
 {
     (void)now;
-    text_builder url = {0};
-    text_format(&url, "%s://%s/", place->scheme, place->host);
-    uri_encode(&url, request->key, URI_SYNTAX);
-    add_signature(&url, credentials->values[OPTION_QUERY]);
-    request->url = text_into_arena(&url, memory);
-    TRY_ALLOC(request->url, error);
-    return LKS_OK;
+    text_builder path = {0};
+    text_add_string(&path, "/");
+    uri_encode(&path, request->key, URI_SYNTAX);
+    return request_set_url(request, place->scheme, place->host, text_into_arena(&path, memory),
+                           credentials->values[OPTION_QUERY], memory, error);
 }
 
 const service web_service = {

@@ -4,6 +4,7 @@
 
 #include "store/cache.h"
 #include "store/cloud/client.h"
+#include "store/cloud/part_bytes.h"
 
 typedef struct session {
     int64_t process_id;
@@ -12,6 +13,8 @@ typedef struct session {
     range_cache *ranges;
     cache *pins;             /* of objects that were opened without a version, by path */
     _Atomic uint64_t doubts; /* how often those have been put in doubt */
+    upload_room room;
+    atomic_bool heeds_conditions; /* the service has been seen to refuse a name that is taken */
 } session;
 
 /* These do what `lks_store_operations` says. */

@@ -1,30 +1,17 @@
-/* Writing an object: in one request if it is small, otherwise in parts that are sent while the next
- * is filled, and that become an object only when they are committed. */
-#include "store/cloud/session.h"
+#include "store/cloud/upload.h"
+
 #include "store/cloud/xml.h"
 
-#include <stdio.h>
+#include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
-/* S3 takes 10,000 parts, so they grow as the upload does. */
-enum { PARTS_IN_FLIGHT = 4, MAX_PARTS = 10000, PARTS_PER_DOUBLING = 1000, MAX_DOUBLINGS = 7 };
+/* S3 takes 10,000 parts. They are equal, as Cloudflare R2 demands, until half of those are used,
+ * and then grow elsewhere, so that an object can pass two terabytes. */
+enum { MAX_PARTS = 10000, EQUAL_PARTS = 5000, PARTS_PER_DOUBLING = 500, MOST_BEGINNINGS = 3 };
 
-typedef struct part {
-    call work;
-    text_builder bytes;
-    size_t number; /* 0 unless in flight */
-} part;
-
-typedef struct upload {
-    session *remote;
-    const service *kind;
-    const char *path;
-    upload_plan plan;
-    call_group group;
-    part parts[PARTS_IN_FLIGHT + 1]; /* a ring, of which one is being filled */
-    lks_error failure;               /* after which the bytes have a gap */
-    arena memory;
-} upload;
+/* Of a store's uploads together. */
+#define MOST_COPIED (256 * MIB)
 
 static lks_status name_upload(upload *self, const char *path, lks_error *error)
 {
@@ -45,7 +32,10 @@ lks_status remote_create(session *self, const char *path, void **result, lks_err
     upload *created = calloc(1, sizeof *created);
     TRY_ALLOC(created, error);
     created->remote = self;
-    created->kind = self->config->place.service;
+    created->place = &self->config->place;
+    created->kind = created->place->service;
+    created->plan.checksum = created->place->checksum;
+    created->lacks_copy = created->kind->kind != SERVICE_S3 || self->config->has_single_writer;
     group_init(&created->group, self->runner);
     lks_status status = name_upload(created, path, error);
     if (status == LKS_OK)
@@ -57,51 +47,132 @@ lks_status remote_create(session *self, const char *path, void **result, lks_err
 
 static part *current_part(upload *self)
 {
-    return &self->parts[self->plan.part_count % COUNT_OF(self->parts)];
+    size_t ring_size = upload_is_resumable(self) ? 2 : COUNT_OF(self->parts);
+    return &self->parts[self->plan.part_count % ring_size];
 }
 
 static size_t part_capacity(const upload *self)
 {
-    size_t doublings = MIN(self->plan.part_count / PARTS_PER_DOUBLING, MAX_DOUBLINGS);
+    size_t count = self->plan.part_count;
+    bool grows = count >= EQUAL_PARTS && !self->place->needs_equal_parts;
+    size_t doublings = grows ? 1 + (count - EQUAL_PARTS) / PARTS_PER_DOUBLING : 0;
     return MIN(self->remote->config->part_size << doublings, GIB);
 }
 
-static call put_call(const upload *self, const text_builder *body)
+call upload_new_call(const upload *self, bool creates)
 {
-    return (call){
-        .request = {
-            .method = "PUT", .key = self->path, .body = text_view(body), .body_size = body->size}};
+    call work = {.request = {.method = "PUT", .key = self->path, .body = ""}};
+    if (creates) {
+        fields_add_all(&work.request.headers, &self->place->on_create);
+        fields_add(&work.request.headers, self->kind->tag_header, self->plan.tag);
+    }
+    return work;
+}
+
+lks_status upload_run(const upload *self, call *work, lks_error *error)
+{
+    work->must_finish = true;
+    work->outcome.status = call_run(self->remote->runner, work, error);
+    text_free(&work->reply.text);
+    return work->outcome.status;
 }
 
 static lks_status read_upload_id(void *argument, const xml_element *element, lks_error *error)
 {
     upload *self = argument;
-    if (strcmp(element->name, "UploadId") == 0) {
-        self->plan.id = arena_string(&self->memory, element->text);
-        TRY_ALLOC(self->plan.id, error);
-    }
+    if (strcmp(element->name, "UploadId") == 0)
+        TRY_ALLOC(self->plan.id = arena_string(&self->memory, element->text), error);
     return LKS_OK;
 }
 
-/* Not to be interrupted, or we might not learn an upload's id, or whether it was published. */
-static lks_status run_to_end(upload *self, call *work, lks_error *error)
+static lks_status open_on_service(upload *self, lks_error *error)
 {
-    work->must_finish = true;
-    return call_run(self->remote->runner, work, error);
+    call work = upload_new_call(self, true);
+    self->kind->ask_begin(&self->plan, &work.request);
+    work.must_finish = true;
+    lks_status status = call_run(self->remote->runner, &work, error);
+    if (status == LKS_OK && work.request.reply_root)
+        status = xml_walk(&work.reply.text, work.request.reply_root, read_upload_id, self, error);
+    text_free(&work.reply.text);
+    TRY(status);
+    if (*work.reply.upload_id)
+        TRY_ALLOC(self->plan.id = arena_string(&self->memory, work.reply.upload_id), error);
+    return self->plan.id ? LKS_OK : FAIL(error, LKS_ERROR_IO, "the server gave the upload no id");
+}
+
+/* One who may not read the object can still create it. */
+static lks_status note_generation(upload *self, lks_error *error)
+{
+    call work = {.request = {.method = "HEAD", .key = self->path}};
+    lks_status status = upload_run(self, &work, error);
+    if (status != LKS_OK && status != LKS_ERROR_NOT_FOUND && status != LKS_ERROR_DENIED)
+        return status;
+    (void)snprintf(self->plan.generation, sizeof self->plan.generation, "%" PRIu64,
+                   status == LKS_OK ? work.reply.generation : 0);
+    return LKS_OK;
 }
 
 static lks_status begin_parts(upload *self, lks_error *error)
 {
-    call work = put_call(self, &(text_builder){0});
-    self->kind->ask_begin(&work.request);
-    fields_add(&work.request.headers, self->kind->tag_header, self->plan.tag);
-    lks_status status = run_to_end(self, &work, error);
-    if (status == LKS_OK)
-        status = xml_walk(&work.reply.text, work.request.reply_root, read_upload_id, self, error);
-    text_free(&work.reply.text);
-    if (status == LKS_OK && !self->plan.id)
-        return FAIL(error, LKS_ERROR_IO, "the server gave the upload no id");
+    if (!upload_is_resumable(self))
+        return self->kind->ask_begin ? open_on_service(self, error) : LKS_OK;
+    lks_status status = LKS_ERROR_EXISTS;
+    for (int i = 0; i < MOST_BEGINNINGS && status == LKS_ERROR_EXISTS; i++) {
+        TRY(note_generation(self, error));
+        status = open_on_service(self, error);
+    }
     return status;
+}
+
+static lks_status add_to_checksum(void *sum, const void *data, size_t size, lks_error *error)
+{
+    (void)error;
+    checksum_add(sum, data, size);
+    return LKS_OK;
+}
+
+lks_status upload_attach_part(upload *self, call *work, const char **sum, lks_error *error)
+{
+    const part_bytes *bytes = &current_part(self)->bytes;
+    work->request.body = bytes->data ? (const void *)bytes->data : "";
+    work->request.body_file = bytes->file;
+    work->request.body_size = bytes->size;
+    *sum = NULL;
+    if (self->plan.checksum == CHECKSUM_NONE)
+        return LKS_OK;
+    char text[CHECKSUM_TEXT_SIZE];
+    checksum state = {.kind = self->plan.checksum};
+    lks_status status = part_bytes_visit(bytes, add_to_checksum, &state, error);
+    TRY(checksum_finish(&state, text, error));
+    TRY(status);
+    TRY_ALLOC(*sum = arena_string(&self->memory, text), error);
+    return LKS_OK;
+}
+
+static void drop_copy(upload *self)
+{
+    self->remote->room.in_copies -= self->copy.size;
+    part_bytes_clear(&self->copy);
+    self->lacks_copy = true;
+}
+
+static lks_status add_to_copy(void *argument, const void *data, size_t size, lks_error *error)
+{
+    upload *self = argument;
+    TRY(part_bytes_add(&self->copy, &self->remote->room, data, size, SIZE_MAX, error));
+    self->remote->room.in_copies += size;
+    return LKS_OK;
+}
+
+/* The copy is seldom needed, so the upload goes on without one that cannot be kept. */
+static void keep_copy(upload *self, const part_bytes *bytes)
+{
+    if (self->lacks_copy || self->is_repeating)
+        return;
+    if (self->remote->room.in_copies + bytes->size > MOST_COPIED ||
+        (!self->copy.file && os_temporary_file(&self->copy.file, NULL) != LKS_OK) ||
+        part_bytes_visit(bytes, add_to_copy, self, NULL) != LKS_OK || fflush(self->copy.file) != 0)
+        drop_copy(self);
 }
 
 static lks_status await_part(upload *self, part *sent, lks_error *error)
@@ -110,45 +181,74 @@ static lks_status await_part(upload *self, part *sent, lks_error *error)
         return LKS_OK;
     TRY(group_wait(&self->group, &sent->work, error));
     const char *etag = arena_string(&self->memory, sent->work.reply.version);
-    TRY_ALLOC(etag, error);
-    self->plan.part_etags[sent->number - 1] = etag;
+    TRY_ALLOC(self->plan.parts[sent->number - 1].etag = etag, error);
     text_free(&sent->work.reply.text);
-    sent->number = sent->bytes.size = 0;
+    part_bytes_clear(&sent->bytes);
+    sent->number = 0;
+    return LKS_OK;
+}
+
+static lks_status await_all_parts(upload *self, lks_error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(self->parts); i++)
+        TRY(await_part(self, &self->parts[i], error));
+    return LKS_OK;
+}
+
+static lks_status prepare_part(upload *self, call *work, lks_error *error)
+{
+    upload_plan *plan = &self->plan;
+    if (plan->part_count == MAX_PARTS)
+        return FAIL(error, LKS_ERROR_LIMIT, "it needs more than %d parts; raise part_size",
+                    MAX_PARTS);
+    if (plan->part_count == 0)
+        TRY(begin_parts(self, error));
+    if (upload_is_resumable(self))
+        TRY(await_all_parts(self, error));
+
+    sent_part added = {.etag = ""};
+    *work = upload_new_call(self, false);
+    TRY(upload_attach_part(self, work, &added.checksum, error));
+    keep_copy(self, &current_part(self)->bytes);
+    TRY_PUSH(&self->memory, plan->parts, plan->part_count, added, error);
+    TRY(self->kind->ask_part(plan, added.checksum, &self->memory, &work->request, error));
+    plan->size += work->request.body_size;
     return LKS_OK;
 }
 
 /* Sends the current part, and waits until the next in the ring is free. */
 static lks_status send_part(upload *self, lks_error *error)
 {
-    if (self->plan.part_count == MAX_PARTS)
-        return FAIL(error, LKS_ERROR_LIMIT, "it needs more than %d parts; raise part_size",
-                    MAX_PARTS);
-    if (self->plan.part_count == 0 && self->kind->ask_begin)
-        TRY(begin_parts(self, error));
-
     part *full = current_part(self);
-    TRY_PUSH(&self->memory, self->plan.part_etags, self->plan.part_count, "", error);
-    full->work = put_call(self, &full->bytes);
-    TRY(self->kind->ask_part(&self->plan, self->plan.part_count, &self->memory, &full->work.request,
-                             error));
+    TRY(prepare_part(self, &full->work, error));
     full->number = self->plan.part_count;
     group_start(&self->group, &full->work);
     return await_part(self, current_part(self), error);
 }
 
-/* A full part is held back until more comes, since a single request can send it if none does. */
-static lks_status add_bytes(upload *self, const uint8_t *data, size_t size, lks_error *error)
+lks_status upload_send_last_part(upload *self, lks_error *error)
 {
-    while (size > 0) {
+    TRY(send_part(self, error));
+    return await_all_parts(self, error);
+}
+
+lks_status upload_prepare_last_part(upload *self, call *work, lks_error *error)
+{
+    self->plan.is_at_last_part = true;
+    return prepare_part(self, work, error);
+}
+
+/* A full part is held back until more comes, since a single request can send it if none does. */
+static lks_status add_bytes(void *argument, const void *data, size_t size, lks_error *error)
+{
+    upload *self = argument;
+    for (size_t done = 0, taken; done < size; done += taken) {
         if (current_part(self)->bytes.size == part_capacity(self))
             TRY(send_part(self, error));
-        text_builder *bytes = &current_part(self)->bytes;
-        size_t taken = MIN(size, part_capacity(self) - bytes->size);
-        text_add(bytes, data, taken);
-        if (bytes->failed)
-            return FAIL_MEMORY(error);
-        data += taken;
-        size -= taken;
+        part_bytes *bytes = &current_part(self)->bytes;
+        taken = MIN(size - done, part_capacity(self) - bytes->size);
+        TRY(part_bytes_add(bytes, &self->remote->room, (const uint8_t *)data + done, taken,
+                           part_capacity(self), error));
     }
     return LKS_OK;
 }
@@ -163,96 +263,23 @@ lks_status remote_append(void *store, void *handle, const void *data, size_t siz
 }
 
 /* Azure has no way to abort: it drops uncommitted blocks after a week. */
-static void abort_parts(upload *self)
+void upload_abort(upload *self)
 {
     if (!self->plan.id)
         return;
-    call work = {.request.key = self->path};
+    call work = {.request.key = self->path, .is_impatient = true};
     self->kind->ask_abort(&self->plan, &work.request);
-    (void)run_to_end(self, &work, NULL);
-    text_free(&work.reply.text);
+    (void)upload_run(self, &work, NULL);
     self->plan.id = NULL;
 }
 
-static lks_status find_own_object(upload *self, bool *is_published, lks_error *error)
+lks_status upload_start_again(upload *self, lks_error *error)
 {
-    call work = {.request = {.method = "HEAD", .key = self->path, .reply_has_etag = true}};
-    lks_status status = run_to_end(self, &work, error);
-    text_free(&work.reply.text);
-    *is_published = status == LKS_OK && strcmp(work.reply.tag, self->plan.tag) == 0;
-    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
-}
-
-/* A request that failed may have worked: its reply was lost, or it was repeated and then refused
- * because the first one worked. libcurl too repeats a request whose kept-alive connection has died.
- * The object's tag tells, once an abort has kept a slow commit from ending later. */
-static lks_status settle_failure(upload *self, const call *failed, lks_error *error)
-{
-    lks_status status = failed->outcome.status;
-    bool had_no_answer = failed->failures > 0;
-    abort_parts(self);
-    if (status == LKS_ERROR_DENIED && !had_no_answer)
-        return status;
-    bool is_published;
-    lks_error cause;
-    lks_status looked = find_own_object(self, &is_published, &cause);
-    if (is_published)
-        return LKS_OK;
-    bool may_be_own_doing = status == LKS_ERROR_EXISTS && looked != LKS_ERROR_DENIED;
-    if (looked == LKS_OK || !(had_no_answer || may_be_own_doing))
-        return status;
-    return FAIL(error, LKS_ERROR_UNAVAILABLE,
-                "it may or may not have been written, and asking failed: %s", cause.message);
-}
-
-static lks_status make_visible(upload *self, call *work, bool replace, lks_error *error)
-{
-    fields_add(&work->request.headers, "if-none-match", replace ? NULL : "*");
-    work->outcome.status = run_to_end(self, work, error);
-    text_free(&work->reply.text);
-    if (work->outcome.status != LKS_OK)
-        return settle_failure(self, work, error);
-    self->plan.id = NULL;
-    return LKS_OK;
-}
-
-static lks_status put_whole(upload *self, bool replace, lks_error *error)
-{
-    call work = put_call(self, &current_part(self)->bytes);
-    fields_add(&work.request.headers, self->kind->tag_header, self->plan.tag);
-    work.request.reply_has_etag = true;
-    if (self->kind->ask_put)
-        self->kind->ask_put(&work.request);
-    return make_visible(self, &work, replace, error);
-}
-
-static lks_status commit_parts(upload *self, bool replace, lks_error *error)
-{
-    TRY(send_part(self, error));
-    for (size_t i = 0; i < COUNT_OF(self->parts); i++)
-        TRY(await_part(self, &self->parts[i], error));
-
-    text_builder body = {0};
-    call work = put_call(self, &body);
-    self->kind->ask_commit(&self->plan, &body, &work.request);
-    fields_add(&work.request.headers, "content-type", "application/xml");
-    work.request.body = body.data;
-    work.request.body_size = body.size;
-    lks_status status =
-        body.failed ? FAIL_MEMORY(error) : make_visible(self, &work, replace, error);
-    text_free(&body);
-    return status;
-}
-
-lks_status remote_publish(void *store, void *handle, bool replace, lks_error *error)
-{
-    upload *self = handle;
-    lks_status status = remote_append(store, self, NULL, 0, error);
-    if (status == LKS_OK)
-        status = self->plan.part_count == 0 ? put_whole(self, replace, error)
-                                            : commit_parts(self, replace, error);
-    remote_discard(store, self);
-    return status;
+    assert(!self->lacks_copy && !self->plan.id && self->copy.size == self->plan.size);
+    self->is_repeating = true;
+    self->plan.parts = NULL;
+    self->plan.part_count = self->plan.size = 0;
+    return part_bytes_visit(&self->copy, add_bytes, self, error);
 }
 
 void remote_discard(void *store, void *handle)
@@ -260,9 +287,10 @@ void remote_discard(void *store, void *handle)
     (void)store;
     upload *self = handle;
     group_close(&self->group);
-    abort_parts(self);
+    upload_abort(self);
+    drop_copy(self);
     for (size_t i = 0; i < COUNT_OF(self->parts); i++) {
-        text_free(&self->parts[i].bytes);
+        part_bytes_free(&self->parts[i].bytes, &self->remote->room);
         text_free(&self->parts[i].work.reply.text);
     }
     arena_free(&self->memory);

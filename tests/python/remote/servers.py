@@ -23,21 +23,48 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 INSTALLED = Path(os.environ.get("LAKESIFT_SERVERS") or CACHE / "lakesift" / "servers")
 
 
+DECOYS = Path(__file__).resolve().parent / "decoys"
+NOWHERE = str(DECOYS / "absent")
+
+
 def is_cloud_setting(name):
     """Whether an environment variable could send a client elsewhere, or as somebody else."""
-    prefixes = ("AWS_", "AZURE_", "LAKESIFT_CACHE_")
-    return name.upper().startswith(prefixes) or name.upper().endswith("_PROXY")
+    vendors = (
+        "AWS_",
+        "BOTO_",
+        "AZURE_",
+        "IDENTITY_",
+        "MSI_",
+        "IMDS_",
+        "GOOGLE_",
+        "CLOUDSDK_",
+        "GCE_",
+    )
+    return name.upper().startswith(
+        (*vendors, "STORAGE_EMULATOR", "LAKESIFT_CACHE_", "LAKESIFT_INSTANCE_")
+    )
 
 
-def isolate(environment):
-    """Leaves no way for this machine's settings or profiles to reach a client."""
+def hide_logins(environment):
+    """Leaves no way to this machine's cloud logins: not their settings, files or programs."""
     for name in [name for name in environment if is_cloud_setting(name)]:
         del environment[name]
     environment.update(
         AWS_EC2_METADATA_DISABLED="true",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        BOTO_CONFIG=os.devnull,
+        AZURE_CONFIG_DIR=NOWHERE,
+        CLOUDSDK_CONFIG=NOWHERE,
+        PATH=os.pathsep.join([str(DECOYS), environment.get("PATH", os.defpath)]),
     )
+
+
+def isolate(environment):
+    """The same, and no proxy."""
+    hide_logins(environment)
+    for name in [name for name in environment if name.upper().endswith("_PROXY")]:
+        del environment[name]
 
 
 def free_port():
@@ -92,9 +119,9 @@ class Server(contextlib.AbstractContextManager):
             raise OSError(f"{method} {target}: {reply.status} {content!r}")
         return content
 
-    def new_bucket(self):
+    def new_bucket(self, headers=None):
         name = next(self._names)
-        self.send("PUT", self.signed("PUT", name, None, self.create_query))
+        self.send("PUT", self.signed("PUT", name, None, self.create_query), headers=headers)
         return Bucket(self, name)
 
 

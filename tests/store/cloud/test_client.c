@@ -126,7 +126,8 @@ static int set_up(void **state)
     char url[64];
     (void)snprintf(url, sizeof url, "http://127.0.0.1:%d/object", start_server(&self));
     lks_key_value pairs[] = {{"connections", "4"}, {"cache_folder_size", "0"}};
-    lks_store_options options = {pairs, COUNT_OF(pairs), give_token, &self, count_release, {0}};
+    lks_store_options options = {pairs, COUNT_OF(pairs), give_token, &self, count_release, NULL,
+                                 {0}};
     return (int)lks_store_open_uri(&self.store, NULL, url, &options, NULL);
 }
 

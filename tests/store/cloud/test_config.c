@@ -1,10 +1,10 @@
-/* Where requests would go, and how they would be signed. Nothing here is sent. */
+/* Where requests would go, as whom, and how they would be signed. Nothing here is sent or run. */
 #include "support/check.h"
 
 #ifdef LKS_CLOUD
 
-#include "store/cloud/config.h"
-#include "store/cloud/libraries.h"
+#include "store/cloud/attempt.h"
+#include "store/cloud/signin/login.h"
 #include "support/scratch.h"
 
 #include <stdio.h>
@@ -19,13 +19,25 @@ enum { MAY_24_2013 = 1369353600 };
 static remote_config config;
 static lks_error error;
 
-static void set_variable(const char *name, const char *value)
+static void set_variable(const char *name, const char *text)
 {
 #ifdef _WIN32
-    assert_int_equal(_putenv_s(name, value), 0);
+    assert_int_equal(_putenv_s(name, text), 0);
 #else
-    assert_int_equal(*value ? setenv(name, value, 1) : unsetenv(name), 0);
+    assert_int_equal(*text ? setenv(name, text, 1) : unsetenv(name), 0);
 #endif
+}
+
+static bool is_cloud_setting(const char *name)
+{
+    static const char *const prefixes[] = {
+        "AWS_",      "AZURE_", "IDENTITY_",        "MSI_",    "GOOGLE_",
+        "CLOUDSDK_", "GCE_",   "STORAGE_EMULATOR", "APPDATA", "LAKESIFT_INSTANCE"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    }
+    return false;
 }
 
 static int set_up(void **state)
@@ -33,13 +45,14 @@ static int set_up(void **state)
     for (char **variable = environ; *variable; variable++) {
         char name[256];
         (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(*variable, "="), *variable);
-        if (strncmp(name, "AWS_", 4) == 0 || strncmp(name, "AZURE_", 6) == 0) {
+        if (is_cloud_setting(name)) {
             set_variable(name, "");
             return set_up(state);
         }
     }
     scratch_set_up(state);
     set_variable("HOME", scratch_path(*state, ""));
+    set_variable("PATH", scratch_path(*state, ""));
     return libraries_load(NULL);
 }
 
@@ -56,7 +69,7 @@ static lks_status load(const char *uri, const char *const *words)
     for (; *words; words += 2)
         pairs[options.storage_option_count++] = (lks_key_value){words[0], words[1]};
     remote_config_free(&config);
-    return remote_config_load(&config, uri, &options, NULL, &error);
+    return remote_config_load(&config, uri, &options, &error);
 }
 
 static http_request signed_request(http_request request)
@@ -88,6 +101,11 @@ static void every_spelling_leads_to_its_object(void **state)
          "https://lake.s3.cn-north-1.amazonaws.com.cn/x"},
         {"https://lake.s3.amazonaws.com/k=1?X-Amz-Signature=a%2Fb",
          "https://lake.s3.amazonaws.com/k=1?X-Amz-Signature=a%2Fb"},
+        {"https://lake.s3-fips.dualstack.us-east-2.amazonaws.com/x",
+         "https://lake.s3-fips.dualstack.us-east-2.amazonaws.com/x"},
+        {"https://s3.eusc-de-east-1.amazonaws.eu/lake/x",
+         "https://lake.s3.eusc-de-east-1.amazonaws.eu/x"},
+        {"gs://lake/a b/k=1", "https://storage.googleapis.com/lake/a%20b/k%3D1"},
         {"abfss://box@acct.dfs.core.windows.net/k=1",
          "https://acct.blob.core.windows.net/box/k%3D1"},
         {"wasbs://box@Acct.blob.core.chinacloudapi.cn/x",
@@ -140,6 +158,9 @@ static void mistakes_are_named_without_their_secrets(void **state)
         {"s3://lake", "part_size", "1MB", "part_size"},
         {"s3://lake", "profile", "absent", "no AWS profile \"absent\""},
         {"s3://id:hush@lake", NULL, NULL, "storage options"},
+        {"s3://lake", "server_side_encryption", "hush", "AES256, aws:kms, aws:kms:dsse or sse-c"},
+        {"s3://lake", "sse_customer_key_base64", "hush", "32 bytes"},
+        {"s3://lake", "conditional_put", "disabled", "etag"},
         {"s3:///x", NULL, NULL, "bucket"},
         {"az://box/x", NULL, NULL, "which Azure account"},
         {"az://box/x", "connection_string", "AccountKey=hush", "AccountName"},
@@ -186,12 +207,12 @@ static void aws_credentials_come_whole_from_one_source(void **state)
                "[work] ; a comment\n# aws_access_key_id = old\nAWS_ACCESS_KEY_ID=work\n"
                "aws_secret_access_key=s\naws_session_token=a=b\n");
     write_text(*state, ".aws/config",
-               "[profile work]\nregion = eu-west-2\n[profile login]\nsso_session = mine\n");
+               "[profile work]\nregion = eu-west-2\n[profile login]\nsso_role_name = mine\n");
     const char *const *values = config.options.values;
     CHECK_OK(load("s3://lake", NO_OPTIONS));
     assert_string_equal(values[OPTION_KEY_ID], "usual");
-    CHECK_FAILS(load("s3://lake", OPTIONS("profile", "login")), LKS_ERROR_UNSUPPORTED,
-                "sso_session");
+    CHECK_FAILS(load("s3://lake", OPTIONS("profile", "login")), LKS_ERROR_DENIED,
+                "`aws` is not installed");
 
     set_variable("AWS_PROFILE", "work");
     CHECK_OK(load("s3://lake", NO_OPTIONS));
@@ -210,6 +231,151 @@ static void aws_credentials_come_whole_from_one_source(void **state)
     assert_null(values[OPTION_SESSION_TOKEN]);
     CHECK_OK(load("s3://lake", OPTIONS("anonymous", "true")));
     assert_false(options_have_credentials(&config.options));
+}
+
+/* The hosts are those that botocore chooses, but for S3 without a region. */
+static void each_aws_partition_and_variant_has_its_hosts(void **state)
+{
+    (void)state;
+    static const char *const cases[][5] = {
+        /* region, FIPS, dual stack, S3, STS */
+        {"", "", "", "s3.us-east-1.amazonaws.com", "sts.amazonaws.com"},
+        {"eu-west-1", "", "", "s3.eu-west-1.amazonaws.com", "sts.eu-west-1.amazonaws.com"},
+        {"us-east-2", "true", "", "s3-fips.us-east-2.amazonaws.com",
+         "sts-fips.us-east-2.amazonaws.com"},
+        {"us-east-2", "", "true", "s3.dualstack.us-east-2.amazonaws.com", "sts.us-east-2.api.aws"},
+        {"us-east-2", "true", "true", "s3-fips.dualstack.us-east-2.amazonaws.com",
+         "sts-fips.us-east-2.api.aws"},
+        {"fips-us-gov-west-1", "", "", "s3-fips.us-gov-west-1.amazonaws.com",
+         "sts.us-gov-west-1.amazonaws.com"},
+        {"cn-north-1", "", "", "s3.cn-north-1.amazonaws.com.cn", "sts.cn-north-1.amazonaws.com.cn"},
+        {"eusc-de-east-1", "", "", "s3.eusc-de-east-1.amazonaws.eu",
+         "sts.eusc-de-east-1.amazonaws.eu"},
+        {"us-iso-east-1", "", "", "s3.us-iso-east-1.c2s.ic.gov", "sts.us-iso-east-1.c2s.ic.gov"},
+        {"us-isob-east-1", "", "", "s3.us-isob-east-1.sc2s.sgov.gov",
+         "sts.us-isob-east-1.sc2s.sgov.gov"},
+        {"eu-isoe-west-1", "", "", "s3.eu-isoe-west-1.cloud.adc-e.uk",
+         "sts.eu-isoe-west-1.cloud.adc-e.uk"},
+        {"us-isof-south-1", "", "", "s3.us-isof-south-1.csp.hci.ic.gov",
+         "sts.us-isof-south-1.csp.hci.ic.gov"},
+    };
+    set_variable("AWS_ENDPOINT_URL", "http://127.0.0.1:1");
+    set_variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        set_variable("AWS_REGION", cases[i][0]);
+        set_variable("AWS_USE_FIPS_ENDPOINT", cases[i][1]);
+        set_variable("AWS_USE_DUALSTACK_ENDPOINT", cases[i][2]);
+        const char *url =
+            url_of("s3://lake/x", OPTIONS("role_arn", "r", "web_identity_token_file", "t"));
+        arena *memory = &config.options.memory;
+        assert_string_equal(url, arena_format(memory, "https://lake.%s/x", cases[i][3]));
+        assert_string_equal(config.place.login->url,
+                            arena_format(memory, "https://%s/", cases[i][4]));
+    }
+    CHECK_FAILS(load("s3://lake", OPTIONS("region", "cn-north-1", "use_fips_endpoint", "true")),
+                LKS_ERROR_ARGUMENT, "no FIPS");
+}
+
+static const char *login_url(const char *uri, const char *const *words)
+{
+    CHECK_OK(load(uri, words));
+    return config.place.login ? config.place.login->url : "nowhere";
+}
+
+static void a_metadata_service_is_chosen_only_on_request(void **state)
+{
+    static const char *const cases[][2] = {
+        {"s3://lake", "http://169.254.169.254/latest"},
+        {"az://box@acct", "http://169.254.169.254/metadata/identity/oauth2/"
+                          "token?api-version=2018-02-01&resource=https%3A%2F%2Fstorage.azure.com"},
+        {"gs://lake", "http://metadata.google.internal/computeMetadata/v1/instance/"
+                      "service-accounts/default/token"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_string_equal(login_url(cases[i][0], NO_OPTIONS), "nowhere");
+        assert_string_equal(login_url(cases[i][0], OPTIONS("instance_credentials", "true")),
+                            cases[i][1]);
+        set_variable("LAKESIFT_INSTANCE_CREDENTIALS", "true");
+        assert_string_equal(login_url(cases[i][0], NO_OPTIONS), cases[i][1]);
+        assert_true(config.place.login->is_of_machine);
+        assert_string_equal(login_url(cases[i][0], OPTIONS("anonymous", "true")), "nowhere");
+        set_variable("LAKESIFT_INSTANCE_CREDENTIALS", "");
+    }
+    write_text(*state, ".aws/config", "[default]\nec2_metadata_service_endpoint_mode = IPv6\n");
+    assert_string_equal(login_url("s3://lake", NO_OPTIONS), "http://[fd00:ec2::254]/latest");
+}
+
+static void secrets_go_to_their_own_authority_and_not_far_in_the_clear(void **state)
+{
+    (void)state;
+    const char *const *principal =
+        OPTIONS("tenant_id", "t", "client_id", "c", "client_secret", "s");
+    assert_string_equal(login_url("az://box@acct", principal),
+                        "https://login.microsoftonline.com/t/oauth2/v2.0/token");
+    assert_string_equal(login_url("az://box@acct.blob.core.usgovcloudapi.net", principal),
+                        "https://login.microsoftonline.us/t/oauth2/v2.0/token");
+    assert_string_equal(
+        login_url("gs://lake",
+                  OPTIONS("service_account_key", "{\"client_email\":\"e\",\"private_key\":\"k\"}")),
+        "https://oauth2.googleapis.com/token");
+    set_variable("AZURE_AUTHORITY_HOST", "http://example.com");
+    CHECK_FAILS(load("az://box@acct", OPTIONS("tenant_id", "t", "client_id", "c", "client_secret",
+                                              "s", "allow_http", "false")),
+                LKS_ERROR_ARGUMENT, "not HTTPS");
+
+    static const char *const distant[] = {"http://example.com/",
+                                          "http://127.0.0.1.example.com/",
+                                          "http://169.254.170.23@example.com/",
+                                          "http://169.254.170.200/",
+                                          "file:///x",
+                                          "x"};
+    for (size_t i = 0; i < COUNT_OF(distant); i++) {
+        set_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI", distant[i]);
+        CHECK_FAILS(load("s3://lake", NO_OPTIONS), LKS_ERROR_ARGUMENT, "FULL_URI");
+    }
+    set_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://169.254.170.23/v1/credentials");
+    assert_string_equal(login_url("s3://lake", NO_OPTIONS), "http://169.254.170.23/v1/credentials");
+    set_variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/id");
+    assert_string_equal(login_url("s3://lake", NO_OPTIONS), "http://169.254.170.2/v2/id");
+    set_variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", ".example.com/");
+    CHECK_FAILS(load("s3://lake", NO_OPTIONS), LKS_ERROR_ARGUMENT, "RELATIVE_URI");
+}
+
+static void uploads_suit_the_service(void **state)
+{
+    (void)state;
+    const endpoint *place = &config.place;
+    CHECK_OK(load("s3://lake", NO_OPTIONS));
+    assert_true(place->checksum == CHECKSUM_CRC32 && !place->may_ignore_conditions);
+    CHECK_OK(load("s3://lake", OPTIONS("endpoint", "id.eu.r2.cloudflarestorage.com")));
+    assert_true(place->needs_equal_parts && !place->may_ignore_conditions);
+    CHECK_OK(load("s3://lake", OPTIONS("endpoint", "storage.googleapis.com")));
+    assert_true(place->checksum == CHECKSUM_MD5 && place->may_ignore_conditions);
+
+    call listing = {0};
+    CHECK_OK(load("abfss://box@onelake.dfs.fabric.microsoft.com", NO_OPTIONS));
+    place->service->ask_listing(place, &(list_query){"log/", .start_after = "log/7"},
+                                &listing.request);
+    assert_string_equal(fields_get(&listing.request.query, "startFrom"), "");
+}
+
+/* The seconds for which a call is tried again while every reply has that code. */
+static int64_t seconds_of_patience(long code, const char *const *words)
+{
+    CHECK_OK(load("s3://lake", words));
+    call work = {.reply.code = code};
+    int64_t now_ms = 0;
+    for (int64_t delay; (delay = retry_delay_ms(&config, &work, now_ms * 1000000)) >= 0;)
+        now_ms += delay;
+    return now_ms / 1000;
+}
+
+static void throttling_is_borne_for_minutes(void **state)
+{
+    (void)state;
+    assert_int_equal(seconds_of_patience(503, NO_OPTIONS), 180);
+    assert_int_equal(seconds_of_patience(429, OPTIONS("retry_timeout", "10m")), 600);
+    assert_in_range(seconds_of_patience(500, NO_OPTIONS), 3, 6);
+    assert_int_equal(seconds_of_patience(503, OPTIONS("retries", "2")), 0);
 }
 
 static void credentials_stay_with_their_own_account_and_service(void **state)
@@ -296,6 +462,11 @@ int main(void)
         TEST(mistakes_are_named_without_their_secrets),
         TEST(s3_signatures_match_the_published_examples),
         TEST(aws_credentials_come_whole_from_one_source),
+        TEST(each_aws_partition_and_variant_has_its_hosts),
+        TEST(a_metadata_service_is_chosen_only_on_request),
+        TEST(secrets_go_to_their_own_authority_and_not_far_in_the_clear),
+        TEST(uploads_suit_the_service),
+        TEST(throttling_is_borne_for_minutes),
         TEST(credentials_stay_with_their_own_account_and_service),
         TEST(a_store_holds_only_its_own_container),
         TEST(a_public_uri_loses_only_its_secrets),
