@@ -382,3 +382,14 @@ def test_a_local_query_does_not_load_libcurl(tmp_path):
     maps = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert "lakesift" in maps
     assert "libcurl" not in maps
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")
+def test_libraries_are_loaded_by_the_sonames_that_linking_would_record(program):
+    def soname(name):
+        folder = subprocess.check_output(["pkg-config", "--variable=libdir", name], text=True)
+        library = f"{folder.strip()}/lib{name.removeprefix('lib')}.so"
+        return re.search(rb"SONAME +(\S+)", subprocess.check_output(["objdump", "-p", library]))[1]
+
+    named = re.findall(rb"lib(?:curl|crypto|expat)[-\w]*\.so\.[.\d]+", program.read_bytes())
+    assert set(named) == {soname(name) for name in ["libcurl", "libcrypto", "expat"]}
