@@ -47,6 +47,7 @@ typedef struct invocation {
     uint64_t memory_limit; /* 0 if none was given */
 
     lks_table_options table_options; /* with the context and the storage options */
+    lks_rest_catalog catalog;
     lks_table *table;
     lks_query *query; /* built from the options, if the command runs one */
     void **allocations;

@@ -7,11 +7,12 @@ static lks_status run_history(invocation *call, lks_error *error)
     TRY(option_number(call, "limit", &limit, error));
     if (limit == 0 && option_text(call, "limit"))
         return FAIL_USAGE(error, "--limit must be at least 1");
-    if (lks_table_version(call->table) < 0)
-        return FAIL(error, LKS_ERROR_UNSUPPORTED,
-                    "only a Delta table has a history, and this one has no _delta_log");
     struct ArrowArrayStream commits;
-    TRY(lks_table_history(call->table, limit, &commits, error));
+    lks_status status = lks_table_history(call->table, limit, &commits, error);
+    if (status == LKS_ERROR_ARGUMENT) /* which is no fault in the command */
+        return FAIL(error, LKS_ERROR_UNSUPPORTED,
+                    "only a Delta table or an Iceberg table has a history, and this is neither");
+    TRY(status);
     return print_result(call, &commits, error);
 }
 
@@ -22,7 +23,7 @@ static const option history_options[] = {
 
 const command history_command = {
     .name = "history",
-    .summary = "list a Delta table's commits, the newest first",
+    .summary = "list a Delta or Iceberg table's commits, the newest first",
     .examples = "  lakesift history orders/ --limit 10\n"
                 "  lakesift history orders/ --as-of \"2024-06-01 12:00\"\n",
     .options = {history_options},

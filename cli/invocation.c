@@ -8,8 +8,11 @@
 const option common_options[] = {
     {"format", "FORMAT", "table (on a terminal), jsonl (in a pipe), csv or excel", false},
     {"full", NULL, "on a terminal, show everything rather than a screenful", false},
-    {"table-version", "N", "open this version of a Delta table", false},
-    {"as-of", "TIME", "open the Delta version in force at this time (UTC)", false},
+    {"table-version", "N", "open this Delta version or Iceberg snapshot id", false},
+    {"as-of", "TIME", "open the version in force at this time (UTC)", false},
+    {"ref", "NAME", "open this branch or tag of an Iceberg table", false},
+    {"catalog", "URL", "an Iceberg REST catalog; URI is then NAMESPACE.TABLE", false},
+    {"catalog-option", "KEY=VALUE", "such as token or warehouse; may repeat", true},
     {"time-zone", "NAME", "of times in the query, such as Europe/Paris (UTC)", false},
     {"partition-types", "LIST", "such as \"year:int32, region:string\"", false},
     {"ignore-case", NULL, "match partition values in any letter case", false},
@@ -66,6 +69,17 @@ static lks_status open_context(invocation *call, lks_error *error)
     return lks_context_open(&call->table_options.context, &options, error);
 }
 
+static lks_status read_catalog_options(invocation *call, lks_error *error)
+{
+    lks_rest_catalog *catalog = &call->catalog;
+    catalog->uri = option_text(call, "catalog");
+    call->table_options.catalog = catalog->uri ? catalog : NULL;
+    if (!catalog->uri && option_text(call, "catalog-option"))
+        return FAIL_USAGE(error, "--catalog-option needs --catalog");
+    return option_pairs(call, "catalog-option", &catalog->properties, &catalog->property_count,
+                        error);
+}
+
 static lks_status read_table_options(invocation *call, lks_error *error)
 {
     lks_table_options *options = &call->table_options;
@@ -74,11 +88,13 @@ static lks_status read_table_options(invocation *call, lks_error *error)
     options->has_version = option_text(call, "table-version") != NULL;
     options->version = (int64_t)version;
     options->as_of = option_text(call, "as-of");
+    options->ref = option_text(call, "ref");
     options->time_zone = option_text(call, "time-zone");
     options->partition_types = option_text(call, "partition-types");
     options->ignore_case = option_text(call, "ignore-case") != NULL;
     options->int96_nanoseconds = option_text(call, "int96-nanoseconds") != NULL;
     options->index_folder = option_text(call, "index-folder");
+    TRY(read_catalog_options(call, error));
     TRY(option_list(call, "index", &options->index_columns, &options->index_column_count, error));
     return option_pairs(call, "storage-option", &options->storage_options,
                         &options->storage_option_count, error);

@@ -16,10 +16,10 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FUL
 cmake_path(APPEND pkgconfig_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
 cmake_path(APPEND pkgconfig_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Two dependencies' own pkg-config files fall short: snappy's leaves out the C++ runtime, and yajl's
-# does not know that its archive has another name.
+# Three dependencies' own pkg-config files fall short: snappy's leaves out the C++ runtime, Avro's
+# leaves out jansson, and yajl's does not know that its archive has another name.
 lakesift_link_flags(static_flags STATIC_LDFLAGS)
-list(APPEND static_flags -lstdc++ -lm)
+list(APPEND static_flags -ljansson -lstdc++ -lm)
 if(LAKESIFT_WEAK_CCTZ)
   list(REMOVE_ITEM static_flags -lcctz)
 endif()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "python"))
 import delta_tables  # noqa: E402
+import iceberg_tables  # noqa: E402
 import parquet_bytes as raw  # noqa: E402
 import samples  # noqa: E402
 
@@ -66,6 +67,7 @@ def seeds() -> Iterator[tuple[str, bytes]]:
         )
     yield from from_file(samples.written(source.select(["id", "text"]), row_group_size=2))
     yield from delta_seeds()
+    yield from iceberg_seeds()
     # {"a": [-1, "x"], "b": 0.05}
     encoded = "02 02 0001 00090f  03 02 000204 0cff 0578  20 02 05000000"
     yield "variant", bytes.fromhex("07  01 02 000102 6162" + encoded)
@@ -82,6 +84,28 @@ def delta_seeds() -> Iterator[tuple[str, bytes]]:
         actions = [json.loads(line) for commit in commits for line in commit.splitlines()]
         delta_tables.write_actions(Path(root, "checkpoint"), actions)
         yield "delta_log", Path(root, "checkpoint").read_bytes()
+
+
+def iceberg_seeds() -> Iterator[tuple[str, bytes]]:
+    field = iceberg_tables.field
+    items = {"type": "map", "key-id": 5, "key": "uuid", "value-id": 6, "value": "fixed[2]"}
+    nested = iceberg_tables.struct_of(field(4, "m", items, {"keys": [], "values": []}))
+    for codec in ("null", "deflate", "snappy", "zstandard"):
+        with tempfile.TemporaryDirectory() as root:
+            table = iceberg_tables.table_with_everything(root, location="/t", codec=codec)
+            table.set_schema(
+                field(1, "id", "long"), field(2, "tag", "string"), field(3, "s", nested, {})
+            )
+            table.add_spec((1, "identity", "long"), (2, "truncate[2]", "string"))
+            table.metadata["properties"]["schema.name-mapping.default"] = (
+                '[{"field-id":1,"names":["a"]}]'
+            )
+            for path in Path(root).glob("metadata/*.json"):
+                path.unlink()
+            table.save()
+            files = [path for path in sorted(Path(root).rglob("*")) if path.is_file()]
+            names = [f"#FILE {path.relative_to(root)}\n".encode() for path in files]
+            yield "iceberg", b"".join(name + path.read_bytes() for name, path in zip(names, files))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ build_packages=(
     gcc g++ libc6-dev binutils cmake ninja-build pkg-config
     libzstd-dev libsnappy-dev liblz4-dev libdeflate-dev libbrotli-dev libxxhash-dev libutf8proc-dev
     libpcre2-dev libyajl-dev libdragonbox-dev libcurl4-openssl-dev libssl-dev libexpat1-dev
-    libcctz-dev tzdata
+    libcctz-dev tzdata libavro-dev libjansson-dev libmurmurhash-dev
 )
 test_packages=(
     libcmocka-dev python3 python3-dev python3-venv git ca-certificates openssl dpkg-dev file

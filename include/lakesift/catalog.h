@@ -4,7 +4,7 @@
  *     path              string: absolute, or relative to the table's folder; not percent-encoded
  *     size              int64: bytes
  *     row_count         int64: deleted rows included
- *     deleted_count     int64: rows that a deletion vector hides
+ *     deleted_count     int64: rows that deletion vectors or delete files hide
  *     partition         struct: the file's value of each partition column
  *     widened           list of strings, such as `max.name`: the bounds that were moved outwards
  *     min, max          struct that mirrors the data columns: no value but NaN lies outside these

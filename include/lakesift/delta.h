@@ -1,10 +1,12 @@
-/* Delta tables. lks_table_open opens one when the folder has a `_delta_log`. */
+/* Tables with versions. lks_table_open opens a Delta table when the folder has a `_delta_log`, and
+ * an Iceberg table by its metadata file, its version hint or its catalog. */
 #ifndef LAKESIFT_DELTA_H
 #define LAKESIFT_DELTA_H
 
 #include "lakesift/table.h"
 
-/* The version of the table's current snapshot, or -1 for NULL or any other kind of table. */
+/* The version of the table's current snapshot, which for Iceberg is its id. It is -1 for NULL, for
+ * an Iceberg table with no snapshot yet, and for any other kind of table. */
 LKS_API int64_t lks_table_version(lks_table *table);
 
 /* The commits that the log still holds, from the snapshot's version backwards: at most `limit` of
@@ -17,6 +19,7 @@ LKS_API int64_t lks_table_version(lks_table *table);
  *     files_added, files_removed  int64
  *     rows_added, rows_removed    int64: of those files, less their deleted rows; null if unknown
  *
+ * For Iceberg, these are the snapshot and its ancestors, and the figures are their summaries'.
  * Any other kind of table fails with LKS_ERROR_ARGUMENT. */
 LKS_API lks_status lks_table_history(lks_table *table, uint64_t limit,
                                      struct ArrowArrayStream *stream, lks_error *error);

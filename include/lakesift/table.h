@@ -1,4 +1,4 @@
-/* A table is a Parquet file, a folder, a glob, a list of files or a Delta table. */
+/* A table is a Parquet file, a folder, a glob, a list of files, or a Delta or Iceberg table. */
 #ifndef LAKESIFT_TABLE_H
 #define LAKESIFT_TABLE_H
 
@@ -11,6 +11,14 @@
 /* A table may be used from many threads at once. */
 typedef struct lks_table lks_table;
 
+/* An Iceberg REST catalog. docs/iceberg.md lists the properties. */
+typedef struct lks_rest_catalog {
+    const char *uri;                 /* such as "https://catalog.example.com/api" */
+    const lks_key_value *properties; /* such as `token`, `credential` and `warehouse` */
+    size_t property_count;
+    void *reserved[4];
+} lks_rest_catalog;
+
 typedef struct lks_table_options {
     lks_context *context; /* NULL gives the table a context of its own */
     lks_store *store;     /* NULL chooses one from the URI; otherwise the URI is a path in it */
@@ -21,9 +29,9 @@ typedef struct lks_table_options {
     const struct ArrowSchema *schema; /* the files' columns; saves reading footers ahead */
     bool ignore_case;                 /* partition values match in any case */
 
-    bool has_version; /* Delta: open `version` rather than the latest */
-    int64_t version;
-    const char *as_of;   /* Delta: open the version in force at this timestamp */
+    bool has_version;    /* open `version` rather than the latest */
+    int64_t version;     /* of a Delta table, or an Iceberg snapshot's id */
+    const char *as_of;   /* open the version in force at this timestamp */
     uint64_t max_age_ms; /* a query first refreshes a snapshot older than this; 0 is never */
 
     const char *const *index_columns; /* columns that get a value index on first use */
@@ -42,7 +50,11 @@ typedef struct lks_table_options {
     /* A name in tzdata, such as "Europe/Paris": the zone of literals without an offset, of calendar
      * functions, and of Delta partition timestamps that name none. NULL is UTC. */
     const char *time_zone;
-    void *reserved[7];
+
+    const char *ref; /* Iceberg: open this branch or tag */
+    /* For lks_table_open, whose `uri` is then the name of a table there, such as "sales.orders". */
+    const lks_rest_catalog *catalog;
+    void *reserved[5];
 } lks_table_options;
 
 LKS_API lks_status lks_table_open(lks_table **table, const char *uri,

@@ -95,6 +95,9 @@ def table_open(
     max_age_ms: int,
     schema: object,
     time_zone: str | None,
+    ref: str | None,
+    catalog: str | None,
+    catalog_options: tuple[str, ...],
     /,
 ) -> Table: ...
 def table_files(table: Table, where: str | None, /) -> object: ...

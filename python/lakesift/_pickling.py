@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from lakesift._table import Table
 
 
+_PUBLIC_PROPERTIES = ("warehouse", "prefix", "scope", "audience", "resource")
+
+
 def public_options(options: object) -> dict[str, object]:
     """The storage options that are not secret. An endpoint may hold a password too."""
     kept = {
@@ -33,6 +36,8 @@ def state_of(table: Table) -> dict[str, Any]:
     source = arguments["uri_or_bytes"]
     state: dict[str, Any] = {"arguments": arguments, "folder": table._folder, "label": table._label}
     arguments["storage_options"] = public_options(arguments["storage_options"])
+    properties = arguments["catalog_options"] or {}
+    arguments["catalog_options"] = {k: v for k, v in properties.items() if k in _PUBLIC_PROPERTIES}
     if isinstance(source, memoryview):
         arguments["uri_or_bytes"] = bytes(source)
     elif source is None:
@@ -53,7 +58,13 @@ def state_of(table: Table) -> dict[str, Any]:
         arguments["files"] = table.files().to_arrow()
     if arguments["max_age"] is None:
         state["version"] = table.version
+    if state.get("version") is not None:
+        state["columns"] = _columns(table)
     return state
+
+
+def _columns(table: Table) -> object:
+    return list(table.schema)
 
 
 def _sizes(table: Table) -> list[list[str | None]] | None:
@@ -72,11 +83,18 @@ def reopen(state: dict[str, Any]) -> Table:
     arguments = dict(state["arguments"])
     if state["folder"] not in (None, _options.working_folder()):
         for name in ("uri_or_bytes", "index_folder"):
-            if isinstance(arguments[name], str | list | os.PathLike):
+            is_name = name == "uri_or_bytes" and arguments["catalog"] is not None
+            if isinstance(arguments[name], str | list | os.PathLike) and not is_name:
                 arguments[name] = _options.absolute(arguments[name], state["folder"])
     if state.get("version") is not None:
-        arguments.update(version=state["version"], as_of=None)
+        arguments.update(version=state["version"], as_of=None, ref=None)
     table = open(**arguments)
+    if state.get("version") is not None and _columns(table) != state["columns"]:
+        # An Iceberg table's schema may have changed after its last snapshot.
+        arguments["ref"] = "main"
+        table = open(**arguments)
+        if _columns(table) != state["columns"]:
+            raise ChangedError("the table's columns have changed since it was pickled")
     if state.get("files") and state["files"] != _sizes(table):
         raise ChangedError(
             "without its query, which a pickle leaves out, the URL names another file; "

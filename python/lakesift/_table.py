@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lakesift import _native, _options
+from lakesift import _iceberg, _native, _options
 from lakesift._errors import ArgumentError
 from lakesift._query import Query, Rows
 from lakesift._schema import Schema, describe
@@ -13,8 +13,8 @@ from lakesift._warnings import with_warnings
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import datetime
-    from collections.abc import Iterable, Mapping, Sequence
-    from typing import IO, Any
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from typing import IO, Any, Protocol
 
     import pandas
     import polars
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 
     Path = str | os.PathLike[str]
     Source = Path | list[Any] | tuple[Path, ...] | bytes | bytearray | memoryview | IO[bytes]
+
+    class IcebergTable(Protocol):
+        """A table of pyiceberg."""
+
+        metadata_location: str
+
+        def refresh(self) -> Any: ...
+
 
 _LAYOUTS = {
     "plain": _native.STRINGS_PLAIN,
@@ -39,6 +47,7 @@ class Table:
     __module__ = "lakesift"
 
     _pickled: dict[str, Any] | None = None
+    _reopen: Callable[[], Table] | None = None  # For a table that pyiceberg refreshes.
 
     def __init__(self, handle: _native.Table, label: str, arguments: dict[str, Any]) -> None:
         self._opened: _native.Table | None = handle
@@ -186,11 +195,11 @@ class Table:
 
     @property
     def version(self) -> int | None:
-        """The version of a Delta table's snapshot, or None for any other table."""
+        """A Delta table's version or an Iceberg table's snapshot id; otherwise None."""
         return _native.table_version(self._handle)
 
     def history(self, limit: int | None = None) -> Rows:
-        """A Delta table's commits, from the snapshot's version backwards."""
+        """A Delta or Iceberg table's commits, from the snapshot's version backwards."""
         count = 0 if limit is None else _options.whole_number("limit", limit, least=1)
         return Rows(lambda: _native.table_history(self._handle, count))
 
@@ -231,6 +240,14 @@ class Table:
 
     def refresh(self) -> None:
         """Moves to the table's current files. Streams in flight keep the ones they began with."""
+        if self._reopen:
+            fresh = self._reopen()
+            self._opened, self._label, self._arguments = (
+                fresh._opened,
+                fresh._label,
+                fresh._arguments,
+            )
+            return
         if self._pickled is not None and self._pickled.get("version") is not None:
             self.__setstate__(self._pickled | {"version": None})  # It no longer stays there.
         with_warnings(_native.table_refresh, self._handle)
@@ -248,7 +265,7 @@ def _refuse_empty_select() -> tuple[str, ...]:
 
 
 def open(
-    uri_or_bytes: Source,
+    uri_or_bytes: Source | IcebergTable,
     version: int | None = None,
     as_of: str | datetime.date | None = None,
     index: str | Iterable[str] | None = None,
@@ -264,13 +281,17 @@ def open(
     files: Any = None,
     int96_nanoseconds: bool = False,
     time_zone: str | None = None,
+    ref: str | None = None,
+    catalog: str | None = None,
+    catalog_options: Mapping[str, object] | None = None,
 ) -> Table:
     """Opens a table.
 
     Args:
-        uri_or_bytes: The path or URI of a Parquet file, a folder, a glob or a Delta table; a list
-            of files; the bytes of a Parquet file, which are not copied; or a binary file object.
-        version: The version of a Delta table to open, instead of the latest.
+        uri_or_bytes: The path or URI of a Parquet file, a folder, a glob, a Delta table or an
+            Iceberg metadata file; a list of files; a pyiceberg table; a table's name in `catalog`;
+            the bytes of a Parquet file, which are not copied; or a binary file object.
+        version: The Delta version or Iceberg snapshot id to open, instead of the latest.
         as_of: Open the version in force at this time, which is UTC unless it says otherwise.
         index: Columns that get a value index on first use.
         partition_types: Such as ``{"year": "int32"}`` or ``"year:int32"``.
@@ -288,10 +309,17 @@ def open(
             `schema` or the file gives a unit.
         time_zone: The zone of calendar functions and of times without an offset, such as
             ``"Europe/Paris"``. The default is UTC, whatever the machine's zone.
+        ref: The branch or tag of an Iceberg table to open.
+        catalog: The URL of an Iceberg REST catalog, which has a table such as ``"sales.orders"``.
+        catalog_options: Its properties, such as ``token``, ``credential`` and ``warehouse``.
     """
     index = _options.names(index)
     arguments = dict(locals())
-    source = uri_or_bytes
+    source: Any = uri_or_bytes
+    if catalog_options and catalog is None:
+        raise ArgumentError("there are catalog_options, but no catalog")
+    if _iceberg.is_table(source):
+        return _open_pyiceberg(source, arguments)
     uris: tuple[bytes, ...] = ()
     data = None if files is None else files.__arrow_c_stream__()
     if files is not None and not isinstance(source, str | os.PathLike):
@@ -327,8 +355,25 @@ def open(
         0 if max_age is None else _options.milliseconds("max_age", max_age),
         None if schema is None else schema.__arrow_c_schema__(),
         time_zone,
+        ref,
+        catalog,
+        _options.pairs(catalog_options),
     )
     return Table(handle, label, arguments)
+
+
+def _open_pyiceberg(source: Any, arguments: dict[str, Any]) -> Table:
+    if arguments["max_age"] is not None or arguments["catalog"] is not None:
+        raise ArgumentError("a pyiceberg table takes no max_age or catalog; call refresh()")
+    own: dict[str, Any] = {
+        "uri_or_bytes": _iceberg.metadata_uri(source),
+        "storage_options": _iceberg.storage_options(source, arguments["storage_options"]),
+    }
+    table = open(**arguments | own)
+    is_fixed = arguments["version"] is not None or arguments["as_of"] is not None
+    if not is_fixed and not _iceberg.is_tag(source, arguments["ref"]):
+        table._reopen = lambda: _open_pyiceberg(_iceberg.refreshed(source), arguments)
+    return table
 
 
 def _content(source: Any) -> object:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 import lakesift
-from lakesift import _dask_filters, _options
+from lakesift import _dask_filters, _iceberg, _options
 from lakesift._source import filtered
 
 __all__ = ["read"]
@@ -39,12 +39,16 @@ def read(
         params: A value for each ``?`` in `where`.
         npartitions: At most this many partitions, instead of going by `partition_size`.
         partition_size: About this many stored bytes in each partition.
-        storage_options: They are sent to the workers. Without them, each uses its own environment.
+        storage_options: They are sent to the workers. Without them, each uses its own environment,
+            or those of a pyiceberg table.
         **open_options: Further arguments of `lakesift.open`, such as ``version``.
     """
-    if not isinstance(uri, str | os.PathLike | list | tuple):
+    if _iceberg.is_table(uri):
+        storage_options = _iceberg.storage_options(uri, storage_options)
+    elif not isinstance(uri, str | os.PathLike | list | tuple):
         raise TypeError("workers cannot read bytes in memory; give a path or a URI")
-    uri = _options.absolute(uri, os.getcwd())
+    elif not open_options.get("catalog"):
+        uri = _options.absolute(uri, os.getcwd())
     table = lakesift.open(uri, storage_options=storage_options, **open_options)
     select = None if select is None else _options.names(select)
     query = table.query(where=where, params=params, select=select)

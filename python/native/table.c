@@ -149,16 +149,20 @@ static bool check_own_signals(void *Py_UNUSED(argument), const lks_stats *stats)
 static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     lks_table_options options = {.on_progress = check_own_signals};
-    string_list uris = {0}, storage = {0}, index = {0};
+    string_list uris = {0}, storage = {0}, index = {0}, properties = {0};
+    lks_rest_catalog catalog = {0};
     PyObject *data, *table = NULL;
     int is_list, has_version, ignore_case, int96_nanoseconds;
     long long version, max_age_ms;
-    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzppO&LO&z", context_argument, &options.context,
+    if (PyArg_ParseTuple(arguments, "O&O&pOpLzO&zzppO&LO&zzzO&", context_argument, &options.context,
                          strings_argument, &uris, &is_list, &data, &has_version, &version,
                          &options.as_of, strings_argument, &index, &options.index_folder,
                          &options.partition_types, &ignore_case, &int96_nanoseconds,
                          strings_argument, &storage, &max_age_ms, schema_argument, &options.schema,
-                         &options.time_zone)) {
+                         &options.time_zone, &options.ref, &catalog.uri, strings_argument,
+                         &properties)) {
+        catalog.properties = key_values(&properties, &catalog.property_count);
+        options.catalog = catalog.uri ? &catalog : NULL;
         options.has_version = has_version;
         options.version = version;
         options.index_columns = index.items;
@@ -174,6 +178,7 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     string_list_free(&uris);
     string_list_free(&storage);
     string_list_free(&index);
+    string_list_free(&properties);
     return table;
 }
 
@@ -245,7 +250,7 @@ static PyObject *table_version(PyObject *Py_UNUSED(module), PyObject *capsule)
     if (!table_argument(capsule, (void *)&table))
         return NULL;
     int64_t version = lks_table_version(table);
-    return version < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(version);
+    return version == -1 ? Py_NewRef(Py_None) : PyLong_FromLongLong(version);
 }
 
 PyMethodDef table_functions[] = {

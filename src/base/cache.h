@@ -26,6 +26,8 @@ typedef enum {
     CACHE_SCHEMA,
     CACHE_DELETIONS,
     CACHE_FILE_STATISTICS,
+    CACHE_MANIFEST,
+    CACHE_DELETE_FILES,
     CACHE_INDEX,
     CACHE_RANGE
 } cache_kind;

@@ -285,6 +285,14 @@ const json *json_first(const json *container)
     return container ? container->first : NULL;
 }
 
+size_t json_count(const json *container)
+{
+    size_t count = 0;
+    for (const json *item = json_first(container); item; item = item->next)
+        count++;
+    return count;
+}
+
 bool json_to_integer(const json *node, int64_t *result)
 {
     if (!node || node->kind != JSON_NUMBER)

@@ -46,6 +46,7 @@ lks_status vector_append_json(vector *values, const json *node, lks_error *error
 /* These accept NULL. A member that is null counts as absent. */
 const json *json_get(const json *object, const char *key);
 const json *json_first(const json *container);
+size_t json_count(const json *container);
 bool json_to_integer(const json *node, int64_t *result);
 lks_str json_get_string(const json *object, const char *key); /* `data` is NULL if there is none */
 

@@ -1,5 +1,7 @@
 #include "column/row_ranges.h"
 
+#include <stdlib.h>
+
 lks_status row_ranges_append(row_ranges *rows, uint64_t begin, uint64_t end, arena *memory,
                              lks_error *error)
 {
@@ -10,6 +12,38 @@ lks_status row_ranges_append(row_ranges *rows, uint64_t begin, uint64_t end, are
     else
         TRY_PUSH(memory, rows->items, rows->count, ((row_range){begin, end}), error);
     return LKS_OK;
+}
+
+lks_status row_ranges_append_all(row_ranges *rows, const row_ranges *more, arena *memory,
+                                 lks_error *error)
+{
+    for (size_t i = 0; i < more->count; i++)
+        TRY(row_ranges_append(rows, more->items[i].begin, more->items[i].end, memory, error));
+    return LKS_OK;
+}
+
+static int compare_begins(const void *left, const void *right)
+{
+    const row_range *a = left, *b = right;
+    return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+void row_ranges_normalize(row_ranges *rows)
+{
+    size_t last = 0;
+    while (last + 1 < rows->count && rows->items[last].end < rows->items[last + 1].begin)
+        last++;
+    if (last + 1 >= rows->count)
+        return;
+    qsort(rows->items, rows->count, sizeof *rows->items, compare_begins);
+    last = 0;
+    for (size_t i = 1; i < rows->count; i++) {
+        if (rows->items[i].begin <= rows->items[last].end)
+            rows->items[last].end = MAX(rows->items[last].end, rows->items[i].end);
+        else
+            rows->items[++last] = rows->items[i];
+    }
+    rows->count = last + 1;
 }
 
 size_t row_ranges_find(const row_ranges *rows, uint64_t row)

@@ -39,12 +39,12 @@ static digest content_of(const index_scope *scope, const scan_file *file)
     return digest_add_text(name, file->version);
 }
 
-/* A Delta log never names two contents alike, and asking a remote store about each costs more than
+/* A log never names two contents alike, and asking a remote store about each costs more than
  * an index saves. */
 static bool needs_version(const index_scope *scope, const scan_file *file)
 {
     return !file->version &&
-           !(scope->state->version >= 0 && scope->state->source.store->operations.is_remote);
+           !(scope->state->files_are_immutable && scope->state->source.store->operations.is_remote);
 }
 
 /* A scan keeps to the remote object that a listing or a log described, or fails. Any other file it
@@ -130,7 +130,7 @@ static lks_status note_object(const index_scope *scope, const lks_object_info *i
                               scan_file *file, file_identity *identity, lks_error *error)
 {
     /* A log's own word on a file's size stands, so that the scan can report a difference. */
-    uint64_t size = scope->state->version >= 0 && file->size ? file->size : info->size;
+    uint64_t size = scope->state->files_are_immutable && file->size ? file->size : info->size;
     TRY(take_version(file, size, info->version, texts, error));
     identity->content = content_of(scope, file);
     return LKS_OK;

@@ -19,7 +19,7 @@ typedef struct known_files {
     size_t count;
 } known_files;
 
-/* What a segment knows a file by. A segment leaves out the rows that Delta has deleted, so it holds
+/* What a segment knows a file by. A segment leaves out the rows that a log has deleted, so it holds
  * only for that same set of them. */
 static inline digest stored_identity(const known_files *files, size_t number)
 {

@@ -111,6 +111,9 @@ digest digest_of_column_in_0_1(const index_scope *scope, column_ref column)
         }
         if (scope->state->source.matching == MATCH_BY_ID)
             result = digest_add(result, &step->id, sizeof step->id);
+        const field_rule *rule = field_rule_of(scope->state->source.rules, step);
+        for (size_t name = 0; name < rule->name_count; name++)
+            result = digest_add_text(result, rule->names[name]);
     }
     return result;
 }

@@ -105,7 +105,7 @@ static void add_query(text_builder *out, const query_run *run)
     const lks_table *table = run->query->table;
     text_builder line = {0};
     text_add_string(&line, table->uri);
-    if (run->chosen.state->version >= 0)
+    if (run->chosen.state->version != NO_VERSION)
         text_format(&line, " (version %" PRId64 ")", run->chosen.state->version);
     add_built_line(out, "table     ", &line);
     if (spec->filter) {

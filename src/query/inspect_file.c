@@ -45,10 +45,12 @@ static lks_status with_footer(inspection *look, const scan_file *file, file_desc
 static lks_status describe_files(open_file *input, report *out, lks_error *error)
 {
     const parquet_footer *footer = input->footer;
+    uint64_t deleted = 0;
+    TRY(scan_file_deleted_count(input->file, input->watch, &deleted, error));
     report_file(out, input->source, input->file);
     report_number(out, footer->info.size);
     report_number(out, footer->row_count);
-    report_number(out, input->file->deleted ? input->file->deleted->count : 0);
+    report_number(out, deleted);
     report_number(out, footer->row_group_count);
     report_number(out, footer->schema->leaf_count);
     report_number(out, footer->bytes.size);

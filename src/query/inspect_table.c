@@ -101,7 +101,7 @@ static void report_partition(report *out, const field *schema, const value *valu
 static lks_status describe_partitions(inspection *look, arena *scratch, report *out,
                                       lks_error *error)
 {
-    const field *schema = look->chosen.state->schema;
+    const field *schema = snapshot_partition_keys(look->chosen.state);
     size_t key_count = 0, count = look->chosen.files.count;
     for (size_t index = 0; index < schema->child_count; index++)
         key_count += schema->children[index].origin == ORIGIN_PARTITION;
@@ -157,7 +157,9 @@ static lks_status scan_all_columns(scan_request request, const field *schema, ar
     _Atomic uint64_t rows = 0;
     TRY(scan_each(&request, count_rows, (void *)&rows, error));
     const scan_file *file = request.files;
-    uint64_t found = rows + (file->deleted ? file->deleted->count : 0);
+    uint64_t deleted = 0;
+    TRY(scan_file_deleted_count(file, request.watch, &deleted, error));
+    uint64_t found = rows + deleted;
     if (file->row_count != COUNT_UNKNOWN && found != (uint64_t)file->row_count)
         return FAIL(error, LKS_ERROR_CORRUPT,
                     "it has %" PRIu64 " rows, but the table records %" PRId64, found,

@@ -42,10 +42,9 @@ static lks_status choose_files_again(void *argument, const predicate *filter,
     return LKS_OK;
 }
 
-/* Of the kinds of table, those with versions know their files' bounds. */
 static lks_status narrow(query_run *run, top_spec top, lks_error *error)
 {
-    top.choose_files = run->chosen.state->version >= 0 ? choose_files_again : NULL;
+    top.choose_files = run->chosen.state->prunes_by_bounds ? choose_files_again : NULL;
     top.argument = run;
     return narrow_to_top(&run->request, &top, &run->setting, error);
 }
@@ -55,7 +54,7 @@ static lks_status narrow(query_run *run, top_spec top, lks_error *error)
 static lks_status narrow_to_extreme(query_run *run, lks_error *error)
 {
     const aggregation *grouping = &run->shape.grouping;
-    bool is_costly = run->request.filter || run->chosen.state->version >= 0;
+    bool is_costly = run->request.filter || run->chosen.state->prunes_by_bounds;
     if (grouping->key_count || grouping->aggregate_count != 1 || !is_costly ||
         (grouping->aggregates->function != AGGREGATE_MIN &&
          grouping->aggregates->function != AGGREGATE_MAX))

@@ -6,11 +6,15 @@
  *   the table's URI, its path in the store, the filter's text
  *   the select list and the kept columns: each a count, then texts
  *   the schema as a field: name, type, flags, unit, precision, scale, byte width, id, the optional
- *     texts that the flags announce, then a count and the children
+ *     texts that the flags announce, then a count and the children; if announced, its rule follows:
+ *     a count of names, those, and its initial value
  *   files to the end: the bytes that the path shares with the one before, the rest of it, size,
  *     version, row count plus one, each partition value as 0 or as 1 and its text, then
- *     a count of row ranges, each as the gap before it and its length
- *   XXH3-64 of all that, little-endian */
+ *     if the flags say so a count of constants, each an id and a value, then a count of row ranges,
+ *     each as the gap before it and its length
+ *   XXH3-64 of all that, little-endian
+ *
+ * A nested value that is not null is 1, a count and its items. */
 #ifndef LKS_QUERY_SPLIT_FORMAT_H
 #define LKS_QUERY_SPLIT_FORMAT_H
 
@@ -25,7 +29,9 @@ enum {
     SPLIT_MATCHES_BY_ID = 2,
     SPLIT_NEEDS_STORE = 4,
     SPLIT_KEEPS_SOME = 8,
-    SPLIT_FLAGS = 15
+    SPLIT_HAS_RULES = 16, /* and its files may have constants */
+    SPLIT_MAPS_NAMES = 32,
+    SPLIT_FLAGS = 63
 };
 enum {
     FIELD_NULLABLE = 1,
@@ -35,7 +41,8 @@ enum {
     FIELD_IN_SOME_FILES = 16,
     FIELD_HAS_TIMEZONE = 32,
     FIELD_HAS_STORED_NAME = 64,
-    FIELD_FLAGS = 127
+    FIELD_HAS_RULE = 128,
+    FIELD_FLAGS = 255
 };
 
 _Static_assert(TYPE_CONFLICT == 28 && TYPE_STRING == 21 && LKS_STAGE_COUNT == 8,

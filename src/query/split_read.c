@@ -13,6 +13,7 @@ typedef struct split_snapshot {
     arena memory;
     field schema;
     size_t partition_count;
+    field_rules rules;
     file_list files;
 } split_snapshot;
 
@@ -82,6 +83,51 @@ static bool type_makes_sense(const field *column)
     }
 }
 
+static lks_status read_value(split_reader *reader, const field *column, value *result,
+                             lks_error *error)
+{
+    if (!read_number(reader, value_kind_of(column->type) != VALUE_NULL))
+        return LKS_OK;
+    lks_bytes text = thrift_binary(&reader->in, THRIFT_BINARY);
+    lks_status status = value_parse(column, (lks_str){(const char *)text.data, text.size},
+                                    &reader->state->memory, result, error);
+    if (status != LKS_OK)
+        thrift_fail(&reader->in);
+    return status == LKS_ERROR_MEMORY ? status : LKS_OK;
+}
+
+static lks_status read_nested_value(split_reader *reader, const field *column, nested_value *result,
+                                    lks_error *error)
+{
+    if (!type_is_nested(column->type)) {
+        TRY(read_value(reader, column, &result->scalar, error));
+        result->is_valid = result->scalar.kind != VALUE_NULL;
+        return LKS_OK;
+    }
+    result->is_valid = read_number(reader, 1);
+    result->count = result->is_valid ? read_count(reader, 1) : 0;
+    bool is_struct = column->type == TYPE_STRUCT;
+    if (result->is_valid && is_struct && result->count != column->child_count)
+        thrift_fail(&reader->in);
+    TRY_ALLOC(result->items = ARENA_NEW(&reader->state->memory, nested_value, result->count),
+              error);
+    for (size_t i = 0; i < result->count && !reader->in.failed; i++)
+        TRY(read_nested_value(reader, &column->children[is_struct ? i : 0], &result->items[i],
+                              error));
+    return LKS_OK;
+}
+
+static lks_status read_rule(split_reader *reader, const field *column, lks_error *error)
+{
+    field_rules *rules = &reader->state->rules;
+    text_list names = {0};
+    TRY(read_texts(reader, &names, error));
+    field_rule rule = {column->id, names.items, .name_count = names.count};
+    TRY(read_nested_value(reader, column, &rule.initial, error));
+    TRY_PUSH(&reader->state->memory, rules->items, rules->count, rule, error);
+    return LKS_OK;
+}
+
 static lks_status read_field(split_reader *reader, size_t depth, field *column, lks_error *error)
 {
     enum { SMALLEST_FIELD = 9 };
@@ -117,7 +163,7 @@ static lks_status read_field(split_reader *reader, size_t depth, field *column, 
         TRY(read_field(reader, depth + 1, &column->children[i], error));
     if (!type_makes_sense(column))
         thrift_fail(&reader->in);
-    return LKS_OK;
+    return flags & FIELD_HAS_RULE && !reader->in.failed ? read_rule(reader, column, error) : LKS_OK;
 }
 
 static lks_status read_partition_values(split_reader *reader, scan_file *file, lks_error *error)
@@ -127,14 +173,24 @@ static lks_status read_partition_values(split_reader *reader, scan_file *file, l
     TRY_ALLOC(file->partition_values = values, error);
     for (size_t i = 0; i < state->schema.child_count; i++) {
         const field *key = &state->schema.children[i];
-        if (key->origin != ORIGIN_PARTITION || !read_number(reader, key->type != TYPE_NULL))
-            continue;
-        lks_bytes text = thrift_binary(&reader->in, THRIFT_BINARY);
-        lks_status status = value_parse(key, (lks_str){(const char *)text.data, text.size},
-                                        &state->memory, &values[key->partition_index], error);
-        if (status == LKS_ERROR_MEMORY)
-            return status;
-        if (status != LKS_OK)
+        if (key->origin == ORIGIN_PARTITION)
+            TRY(read_value(reader, key, &values[key->partition_index], error));
+    }
+    return LKS_OK;
+}
+
+static lks_status read_constants(split_reader *reader, scan_file *file, lks_error *error)
+{
+    size_t count = read_count(reader, 2);
+    field_constants *constants = field_constants_new(count, &reader->state->memory);
+    TRY_ALLOC(file->constants = constants, error);
+    for (; constants->count < count && !reader->in.failed; constants->count++) {
+        struct field_constant *item = &constants->items[constants->count];
+        item->id = (int32_t)read_number(reader, UINT32_MAX);
+        const field *column = field_find_by_id(&reader->state->schema, item->id);
+        if (column)
+            TRY(read_value(reader, column, &item->scalar, error));
+        else
             thrift_fail(&reader->in);
     }
     return LKS_OK;
@@ -172,6 +228,8 @@ static lks_status read_file(split_reader *reader, const char *previous, scan_fil
         file->version = NULL;
     file->row_count = (int64_t)read_number(reader, INT64_MAX) - 1;
     TRY(read_partition_values(reader, file, error));
+    if (reader->flags & SPLIT_HAS_RULES)
+        TRY(read_constants(reader, file, error));
     return read_rows(reader, file, error);
 }
 
@@ -181,7 +239,7 @@ static lks_status read_body(split_reader *reader, lks_error *error)
     reader->flags = read_number(reader, SPLIT_FLAGS);
     reader->disabled_stages = read_number(reader, STAGE_BIT(LKS_STAGE_COUNT) - 1);
     reader->strings = read_number(reader, LKS_STRINGS_DICTIONARY);
-    state->base.version = (int64_t)read_number(reader, INT64_MAX) - 1;
+    state->base.version = (int64_t)(read_number(reader, UINT64_MAX) - 1);
     reader->now_micros = read_number(reader, INT64_MAX);
     TRY(read_text(reader, &reader->time_zone, error));
     TRY(read_text(reader, &reader->uri, error));
@@ -190,6 +248,8 @@ static lks_status read_body(split_reader *reader, lks_error *error)
     TRY(read_texts(reader, &reader->select, error));
     TRY(read_texts(reader, &reader->keep, error));
     TRY(read_field(reader, 0, &state->schema, error));
+    state->rules.maps_names = reader->flags & SPLIT_MAPS_NAMES;
+    field_rules_sort(&state->rules);
     for (const char *previous = ""; reader->in.at < reader->in.end;) {
         scan_file file = {0};
         TRY(read_file(reader, previous, &file, error));
@@ -256,6 +316,7 @@ static lks_status open_snapshot(lks_table *table, void *argument, monitor *watch
     base->operations = &operations;
     base->source = table->source;
     base->source.matching = reader->flags & SPLIT_MATCHES_BY_ID ? MATCH_BY_ID : MATCH_BY_NAME;
+    base->source.rules = &reader->state->rules;
     base->schema = &reader->state->schema;
     base->schema_is_complete = true;
     return stay(base, watch, result, error);

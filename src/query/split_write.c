@@ -54,8 +54,33 @@ static void add_texts(text_builder *out, const text_list *texts)
         add_text(out, texts->items[i]);
 }
 
-static void add_field(text_builder *out, const field *column)
+static void add_value(text_builder *out, const field *column, const value *scalar)
 {
+    add_number(out, scalar->kind != VALUE_NULL);
+    if (scalar->kind != VALUE_NULL) {
+        text_builder text = {0};
+        value_add_text(&text, column, scalar);
+        add_built_text(out, &text);
+    }
+}
+
+static void add_nested_value(text_builder *out, const field *column, const nested_value *constant)
+{
+    if (!constant->is_valid || !type_is_nested(column->type)) {
+        add_value(out, column, &constant->scalar);
+        return;
+    }
+    add_number(out, 1);
+    add_number(out, constant->count);
+    for (size_t i = 0; i < constant->count; i++)
+        add_nested_value(out, &column->children[column->type == TYPE_STRUCT ? i : 0],
+                         &constant->items[i]);
+}
+
+static void add_field(text_builder *out, const field *column, const field_rules *rules)
+{
+    const field_rule *rule = field_rule_of(rules, column);
+    bool has_rule = rule->name_count > 0 || rule->initial.is_valid;
     add_text(out, column->name ? column->name : "");
     add_number(out, column->type);
     add_number(out, (column->nullable ? FIELD_NULLABLE : 0) | (column->is_json ? FIELD_JSON : 0) |
@@ -63,7 +88,8 @@ static void add_field(text_builder *out, const field *column)
                         (column->origin == ORIGIN_PARTITION ? FIELD_PARTITION : 0) |
                         (column->in_some_files ? FIELD_IN_SOME_FILES : 0) |
                         (column->timezone ? FIELD_HAS_TIMEZONE : 0) |
-                        (column->stored_name ? FIELD_HAS_STORED_NAME : 0));
+                        (column->stored_name ? FIELD_HAS_STORED_NAME : 0) |
+                        (has_rule ? FIELD_HAS_RULE : 0));
     add_number(out, column->unit);
     add_number(out, (uint32_t)column->precision);
     add_number(out, (uint32_t)column->scale);
@@ -78,7 +104,11 @@ static void add_field(text_builder *out, const field *column)
     size_t count = type_is_nested(column->type) ? column->child_count : 0;
     add_number(out, count);
     for (size_t i = 0; i < count; i++)
-        add_field(out, &column->children[i]);
+        add_field(out, &column->children[i], rules);
+    if (has_rule) {
+        add_texts(out, &(text_list){rule->names, rule->name_count});
+        add_nested_value(out, column, &rule->initial);
+    }
 }
 
 /* Columns spelt alike stay too, since they decide which of a file's columns a name matches. */
@@ -140,6 +170,8 @@ static lks_status make_head(splitter *state, lks_error *error)
     text_add(out, &(uint32_t){SPLIT_VERSION}, sizeof(uint32_t));
     add_number(out, (table->options.ignore_case ? SPLIT_IGNORES_CASE : 0) |
                         (source->matching == MATCH_BY_ID ? SPLIT_MATCHES_BY_ID : 0) |
+                        (source->rules ? SPLIT_HAS_RULES : 0) |
+                        (source->rules && source->rules->maps_names ? SPLIT_MAPS_NAMES : 0) |
                         (needs_store ? SPLIT_NEEDS_STORE : 0) |
                         (run->spec.keeps_some ? SPLIT_KEEPS_SOME : 0));
     add_number(out, run->spec.disabled_stages);
@@ -153,7 +185,7 @@ static lks_status make_head(splitter *state, lks_error *error)
     add_built_text(out, &filter);
     add_texts(out, &run->spec.select);
     add_texts(out, &run->spec.keep);
-    add_field(out, &state->schema);
+    add_field(out, &state->schema, source->rules);
     return out->failed ? FAIL_MEMORY(error) : LKS_OK;
 }
 
@@ -201,10 +233,27 @@ static lks_status add_live_pieces(splitter *state, const surveyed_group *group, 
     return LKS_OK;
 }
 
-/* Returns its rows. */
-static uint64_t add_file(text_builder *out, const scan_file *file, const char *previous,
-                         const field *schema)
+/* Those of the split's columns. */
+static void add_constants(text_builder *out, const field_constants *constants, const field *schema)
 {
+    size_t all = constants ? constants->count : 0, count = 0;
+    for (size_t i = 0; i < all; i++)
+        count += field_find_by_id(schema, constants->items[i].id) != NULL;
+    add_number(out, count);
+    for (size_t i = 0; i < all; i++) {
+        const field *column = field_find_by_id(schema, constants->items[i].id);
+        if (column) {
+            add_number(out, (uint32_t)column->id);
+            add_value(out, column, &constants->items[i].scalar);
+        }
+    }
+}
+
+/* Returns its rows. */
+static uint64_t add_file(splitter *state, const scan_file *file, const char *previous)
+{
+    text_builder *out = &state->blobs;
+    const field *schema = &state->schema;
     size_t common = 0;
     while (previous[common] && previous[common] == file->path[common])
         common++;
@@ -215,16 +264,11 @@ static uint64_t add_file(text_builder *out, const scan_file *file, const char *p
     add_number(out, (uint64_t)file->row_count + 1);
     for (size_t place = 0; place < schema->child_count; place++) {
         const field *key = &schema->children[place];
-        if (key->origin != ORIGIN_PARTITION)
-            continue;
-        const value *scalar = &file->partition_values[key->partition_index];
-        add_number(out, scalar->kind != VALUE_NULL);
-        if (scalar->kind != VALUE_NULL) {
-            text_builder text = {0};
-            value_add_text(&text, key, scalar);
-            add_built_text(out, &text);
-        }
+        if (key->origin == ORIGIN_PARTITION)
+            add_value(out, key, &file->partition_values[key->partition_index]);
     }
+    if (state->run->request.source.rules)
+        add_constants(out, file->constants, schema);
     uint64_t end = 0, rows = 0;
     add_number(out, file->only_rows->count);
     for (size_t i = 0; i < file->only_rows->count; i++) {
@@ -252,8 +296,7 @@ static lks_status add_split(splitter *state, size_t first, size_t end, lks_error
     text_builder *out = &state->blobs;
     text_add(out, state->head.data, state->head.size);
     for (size_t i = 0; i < part.file_count; i++)
-        split.rows +=
-            add_file(out, &part.files[i], i ? part.files[i - 1].path : "", &state->schema);
+        split.rows += add_file(state, &part.files[i], i ? part.files[i - 1].path : "");
     if (out->failed)
         return FAIL_MEMORY(error);
     text_add(out, &(uint64_t){XXH3_64bits(out->data + start, out->size - start)},

@@ -62,7 +62,8 @@ static lks_status refuse_others(parser *input)
 
 static lks_status parse_table(statement *self)
 {
-    static const char *const readers[] = {"read_parquet", "parquet_scan", "delta_scan"};
+    static const char *const readers[] = {"read_parquet", "parquet_scan", "delta_scan",
+                                          "iceberg_scan"};
     static const char *const joins[] = {",",     "join",    "left", "right", "inner", "full",
                                         "cross", "natural", "semi", "anti",  "asof"};
     parser *input = &self->input;

@@ -136,15 +136,25 @@ static lks_status keep_groups(file_plan *plan, lks_stats *stats, lks_error *erro
     return LKS_OK;
 }
 
-/* A column that the file lacks is null throughout. */
+static bounds bounds_of_absent(const projection *column)
+{
+    if (!column->absent.is_valid || !type_is_nested(column->target->type))
+        return bounds_of_constant(&column->absent.scalar);
+    bounds known = bounds_unknown();
+    known.no_nulls = true;
+    return known;
+}
+
+/* A column that the file lacks has one value throughout, which the table may have given already. */
 static lks_status apply_layout(file_plan *plan, lks_error *error)
 {
     TRY(scan_setup_layout(plan->setup, plan->footer->schema, &plan->layout, error));
     bool lacks_any = false;
     for (size_t slot = 0; slot < plan->setup->slot_count; slot++) {
         const projection *column = &plan->layout->by_slot[slot];
-        if (column->target && column->leaf_count == 0) {
-            plan->constants[slot] = bounds_of_constant(&(value){.kind = VALUE_NULL});
+        bounds *known = &plan->constants[slot];
+        if (column->target && column->leaf_count == 0 && !known->all_nulls && !known->no_nulls) {
+            *known = bounds_of_absent(column);
             lacks_any = true;
         }
     }

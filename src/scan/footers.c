@@ -109,13 +109,36 @@ lks_status scan_file_schema(const file_source *source, const scan_file *file, mo
     return LKS_OK;
 }
 
+lks_status scan_file_deleted_count(const scan_file *file, monitor *watch, uint64_t *count,
+                                   lks_error *error)
+{
+    *count = file->deleted ? file->deleted->count : 0;
+    if (*count != DELETIONS_UNCOUNTED)
+        return LKS_OK;
+    arena memory = {0};
+    row_ranges rows = {0};
+    lks_status status = file->deleted->load(file->deleted, &memory, watch, &rows, error);
+    *count = row_ranges_count_within(&rows, 0, UINT64_MAX);
+    arena_free(&memory);
+    return status;
+}
+
+static bounds constant_bounds(const field_constants *constants, const field *column)
+{
+    for (size_t i = 0; constants && column->has_id && i < constants->count; i++) {
+        if (constants->items[i].id == column->id)
+            return bounds_of_constant(&constants->items[i].scalar);
+    }
+    return bounds_unknown();
+}
+
 lks_status scan_file_bounds(const file_source *source, const scan_file *file,
                             const column_set *columns, arena *memory, bounds *by_slot,
                             lks_error *error)
 {
     for (size_t slot = 0; slot < columns->count; slot++) {
         const field *column = columns->items[slot].path[0];
-        by_slot[slot] = bounds_unknown();
+        by_slot[slot] = constant_bounds(file->constants, column_ref_field(&columns->items[slot]));
         if (column->origin == ORIGIN_PARTITION) {
             by_slot[slot] = bounds_of_constant(&file->partition_values[column->partition_index]);
         } else if (column->origin == ORIGIN_FILE_PATH) {

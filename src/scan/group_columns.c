@@ -88,7 +88,9 @@ static lks_status complete_staged(const projection *stored, vector *staged, size
                                   vector *values, lks_error *error)
 {
     TRY(projection_complete(stored, staged, rows, error));
-    TRY(variant_convert(values, staged, variant_unshred, error));
+    TRY(stored->absent.is_valid
+            ? vector_append_nested(values, &stored->absent, rows, staged, 0, error)
+            : variant_convert(values, staged, variant_unshred, error));
     vector_clear(staged);
     return LKS_OK;
 }
@@ -99,7 +101,7 @@ static lks_status complete_slot(const group_columns *columns, size_t slot, const
 {
     const file_plan *file = columns->plan->file;
     const projection *stored = &file->layout->by_slot[slot];
-    if (stored->target) {
+    if (stored->target && (stored->leaf_count > 0 || type_is_nested(stored->target->type))) {
         vector *built = built_vector(columns, slot, values);
         lks_status status =
             built == values ? projection_complete(stored, values, length + rows->rows.count, error)

@@ -2,6 +2,7 @@
 #ifndef LKS_SCAN_SCAN_H
 #define LKS_SCAN_SCAN_H
 
+#include "column/field_rules.h"
 #include "column/row_ranges.h"
 #include "expr/predicate/predicate.h"
 #include "store/store.h"
@@ -18,9 +19,13 @@ typedef struct file_source {
     lks_store *store;
     uint64_t cache_owner; /* under which footers are cached; 0 caches none */
     column_matching matching;
-    bool int96_nanoseconds; /* as in lks_table_options */
-    bool files_are_listed;  /* so one that is missing has been removed since: LKS_ERROR_CHANGED */
+    bool int96_nanoseconds;   /* as in lks_table_options */
+    bool files_are_listed;    /* so one that is missing has been removed since: LKS_ERROR_CHANGED */
+    const field_rules *rules; /* optional, with MATCH_BY_ID */
 } file_source;
+
+/* As a `deletions.count`: only loading them tells. It is above any count of rows. */
+#define DELETIONS_UNCOUNTED UINT64_MAX
 
 /* A file's deleted rows, loaded on a worker and only if the file is read. */
 typedef struct deletions {
@@ -29,6 +34,22 @@ typedef struct deletions {
                        row_ranges *rows, lks_error *error);
     uint64_t identity[2]; /* a hash: within a table, the same one means the same rows */
 } deletions;
+
+/* Fields that have one value throughout a file, whether or not it stores them. */
+typedef struct field_constants {
+    size_t count;
+    struct field_constant {
+        int32_t id;
+        value scalar;
+    } items[];
+} field_constants;
+
+/* Empty, with room for `capacity`; or NULL. */
+static inline field_constants *field_constants_new(size_t capacity, arena *memory)
+{
+    return arena_array(memory, 1,
+                       sizeof(field_constants) + capacity * sizeof(struct field_constant));
+}
 
 typedef struct scan_file {
     const char *path;
@@ -39,10 +60,15 @@ typedef struct scan_file {
     const deletions *deleted;      /* optional */
     const row_ranges *only_rows;   /* optional: the rest are not looked at */
     bool all_match; /* the filter is known to be true of every row that is looked at */
+    const field_constants *constants; /* optional */
 } scan_file;
 
-/* Fills the slots of `columns` whose value the whole file shares (partitions and `_file`), and
- * makes the others unknown. `memory` holds the text of `_file`. */
+/* How many of the file's rows are deleted. It loads them if it must. */
+lks_status scan_file_deleted_count(const scan_file *file, monitor *watch, uint64_t *count,
+                                   lks_error *error);
+
+/* Fills the slots of `columns` whose value the whole file shares (partitions, constants and
+ * `_file`), and makes the others unknown. `memory` holds the text of `_file`. */
 lks_status scan_file_bounds(const file_source *source, const scan_file *file,
                             const column_set *columns, arena *memory, bounds *by_slot,
                             lks_error *error);

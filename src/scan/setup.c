@@ -54,7 +54,8 @@ static lks_status project_slots(const scan_setup *setup, file_layout *layout, lk
     projector finder = {.schema = layout->schema,
                         .table_schema = request->schema,
                         .match_by_id = request->source.matching == MATCH_BY_ID,
-                        .memory = &layout->memory};
+                        .memory = &layout->memory,
+                        .rules = request->source.rules};
     bool *is_filtered = ARENA_NEW(&layout->memory, bool, setup->slot_count);
     TRY_ALLOC(is_filtered, error);
     TRY_ALLOC(layout->by_slot = ARENA_NEW(&layout->memory, projection, setup->slot_count), error);

@@ -1,5 +1,6 @@
 /* What takes the place of store/cloud in a build without object stores. */
 #include "store/cloud/cloud.h"
+#include "store/cloud/exchange.h"
 #include "store/resolve_uri.h"
 
 #ifndef LKS_CLOUD
@@ -19,6 +20,15 @@ lks_status cloud_locate(const lks_store *store, const char *uri, uri_spelling sp
     (void)store, (void)uri, (void)spelling, (void)memory, (void)error;
     *path = NULL;
     return LKS_OK;
+}
+
+lks_status cloud_exchange(const http_exchange *request, monitor *watch, http_answer *answer,
+                          lks_error *error)
+{
+    (void)request, (void)watch;
+    *answer = (http_answer){0};
+    return FAIL(error, LKS_ERROR_UNSUPPORTED,
+                "a catalog needs HTTP, and this build of lakesift has no object stores");
 }
 
 bool cloud_encodes_paths(const lks_store *store)

@@ -1,16 +1,18 @@
 /* Finds out what kind of table a path names, in as few trips to the store as it can. A folder may
- * be a Delta table, lie within a table that a log manages, or be plain. A remote store is asked
- * about all three at once. */
+ * be a Delta table, be an Iceberg table, lie within a table that a log manages, or be plain. A
+ * remote store is asked about all of these at once. */
 #include "store/local.h"
 #include "table/delta/delta.h"
 #include "table/hive/hive.h"
+#include "table/iceberg/iceberg.h"
 #include "table/managed.h"
 
 typedef struct discovery {
     lks_table *table;
     monitor *watch;
     folder_tree *tree;
-    snapshot *result; /* set early for a Delta table, and the tree is then not used */
+    snapshot *result; /* set early for a table with a log, and the tree is then not used */
+    bool has_version_hint;
     arena scratch;
 
     const char **folders; /* that are to be listed */
@@ -107,11 +109,27 @@ static lks_status open_log(discovery *state, lks_error *error)
     return LKS_OK;
 }
 
+static lks_status look_for_hint(discovery *state, lks_error *error)
+{
+    const lks_store *store = state->table->source.store;
+    if (strncmp(store->label, "http", 4) == 0 && !store->operations.create)
+        return LKS_OK; /* a web server is asked for the given URL alone */
+    TRY(iceberg_has_version_hint(state->table, state->watch, &state->has_version_hint, error));
+    if (state->has_version_hint)
+        state->is_managed = true;
+    return LKS_OK;
+}
+
+static lks_status open_iceberg(discovery *state, lks_error *error)
+{
+    return iceberg_snapshot_open(state->table, state->watch, &state->result, error);
+}
+
 /* For a folder that is known to lie in a managed table. A table's path is fixed once it is open. */
 static lks_status start_within_managed(discovery *state, lks_error *error)
 {
     lks_table *table = state->table;
-    if (managed_is_delta_partition(&state->above) && !table->current) {
+    if (managed_is_delta_partition(&state->above) && !table->current && !table->options.ref) {
         bool is_here = !*state->above.root && store_is_local(table->source.store);
         TRY_ALLOC(table->path = arena_string(&table->memory, is_here ? "." : state->above.root),
                   error);
@@ -158,6 +176,9 @@ static lks_status start_at_folder(discovery *state, lks_error *error)
         status = LKS_OK;
     if (status != LKS_OK || state->result)
         return status;
+    TRY(look_for_hint(state, error));
+    if (state->has_version_hint)
+        return open_iceberg(state, error);
     TRY(note_folder(state, table->path, error));
     TRY(look_above(state, error));
     if (state->above.format)
@@ -188,13 +209,20 @@ static lks_status start_at_remote_object(discovery *state, const lks_error *fail
 
 static lks_status start_at_remote_folder(discovery *state, lks_error *error)
 {
-    inquiry steps[] = {{.run = open_log}, {.run = list_folder_unless_managed}, {.run = look_above}};
+    inquiry steps[] = {{.run = open_log},
+                       {.run = list_folder_unless_managed},
+                       {.run = look_above},
+                       {.run = look_for_hint}};
     const inquiry *log = &steps[0], *listing = &steps[1], *search = &steps[2];
     TRY(folder_tree_start_at_folder(state->tree, state->table->path, error));
     TRY(note_folder(state, state->table->path, error));
     TRY(inquire(state, steps, COUNT_OF(steps), error));
     if (state->result)
         return LKS_OK;
+    if (state->has_version_hint)
+        return open_iceberg(state, error);
+    if (lks_status_is_retryable(steps[3].outcome.status))
+        return outcome_of(&steps[3], error);
     if (state->above.format)
         return start_at_remote_object(state, &log->outcome, error);
     if (listing->outcome.status == LKS_ERROR_CANCELLED) {
@@ -212,20 +240,27 @@ static lks_status start_at_remote_folder(discovery *state, lks_error *error)
 static lks_status start_at_version(discovery *state, lks_error *error)
 {
     lks_table *table = state->table;
-    TRY(open_log(state, error));
+    if (!table->options.ref)
+        TRY(open_log(state, error));
     if (state->result)
         return LKS_OK;
+    TRY(look_for_hint(state, error));
+    if (state->has_version_hint)
+        return open_iceberg(state, error);
     lks_object_info info;
     if (store_stat(table->source.store, table->path, &info, state->watch, NULL) == LKS_OK &&
         info.is_folder) {
+        managed_check check = check_of(state);
+        TRY(managed_check_entry(&check, table->path, ICEBERG_FOLDER, true, error));
         TRY(note_folder(state, table->path, error));
         TRY(look_above(state, error));
     }
     TRY(monitor_check(state->watch, error));
     if (state->above.format)
         return start_within_managed(state, error);
-    return FAIL(error, LKS_ERROR_ARGUMENT, "%s: it is not a Delta table, so it has no versions",
-                table->uri);
+    return FAIL(error, LKS_ERROR_ARGUMENT, "%s: it is not %s", table->uri,
+                table->options.ref ? "an Iceberg table, so it has no branches or tags"
+                                   : "a Delta table or an Iceberg table, so it has no versions");
 }
 
 /* A name that exists is itself, whatever wildcards it holds. */
@@ -235,7 +270,9 @@ static lks_status start(discovery *state, lks_error *error)
     lks_store *store = table->source.store;
     bool is_remote = store->operations.is_remote;
     bool may_be_glob = path_is_glob(table->path) && strncmp(store->label, "http", 4) != 0;
-    if (table->options.has_version || table->options.as_of)
+    if (iceberg_is_metadata_file(table->path))
+        return open_iceberg(state, error);
+    if (table_names_a_version(table))
         return start_at_version(state, error);
     if (is_remote && may_be_glob && strchr(table->path, '*'))
         return start_at_glob(state, error);
@@ -347,7 +384,7 @@ lks_status snapshot_open_path(lks_table *table, void *unused, monitor *watch, sn
 lks_status snapshot_open_paths(lks_table *table, void *paths, monitor *watch, snapshot **result,
                                lks_error *error)
 {
-    if (table->options.has_version || table->options.as_of)
+    if (table_names_a_version(table))
         return FAIL(error, LKS_ERROR_ARGUMENT, "a list of files has no versions");
     return open_between_writes((discovery){.table = table, .watch = watch, .list = paths}, result,
                                error);

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/threads.h"
 #include "table/glob.h"
+#include "table/iceberg/pointer.h"
 #include "table/paths.h"
 #include "table/text_index.h"
 
@@ -18,13 +19,13 @@ static const char *ICEBERG_FILES[] = {"[0-9]*.metadata.json*", "v[0-9]*.metadata
                                       "version-hint.text",     "snap-*.avro",
                                       "*-m[0-9]*.avro",        NULL};
 
-/* Delta is first because it can be read, and a table may keep several logs of the same files. */
+/* A table may keep several logs of the same files. Delta is first, as it needs no catalog. */
 static const table_format FORMATS[] = {
     {DELTA_LOG_FOLDER, "a Delta table", NULL},
-    {"metadata", "an Iceberg table", ICEBERG_FILES},
+    {ICEBERG_FOLDER, "an Iceberg table", ICEBERG_FILES},
     {".hoodie", "a Hudi table", NULL},
     {"_spark_metadata", "the output of a Spark streaming query", NULL}};
-static const table_format *const DELTA = &FORMATS[0];
+static const table_format *const DELTA = &FORMATS[0], *const ICEBERG = &FORMATS[1];
 
 /* The evidence is most of what a marker holds, so one page of a listing is enough to look at. */
 enum { FORMAT_COUNT = COUNT_OF(FORMATS), MOST_ENTRIES_EXAMINED = 999 };
@@ -120,6 +121,8 @@ lks_status managed_refuse(const managed_check *check, const managed_table *found
                     "%s%s is a Delta table; open it by itself, or the folder of one partition, as "
                     "only its log knows which files are current",
                     label, root);
+    if (found->format == ICEBERG)
+        return iceberg_refuse_folder(check->store, root, check->watch, error);
     return FAIL(error, LKS_ERROR_UNSUPPORTED,
                 "%s%s is %s: only its log, in %s/, knows which files are current, and lakesift "
                 "cannot read that; get the current files from a tool that can, and open those as a "

@@ -12,6 +12,7 @@
 #include "store/store.h"
 
 #define DELTA_LOG_FOLDER "_delta_log"
+#define ICEBERG_FOLDER "metadata"
 
 /* What a refusal advises. */
 typedef enum { MANAGED_FOR_READING, MANAGED_FOR_WRITING } managed_use;

@@ -28,6 +28,13 @@ typedef struct file_list {
     size_t count;
 } file_list;
 
+typedef struct described_files {
+    file_list files;
+    /* What the table says of one of the columns in the file at that place. */
+    const struct file_bounds *(*cell_of)(const void *argument, size_t place, size_t column);
+    const void *argument;
+} described_files;
+
 typedef struct snapshot_operations {
     /* The files that may hold a match, in path order. The list lives in `memory`, and may point
      * into the snapshot. */
@@ -39,7 +46,18 @@ typedef struct snapshot_operations {
      * whose schema and files are known well enough for `request`. */
     lks_status (*explore)(snapshot *self, const struct table_request *request, snapshot **view,
                           lks_error *error);
+    /* Optional, for a table that knows its files' bounds. choose_files, with each file's row count
+     * and its bounds of `columns`, which pass column_has_statistics. */
+    lks_status (*describe_files)(snapshot *self, const file_choice *choice,
+                                 const column_set *columns, arena *memory, described_files *result,
+                                 lks_error *error);
+    /* Optional. Gives history_add_row the commits that led here, the newest first: at most `limit`,
+     * or all for 0. */
+    lks_status (*history)(snapshot *self, uint64_t limit, monitor *watch, batch *rows,
+                          lks_error *error);
 } snapshot_operations;
+
+enum { NO_VERSION = -1 };
 
 struct snapshot {
     shared head;
@@ -51,8 +69,19 @@ struct snapshot {
      * union of the chosen files' own. */
     const field *schema;
     bool schema_is_complete;
-    int64_t version;      /* Delta's, or -1 */
-    const char *table_id; /* Delta's, or NULL */
+    /* Optional: a struct of partition keys that are derived from columns, and are not columns. */
+    const field *hidden_keys;
+
+    bool prunes_by_bounds;    /* choosing again with a narrower filter is cheap, and may pay */
+    bool files_are_immutable; /* a path and a size stand for one content */
+    int64_t version;          /* Delta's version or Iceberg's snapshot id, or NO_VERSION */
+    const char *table_id;     /* optional: differs for a table that was made anew */
 };
+
+/* The struct whose ORIGIN_PARTITION children describe each file's `partition_values`. */
+static inline const field *snapshot_partition_keys(const snapshot *state)
+{
+    return state->hidden_keys ? state->hidden_keys : state->schema;
+}
 
 #endif

@@ -6,6 +6,7 @@
 #include "store/resolve.h"
 #include "table/call.h"
 #include "table/hive/hive.h"
+#include "table/iceberg/iceberg.h"
 
 #include <stdlib.h>
 
@@ -68,6 +69,7 @@ static lks_status keep_options(lks_table_options *options, arena *memory, lks_er
         TRY(keep_text(&names[i], memory, error));
     TRY(keep_text(&options->partition_types, memory, error));
     TRY(keep_text(&options->as_of, memory, error));
+    TRY(keep_text(&options->ref, memory, error));
     return keep_text(&options->index_folder, memory, error);
 }
 
@@ -149,6 +151,8 @@ static lks_status new_table(lks_table **result, const char *uri, const lks_table
         table->options = *options;
     if (table->options.version && !table->options.has_version)
         return FAIL(error, LKS_ERROR_ARGUMENT, "`version` is set, so set `has_version` too");
+    if (table->options.catalog)
+        return FAIL(error, LKS_ERROR_ARGUMENT, "a catalog needs the name of one table");
     if (table->options.context)
         context_retain(table->options.context);
     else
@@ -192,6 +196,9 @@ lks_status lks_table_open(lks_table **table, const char *uri, const lks_table_op
                           lks_error *error)
 {
     TRY_GIVEN(table, error);
+    *table = NULL;
+    if (options && options->catalog)
+        return iceberg_open_in_catalog(table, uri, options, error);
     return table_open_with(table, uri, options, snapshot_open_path, NULL, error);
 }
 

@@ -33,6 +33,12 @@ struct lks_table {
 /* After this many, the listing fails with LKS_ERROR_CHANGED. Appends cause at most two. */
 enum { MAX_RESTARTS = 5 };
 
+/* Whether the options ask for some state other than the current one. */
+static inline bool table_names_a_version(const lks_table *table)
+{
+    return table->options.has_version || table->options.as_of || table->options.ref;
+}
+
 /* Another reference, to be given up with lks_table_close. */
 lks_table *table_retain(lks_table *table);
 

@@ -3,6 +3,7 @@
 #include "index/index.h"
 #include "lakesift/settings.h"
 #include "table/delta/load.h"
+#include "table/iceberg/iceberg.h"
 
 enum { MOST_ATTEMPTS = 8 };
 
@@ -12,7 +13,10 @@ static lks_status check_is_whole_and_current(lks_table *table, const snapshot *s
                                              lks_error *error)
 {
     lks_object_info info;
-    if (table->options.has_version || table->options.as_of)
+    if (snapshot_is_iceberg(state)) /* whose metadata need not be in its folder */
+        return FAIL(error, LKS_ERROR_UNSUPPORTED,
+                    "%s is an Iceberg table, which lakesift only reads", table->uri);
+    if (table_names_a_version(table))
         return FAIL(error, LKS_ERROR_ARGUMENT,
                     "%s: it was opened at a version or a time, and only the latest can be changed",
                     table->uri);

@@ -60,7 +60,9 @@ static void structs_keep_their_layout(void **state)
            (has_version, 49), (version, 56), (as_of, 64), (max_age_ms, 72), (index_columns, 80),
            (index_column_count, 88), (index_folder, 96), (on_progress, 104),
            (progress_argument, 112));
-    OFFSETS(lks_table_options, (int96_nanoseconds, 120), (time_zone, 128));
+    OFFSETS(lks_table_options, (int96_nanoseconds, 120), (time_zone, 128), (ref, 136),
+            (catalog, 144));
+    LAYOUT(lks_rest_catalog, 56, (uri, 0), (properties, 8), (property_count, 16));
     LAYOUT(lks_member_test, 608, (spelling, 0), (filter, 8), (path, 328), (text, 456),
            (type_name, 584));
     LAYOUT(lks_ymd, 8, (year, 0), (month, 4), (day, 5));

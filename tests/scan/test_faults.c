@@ -113,7 +113,7 @@ static void any_allocation_may_fail(void **state)
 static void fail_each_call(lks_store *inner, bool is_remote, const question *asked)
 {
     lks_error error;
-    enum { PROBING_CALLS = 7 };
+    enum { PROBING_CALLS = 8 };
     lks_store *store = counting_store_new(inner, is_remote);
     for (size_t nth = 1;; nth++) {
         counting_store_reset(store);

@@ -93,7 +93,14 @@ static lks_status find_by_id(const projector *finder, child_matcher *pairs, cons
 {
     const field *stored = pairs->stored->field;
     *found = child_index_first(&pairs->stored_ids, (child_search){.id = wanted->id});
-    bool has_ids = *found != NO_CHILD || pairs->stored != &finder->schema->tree;
+    const field_rule *rule = field_rule_of(finder->rules, wanted);
+    for (size_t i = 0; i < rule->name_count && *found == NO_CHILD; i++) {
+        size_t named =
+            child_index_first(&pairs->stored_names, (child_search){.name = rule->names[i]});
+        *found = named == NO_CHILD || stored->children[named].has_id ? NO_CHILD : named;
+    }
+    bool has_ids = *found != NO_CHILD || pairs->stored != &finder->schema->tree ||
+                   (finder->rules && finder->rules->maps_names);
     for (size_t i = 0; i < stored->child_count && !has_ids; i++)
         has_ids = stored->children[i].has_id;
     return has_ids ? LKS_OK
@@ -232,10 +239,25 @@ static lks_status project_whole(descent *path, const parquet_node *stored, const
     return project_node(path, 0, 0, stored, found_any ? staged : target, false);
 }
 
+/* The file has the struct `parent`, but not its field at `level` of the column's path. */
+static lks_status project_absent(descent *path, const column_ref *column, size_t level,
+                                 const parquet_node *parent)
+{
+    static const field no_fields = {.name = "", .type = TYPE_STRUCT, .nullable = true};
+    nested_value absent = field_rule_of(path->finder->rules, column->path[level])->initial;
+    for (size_t i = level + 1; i < column->depth && absent.is_valid; i++)
+        absent = absent.items[column->path[i] - column->path[i - 1]->children];
+    path->result->absent = absent;
+    if (level == 0 || !absent.is_valid)
+        return LKS_OK;
+    path->result->staged = &no_fields;
+    return project_node(path, 0, 0, parent, &no_fields, false);
+}
+
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
                           lks_error *error)
 {
-    *result = (projection){.target = column_ref_field(column)};
+    *result = (projection){.target = column_ref_field(column), .rules = finder->rules};
     TRY(field_check_readable(result->target, error));
     descent path;
     path.finder = finder;
@@ -247,7 +269,8 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
         finder->columns = match_children(stored, finder->table_schema, finder->memory);
     child_matcher *pairs = &finder->columns;
     TRY(project_child(finder, pairs, column->path[0], &stored, error));
-    for (size_t i = 1; i < column->depth && stored && stored->field->type != TYPE_NULL; i++) {
+    size_t i = 1;
+    for (; i < column->depth && stored && stored->field->type != TYPE_NULL; i++) {
         if (stored->field->type != TYPE_STRUCT)
             return add_misfit(&path, 0, stored, column->path[i - 1]);
         if (variant_needs_unshredding(stored->field, column->path[i - 1]) &&
@@ -260,13 +283,15 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
             *pairs = match_children(stored, column->path[i - 1], finder->memory);
         TRY(project_child(finder, pairs, column->path[i], &stored, error));
     }
-    return project_whole(&path, stored, result->target);
+    return stored ? project_whole(&path, stored, result->target)
+                  : project_absent(&path, column, i - 1, pairs->stored);
 }
 
 /* A walk over a column's vectors, which meets them in the order of the column's leaves. */
 typedef struct completion {
     const leaf_projection *next, *end;
     size_t *children; /* the way to the present vector */
+    const projection *column;
 } completion;
 
 /* Whether the present vector, which is `depth` steps down, is on the way to a leaf. */
@@ -286,18 +311,23 @@ static bool is_built(completion *walk, size_t depth)
     return false;
 }
 
-static lks_status complete_node(completion *walk, size_t depth, vector *values, size_t slots,
-                                lks_error *error)
+static lks_status complete_node(completion *walk, size_t depth, vector *values,
+                                const vector *parent, size_t slots, lks_error *error)
 {
-    if (values->length < slots && !is_built(walk, depth))
-        return vector_append_nulls(values, slots - values->length, error);
+    if (values->length < slots && !is_built(walk, depth)) {
+        const nested_value *absent =
+            parent ? &field_rule_of(walk->column->rules, values->field)->initial
+                   : &walk->column->absent;
+        return vector_append_nested(values, absent, slots - values->length, parent, values->length,
+                                    error);
+    }
     if (values->length != slots)
         return FAIL_CORRUPT(error, "its fields disagree on the number of values");
     if (values->field->type == TYPE_LIST || values->field->type == TYPE_MAP)
         slots = (size_t)vector_offsets(values)[values->length];
     for (size_t i = 0; i < values->child_count && depth <= (size_t)2 * MAX_SCHEMA_DEPTH; i++) {
         walk->children[depth] = i;
-        TRY(complete_node(walk, depth + 1, &values->children[i], slots, error));
+        TRY(complete_node(walk, depth + 1, &values->children[i], values, slots, error));
     }
     if (values->field->type == TYPE_MAP && values->children->children[0].null_count > 0)
         return FAIL_CORRUPT(error, "a map has a null key");
@@ -308,7 +338,7 @@ lks_status projection_complete(const projection *column, vector *values, size_t 
                                lks_error *error)
 {
     size_t children[2 * MAX_SCHEMA_DEPTH + 2];
-    completion walk = {.next = column->leaves, .children = children};
+    completion walk = {.next = column->leaves, .children = children, .column = column};
     walk.end = column->leaf_count > 0 ? column->leaves + column->leaf_count : walk.next;
-    return complete_node(&walk, 1, values, rows, error);
+    return complete_node(&walk, 1, values, NULL, rows, error);
 }

@@ -2,8 +2,8 @@
 #ifndef LKS_PARQUET_READ_PROJECTION_H
 #define LKS_PARQUET_READ_PROJECTION_H
 
+#include "column/field_rules.h"
 #include "column/names.h"
-#include "column/vector.h"
 #include "parquet/schema.h"
 
 /* One vector on the way from a column down to a leaf. */
@@ -34,6 +34,11 @@ typedef struct projection {
     const field *staged;
     leaf_projection *leaves; /* none when the file lacks the column */
     size_t leaf_count;
+
+    /* What the column is if the file lacks it. Unless that is null, a field of a struct that the
+     * file does have is staged as that struct with no fields, which shows where both are null. */
+    nested_value absent;
+    const field_rules *rules; /* for the fields within it */
 } projection;
 
 /* Pairs the children of a struct of the table with those of a stored one. */
@@ -51,6 +56,7 @@ typedef struct projector {
     bool match_by_id;
     arena *memory;
     child_matcher columns;
+    const field_rules *rules; /* optional */
 } projector;
 
 child_matcher match_children(const parquet_node *stored, const field *wanted, arena *memory);
@@ -62,7 +68,7 @@ lks_status project_child(const projector *finder, child_matcher *pairs, const fi
 lks_status project_column(projector *finder, const column_ref *column, projection *result,
                           lks_error *error);
 
-/* Once its leaves are read, fills the fields that the file lacks with nulls, and checks that the
+/* Once its leaves are read, fills the fields that the file lacks, and checks that the
  * leaves agree on the shape of `rows` rows. */
 lks_status projection_complete(const projection *column, vector *values, size_t rows,
                                lks_error *error);

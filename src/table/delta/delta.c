@@ -1,6 +1,5 @@
 #include "table/delta/delta.h"
 
-#include "lakesift/delta.h"
 #include "store/resolve.h"
 #include "table/delta/commit_time.h"
 #include "table/delta/load.h"
@@ -140,14 +139,4 @@ lks_status delta_refresh(snapshot *state, monitor *watch, snapshot **result, lks
     if (strcmp(state->table_id, (*result)->table_id) != 0)
         cache_drop_owner(table->source.context->cache, table->source.cache_owner);
     return LKS_OK;
-}
-
-int64_t lks_table_version(lks_table *table)
-{
-    if (!table)
-        return -1;
-    mutex_lock(&table->lock);
-    int64_t version = table->current->version;
-    mutex_unlock(&table->lock);
-    return version;
 }

@@ -1,32 +1,14 @@
-/* A table's commits, as an Arrow stream. */
-#include "lakesift/delta.h"
+/* A summary of each commit that the log still holds. */
+#include "table/history.h"
 
-#include "column/arrow_stream.h"
-#include "table/call.h"
 #include "table/delta/actions.h"
 #include "table/delta/commit_time.h"
 #include "table/delta/load.h"
 #include "table/delta/log_bounds.h"
 
-#include <stdlib.h>
-
 /* The log is read a few commits at a time, so that only the summaries add up. */
 enum { COMMITS_AT_ONCE = 256 };
 enum { ADDED, REMOVED };
-
-static const field COLUMNS[] = {
-    {.name = "version", .type = TYPE_INT64},
-    {.name = "timestamp", .type = TYPE_TIMESTAMP, .unit = UNIT_MILLI, .timezone = "UTC"},
-    {.name = "operation", .type = TYPE_STRING, .nullable = true},
-    {.name = "parameters", .type = TYPE_STRING, .nullable = true},
-    {.name = "files_added", .type = TYPE_INT64},
-    {.name = "files_removed", .type = TYPE_INT64},
-    {.name = "rows_added", .type = TYPE_INT64, .nullable = true},
-    {.name = "rows_removed", .type = TYPE_INT64, .nullable = true}};
-static const field SCHEMA = {.name = "",
-                             .type = TYPE_STRUCT,
-                             .children = (field *)COLUMNS,
-                             .child_count = COUNT_OF(COLUMNS)};
 
 typedef struct commit_summary {
     int64_t version, file_millis, stamp_millis;
@@ -55,11 +37,6 @@ typedef struct history_reader {
     removal *removals;
     size_t removal_count;
 } history_reader;
-
-typedef struct history_stream {
-    batch_source source;
-    batch rows;
-} history_stream;
 
 static void add_rows(int64_t *total, int64_t row_count, uint64_t deleted)
 {
@@ -196,95 +173,41 @@ static lks_status count_removed_rows(history_reader *self, lks_error *error)
     return LKS_OK;
 }
 
-static value number_value(int64_t number)
+static lks_str optional_text(const char *text)
 {
-    return (value){.kind = VALUE_INTEGER, .integer = number};
+    return (lks_str){text, text ? strlen(text) : 0};
 }
 
-static value count_value(int64_t count)
+static lks_status read_history(history_reader *self, int64_t version, uint64_t limit, batch *rows,
+                               lks_error *error)
 {
-    return count < 0 ? (value){0} : number_value(count);
-}
-
-static value text_value(const char *text, const kernels *routines)
-{
-    if (!text || !routines->is_utf8((const uint8_t *)text, strlen(text)))
-        return (value){0};
-    return (value){.kind = VALUE_BYTES, .bytes = {(const uint8_t *)text, strlen(text)}};
-}
-
-static lks_status make_rows(const history_reader *self, batch *rows, lks_error *error)
-{
-    TRY(batch_init(rows, COLUMNS, COUNT_OF(COLUMNS), self->table->source.context, error));
-    for (size_t i = self->commit_count; i-- > 0; rows->row_count++) {
+    TRY(read_commits(self, version, limit, error));
+    TRY(count_removed_rows(self, error));
+    for (size_t i = self->commit_count; i-- > 0;) {
         const commit_summary *commit = &self->commits[i];
         bool uses_stamp = commit->is_stamped && self->commits[self->commit_count - 1].is_stamped;
-        value row[COUNT_OF(COLUMNS)] = {
-            number_value(commit->version),
-            number_value(uses_stamp ? commit->stamp_millis : commit->file_millis),
-            text_value(commit->operation, rows->columns->kernels),
-            text_value(commit->parameters, rows->columns->kernels),
-            number_value(commit->files[ADDED]),
-            number_value(commit->files[REMOVED]),
-            count_value(commit->rows[ADDED]),
-            count_value(commit->rows[REMOVED])};
-        for (size_t column = 0; column < COUNT_OF(COLUMNS); column++)
-            TRY(vector_append_repeated(&rows->columns[column], &row[column], 1, error));
+        history_row row = {commit->version,
+                           uses_stamp ? commit->stamp_millis : commit->file_millis,
+                           optional_text(commit->operation),
+                           optional_text(commit->parameters),
+                           commit->files[ADDED],
+                           commit->files[REMOVED],
+                           commit->rows[ADDED],
+                           commit->rows[REMOVED]};
+        TRY(history_add_row(rows, &row, error));
     }
     return LKS_OK;
 }
 
-static lks_status read_history(history_reader *self, uint64_t limit, batch *rows, lks_error *error)
+lks_status delta_history(snapshot *state, uint64_t limit, monitor *watch, batch *rows,
+                         lks_error *error)
 {
-    snapshot *state = NULL;
-    TRY(table_snapshot(self->table, self->watch, &state, error));
-    int64_t version = state->version;
-    shared_release(&state->head);
-    if (version < 0)
-        return FAIL(error, LKS_ERROR_ARGUMENT, "%s%s is not a Delta table, so it has no history",
-                    self->table->source.store->label, self->table->path);
-    TRY(read_commits(self, version, limit, error));
-    TRY(count_removed_rows(self, error));
-    return make_rows(self, rows, error);
-}
-
-static lks_status next_batch(batch_source *source, batch *rows, lks_error *error)
-{
-    (void)error;
-    history_stream *self = CONTAINER_OF(source, history_stream, source);
-    *rows = self->rows;
-    self->rows = (batch){0};
-    return LKS_OK;
-}
-
-static void destroy(batch_source *source)
-{
-    history_stream *self = CONTAINER_OF(source, history_stream, source);
-    batch_free(&self->rows);
-    free(self);
-}
-
-lks_status lks_table_history(lks_table *table, uint64_t limit, struct ArrowArrayStream *stream,
-                             lks_error *error)
-{
-    TRY_GIVEN(stream, error);
-    stream->release = NULL;
-    TRY_GIVEN(table, error);
-    context_enter(table->source.context);
-    history_stream *self = calloc(1, sizeof *self);
-    TRY_ALLOC(self, error);
-    self->source = (batch_source){.schema = &SCHEMA, .next = next_batch, .destroy = destroy};
-    table_call call;
-    history_reader reader = {.table = table, .watch = table_call_begin(&call, table, NULL)};
-    lks_status status =
-        table_call_end(&call, read_history(&reader, limit, &self->rows, error), error);
+    history_reader reader = {.table = CONTAINER_OF(state, delta_snapshot, listed.state)->table,
+                             .watch = watch};
+    lks_status status = read_history(&reader, state->version, limit, rows, error);
     log_listing_free(&reader.listing);
     json_reader_free(&reader.json);
     text_index_free(&reader.paths);
     arena_free(&reader.memory);
-    if (status == LKS_OK)
-        arrow_stream_open(stream, &self->source);
-    else
-        destroy(&self->source);
     return status;
 }

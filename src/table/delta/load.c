@@ -10,7 +10,9 @@
 #include <stdio.h>
 
 static const snapshot_operations OPERATIONS = {.choose_files = listed_choose_files,
-                                               .refresh = delta_refresh};
+                                               .refresh = delta_refresh,
+                                               .describe_files = listed_describe_files,
+                                               .history = delta_history};
 
 typedef enum {
     FAILED_OTHERWISE,
@@ -238,6 +240,7 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
     self->result = CONTAINER_OF(listed, delta_snapshot, listed);
     self->result->table = self->table;
     listed->state.version = self->version;
+    listed->state.prunes_by_bounds = listed->state.files_are_immutable = true;
     (void)snprintf(self->result->anchor, sizeof self->result->anchor, "%s",
                    delta_anchor(self->listing, self->version));
 

@@ -32,4 +32,8 @@ bool delta_may_go_around(lks_status status);
 /* The snapshot's `refresh`. */
 lks_status delta_refresh(snapshot *state, monitor *watch, snapshot **result, lks_error *error);
 
+/* Its `history`. */
+lks_status delta_history(snapshot *state, uint64_t limit, monitor *watch, batch *rows,
+                         lks_error *error);
+
 #endif

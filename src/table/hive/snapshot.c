@@ -117,7 +117,7 @@ static lks_status new_view(folder_tree *tree, hive_table *common, const declared
     view->base.operations = &hive_operations;
     view->base.source = tree->source;
     view->base.root = tree->root && tree->pattern.part_count == 0 ? tree->root->path : NULL;
-    view->base.version = -1;
+    view->base.version = NO_VERSION;
     view->tree = tree;
     view->common = common;
     view->declared = *declared;
@@ -248,7 +248,7 @@ static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks
     return common->reopen(common->table, common->argument, watch, result, error);
 }
 
-static const snapshot_operations hive_operations = {choose_files, refresh, explore};
+static const snapshot_operations hive_operations = {choose_files, refresh, .explore = explore};
 
 folder_tree *hive_snapshot_tree(snapshot *state)
 {

@@ -18,6 +18,7 @@ static lks_status refresh(snapshot *self, monitor *watch, snapshot **result, lks
 }
 
 static const snapshot_operations OPERATIONS = {.choose_files = listed_choose_files,
+                                               .describe_files = listed_describe_files,
                                                .refresh = refresh};
 
 /* Accepts NULL. */
@@ -306,7 +307,7 @@ static lks_status open_snapshot(lks_table *table, void *stream, monitor *watch, 
                                 lks_error *error)
 {
     (void)watch;
-    if (table->options.has_version || table->options.as_of)
+    if (table_names_a_version(table))
         return FAIL(error, LKS_ERROR_ARGUMENT, "a list of files has no versions");
     listed_snapshot *self =
         listed_snapshot_new(sizeof *self, &OPERATIONS, &table->source, table->path);

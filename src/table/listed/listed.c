@@ -23,7 +23,7 @@ listed_snapshot *listed_snapshot_new(size_t size, const snapshot_operations *ope
     self->state.operations = operations;
     self->state.source = *source;
     self->state.root = root;
-    self->state.version = -1;
+    self->state.version = NO_VERSION;
     return self;
 }
 

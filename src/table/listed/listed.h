@@ -53,6 +53,11 @@ scan_file listed_scan_file(const listed_snapshot *self, const picked_file *picke
 lks_status listed_choose_files(snapshot *state, const file_choice *choice, arena *memory,
                                file_list *files, lks_error *error);
 
+/* Its `describe_files`. */
+lks_status listed_describe_files(snapshot *state, const file_choice *choice,
+                                 const column_set *columns, arena *memory, described_files *result,
+                                 lks_error *error);
+
 static inline bool layer_holds(const file_layer *layer, size_t index)
 {
     return !layer->removed || !bit_get(layer->removed, index);

@@ -41,10 +41,9 @@ static value expand(const compact_value *kept, value_kind kind)
     return (value){.kind = kind, .bytes = kept->bytes};
 }
 
-bounds statistics_cell_bounds(const file_statistics *known, size_t entry, size_t column,
-                              const field *type, const listed_file *file)
+bounds file_bounds_expand(const file_bounds *cell, const field *type, int64_t row_count,
+                          const deletions *deleted)
 {
-    const file_bounds *cell = statistics_cell(known, entry, column);
     bounds result = bounds_unknown();
     value_kind kind = value_kind_of(type->type);
     if (cell->has_min)
@@ -55,11 +54,18 @@ bounds statistics_cell_bounds(const file_statistics *known, size_t entry, size_t
         result.min.kind = result.max.kind = VALUE_NULL;
     if (cell->has_null_count && cell->null_count >= 0) {
         result.no_nulls = cell->null_count == 0;
-        result.all_nulls =
-            !result.no_nulls && cell->null_count == *statistics_row_count(known, entry);
-        result.null_count = file->deleted ? COUNT_UNKNOWN : cell->null_count;
+        result.all_nulls = !result.no_nulls && cell->null_count == row_count;
+        result.null_count = deleted ? COUNT_UNKNOWN : cell->null_count;
     }
+    result.no_nans = cell->has_no_nans;
     return result;
+}
+
+bounds statistics_cell_bounds(const file_statistics *known, size_t entry, size_t column,
+                              const field *type, const listed_file *file)
+{
+    return file_bounds_expand(statistics_cell(known, entry, column), type,
+                              *statistics_row_count(known, entry), file->deleted);
 }
 
 typedef struct entry_loop {

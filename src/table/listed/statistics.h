@@ -16,10 +16,13 @@ typedef union compact_value {
 typedef struct file_bounds {
     compact_value min, max;
     int64_t null_count; /* of deleted rows too, perhaps */
-    bool has_min, has_max, has_null_count;
-    bool
-        is_widened[2]; /* of the minimum and the maximum: it lies beyond the one that is recorded */
+    bool has_min, has_max, has_null_count, has_no_nans;
+    bool is_widened[2]; /* of the minimum and the maximum: it lies beyond the recorded one */
 } file_bounds;
+
+/* The same as `bounds`, for a file of that many rows. */
+bounds file_bounds_expand(const file_bounds *cell, const field *type, int64_t row_count,
+                          const deletions *deleted);
 
 typedef struct file_statistics {
     shared head;

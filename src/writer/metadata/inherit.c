@@ -180,8 +180,12 @@ static lks_status inherit_schema(inheritor *self, const parquet_footer *footer, 
     self->categorical = NULL;
     self->categorical_count = 0;
     const field *table = self->origin->table_schema;
-    self->finder = (projector){self->schema, table, self->source->matching == MATCH_BY_ID, memory,
-                               match_children(&self->schema->tree, table, memory)};
+    self->finder = (projector){self->schema,
+                               table,
+                               self->source->matching == MATCH_BY_ID,
+                               memory,
+                               match_children(&self->schema->tree, table, memory),
+                               self->source->rules};
     self->map.names = ARENA_NEW(memory, const char *, self->origin->column_count);
     TRY_ALLOC(self->map.names, self->error);
 

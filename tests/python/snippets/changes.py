@@ -23,6 +23,13 @@ LOGIN = """
 typedef struct { double seconds; const char *text; } token;
 static const token *my_login(void *login) { static const token fresh = {60, "t"}; return &fresh; }
 """
+CATALOG = "https://catalog.example.com/api"
+PYICEBERG = """
+import os
+from pyiceberg.catalog.rest import RestCatalog
+token = os.environ["TOKEN"]
+pyiceberg_catalog = RestCatalog("c", uri=os.environ["CATALOG"], token=token)
+"""
 
 CHANGES = [
     Change("docs/cli.md", "lakesift COMMAND URI", language=""),
@@ -38,6 +45,18 @@ CHANGES = [
         "sql",
     ),
     Change("docs/functions.md", "hour(ts AT TIME ZONE", language="sql"),
+    Change("docs/iceberg.md", "--catalog ", ((CATALOG, "$CATALOG"),)),
+    Change(
+        "docs/iceberg.md",
+        "pyiceberg_catalog",
+        ((f'"{CATALOG}"', 'os.environ["CATALOG"]'),),
+        PYICEBERG,
+    ),
+    Change(
+        "docs/iceberg.md",
+        "lks_rest_catalog",
+        ((f'"{CATALOG}"', 'getenv("CATALOG")'), ("token}", 'getenv("TOKEN")}')),
+    ),
     Change(
         "docs/install.md",
         "FetchContent_Declare",

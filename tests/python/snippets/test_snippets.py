@@ -7,6 +7,8 @@ from collections import defaultdict
 import pytest
 
 from conftest import BUILD, IS_SANITIZED
+from iceberg_catalog import Catalog
+from iceberg_tables import table_with_everything
 from remote.servers import Bucket
 from snippets import changes, pages, samples
 from snippets.runners import RUNNERS
@@ -54,6 +56,16 @@ def dead_end(isolated):
         yield
 
 
+@pytest.fixture
+def iceberg(tmp_path):
+    """The environment in which a catalog has `db.orders`, which is the folder `orders`."""
+    with Catalog() as catalog:
+        catalog.table = table_with_everything(tmp_path / "orders")
+        catalog.path = "/api/v1/lake/one/namespaces/db/tables/orders"
+        catalog.extras = [{"metadata-location": f"{tmp_path}/orders/metadata/v3.metadata.json"}]
+        yield {"CATALOG": catalog.url, "TOKEN": catalog.token}
+
+
 @pytest.mark.parametrize(("page", "language"), GROUPS)
 def test_the_snippets_run(page, language, folders, tmp_path, monkeypatch, request, dead_end):
     snippets = GROUPS[page, language]
@@ -63,6 +75,8 @@ def test_the_snippets_run(page, language, folders, tmp_path, monkeypatch, reques
     if re.search("(s3|az)://", code):
         os.environ.update(request.getfixturevalue("services"))
     shutil.copytree(folders[bool(NEEDS_DELTA.search(code))], tmp_path, dirs_exist_ok=True)
+    if page == "docs/iceberg.md":
+        os.environ.update(request.getfixturevalue("iceberg"))
     (tmp_path / "build").symlink_to(BUILD)
     monkeypatch.chdir(tmp_path)
     os.environ.update(PATH=f"{BUILD}{os.pathsep}{os.environ['PATH']}", HOME=str(tmp_path))

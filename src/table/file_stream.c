@@ -7,7 +7,7 @@
 #include "expr/syntax/parser.h"
 #include "store/resolve.h"
 #include "table/call.h"
-#include "table/listed/listed.h"
+#include "table/listed/statistics.h"
 #include "table/table.h"
 
 #include <stdlib.h>
@@ -18,11 +18,6 @@ enum { COLUMN_PATH, COLUMN_SIZE, COLUMN_ROWS, COLUMN_DELETED, PLAIN_COLUMNS, MOS
 typedef enum { GROUP_MIN, GROUP_MAX, GROUP_NULLS, GROUP_COUNT } bounds_group;
 static const char *const GROUPS[GROUP_COUNT] = {"min", "max", "null_count"};
 
-typedef struct layer_statistics {
-    file_statistics *known;
-    uint32_t *places; /* in the request, by index in the set */
-} layer_statistics;
-
 typedef struct file_stream {
     batch_source source;
     arena memory, scratch;
@@ -31,24 +26,22 @@ typedef struct file_stream {
     size_t first_group; /* the column of `min`, or the count of columns */
     bool has_partition, has_widened;
 
-    /* Of a listed snapshot. */
-    const listed_snapshot *listed;
-    picked_files picked;
+    uint64_t *deleted_counts; /* by file */
+
+    /* Of a snapshot that knows its files' bounds. */
     column_set columns;
     bool is_widened[GROUP_MAX + 1][MAX_LISTED_COLUMNS]; /* of the latest row's bounds */
-    layer_statistics layers[LAYER_COUNT];
+    described_files described;
 } file_stream;
 
 static void destroy(batch_source *source)
 {
     file_stream *self = CONTAINER_OF(source, file_stream, source);
     lks_table *table = self->chosen.table;
-    for (size_t i = 0; i < LAYER_COUNT; i++)
-        shared_release(self->layers[i].known ? &self->layers[i].known->head : NULL);
-    table_files_release(&self->chosen);
-    lks_table_close(table);
     arena_free(&self->memory);
     arena_free(&self->scratch);
+    table_files_release(&self->chosen);
+    lks_table_close(table);
     free(self);
 }
 
@@ -96,7 +89,7 @@ static bool may_be_widened(const column_set *columns)
     for (size_t i = 0; i < columns->count; i++) {
         type_id type = column_ref_field(&columns->items[i])->type;
         if (type == TYPE_STRING || type == TYPE_TIMESTAMP || type == TYPE_FLOAT64 ||
-            type == TYPE_DECIMAL128)
+            type == TYPE_DECIMAL128 || type == TYPE_BINARY)
             return true;
     }
     return false;
@@ -115,10 +108,11 @@ static lks_status make_schema(file_stream *self, lks_error *error)
     size_t count = PLAIN_COLUMNS;
 
     const field *table = self->chosen.state->schema;
+    const field *keys = snapshot_partition_keys(self->chosen.state);
     field partition = {.name = "partition", .type = TYPE_STRUCT};
-    for (size_t i = 0; table && i < table->child_count; i++) {
-        if (table->children[i].origin == ORIGIN_PARTITION)
-            TRY_PUSH(&self->memory, partition.children, partition.child_count, table->children[i],
+    for (size_t i = 0; keys && i < keys->child_count; i++) {
+        if (keys->children[i].origin == ORIGIN_PARTITION)
+            TRY_PUSH(&self->memory, partition.children, partition.child_count, keys->children[i],
                      error);
     }
     if ((self->has_partition = partition.child_count > 0))
@@ -138,45 +132,46 @@ static lks_status make_schema(file_stream *self, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status read_layer_statistics(file_stream *self, size_t layer, monitor *watch,
-                                        lks_error *error)
+static lks_status describe_files(file_stream *self, const table_request *request, lks_error *error)
 {
-    file_set *files = self->listed->layers[layer].files;
-    if (!files)
-        return LKS_OK;
-    uint32_t *places = self->layers[layer].places =
-        ARENA_NEW(&self->memory, uint32_t, files->count);
-    uint32_t *indexes = ARENA_NEW(&self->scratch, uint32_t, files->count);
-    if (!places || !indexes)
-        return FAIL_MEMORY(error);
-    for (size_t i = 0; i < self->picked.count; i++) {
-        if (self->picked.items[i].layer == layer)
-            places[self->picked.items[i].index] = 1;
-    }
-    uint32_t count = 0;
-    for (uint32_t index = 0; index < files->count; index++) {
-        if (places[index]) {
-            places[index] = count;
-            indexes[count++] = index;
-        }
-    }
-    statistics_request request = {self->columns.items, self->columns.count, indexes, count, watch};
-    return count ? file_set_statistics(files, &request, &self->layers[layer].known, error) : LKS_OK;
+    snapshot *state = self->chosen.state;
+    file_choice choice;
+    const field *path[MAX_SCHEMA_DEPTH];
+    TRY(file_choice_bind(self->chosen.table, state, request, &self->memory, &choice, error));
+    TRY(find_columns(self, state->schema, path, 0, error));
+    TRY(state->operations->describe_files(state, &choice, &self->columns, &self->memory,
+                                          &self->described, error));
+    self->chosen.files = self->described.files;
+    return LKS_OK;
 }
 
-static lks_status pick_listed(file_stream *self, const table_request *request, lks_error *error)
-{
-    const snapshot *state = self->chosen.state;
-    file_choice choice;
-    TRY(file_choice_bind(self->chosen.table, state, request, &self->memory, &choice, error));
-    TRY(listed_pick_files(self->listed, &choice, &self->memory, &self->picked, error));
-    self->chosen.files.count = self->picked.count;
+typedef struct deletion_tally {
+    file_stream *stream;
+    monitor *watch;
+} deletion_tally;
 
-    const field *path[MAX_SCHEMA_DEPTH];
-    TRY(find_columns(self, state->schema, path, 0, error));
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        TRY(read_layer_statistics(self, layer, request->watch, error));
-    return LKS_OK;
+static lks_status count_deleted(void *argument, size_t index, size_t worker, lks_error *error)
+{
+    (void)worker;
+    const deletion_tally *tally = argument;
+    const table_files *chosen = &tally->stream->chosen;
+    const scan_file *file = &chosen->files.items[index];
+    return scan_file_deleted_count(file, tally->watch, &tally->stream->deleted_counts[index],
+                                   error);
+}
+
+static lks_status count_all_deleted(file_stream *self, monitor *watch, lks_error *error)
+{
+    const file_source *source = &self->chosen.state->source;
+    const file_list *files = &self->chosen.files;
+    TRY_ALLOC(self->deleted_counts = ARENA_NEW(&self->memory, uint64_t, files->count), error);
+    bool must_read = false;
+    for (size_t i = 0; i < files->count; i++) {
+        self->deleted_counts[i] = files->items[i].deleted ? files->items[i].deleted->count : 0;
+        must_read |= self->deleted_counts[i] == DELETIONS_UNCOUNTED;
+    }
+    return parallel_for(source->context->threads, must_read ? files->count : 0, scan_width(source),
+                        count_deleted, &(deletion_tally){self, watch}, watch, error);
 }
 
 static lks_status plan(file_stream *self, const char *where, monitor *watch, lks_error *error)
@@ -186,9 +181,8 @@ static lks_status plan(file_stream *self, const char *where, monitor *watch, lks
     if (where)
         TRY(filter_parse(where, NULL, &self->memory, &request.filter, error));
     TRY(table_snapshot(table, watch, &self->chosen.state, error));
-    self->listed = listed_snapshot_of(self->chosen.state);
-    if (self->listed) {
-        TRY(pick_listed(self, &request, error));
+    if (self->chosen.state->operations->describe_files) {
+        TRY(describe_files(self, &request, error));
     } else {
         table_files_release(&self->chosen);
         lks_status status =
@@ -196,24 +190,8 @@ static lks_status plan(file_stream *self, const char *where, monitor *watch, lks
         self->chosen.table = table;
         TRY(status);
     }
+    TRY(count_all_deleted(self, watch, error));
     return make_schema(self, error);
-}
-
-static size_t entry_of(const file_stream *self, const picked_file *file)
-{
-    const layer_statistics *layer = &self->layers[file->layer];
-    return statistics_entry(layer->known, file->index, layer->places[file->index]);
-}
-
-static scan_file file_at(const file_stream *self, size_t position)
-{
-    if (!self->listed)
-        return self->chosen.files.items[position];
-    const picked_file *picked = &self->picked.items[position];
-    scan_file file = listed_scan_file(self->listed, picked);
-    file.row_count =
-        *statistics_row_count(self->layers[picked->layer].known, entry_of(self, picked));
-    return file;
 }
 
 static const char *public_path(file_stream *self, const char *path)
@@ -270,13 +248,14 @@ static bool fits(const vector *values, const value *bound)
             wide_fits_digits(wide_from(bound->integer), column->precision));
 }
 
-static lks_status append_bound(file_stream *self, const picked_file *file, bounds_group group,
-                               size_t column, vector *values, lks_error *error)
+static lks_status append_bound(file_stream *self, bounds_group group, size_t column, vector *values,
+                               lks_error *error)
 {
     const field *type = column_ref_field(&self->columns.items[column]);
-    bounds known =
-        statistics_cell_bounds(self->layers[file->layer].known, entry_of(self, file), column, type,
-                               file_set_at(self->listed->layers[file->layer].files, file->index));
+    const scan_file *file = &self->chosen.files.items[self->position];
+    const file_bounds *cell =
+        self->described.cell_of(self->described.argument, self->position, column);
+    bounds known = file_bounds_expand(cell, type, file->row_count, file->deleted);
     if (group == GROUP_NULLS)
         return append_count(values, known.no_nulls ? 0 : known.null_count, error);
     value bound = group == GROUP_MIN ? known.min : known.max;
@@ -287,8 +266,6 @@ static lks_status append_bound(file_stream *self, const picked_file *file, bound
         TRY(close_maximum(&bound, &self->scratch, error));
     if (!fits(values, &bound))
         bound.kind = VALUE_NULL;
-    const file_bounds *cell =
-        statistics_cell(self->layers[file->layer].known, entry_of(self, file), column);
     self->is_widened[group][column] =
         bound.kind != VALUE_NULL && (is_open_ended || cell->is_widened[group == GROUP_MAX]);
     return vector_append_repeated(values, &bound, 1, error);
@@ -302,8 +279,7 @@ static lks_status append_bounds(file_stream *self, bounds_group group, size_t *n
         if (child->field->type == TYPE_STRUCT)
             TRY(append_bounds(self, group, next, child, error));
         else
-            TRY(append_bound(self, &self->picked.items[self->position], group, (*next)++, child,
-                             error));
+            TRY(append_bound(self, group, (*next)++, child, error));
     }
     return vector_commit(mirror, 1, NULL, 0, error);
 }
@@ -345,7 +321,7 @@ static lks_status append_partition(const scan_file *file, vector *partition, lks
 static lks_status append_file(file_stream *self, batch *rows, lks_error *error)
 {
     arena_reset(&self->scratch);
-    scan_file file = file_at(self, self->position);
+    scan_file file = self->chosen.files.items[self->position];
     const char *path = public_path(self, file.path);
     TRY_ALLOC(path, error);
     value text = {.kind = VALUE_BYTES, .bytes = {(const uint8_t *)path, strlen(path)}};
@@ -353,7 +329,7 @@ static lks_status append_file(file_stream *self, batch *rows, lks_error *error)
     TRY(vector_append_repeated(&columns[COLUMN_PATH], &text, 1, error));
     TRY(append_count(&columns[COLUMN_SIZE], file.size ? (int64_t)file.size : COUNT_UNKNOWN, error));
     TRY(append_count(&columns[COLUMN_ROWS], file.row_count, error));
-    TRY(append_count(&columns[COLUMN_DELETED], file.deleted ? (int64_t)file.deleted->count : 0,
+    TRY(append_count(&columns[COLUMN_DELETED], (int64_t)self->deleted_counts[self->position],
                      error));
     if (self->has_partition)
         TRY(append_partition(&file, &columns[PLAIN_COLUMNS], error));
