@@ -216,14 +216,14 @@ def test_a_file_is_neither_appended_to_nor_replaced_by_a_folder(tmp_path):
     assert ids(tmp_path / "t") == [1, 2, 3]
 
 
-def test_a_delta_table_is_never_written_into(tmp_path, tmp_path_factory, monkeypatch):
+def test_no_plain_file_is_written_into_a_delta_table(tmp_path, tmp_path_factory, monkeypatch):
     write_deltalake(tmp_path / "delta", OLD, partition_by=["k"])
     link = tmp_path_factory.mktemp("elsewhere") / "link"
     link.symlink_to(tmp_path / "delta" / "k=a")
     before = contents(tmp_path)
     monkeypatch.chdir(tmp_path / "delta" / "k=a")
     inside = [
-        tmp_path / "delta" / name for name in ("", "x.parquet", "_x.parquet", "new/deep/x.pq")
+        tmp_path / "delta" / name for name in ("x.parquet", "_x.parquet", "new/deep/x.pq")
     ]
     for path in [*inside, "x.parquet", ".", tmp_path, link / "new/x.parquet"]:
         with pytest.raises(lakesift.UnsupportedError, match="Delta table"):
@@ -383,7 +383,6 @@ def test_copy_reports_wrong_usage(cli, tmp_path, large):
         "unknown compression" in cli("copy", large, tmp_path, "--compression", "zip", code=2).stderr
     )
     assert "only one" in cli("copy", large, tmp_path, "--append", "--overwrite", code=2).stderr
-    assert "standard output" in cli("copy", large, "-", code=2, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 
 

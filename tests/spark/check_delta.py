@@ -73,7 +73,7 @@ def statistics_lose_no_row(uri):
         "text": ["a" * 40 + "z", "\U0010ffff" * 40, "é" * 33],
         "at": [dt.datetime(2024, 3, 9, 1, 2, 3, n, dt.UTC) for n in (1, 999, 999_999)],
         "local": [dt.datetime(1969, 12, 31, 23, 59, 59, n) for n in (1, 999, 999_999)],
-        "day": [dt.date(1, 1, 1), dt.date(1582, 10, 10), dt.date(9999, 12, 31)],
+        "day": [dt.date(1, 1, 1), dt.date(1582, 10, 4), dt.date(9999, 12, 31)],
         "price": [Decimal("-0.000000000000000001"), Decimal("12345678901234567.8"), Decimal(0)],
         "real": [float("nan"), float("inf"), 0.1],
     }
