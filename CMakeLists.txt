@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 file(STRINGS include/lakesift/status.h version REGEX "define LKS_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(lakesift VERSION ${version} LANGUAGES C CXX
-        DESCRIPTION "Typed queries over Parquet files, Hive folders and Delta tables")
+        DESCRIPTION "Typed queries over Parquet files, Hive folders, Delta and Iceberg")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -1,4 +1,4 @@
-/* lakesift: typed queries over Parquet files, Hive folders and Delta tables. This header includes
+/* lakesift: typed queries over Parquet files, Hive folders, Delta and Iceberg. This header includes
  * all the others. Start with table.h and query.h. */
 #ifndef LAKESIFT_LAKESIFT_H
 #define LAKESIFT_LAKESIFT_H

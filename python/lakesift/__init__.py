@@ -1,4 +1,4 @@
-"""Typed queries over Parquet files, Hive folders and Delta tables.
+"""Typed queries over Parquet files, Hive folders, Delta and Iceberg.
 
 >>> table = lakesift.open("sales/")
 >>> table.query(where="year = ? AND total_amount > 1000", params=[2024]).to_arrow()

@@ -165,7 +165,7 @@ def test_a_query_shows_other_consumers_none_of_it(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     query = lakesift.open(tmp_path / "a.parquet").query(where="n > 1")
     assert not query.to_arrow().schema.metadata
-    assert query.to_pandas().to_dict("list") == {"n": [2, 3], "label": ["y", "z"]}
+    assert query.to_pandas().to_dict() == {"n": {"y": 2, "z": 3}}
 
 
 def test_a_writer_takes_traits_from_its_first_rows_and_checks_later_ones(tmp_path):
