@@ -1,8 +1,9 @@
-/* Chooses the committer for a destination. For one file, to publish it is to commit. */
+/* Chooses the committer for a destination, and has what they share. */
 #include "table/committer.h"
 
 #include "store/local.h"
 #include "table/delta/write/commit.h"
+#include "table/file_committer.h"
 #include "table/hive/commit.h"
 #include "table/managed.h"
 
@@ -85,84 +86,6 @@ void vacuum_count(path_list paths, lks_vacuum_stats *stats)
     stats->files += paths.count;
 }
 
-static lks_status add_only_file(committer *self, file_place place, const char **path,
-                                size_t *number, lks_error *error)
-{
-    (void)place, (void)error;
-    *path = self->target.path;
-    *number = 0;
-    return LKS_OK;
-}
-
-static lks_status commit_new_file(committer *self, const table_change *change, lks_error *error)
-{
-    (void)self, (void)change, (void)error;
-    return LKS_OK;
-}
-
-static lks_status list_only_file(committer *self, arena *memory, path_list *paths, lks_error *error)
-{
-    return path_list_add(paths, self->target.path, memory, error);
-}
-
-/* The file may be in the index of its folder, and of the table whose partition that is. */
-static lks_status remove_indexes_of_file(committer *self, const char *folder, lks_error *error)
-{
-    TRY(committer_remove_indexes(self, folder, path_name(self->target.path), error));
-    while (strchr(path_name(folder), '=')) {
-        folder = path_folder(folder, &self->memory);
-        TRY(committer_remove_indexes(self, folder, "", error));
-    }
-    return LKS_OK;
-}
-
-static lks_status commit_replaced_file(committer *self, const table_change *change,
-                                       lks_error *error)
-{
-    (void)change;
-    const char *folder = path_folder(self->target.path, &self->memory);
-    const char *real = path_real(self->target.store, folder, &self->memory);
-    TRY_ALLOC(real, error);
-    lks_status status = remove_indexes_of_file(self, folder, error);
-    if (status == LKS_OK && strcmp(real, folder) != 0)
-        status = remove_indexes_of_file(self, real, error);
-    /* Credentials may cover the file alone. */
-    return error_prefix(error, status == LKS_ERROR_DENIED ? LKS_OK : status,
-                        "the new rows are committed, but an index still has the old values");
-}
-
-static lks_status check_may_replace_file(const write_target *target, lks_error *error)
-{
-    if (target->replacing == REPLACING_TO_DELETE)
-        return LKS_OK;
-    if (target->replacing != REPLACING_NOTHING || target->format == FORMAT_DELTA)
-        return FAIL(error, LKS_ERROR_EXISTS, "it is a file, and this needs a folder");
-    if (target->mode == LKS_WRITE_APPEND)
-        return FAIL(error, LKS_ERROR_EXISTS,
-                    "it is a file, and rows can be appended only to a folder; to make one, end the "
-                    "destination with /");
-    if (target->is_folder)
-        return FAIL(error, LKS_ERROR_EXISTS, "it is a file, which a folder will not replace");
-    if (target->mode == LKS_WRITE_CREATE)
-        return FAIL(error, LKS_ERROR_EXISTS, "it already exists; ask to overwrite it");
-    return LKS_OK;
-}
-
-static lks_status open_file(committer *self, bool exists, lks_error *error)
-{
-    static const committer_operations creating = {.add_file = add_only_file,
-                                                  .commit = commit_new_file};
-    static const committer_operations replacing = {
-        .add_file = add_only_file, .list_replaced = list_only_file, .commit = commit_replaced_file};
-    const write_target *target = &self->target;
-    self->operations = exists ? &replacing : &creating;
-    self->replaces_files =
-        target->mode == LKS_WRITE_OVERWRITE || target->replacing == REPLACING_TO_DELETE;
-    if (!exists)
-        return LKS_OK;
-    return store_blame(target->store, target->path, check_may_replace_file(target, error), error);
-}
-
 committer *committer_new(size_t size, const write_target *target)
 {
     committer *self = calloc(1, size);
@@ -222,10 +145,11 @@ lks_status committer_open(committer **result, const write_target *given, lks_err
         return delta_committer_open(result, &target, exists, error);
 
     committer *self = *result =
-        committer_new(is_folder ? sizeof(hive_committer) : sizeof(committer), &target);
+        committer_new(is_folder ? sizeof(hive_committer) : sizeof(file_committer), &target);
     TRY_ALLOC(self, error);
     TRY(is_folder ? hive_committer_open(CONTAINER_OF(self, hive_committer, base), exists, error)
-                  : open_file(self, exists, error));
+                  : file_committer_open(CONTAINER_OF(self, file_committer, base),
+                                        exists ? &info : NULL, error));
     return check_needs_no_log(&target, error);
 }
 

@@ -22,9 +22,9 @@ static lks_status check_is_whole_and_current(lks_table *table, const snapshot *s
                     table->uri);
     if (table->partition_names)
         return FAIL(error, LKS_ERROR_ARGUMENT,
-                    "%s/%s is one partition of a Delta table; name the table, and the partition in "
+                    "%s is one partition of a Delta table; name the table, and the partition in "
                     "a filter",
-                    table->uri, table->partition_names);
+                    table->uri);
     if (table->is_found_by_path && (state->root || (store_stat(table->source.store, table->path,
                                                                &info, NULL, NULL) == LKS_OK &&
                                                     !info.is_folder)))

@@ -51,7 +51,8 @@ lks_status removal_choose_from(removal *self, lks_table *table, snapshot *state,
     return list_paths(self->chosen.files, &self->memory, &self->chosen_paths, error);
 }
 
-/* Leaves `*table` NULL if there is none. It reads paths and filters as the chosen one does. */
+/* Leaves `*table` NULL if a plain folder has no files. It reads paths and filters as the chosen one
+ * does. */
 static lks_status open_table(const removal *self, lks_table **table, lks_error *error)
 {
     const write_target *target = &self->destination->target;
@@ -63,7 +64,7 @@ static lks_status open_table(const removal *self, lks_table **table, lks_error *
         options.partition_types = model->options.partition_types;
     }
     lks_status status = lks_table_open(table, model ? model->path : target->path, &options, error);
-    return status == LKS_ERROR_NOT_FOUND ? LKS_OK : status;
+    return status == LKS_ERROR_NOT_FOUND && !self->destination->has_log ? LKS_OK : status;
 }
 
 static lks_status choose_once(removal *self, lks_error *error)
@@ -378,6 +379,8 @@ lks_status removal_commit(removal *self, bool is_last, lks_error *error)
     TRY(count_partitions(self, &partition_count, error));
     if (!self->is_dry_run)
         TRY(place->operations->commit(place, &change, error));
+    else if (place->app_version >= MAX(place->next_app_version, 0))
+        place->repeats++;
     if (place->repeats == repeats) {
         self->totals.rows_removed += self->taken_rows;
         self->totals.files_removed += self->taken.count;

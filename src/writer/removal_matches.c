@@ -179,6 +179,19 @@ static lks_status rewrite_survivors(matcher *self, lks_error *error)
                 self->survivor_count, owner->totals.rows - before);
 }
 
+/* A dry run fails too where the table allows no rewrite. */
+static lks_status count_survivors(matcher *self, lks_error *error)
+{
+    removal *owner = self->owner;
+    committer *place = owner->destination;
+    owner->totals.rows += self->survivor_count;
+    owner->totals.files += self->group_count;
+    if (self->group_count == 0 || !place->operations->define_rewrite)
+        return LKS_OK;
+    return place->operations->define_rewrite(place, owner->chosen.state, &owner->memory,
+                                             &(const field *){0}, error);
+}
+
 lks_status removal_take_matches(removal *self, bool has_new_files, lks_error *error)
 {
     if (!self->chosen.state)
@@ -196,9 +209,5 @@ lks_status removal_take_matches(removal *self, bool has_new_files, lks_error *er
     if (!has_new_files && !self->destination->has_log && state.group_count == 0 &&
         self->taken.count > 0)
         TRY(keep_empty_file(&state, error));
-    if (!self->is_dry_run)
-        return rewrite_survivors(&state, error);
-    self->totals.rows += state.survivor_count;
-    self->totals.files += state.group_count;
-    return LKS_OK;
+    return (self->is_dry_run ? count_survivors : rewrite_survivors)(&state, error);
 }

@@ -6,9 +6,11 @@
 #include "writer/writer.h"
 
 /* Smaller groups are mostly waiting for the store, so several are copied at once. A larger one
- * keeps all threads busy by itself. */
+ * keeps all threads busy by itself. A small file may hold much that compresses well, so rows count
+ * too, and each of the writers that run side by side holds little. */
 #define SMALL_GROUP (2 * MIB)
-enum { LEAST_AT_ONCE = 8, MOST_AT_ONCE = 32 };
+#define SMALL_ROW_GROUP (8 * MIB)
+enum { SMALL_GROUP_ROWS = 1 << 17, LEAST_AT_ONCE = 8, MOST_AT_ONCE = 32 };
 
 typedef struct rewriter {
     const rewrite_request *request;
@@ -169,6 +171,16 @@ static lks_status open_writer(rewriter *self, const rewrite_group *group, rewrit
     return status;
 }
 
+/* 0 leaves it to the writer, which chooses no more where the files or the budget are small. */
+static uint64_t row_group_limit(const rewriter *self)
+{
+    const rewrite_request *request = self->request;
+    size_t budget = memory_budget(request->destination->target.context->memory);
+    bool is_small_anyway = (request->file_size > 0 && request->file_size < SMALL_ROW_GROUP) ||
+                           budget / 16 < SMALL_ROW_GROUP;
+    return self->takes_small_groups && !is_small_anyway ? SMALL_ROW_GROUP : 0;
+}
+
 static lks_status copy_group(rewriter *self, const rewrite_group *group, rewrite *copy,
                              const parquet_footer *first, lks_error *error)
 {
@@ -177,6 +189,7 @@ static lks_status copy_group(rewriter *self, const rewrite_group *group, rewrite
     lks_write_options options = {.context = real->target.context,
                                  .compression = request->compression ? request->compression
                                                                      : real->compression,
+                                 .row_group_bytes = row_group_limit(self),
                                  .sorted_by = request->sorted_by,
                                  .on_progress = keep_going,
                                  .progress_argument = copy->watch,
@@ -206,14 +219,21 @@ static uint64_t size_of_group(const rewrite_group *group)
     return size;
 }
 
+static bool is_small(const rewrite_group *group)
+{
+    uint64_t rows = 0;
+    for (size_t i = 0; i < group->files.count; i++)
+        rows += (uint64_t)MAX(group->files.items[i].row_count, 0);
+    return size_of_group(group) <= SMALL_GROUP && rows <= SMALL_GROUP_ROWS;
+}
+
 static lks_status run_group(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
     rewriter *self = argument;
     const rewrite_request *request = self->request;
     const rewrite_group *group = &request->groups[index];
-    uint64_t size = size_of_group(group);
-    if ((size <= SMALL_GROUP) != self->takes_small_groups)
+    if (is_small(group) != self->takes_small_groups)
         return LKS_OK;
     monitor own;
     monitor_init(&own);
@@ -236,7 +256,7 @@ static lks_status run_group(void *argument, size_t index, size_t worker, lks_err
     const char *warning;
     for (size_t i = 0; (warning = monitor_remark_at(&own, TOPIC_WARNING, i)); i++)
         monitor_remark(request->watch, TOPIC_WARNING, "%s", warning);
-    monitor_add(request->watch, &(lks_stats){.work_done = size});
+    monitor_add(request->watch, &(lks_stats){.work_done = size_of_group(group)});
     arena_free(&copy.memory);
     monitor_destroy(&own);
     return status;

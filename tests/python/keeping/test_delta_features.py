@@ -69,6 +69,7 @@ def test_a_change_feed_stays_true(tmp_path):
     options = {"partition_by": "k", "configuration": {"delta.enableChangeDataFeed": "true"}}
     write_deltalake(tmp_path, rows(range(6)), **options)
     refuses(tmp_path, "changeDataFeed", lakesift.delete, "id = 1")
+    refuses(tmp_path, "changeDataFeed", lakesift.delete, "id = 1", dry_run=True)
     lakesift.write(tmp_path, rows([7]), "append")
     lakesift.delete(tmp_path, "k = 0")
     lakesift.compact(tmp_path)

@@ -379,6 +379,30 @@ def test_a_job_that_runs_again_commits_once(tmp_path):
     assert ids(tmp_path) == [0, 1, 2, 3, 4]
 
 
+def test_a_dry_run_knows_a_job_that_has_run(tmp_path):
+    job = {"table_format": "delta", "app_id": "job"}
+    lakesift.write(tmp_path, rows([1]), app_version=0, **job)
+    for version, wanted in [(0, (1, 0)), (1, (0, 1))]:
+        planned = lakesift.write(
+            tmp_path, rows([2]), "overwrite", app_version=version, dry_run=True, **job
+        )
+        assert (planned["repeats"], planned["rows_removed"]) == wanted
+
+
+def test_an_overwrite_with_no_rows_yet_makes_a_table_that_is_not_there(tmp_path):
+    with lakesift.Writer(tmp_path, rows([]).schema, "overwrite", table_format="delta") as writer:
+        writer.commit()
+        assert their_ids(tmp_path) == []
+        writer.write(rows([1]))
+    assert their_ids(tmp_path) == [1]
+
+
+def test_rows_without_the_partition_column_are_told_so(tmp_path):
+    lakesift.write(tmp_path, rows([1]), table_format="delta", partition_by="k")
+    with pytest.raises(lakesift.SchemaError, match='by "k", which the rows lack'):
+        lakesift.write(tmp_path, rows([2]).drop_columns("k"), "append", schema_mode="merge")
+
+
 def test_a_job_that_made_the_table_can_run_again(tmp_path):
     for repeats in (0, 1):
         assert create(tmp_path / "t", rows([1]), app_id="a", app_version=1)["repeats"] == repeats

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 import lakesift
-from delta_tables import table_with_deletions
+from delta_tables import Log, metadata, protocol, remove, table_with_deletions
 from keeping.support import age, data_files, files, ids, removed, rows, their_ids
 
 
@@ -308,6 +309,67 @@ def test_a_vacuum_keeps_the_retention_unless_told_twice(tmp_path):
     assert ids(tmp_path, version=2) == [2]
     assert lakesift.vacuum(tmp_path, "0", force=True)["files"] == 1
     assert their_ids(tmp_path) == [3]
+
+
+def test_a_longer_retention_outlasts_a_checkpoints_tombstones(tmp_path):
+    options = {"table_format": "delta", "table_properties": {"delta.checkpointInterval": 2}}
+    lakesift.write(tmp_path, rows([0]), **options)
+    lakesift.write(tmp_path, rows([1]), "overwrite")
+    age((tmp_path / name for name in data_files(tmp_path)), 100)
+    backdate_removals(tmp_path, 1, 10)
+    lakesift.write(tmp_path, rows([2]), "append")
+    assert lakesift.vacuum(tmp_path, "30 days")["files"] == 0
+    assert ids(tmp_path, version=0) == [0]
+    assert lakesift.vacuum(tmp_path, "9 days")["files"] == 1
+
+
+def test_a_removed_file_of_any_name_goes_after_its_tombstone_has(tmp_path):
+    log = Log(tmp_path, protocol(), metadata({"id": "long"}))
+    added = log.add({"id": [1]}, name="data/20240309_0001")
+    log.commit(added)
+    log.commit(remove(added))
+    log.commit(log.add({"id": [2]}))
+    DeltaTable(tmp_path).create_checkpoint()
+    age([tmp_path / "data/20240309_0001"], 8)
+    assert lakesift.vacuum(tmp_path)["files"] == 1
+    assert not (tmp_path / "data").exists()
+    assert ids(tmp_path) == [2]
+
+
+def test_a_vacuum_spares_our_own_files_in_a_table_or_a_copy_below(tmp_path, cli):
+    root = tmp_path / "t"
+    pq.write_table(rows([1]), tmp_path / "rows.parquet")
+    lakesift.write(root, rows([0]), table_format="delta")
+    cli("copy", tmp_path / "rows.parquet", tmp_path / "other", "--table-format", "delta")
+    shutil.copytree(tmp_path / "other", root / "backup", ignore=lambda *_: ["_delta_log"])
+    (tmp_path / "other").rename(root / "k=1")
+    assert lakesift.vacuum(root, "0", force=True)["files"] == 0
+    assert ids(root / "k=1") == [1]
+
+
+def test_a_table_is_not_made_around_another(tmp_path):
+    lakesift.write(tmp_path / "t", rows([0]), table_format="delta")
+    with pytest.raises(lakesift.ExistsError, match="another Delta table"):
+        lakesift.write(tmp_path, rows([1]), table_format="delta")
+
+
+def test_a_vacuum_spares_a_file_that_came_back_by_another_path(tmp_path):
+    log = Log(tmp_path / "t", protocol(), metadata({"id": "long"}))
+    (tmp_path / "link").symlink_to(log.root)
+    added = log.add({"id": [1]})
+    log.commit(added)
+    log.commit(remove(added))
+    log.commit(
+        {"add": added["add"] | {"path": (tmp_path / "link" / added["add"]["path"]).as_uri()}}
+    )
+    assert lakesift.vacuum(log.root)["files"] == 0
+    assert (log.root / added["add"]["path"]).exists()
+
+
+def test_a_partitions_folder_of_a_delta_table_is_refused_by_its_name(tmp_path):
+    lakesift.write(tmp_path, rows(range(3)), table_format="delta", partition_by="k")
+    with pytest.raises(lakesift.ArgumentError, match=f"{tmp_path.name}/k=1 is one partition"):
+        lakesift.delete(tmp_path / "k=1", "true")
 
 
 def test_a_vacuum_takes_only_what_is_the_tables(tmp_path):

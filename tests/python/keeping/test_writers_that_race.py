@@ -203,6 +203,38 @@ def test_a_commit_whose_reply_is_lost_lands_once(bucket, proxy, fault):
     assert their_ids(uri, storage_options=bucket.options) == wanted
 
 
+def test_a_lost_reply_is_traced_behind_a_later_checksum(bucket, proxy):
+    """The log cannot be read at first, and then the next writer's checksum spares reading it."""
+    uri, direct = bucket.uri("t"), {"storage_options": bucket.options}
+    lakesift.write(uri, rows(range(3)), table_format="delta", **direct)
+    refusals = []
+
+    def handler(request, forward):
+        if not request.path.endswith(f"{1:020}.json"):
+            return forward(request)
+        if request.method == "PUT" and not refusals:
+            forward(request)
+            lakesift.write(uri, rows([3]), "append", **direct)
+        refusals.append(request.method)
+        return Reply(500) if refusals.count(request.method) <= 2 else forward(request)
+
+    proxy.handler = handler
+    access = {"storage_options": proxy.options | {"max_retries": 1}}
+    assert lakesift.write(uri, rows([9]), replace_where="id IN (1, 9)", **access)["version"] == 1
+    assert their_ids(uri, **direct) == [0, 2, 3, 9]
+
+
+@pytest.mark.parametrize("place", ["delta/", "parquet/", "one.parquet"])
+def test_deletes_at_once_bring_no_row_back(tmp_path, program, place):
+    uri = f"{tmp_path}/{place}"
+    lakesift.write(uri, rows(range(20_000)), table_format="delta" if place == "delta/" else None)
+    commands = [[program, "delete", uri, "--where", f"id = {number}"] for number in range(6)]
+    running = [subprocess.Popen(command) for command in commands]
+    assert [each.wait(120) for each in running] == [0] * 6
+    assert ids(uri) == list(range(6, 20_000))
+    assert len(list(tmp_path.iterdir())) == 1
+
+
 def test_an_appends_requests_do_not_grow_with_the_history(bucket, proxy):
     uri, counts = bucket.uri("t"), []
     options = {"table_format": "delta", "table_properties": {"delta.checkpointInterval": 10}}

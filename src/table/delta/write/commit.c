@@ -227,14 +227,21 @@ static lks_status publish(delta_committer *self, const table_change *change, lks
 static lks_status catch_up(delta_committer *self, lks_error *error)
 {
     delta_commit *commit = &self->current;
-    lks_status status = head_advance(&self->head, error);
-    if (status != LKS_OK && commit->doubted_version >= 0)
-        status = head_advance(&self->head, error);
-    if (self->head.own_version >= 0)
+    log_head *head = &self->head;
+    uint64_t redefinitions = head->redefinitions;
+    lks_status status = head_advance(head, error);
+    if (commit->doubted_version < 0)
+        return status;
+    if (status != LKS_OK)
+        status = head_advance(head, error);
+    bool is_taken = head->version >= commit->doubted_version;
+    bool may_have_skipped = is_taken && head->redefinitions != redefinitions;
+    if (status == LKS_OK && head->own_version < 0 && may_have_skipped)
+        status = head_look_for_own(head, commit->doubted_version, error);
+    if (head->own_version >= 0)
         return LKS_OK;
     TRY(status);
-    if (self->head.version >= commit->doubted_version ||
-        !self->base.target.store->operations.is_remote)
+    if (is_taken || !self->base.target.store->operations.is_remote)
         commit->doubted_version = -1;
     return LKS_OK;
 }

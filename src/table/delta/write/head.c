@@ -181,11 +181,41 @@ static lks_status take_reconciled(void *argument, const reconciled_action *actio
                            action->members, error);
 }
 
-static lks_status take_stamp(void *head, const json *action, lks_error *error)
+typedef struct commit_facts {
+    const char *own_id;
+    bool is_own;
+    int64_t stamp_millis;
+} commit_facts;
+
+static lks_status note_facts(void *argument, const json *action, lks_error *error)
 {
     (void)error;
-    if (str_is(action->key, "commitInfo"))
-        json_to_integer(json_get(action, "inCommitTimestamp"), &((log_head *)head)->stamp_millis);
+    commit_facts *facts = argument;
+    if (str_is(action->key, "commitInfo")) {
+        json_to_integer(json_get(action, "inCommitTimestamp"), &facts->stamp_millis);
+        facts->is_own = facts->own_id && str_is(json_get_string(action, "txnId"), facts->own_id);
+    }
+    return LKS_OK;
+}
+
+static lks_status read_facts(const log_head *head, int64_t version, commit_facts *facts,
+                             lks_error *error)
+{
+    arena scratch = {0};
+    const log_file *file = &(log_file){.path = log_path(head->table, version, "json", &scratch)};
+    action_visitor visitor = {note_facts, .argument = facts};
+    *facts = (commit_facts){.own_id = head->own_id};
+    lks_status status =
+        file->path ? log_lines_visit(head->table, &file, 1, &visitor, error) : FAIL_MEMORY(error);
+    arena_free(&scratch);
+    return status;
+}
+
+lks_status head_look_for_own(log_head *head, int64_t version, lks_error *error)
+{
+    commit_facts facts;
+    TRY(read_facts(head, version, &facts, error));
+    head->own_version = facts.is_own ? version : head->own_version;
     return LKS_OK;
 }
 
@@ -210,15 +240,10 @@ static lks_status take_snapshot(log_head *head, const delta_snapshot *state, lks
     set_anchor(head, state->anchor);
     if (!features_have(json_get(head->protocol, "writerFeatures"), "inCommitTimestamp"))
         return LKS_OK;
-    arena scratch = {0};
-    const log_file *last =
-        &(log_file){.path = log_path(head->table, head->version, "json", &scratch)};
-    lks_status status =
-        last->path ? log_lines_visit(head->table, &last, 1,
-                                     &(action_visitor){take_stamp, .argument = head}, error)
-                   : FAIL_MEMORY(error);
-    arena_free(&scratch);
-    return status;
+    commit_facts facts;
+    TRY(read_facts(head, head->version, &facts, error));
+    head->stamp_millis = facts.stamp_millis;
+    return LKS_OK;
 }
 
 static lks_status load_from_snapshot(log_head *head, lks_error *error)

@@ -41,6 +41,10 @@ lks_status head_load(log_head *head, lks_error *error);
 /* Moves to the latest version, from the start if the log was cleaned or replaced. */
 lks_status head_advance(log_head *head, lks_error *error);
 
+/* Sets `own_version` if that is the commit of `own_id`. A head that was loaded anew has not read
+ * every commit. */
+lks_status head_look_for_own(log_head *head, int64_t version, lks_error *error);
+
 /* Takes in the next commit, which this writer has made. Without `will_advance` it saves a request.
  */
 lks_status head_take_own(log_head *head, lks_str commit, bool will_advance, lks_error *error);

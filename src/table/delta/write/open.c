@@ -151,6 +151,9 @@ static lks_status refuse_plain_file(void *argument, const char *path, const lks_
                                     lks_error *error)
 {
     (void)argument;
+    if (strstr(path, "/" LOG_FOLDER) && path[0] != '_' && path[0] != '.')
+        return FAIL(error, LKS_ERROR_EXISTS,
+                    "it holds another Delta table (%s); write to a folder of its own", path);
     if (info->is_folder || file_kind_of(path) != FILE_PARQUET || path_is_hidden(path) ||
         delta_file_owner(path))
         return LKS_OK;

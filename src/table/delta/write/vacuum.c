@@ -13,6 +13,7 @@
 #include "table/delta/actions.h"
 #include "table/delta/deletion_vector.h"
 #include "table/delta/delta.h"
+#include "table/delta/write/log_lines.h"
 #include "table/delta/write/reconcile.h"
 #include "table/file_walk.h"
 
@@ -39,6 +40,7 @@ typedef struct vacuum {
     found_file *files;
     path_list nested_tables;
     text_index needed_names; /* a file system may spell a folder otherwise than the log does */
+    action_reader reader;
     path_speller speller;
     int64_t sound_checkpoint; /* the version of the one that the snapshot could read, or -1 */
     log_listing log;
@@ -127,17 +129,52 @@ static bool looks_like_the_tables(vacuum *self, const char *path)
 
 static bool must_go(vacuum *self, const char *path, const found_file *file)
 {
-    if (file->fate != UNNAMED)
-        return file->fate == EXPIRED;
     if (text_index_find(&self->needed_names, str_of(path_name(path))) != TEXT_NOT_FOUND)
         return false;
+    if (file->fate != UNNAMED)
+        return file->fate == EXPIRED;
+    if (file->is_abandoned && !file->is_ours)
+        return true; /* an unfinished upload */
     int64_t age = file->modified_millis > 0 ? self->now_millis - file->modified_millis : 0;
-    if (!file->is_ours)
-        return file->is_abandoned ||
-               (age > MAX(self->retention, DAY_MILLIS) && looks_like_the_tables(self, path));
-    /* A file that is older than the table's retention may have outlived its tombstone. */
-    return file->is_abandoned &&
-           (age >= self->retention || age < self->committer->settings.file_retention);
+    bool is_left = file->is_ours ? file->is_abandoned : age > MAX(self->retention, DAY_MILLIS);
+    return is_left && looks_like_the_tables(self, path);
+}
+
+static lks_status note_old_removal(void *argument, const json *action, lks_error *error)
+{
+    vacuum *self = argument;
+    listed_file file = {0};
+    if (action_kind_of(action->key) != ACTION_REMOVE)
+        return LKS_OK;
+    TRY(listed_file_set_path(&file, &self->reader, json_get_string(action, "path"), &self->memory,
+                             error));
+    return note_action(self, &(reconciled_action){ACTION_REMOVE, action, file.path}, error);
+}
+
+/* A checkpoint keeps tombstones only for the table's retention. The commits before it are read for
+ * a longer one, or to account for an old file of an unusual name, such as Trino's. */
+static bool needs_old_removals(vacuum *self)
+{
+    for (size_t i = 0; i < self->paths.count; i++) {
+        const char *path = self->paths.texts[i].data;
+        bool is_old = self->now_millis - self->files[i].modified_millis > self->retention;
+        if (self->files[i].fate == UNNAMED && is_old && !path_is_hidden(path) &&
+            !looks_like_the_tables(self, path))
+            return true;
+    }
+    return self->retention > self->committer->settings.file_retention;
+}
+
+static lks_status note_old_removals(vacuum *self, lks_error *error)
+{
+    const log_files *commits = &self->log.commits;
+    const log_file **old = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < commits->count && commits->items[i].version <= self->sound_checkpoint;
+         i++)
+        TRY_PUSH(&self->memory, old, count, &commits->items[i], error);
+    return log_lines_visit(self->table, old, count,
+                           &(action_visitor){note_old_removal, .argument = self}, error);
 }
 
 static lks_status judge_files(vacuum *self, lks_vacuum_stats *stats, lks_error *error)
@@ -155,6 +192,9 @@ static lks_status judge_files(vacuum *self, lks_vacuum_stats *stats, lks_error *
     self->sound_checkpoint = delta_snapshot_of(state)->checkpoint_version;
     shared_release(&state->head);
     TRY(status);
+    TRY(log_list(self->table, 0, self->watch, &self->log, error));
+    if (needs_old_removals(self))
+        TRY(note_old_removals(self, error));
     for (size_t i = 0; i < self->paths.count; i++) {
         const char *path = self->paths.texts[i].data;
         if (!must_go(self, path, &self->files[i]))
@@ -204,7 +244,6 @@ static lks_status judge_log(vacuum *self, const char *folder, lks_error *error)
 {
     lks_list_request request = {folder, .on_entry = note_leftover_in_log, .argument = self};
     TRY(store_list(self->table->source.store, &request, self->watch, error));
-    TRY(log_list(self->table, 0, self->watch, &self->log, error));
     int64_t oldest = find_oldest_kept(self);
     const log_files *kinds[] = {&self->log.checksums, &self->log.compactions, &self->log.commits,
                                 &self->log.checkpoints};
@@ -260,10 +299,12 @@ lks_status delta_vacuum(committer *base, const lks_upkeep_options *options, moni
                         lks_vacuum_stats *stats, lks_error *error)
 {
     delta_committer *owner = delta_committer_of(base);
-    vacuum self = {owner, owner->table, watch, .now_millis = os_wall_micros() / 1000};
+    vacuum self = {owner, owner->table, watch, .now_millis = os_wall_micros() / 1000,
+                   .reader.table = owner->table};
     lks_status status = run(&self, options, stats, error);
     text_index_free(&self.paths);
     text_index_free(&self.needed_names);
+    action_reader_free(&self.reader);
     path_speller_free(&self.speller);
     log_listing_free(&self.log);
     arena_free(&self.scratch);

@@ -139,8 +139,17 @@ static lks_status check_column(field *column, lks_error *error)
 static lks_status fail_other_keys(const write_intent *intent, const json *metadata,
                                   lks_error *error)
 {
+    const json *first = json_first(json_get(metadata, "partitionColumns")), *name;
+    for (name = first; name; name = name->next) {
+        const field *given = NULL;
+        TRY(field_find_child(&intent->columns, name->text.data, &given, error));
+        if (!given || given->type == TYPE_NULL)
+            return FAIL(error, LKS_ERROR_SCHEMA, "the table is partitioned by \"%.*s\", which %s",
+                        STR_SHOWN(name->text),
+                        given ? "has the type null in the rows; cast it" : "the rows lack");
+    }
     text_builder text = {0};
-    const json *name = json_first(json_get(metadata, "partitionColumns"));
+    name = first;
     for (text_add_string(&text, name ? "" : "nothing"); name; name = name->next)
         text_format(&text, "\"%.*s\"%s", STR_SHOWN(name->text), name->next ? ", " : "");
     text_format(&text, ", and the new rows by %s", intent->keys.child_count ? "" : "nothing");
