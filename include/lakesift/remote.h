@@ -44,7 +44,9 @@ typedef struct lks_store_options {
 } lks_store_options;
 
 /* Sets `get_credentials`, `credentials_argument` and `release_credentials` for a store that is
- * being opened with the storage option `credential_provider`, whose value is `name`. */
+ * being opened with the storage option `credential_provider`, whose value is `name`. With
+ * `release_credentials`, closing the store does not wait for a call that is under way, and the
+ * release follows on that call's thread. */
 typedef lks_status (*lks_credentials_finder)(void *argument, const char *name,
                                              lks_store_options *options, lks_error *error);
 

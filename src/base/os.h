@@ -51,6 +51,7 @@ void condition_broadcast(condition *signal);
 /* The thread takes no signals. Returns false when the system refuses. */
 bool thread_start(thread *handle, void *(*run)(void *), void *argument);
 void thread_join(thread handle);
+void thread_detach(thread handle); /* in place of joining it */
 thread thread_self(void);
 bool thread_is_self(thread handle);
 

@@ -95,6 +95,11 @@ void thread_join(thread handle)
     pthread_join(handle, NULL);
 }
 
+void thread_detach(thread handle)
+{
+    pthread_detach(handle);
+}
+
 thread thread_self(void)
 {
     return pthread_self();

@@ -96,6 +96,11 @@ void thread_join(thread handle)
     CloseHandle(handle.handle);
 }
 
+void thread_detach(thread handle)
+{
+    CloseHandle(handle.handle);
+}
+
 thread thread_self(void)
 {
     return (thread){NULL, GetCurrentThreadId()};

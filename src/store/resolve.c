@@ -148,10 +148,12 @@ static lks_status resolve(store_location *location, const char *uri, lks_store_o
     *location = (store_location){0};
     arena memory = {0};
     const char *path = "";
+    bool is_own_callback = options.get_credentials;
     lks_status status = open_store(&location->store, &path, uri, &options, &memory, error);
     if (status == LKS_OK) {
         location->store->release_credentials = options.release_credentials;
         location->store->credentials_argument = options.credentials_argument;
+        location->store->may_leave_callback = !is_own_callback && options.release_credentials;
     } else if (options.release_credentials) {
         options.release_credentials(options.credentials_argument);
     }

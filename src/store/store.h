@@ -15,6 +15,8 @@ struct lks_store {
     bool has_single_writer; /* the user has promised that nobody else writes meanwhile */
     void (*release_credentials)(void *argument); /* optional; called after `destroy` */
     void *credentials_argument;
+    bool
+        may_leave_callback; /* a call that is under way may take over the release, and outlast it */
 };
 
 /* Lends `watch` to the calling thread's next operations on `store`, since their signatures have no

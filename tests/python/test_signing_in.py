@@ -380,7 +380,7 @@ def test_azure_takes_the_first_identity_in_the_order_of_its_sdk(account, isolate
         ({}, "fixed"),
         ({"anonymous": True}, "anonymous"),
         ({"client_id": "other", "client_secret": "given"}, "other in acme by given"),
-        ({"managed_identity": True, "client_id": "other"}, "machine other"),
+        ({"managed_identity": True, "client_id": "other"}, "other in acme by hush-pod"),
         ({"use_azure_cli": True, "tenant_id": "guest"}, "az --tenant guest"),
     ]:
         read(flow.uri, options)
@@ -389,10 +389,22 @@ def test_azure_takes_the_first_identity_in_the_order_of_its_sdk(account, isolate
     for chosen, identity in [
         ("dev", "az"),
         ("WorkloadIdentityCredential", "app in acme by hush-pod"),
+        ("ManagedIdentityCredential", "machine app"),
     ]:
         isolated["AZURE_TOKEN_CREDENTIALS"] = chosen
         read(flow.uri)
         assert account.visits[-1].identity == identity
+    del isolated["AZURE_TOKEN_CREDENTIALS"], isolated["AZURE_FEDERATED_TOKEN_FILE"]
+    read(flow.uri, {"managed_identity": True, "client_id": "other"})
+    assert account.visits[-1].identity == "machine other"
+
+
+@pytest.mark.parametrize("name", ["az", "gcloud"])
+def test_a_login_whose_program_is_gone_says_how_to_read_public_data(account, isolated, name):
+    flow = begin(account, isolated, name)
+    (account.programs / name).unlink()
+    with pytest.raises(lakesift.DeniedError, match="not installed.*anonymous=true"):
+        read(flow.uri, flow.options)
 
 
 def test_google_takes_the_first_identity_in_the_order_of_its_sdk(account, isolated):
@@ -440,6 +452,13 @@ def test_a_broken_setup_does_not_fall_back_on_another_identity(
     with pytest.raises(lakesift.Error, match=words) as failure:
         read(f"{scheme}://lake/f.parquet", {"google_endpoint": f"{account.url}/google"})
     assert "hush" not in str(failure.value)
+    assert account.visits == []
+
+
+def test_a_client_that_is_named_is_never_replaced_by_the_login_of_az(account):
+    az_login(account)
+    with pytest.raises(lakesift.ArgumentError, match="client_id.*managed_identity=true"):
+        read("az://lake/f.parquet", {"client_id": "app", "client_secret": None})
     assert account.visits == []
 
 
@@ -532,6 +551,53 @@ def test_a_callable_lives_as_long_as_its_table_and_serves_a_forked_child(account
     del table, child
     gc.collect()
     assert not alive()
+
+
+def test_ctrl_c_does_not_wait_for_a_callable(account):
+    script = """
+import lakesift, os, signal, threading, weakref
+may_return, is_released = threading.Event(), threading.Event()
+def provider():
+    os.kill(os.getpid(), signal.SIGINT)
+    may_return.wait()
+    return "late"
+weakref.finalize(provider, is_released.set)
+try:
+    lakesift.open("gs://lake/f.parquet", storage_options={"credential_provider": provider})
+except KeyboardInterrupt:
+    del provider
+print(is_released.is_set())
+may_return.set()
+is_released.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"False\n"
+    assert account.visits == []
+
+
+def test_a_table_may_be_collected_by_its_own_callable(account):
+    script = """
+import gc, lakesift, threading, time
+is_renewing, is_dropped, has_collected = (threading.Event() for _ in range(3))
+tokens = ["first"]
+def provider():
+    if tokens:
+        return tokens.pop(), time.time() + 3
+    is_renewing.set()
+    is_dropped.wait(10)
+    gc.collect()
+    has_collected.set()
+    return "second"
+gc.disable()
+cycle = [lakesift.open("gs://lake/f.parquet", storage_options={"credential_provider": provider})]
+cycle.append(cycle)
+while not is_renewing.wait(0.05):
+    cycle[0].refresh()
+del cycle
+is_dropped.set()
+has_collected.wait()
+"""
+    subprocess.run([sys.executable, "-c", script], timeout=60, check=True)
+    assert "first" in account.identities()
 
 
 def test_a_consumer_that_holds_the_gil_does_not_starve_a_callable(account):

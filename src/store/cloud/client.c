@@ -141,7 +141,7 @@ static void start_waiting(client *self)
     keyring *keys = &self->origin.keys;
     keyring_state state = keyring_check(keys, self->waiting.next != &self->waiting);
     if (state == KEYS_FAILED)
-        fail_waiting(self, &keys->outcome);
+        fail_waiting(self, &keys->failure);
     if (state != KEYS_READY)
         return;
     size_t resting = 0;
@@ -297,16 +297,28 @@ void group_start(call_group *group, call *work)
     client_submit(group->runner, work);
 }
 
+/* A call that must finish is not cancelled, but need not sit out minutes of throttling. */
+static lks_status heed_watch(call_group *group, call *work, lks_error *error)
+{
+    if (work->must_finish) {
+        if (work->throttlings > 0 && monitor_check(store_caller_watch(), NULL) != LKS_OK)
+            work->is_impatient = true;
+        return LKS_OK;
+    }
+    lks_status status = monitor_check(store_caller_watch(), error);
+    if (status != LKS_OK)
+        client_cancel(group->runner, group);
+    return status;
+}
+
 lks_status group_wait(call_group *group, call *work, lks_error *error)
 {
     lks_status stopped = LKS_OK;
     mutex_lock(&group->lock);
     while (!work->is_done) {
-        if (stopped == LKS_OK && !work->must_finish) {
+        if (stopped == LKS_OK) {
             mutex_unlock(&group->lock);
-            stopped = monitor_check(store_caller_watch(), error);
-            if (stopped != LKS_OK)
-                client_cancel(group->runner, group);
+            stopped = heed_watch(group, work, error);
             mutex_lock(&group->lock);
         }
         if (!work->is_done)

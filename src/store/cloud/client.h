@@ -19,8 +19,8 @@ struct call {
     uint8_t *into; /* where a successful reply's body goes; if NULL, to `reply.text` */
     size_t capacity;
     void (*done)(call *self); /* called once, on the client's thread */
-    bool must_finish;         /* a wait for it does not heed the lent watch */
-    bool is_impatient;        /* it does not outlast throttling, being only a matter of tidiness */
+    bool must_finish;         /* the lent watch does not cancel it */
+    atomic_bool is_impatient; /* throttling uses up its retries, as other failures do */
     bool may_take_shortcut;   /* it reads a known version, so an earlier redirect still serves */
     void *owner;              /* by which calls are cancelled */
     monitor *watch;           /* optional: counts requests and bytes */
@@ -34,7 +34,8 @@ struct call {
     bool is_done;
     struct attempt *attempt;
     int64_t not_before_nanos, first_failed_nanos;
-    size_t failures, throttlings, corrections;
+    size_t failures, corrections;
+    atomic_size_t throttlings;
 };
 
 /* `config` must outlive the client. Freeing it waits for its thread, and needs every call done. */

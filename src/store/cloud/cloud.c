@@ -161,6 +161,7 @@ lks_status cloud_open(lks_store **store, const char **path, const char *uri,
     }
     lks_store_operations operations = operations_for(self->config.uri.kind);
     TRY(lks_store_open(store, &operations, self, error));
+    self->config.store = *store;
     (*store)->label = self->config.uri.label;
     (*store)->watches_calls = true;
     *path = self->config.uri.path;

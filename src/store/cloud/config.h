@@ -13,6 +13,7 @@ typedef struct remote_config {
 
     lks_credentials_callback get_credentials;
     void *credentials_argument;
+    lks_store *store; /* optional: the one that has this, and releases that argument */
 
     lks_context *context; /* optional; a reference */
     bool verify_tls, has_single_writer;

@@ -120,7 +120,8 @@ int64_t retry_delay_ms(const remote_config *config, call *work, int64_t now_nano
         work->throttlings++;
         return left_ms > 0 ? MIN(delay_ms, left_ms) : -1;
     }
-    return work->failures - work->throttlings <= config->retries ? delay_ms : -1;
+    size_t forgiven = work->is_impatient ? 0 : work->throttlings;
+    return work->failures - forgiven <= config->retries ? delay_ms : -1;
 }
 
 bool attempt_judge(call *work, CURLcode result)

@@ -135,13 +135,17 @@ static lks_status choose_application(option_set *options, const char *storage_ho
                          arena_format(&options->memory, "/%s/oauth2/v2.0/token", tenant), error);
 }
 
+static bool names_identity_endpoint(option_set *options)
+{
+    return login_variable(options, "IDENTITY_ENDPOINT") || login_variable(options, "MSI_ENDPOINT");
+}
+
 /* App Service, Functions and Container Apps announce an endpoint. A virtual machine has a fixed
  * one. */
 static lks_status choose_managed(option_set *options, const char *app_url, login **result,
                                  lks_error *error)
 {
-    if (!app_url &&
-        (login_variable(options, "IDENTITY_ENDPOINT") || login_variable(options, "MSI_ENDPOINT")))
+    if (!app_url && names_identity_endpoint(options))
         return FAIL(error, LKS_ERROR_UNSUPPORTED,
                     "this host's kind of managed identity (Arc, Service Fabric, Azure ML or Cloud "
                     "Shell) is not built in; use `az login --identity`, or a credentials callback");
@@ -272,18 +276,21 @@ static lks_status read_environment(option_set *options, unsigned kinds, lks_erro
 static lks_status choose(option_set *options, const char *storage_host, login **result,
                          lks_error *error)
 {
+    const char *origin = has_proof(options) ? "the storage options" : "the environment";
     bool is_named = azure_login_is_named(options), may_run_command = true, wants_machine;
     unsigned kinds = is_on(options, OPTION_AZURE_COMMAND) ? BY_COMMAND : BY_MACHINE;
     TRY(option_flag(options, OPTION_AZURE_COMMAND, &may_run_command, error));
     if (!is_named) {
         TRY(read_allowed_kinds(options, &kinds, error));
         TRY(read_environment(options, kinds, error));
+    } else if (kinds == BY_MACHINE && !has_proof(options) && !names_identity_endpoint(options)) {
+        /* In a pod the SDK's managed identity is the workload's, and never that of its node. */
+        TRY(read_environment(options, BY_WORKLOAD, error));
     }
+    bool names_client = options->values[OPTION_CLIENT];
     TRY(option_offer_variable(options, OPTION_CLIENT, "AZURE_CLIENT_ID", error));
     if (has_proof(options))
-        return choose_application(options, storage_host,
-                                  is_named ? "the storage options" : "the environment", result,
-                                  error);
+        return choose_application(options, storage_host, origin, result, error);
 
     bool is_app = login_variable(options, "IDENTITY_HEADER") &&
                   !login_variable(options, "IDENTITY_SERVER_THUMBPRINT");
@@ -293,6 +300,11 @@ static lks_status choose(option_set *options, const char *storage_host, login **
     TRY(login_wants_instance(options, by_vendor, &wants_machine, error));
     if (wants_machine && kinds & BY_MACHINE)
         return choose_managed(options, app_url, result, error);
+    if (names_client && kinds != BY_COMMAND)
+        return FAIL(
+            error, LKS_ERROR_ARGUMENT,
+            "the storage option \"client_id\" needs client_secret, client_certificate_path, "
+            "federated_token_file or managed_identity=true");
     if (may_run_command && kinds & BY_COMMAND)
         return choose_command(options, kinds == BY_COMMAND, result, error);
     if (kinds == BY_PRINCIPAL || kinds == BY_WORKLOAD)

@@ -14,21 +14,20 @@ typedef struct keyring {
     void *argument;
 
     lks_credentials current;
-    uint64_t generation; /* counts the renewals that worked */
-    bool is_renewing, is_awaited;
-    int64_t failed_at_micros;
-
-    /* The renewing thread's, until `has_ended`. */
+    uint64_t generation;  /* counts the renewals that worked */
+    struct renewal *next; /* the one that is under way, or NULL */
     thread worker;
-    lks_credentials next;
-    lks_error outcome;
+    bool is_awaited;
     atomic_bool has_ended, is_stopped;
+
+    lks_error failure; /* of the last renewal */
+    int64_t failed_at_micros;
 } keyring;
 
 typedef enum {
     KEYS_READY,
     KEYS_AWAITED,
-    KEYS_FAILED /* `outcome` is the failure of the requests that are waiting */
+    KEYS_FAILED /* `failure` is that of the requests that are waiting */
 } keyring_state;
 
 /* Takes in a renewal that has ended and, if a request `is_waiting`, starts one that is due. */
@@ -43,7 +42,8 @@ bool keyring_renews(const keyring *self);
 /* Gives up the credentials of that generation, which the service has refused. */
 void keyring_distrust(keyring *self, uint64_t generation);
 
-/* Stops a login that is under way, and waits for it or for a callback. */
+/* Stops a login that is under way, and waits for it. A callback cannot be stopped, so it is left to
+ * end by itself if the store allows that. */
 void keyring_free(keyring *self);
 
 #endif

@@ -43,8 +43,8 @@ lks_status login_set_program(login *self, option_set *options, const char *const
     lks_error cause;
     lks_status status = os_program_find(words, &options->memory, &self->program, &cause);
     if (status == LKS_ERROR_NOT_FOUND)
-        return FAIL(error, LKS_ERROR_DENIED, "cannot sign in as %s: the program `%s` %s",
-                    self->identity, words[0], cause.message);
+        return FAIL(error, LKS_ERROR_DENIED, "cannot sign in as %s: the program `%s` %s; %s",
+                    self->identity, words[0], cause.message, self->advice);
     return status == LKS_OK ? LKS_OK : error_copy(error, &cause);
 }
 
