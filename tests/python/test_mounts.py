@@ -46,7 +46,7 @@ def test_a_split_runs_on_another_machine_until_its_file_is_replaced(mounted, tmp
     assert "ChangedError" in run_split(split, mounted(kind))
 
 
-@pytest.mark.parametrize("layout", [[], ["--partition-by", "k"]])
+@pytest.mark.parametrize("layout", [[], ["--partition-by", "k"], ["--table-format", "delta"]])
 def test_a_mount_that_cannot_exclude_takes_a_single_writer(mounted, cli, tmp_path, layout):
     source = write_hive(tmp_path / "source", ["k=1/a.parquet", "k=2/a.parquet"])
     copy = ["copy", source, tmp_path / "copy.parquet", *layout]

@@ -4,6 +4,10 @@ import base64
 import hashlib
 import io
 import re
+import signal
+import subprocess
+import sys
+import threading
 import zlib
 
 import deltalake
@@ -170,6 +174,18 @@ def test_a_single_writer_keeps_a_table_and_still_sees_a_name_that_is_taken(uncon
     assert stored(unconditional) == noise_table(8)
 
 
+def test_a_delta_commit_is_never_made_without_exclusion_unless_promised(unconditional):
+    rows, promise = pa.table({"id": [1]}), {"single_writer": True}
+    lakesift.write("s3://lake/t", rows, table_format="delta", storage_options=promise)
+    with pytest.raises(lakesift.UnsupportedError, match="single_writer=true"):
+        lakesift.write("s3://lake/t", rows, mode="append")
+    with pytest.raises(lakesift.UnsupportedError, match="single_writer=true"):
+        lakesift.delete("s3://lake/t", "id = 1")
+    assert read("s3://lake/t") == rows
+    lakesift.write("s3://lake/t", rows, mode="append", storage_options=promise)
+    assert read("s3://lake/t").num_rows == 2
+
+
 def test_a_service_is_put_to_the_test_once_unless_it_is_vouched_for(account):
     rows = pa.table({"id": range(5), "k": range(5)})
     for options, expected in [({}, ["PUT", "PUT", "DELETE"]), ({"conditional_put": "etag"}, [])]:
@@ -230,6 +246,34 @@ def test_throttling_outlasts_the_retries_until_its_own_timeout(account):
         read("s3://lake/f.parquet", {"retry_timeout": "100ms"})
 
 
+def test_ctrl_c_ends_a_write_that_is_throttled(account):
+    is_throttled = threading.Event()
+
+    def throttle(request):
+        if request.method != "PUT":
+            return None
+        is_throttled.set()
+        return refusal(503, "SlowDown")
+
+    intercept(account, throttle)
+    script = """
+import lakesift
+rows, options = lakesift.open("gs://lake/f.parquet"), {"retries": 0, "retry_timeout": "1000s"}
+try:
+    lakesift.write("gs://lake/a.parquet", rows, storage_options=options)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+        try:
+            assert is_throttled.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=60)[0] == b"stopped\n"
+        finally:
+            process.kill()
+    assert list(account.bucket.objects) == ["f.parquet"]
+
+
 # Rights
 
 
@@ -252,6 +296,8 @@ def test_an_append_needs_no_right_to_delete(bucket, proxy):
     append(3, bucket.options)
     assert not re.search("/pending-|/done-", " ".join(bucket.keys()))
     append(4, proxy.options)
+    lakesift.vacuum(bucket.uri("t"), storage_options=bucket.options)
+    assert read(bucket.uri("t"), bucket.options).num_rows == 10
     lakesift.write(
         bucket.uri("t"),
         lakesift.open(bucket.uri("t"), storage_options=bucket.options),
@@ -302,6 +348,43 @@ def test_google_keeps_folders_and_reads_delta_tables(account, tmp_path):
     for key, content in delta_table(tmp_path, 4).items():
         account.bucket.put(key, content)
     assert read("gs://lake/t", order_by="id")["id"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_google_keeps_a_delta_table(account, tmp_path):
+    uri, objects = "gs://lake/t", account.bucket.objects
+    options = {"credential_provider": lambda: "writer"}
+    rows = pa.table({"id": range(6), "k": ["a b", "100%"] * 3})
+    lakesift.write(uri, rows[:2], table_format="delta", partition_by="k", storage_options=options)
+    lakesift.write(uri, rows[2:], mode="append", storage_options=options)
+    assert lakesift.delete(uri, "id = 2", storage_options=options)["rows_removed"] == 1
+    lakesift.compact(uri, storage_options=options)
+    lakesift.vacuum(uri, "0 s", force=True, storage_options=options)
+    assert account.identities() == {"writer"}
+    assert sum(key.startswith("t/k=") for key in objects) == 2
+
+    kept = rows.take([0, 1, 3, 4, 5])
+    assert read(uri, order_by="id") == kept
+    for key, each in objects.items():
+        (tmp_path / key).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / key).write_bytes(each.content)
+    theirs = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(tmp_path / "t"))
+    found = theirs.execute("SELECT id, k FROM t ORDER BY id").read_all()
+    assert pa.table(found).to_pylist() == kept.to_pylist()
+
+
+def test_a_delta_commit_on_google_goes_after_its_rival(account):
+    uri, log = "gs://lake/t", "t/_delta_log/{:020}.json"
+    lakesift.write(uri, pa.table({"id": [0]}), table_format="delta")
+    lakesift.write(uri, pa.table({"id": [1]}), mode="append")
+    rival = [account.bucket.objects.pop(log.format(1)).content]
+
+    def overtake(request):
+        if rival and request.method == "PUT" and request.path.endswith(log.format(1)):
+            account.bucket.put(log.format(1), rival.pop())
+
+    intercept(account, overtake)
+    lakesift.write(uri, pa.table({"id": [2]}), mode="append")
+    assert read(uri, order_by="id")["id"].to_pylist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("count", [10, 6000])

@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import datetime
 import hashlib
 import itertools
 import re
@@ -11,7 +12,7 @@ from urllib.parse import quote
 
 from remote.proxy import Reply
 
-Stored = collections.namedtuple("Stored", "content generation headers")
+Stored = collections.namedtuple("Stored", "content generation headers time")
 
 
 def refusal(status, code):
@@ -35,7 +36,8 @@ class MockBucket:
 
     def put(self, key, content, headers=None):
         kept = {name: value for name, value in (headers or {}).items() if is_metadata(name)}
-        self.objects[key] = Stored(content, next(self._numbers), kept)
+        now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+        self.objects[key] = Stored(content, next(self._numbers), kept, now.replace("+00:00", "Z"))
         return Reply(200, headers={"ETag": f'"{self.objects[key].generation}"'})
 
     def answer(self, request, key, place):
@@ -82,14 +84,13 @@ class MockBucket:
         if is_azure:
             about = f"<Content-Length>{size}</Content-Length><Etag>{tag}</Etag>"
             return f"<Blob><Name>{escape(name)}</Name><Properties>{about}</Properties></Blob>"
-        return (
-            f'<Contents><Key>{quote(name)}</Key><Size>{size}</Size><ETag>"{tag}"</ETag></Contents>'
-        )
+        about = f"<Size>{size}</Size><LastModified>{self.objects[name].time}</LastModified>"
+        return f'<Contents><Key>{quote(name)}</Key>{about}<ETag>"{tag}"</ETag></Contents>'
 
     def read(self, request, key):
         if key not in self.objects:
             return refusal(404, "NoSuchKey")
-        content, generation, headers = self.objects[key]
+        content, generation, headers, _ = self.objects[key]
         headers = headers | {"ETag": f'"{generation}"', "x-goog-generation": generation}
         if request.headers.get("if-match", headers["ETag"]) != headers["ETag"]:
             return refusal(412, "PreconditionFailed")
