@@ -16,6 +16,8 @@ class Handler(BaseHTTPRequestHandler):
         code, reply = self.server.answer(*self.server.requests[-1])
         body = json.dumps(reply).encode()
         self.send_response(code)
+        if code // 100 == 3:
+            self.send_header("Location", reply + self.path)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -1,8 +1,6 @@
 """Single files on web servers."""
 
 import re
-import ssl
-import subprocess
 import time
 from email.utils import formatdate
 
@@ -11,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from remote.proxy import Proxy, Reply
+from remote.proxy import Proxy, Reply, self_signed
 from remote.tables import noise_file, noise_table, read
 
 pytestmark = pytest.mark.usefixtures("isolated")
@@ -211,13 +209,7 @@ def test_a_web_server_cannot_be_written_to():
 
 
 def test_tls_is_verified_and_never_given_up(tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run(command.split() + names, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-
+    certificate, tls = self_signed(tmp_path)
     with Proxy(handler=serve, tls=tls) as web, Proxy(handler=serve) as plain:
         url, trusting = f"{web.url}/f.parquet", {"ca_file": certificate}
         for source, options in [(url, {}), (url.replace("127.0.0.1", "localhost"), trusting)]:

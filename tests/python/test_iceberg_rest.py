@@ -11,6 +11,7 @@ import lakesift.dask
 from delta_tables import ids
 from iceberg_catalog import TABLE_PATH, Catalog, failure
 from iceberg_tables import Table, table_with_everything
+from remote.proxy import self_signed
 
 LEFT = [2, 3, 6, 8]
 
@@ -102,6 +103,26 @@ def test_failures_give_the_servers_words_and_no_secret(catalog, tmp_path):
             lakesift.open("a.b.t", **catalog.arguments())
 
 
+@pytest.mark.parametrize(
+    "properties",
+    [
+        {"token": "hush"},
+        {"credential": "me:hush"},
+        {"header.X-Api-Key": "hush"},
+        {"header.Authorization": "Basic hush"},
+    ],
+)
+def test_a_secret_follows_no_redirect_and_is_not_quoted_back(catalog, properties):
+    with Catalog() as other:
+        catalog.failures = [(307, other.url.removesuffix("/api"))]
+        with pytest.raises(lakesift.StorageError, match="redirects.*final URL"):
+            lakesift.open("a.b.t", **catalog.arguments(**properties))
+    assert other.requests == []
+    catalog.failures = [failure(403, "Invalid: hush, hush")]
+    with pytest.raises(lakesift.DeniedError, match=r"403: Invalid: \*, \*;"):
+        lakesift.open("a.b.t", **catalog.arguments(**properties))
+
+
 def keys_of(server, **more):
     keys = {"s3.access-key-id": server.key_id, "s3.secret-access-key": server.secret}
     return keys | {"s3.endpoint": server.endpoint(), "client.region": server.region} | more
@@ -147,6 +168,39 @@ def test_the_users_own_keys_do_not_go_to_the_catalogs_endpoint(
     isolated.update({key.upper(): value for key, value in s3_bucket.options.items()})
     assert ids("a.b.t", **catalog.arguments()) == LEFT
     assert len(catalog.requests) == 2
+
+
+def test_credentials_that_came_by_https_go_on_in_the_clear_only_if_allowed(
+    isolated, s3_bucket, tmp_path
+):
+    certificate, tls = self_signed(tmp_path)
+    catalog = Catalog()
+    catalog.socket = tls.wrap_socket(catalog.socket, server_side=True)
+    catalog.url = catalog.url.replace("http:", "https:")
+    catalog.table = in_bucket(s3_bucket, tmp_path / "t")
+    near = keys_of(s3_bucket.server)
+    # The same server, by a spelling that lakesift does not know for this machine's.
+    far = near | {"s3.endpoint": near["s3.endpoint"].replace("127.", "0x7f.")}
+    trusting = {"ca_file": certificate}
+    with catalog:
+        catalog.extras = [{"config": near}]
+        assert ids("a.b.t", storage_options=trusting, **catalog.arguments()) == LEFT
+        catalog.extras = [{"config": far}]
+        with pytest.raises(lakesift.ArgumentError, match="not HTTPS.*allow_http"):
+            ids("a.b.t", storage_options=trusting, **catalog.arguments())
+        allowing = trusting | {"allow_http": True, "endpoint": near["s3.endpoint"]}
+        assert ids("a.b.t", storage_options=allowing, **catalog.arguments()) == LEFT
+
+
+def test_half_a_vended_credential_does_not_bring_the_users_own_to_its_endpoint(
+    catalog, tmp_path, isolated
+):
+    catalog.table = table_with_everything(tmp_path, location="s3://bucket/t")
+    catalog.extras = [{"config": {"s3.endpoint": catalog.url, "s3.session-token": "only"}}]
+    own = {"access_key_id": "MINE", "secret_access_key": "mine", "retries": 0}
+    with pytest.raises(lakesift.Error):
+        lakesift.open("a.b.t", storage_options=own, **catalog.arguments())
+    assert not any("MINE" in str(headers) for _, _, headers in catalog.requests)
 
 
 def test_a_vended_signature_opens_azure(catalog, azure_bucket, tmp_path):

@@ -87,7 +87,7 @@ static bool set_web_options(attempt *self, const char *user)
 {
     const signer *origin = self->origin;
     bool is_secure = strcmp(origin->place.scheme, "https") == 0, is_set = true;
-    SET(CURLOPT_FOLLOWLOCATION, 1L);
+    SET(CURLOPT_FOLLOWLOCATION, (long)!self->work->stays_at_url);
     SET(CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
 #if LIBCURL_VERSION_NUM >= 0x075500
     SET(CURLOPT_REDIR_PROTOCOLS_STR, is_secure ? "https" : "http,https");

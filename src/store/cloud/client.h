@@ -22,6 +22,7 @@ struct call {
     bool must_finish;         /* the lent watch does not cancel it */
     atomic_bool is_impatient; /* throttling uses up its retries, as other failures do */
     bool may_take_shortcut;   /* it reads a known version, so an earlier redirect still serves */
+    bool stays_at_url;        /* its body or headers hold secrets, so a redirect fails it */
     void *owner;              /* by which calls are cancelled */
     monitor *watch;           /* optional: counts requests and bytes */
 

@@ -30,6 +30,7 @@ static lks_status run(const http_exchange *request, const remote_config *config,
                              .key = config->uri.path,
                              .body = request->body,
                              .body_size = request->body ? strlen(request->body) : 0},
+                 .stays_at_url = true,
                  .watch = watch};
     assert(request->header_count <= MAX_EXCHANGE_HEADERS);
     for (size_t i = 0; i < request->header_count; i++)

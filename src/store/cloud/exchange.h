@@ -23,7 +23,7 @@ typedef struct http_answer {
     text_builder text;
 } http_answer;
 
-/* Fails for any status but 2xx. Free the answer's text either way. */
+/* Fails for any status but 2xx, and follows no redirect. Free the answer's text either way. */
 lks_status cloud_exchange(const http_exchange *request, monitor *watch, http_answer *answer,
                           lks_error *error);
 

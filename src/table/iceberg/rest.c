@@ -7,10 +7,12 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define HEADER_PREFIX "header."
 #define DELEGATION "x-iceberg-access-delegation"
 
+enum { SHORTEST_SECRET = 4 };
 enum { UNAUTHORIZED = 401, FORBIDDEN = 403, NOT_FOUND = 404, TOKEN_EXPIRED = 419 };
 enum { TOKEN, CREDENTIAL, WAREHOUSE, PREFIX, SCOPE, TOKEN_URI, AUDIENCE, RESOURCE, PROPERTY_COUNT };
 
@@ -60,27 +62,68 @@ void loaded_table_free(loaded_table *loaded)
     *loaded = (loaded_table){0};
 }
 
-bool rest_catalog_is_on_this_machine(const rest_catalog *self)
+static bool is_on_this_machine(const char *url)
 {
-    const char *host = strstr(self->uri, "://") + strlen("://");
+    const char *host = strstr(url, "://") + strlen("://");
     lks_str name = {host, *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":/")};
     return str_is(name, "localhost") || str_is(name, "[::1]") ||
            (str_starts_with(name, "127.") && strspn(host, "0123456789.") == name.size);
 }
 
-/* Puts the server's own account of a failure in place of ours, which is about files. */
-static lks_status explain(long code, lks_status status, loaded_table *answer, lks_error *error)
+bool rest_catalog_is_on_this_machine(const rest_catalog *self)
+{
+    return is_on_this_machine(self->uri);
+}
+
+bool rest_catalog_is_safer_than(const rest_catalog *self, const char *endpoint)
+{
+    return text_after(self->uri, "https://") &&
+           strncasecmp(endpoint, "http://", strlen("http://")) == 0 &&
+           !is_on_this_machine(endpoint);
+}
+
+static size_t size_if_first(lks_str text, const char *secret)
+{
+    bool is_first = secret && strlen(secret) >= SHORTEST_SECRET && str_starts_with(text, secret);
+    return is_first ? strlen(secret) : 0;
+}
+
+/* The size of the token, client secret or header that `text` starts with, or 0. */
+static size_t secret_size(const rest_catalog *self, const char *token, lks_str text)
+{
+    const char *credential = self->properties[CREDENTIAL];
+    const char *colon = credential ? strchr(credential, ':') : NULL;
+    size_t size = size_if_first(text, token);
+    size = MAX(size, size_if_first(text, colon ? colon + 1 : credential));
+    for (size_t i = 1; i < self->header_count; i++) { /* the first is our own */
+        const char *header = self->headers[i].value, *space = strchr(header, ' ');
+        size = MAX(size, size_if_first(text, space ? space + 1 : header));
+    }
+    return size;
+}
+
+/* Puts the server's own account of a failure in place of ours, which is about files. Some servers
+ * quote the token that they refuse. */
+static lks_status explain(const rest_catalog *self, const char *token, long code, lks_status status,
+                          loaded_table *answer, lks_error *error)
 {
     const json *reply = NULL;
-    if (code / 100 < 4 || status == LKS_ERROR_CANCELLED || status == LKS_ERROR_DEADLINE)
+    if (code / 100 < 3 || status == LKS_ERROR_CANCELLED || status == LKS_ERROR_DEADLINE)
         return status;
+    if (code / 100 == 3)
+        return FAIL(error, status,
+                    "it redirects (%ld), and credentials stay with one host; give the final URL",
+                    code);
     (void)json_parse(&answer->reader, (lks_str){text_view(&answer->text), answer->text.size}, NULL,
                      &reply, NULL);
-    lks_str message = json_get_string(json_get(reply, "error"), "message");
-    message = message.data ? message : json_get_string(reply, "error"); /* as OAuth2 has it */
+    lks_str rest = json_get_string(json_get(reply, "error"), "message");
+    rest = rest.data ? rest : json_get_string(reply, "error"); /* as OAuth2 has it */
     char shown[201] = "";
-    for (size_t i = 0; i < MIN(message.size, sizeof shown - 1); i++)
-        shown[i] = (char)(iscntrl((unsigned char)message.data[i]) ? ' ' : message.data[i]);
+    for (size_t i = 0; rest.size > 0 && i < sizeof shown - 1; i++) {
+        size_t hidden = secret_size(self, token, rest), taken = MAX(hidden, 1);
+        shown[i] = (char)(hidden ? '*' : iscntrl((unsigned char)*rest.data) ? ' ' : *rest.data);
+        rest = (lks_str){rest.data + taken, rest.size - taken};
+    }
     bool is_refusal = code == UNAUTHORIZED || code == FORBIDDEN || code == TOKEN_EXPIRED;
     status = is_refusal ? LKS_ERROR_DENIED : code == NOT_FOUND ? LKS_ERROR_NOT_FOUND : status;
     return FAIL(error, status, "it answered %ld%s%s%s", code, *shown ? ": " : "", shown,
@@ -98,7 +141,7 @@ static lks_status send_request(const rest_catalog *self, http_exchange request, 
     answer->text = reply.text;
     *code = reply.code;
     if (status != LKS_OK)
-        return explain(reply.code, status, answer, error);
+        return explain(self, request.bearer_token, reply.code, status, answer, error);
     return error_prefix(error,
                         json_parse(&answer->reader,
                                    (lks_str){text_view(&reply.text), reply.text.size}, NULL,

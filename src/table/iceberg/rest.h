@@ -18,6 +18,9 @@ void rest_catalog_release(rest_catalog *self);
 
 bool rest_catalog_is_on_this_machine(const rest_catalog *self);
 
+/* Whether what came from the catalog by HTTPS would cross a network to `endpoint` without it. */
+bool rest_catalog_is_safer_than(const rest_catalog *self, const char *endpoint);
+
 /* A zeroed one is empty. */
 typedef struct loaded_table {
     text_builder text;

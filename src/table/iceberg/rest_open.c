@@ -177,9 +177,12 @@ static lks_status make_store_options(vendor *self, const lks_table_options *give
     for (size_t i = 0; i < PROPERTY_COUNT; i++) {
         bool applies = PROPERTIES[i].role == SETTING ||
                        (PROPERTIES[i].role == SETTING_WITH_SECRET && self->held.has_secret);
-        if (applies && self->held.values[i])
-            TRY_PUSH(memory, pairs, count,
-                     ((lks_key_value){PROPERTIES[i].option, self->held.values[i]}), error);
+        const char *text = self->held.values[i];
+        if (!applies || !text)
+            continue;
+        TRY_PUSH(memory, pairs, count, ((lks_key_value){PROPERTIES[i].option, text}), error);
+        if (rest_catalog_is_safer_than(self->catalog, text))
+            TRY_PUSH(memory, pairs, count, ((lks_key_value){"allow_http", "false"}), error);
     }
     for (size_t i = 0; i < given->storage_option_count; i++)
         TRY_PUSH(memory, pairs, count, given->storage_options[i], error);

@@ -1,13 +1,18 @@
 """An HTTP/1.1 server on loopback that is a proxy or a mock, and fails as it is told to."""
 
 import contextlib
+import shutil
 import socket
 import socketserver
+import ssl
 import struct
+import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
+
+OPENSSL = shutil.which("openssl")  # before a test changes the PATH
 
 
 @dataclass
@@ -143,6 +148,17 @@ class Connection(socketserver.StreamRequestHandler):
 
 def pass_through(request, forward):
     return forward(request)
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and a server's context that has it."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([OPENSSL, *command.split(), *names], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return certificate, tls
 
 
 class Proxy(socketserver.ThreadingTCPServer):
