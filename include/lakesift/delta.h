@@ -9,6 +9,10 @@
  * an Iceberg table with no snapshot yet, and for any other kind of table. */
 LKS_API int64_t lks_table_version(lks_table *table);
 
+/* The id of the schema that an Iceberg table is read with. It can change with no new snapshot, and
+ * tells a column from an earlier one of its name. It is -1 for NULL and any other kind of table. */
+LKS_API int32_t lks_table_schema_id(lks_table *table);
+
 /* The commits that the log still holds, from the snapshot's version backwards: at most `limit` of
  * them, or all for 0. The stream has a row for each, and may outlive the table:
  *

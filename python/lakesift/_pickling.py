@@ -58,13 +58,12 @@ def state_of(table: Table) -> dict[str, Any]:
         arguments["files"] = table.files().to_arrow()
     if arguments["max_age"] is None:
         state["version"] = table.version
-    if state.get("version") is not None:
-        state["columns"] = _columns(table)
+        state["schema_id"] = _schema_id(table)
     return state
 
 
-def _columns(table: Table) -> object:
-    return list(table.schema)
+def _schema_id(table: Table) -> int:
+    return _native.table_schema_id(table._handle)
 
 
 def _sizes(table: Table) -> list[list[str | None]] | None:
@@ -89,11 +88,11 @@ def reopen(state: dict[str, Any]) -> Table:
     if state.get("version") is not None:
         arguments.update(version=state["version"], as_of=None, ref=None)
     table = open(**arguments)
-    if state.get("version") is not None and _columns(table) != state["columns"]:
+    if state.get("version") is not None and _schema_id(table) != state.get("schema_id", -1):
         # An Iceberg table's schema may have changed after its last snapshot.
         arguments["ref"] = "main"
         table = open(**arguments)
-        if _columns(table) != state["columns"]:
+        if _schema_id(table) != state.get("schema_id", -1):
             raise ChangedError("the table's columns have changed since it was pickled")
     if state.get("files") and state["files"] != _sizes(table):
         raise ChangedError(

@@ -253,10 +253,18 @@ static PyObject *table_version(PyObject *Py_UNUSED(module), PyObject *capsule)
     return version == -1 ? Py_NewRef(Py_None) : PyLong_FromLongLong(version);
 }
 
+static PyObject *table_schema_id(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    lks_table *table;
+    return table_argument(capsule, (void *)&table) ? PyLong_FromLong(lks_table_schema_id(table))
+                                                   : NULL;
+}
+
 PyMethodDef table_functions[] = {
     {"table_files", table_files, METH_VARARGS, NULL},
     {"table_history", table_history, METH_VARARGS, NULL},
     {"table_version", table_version, METH_O, NULL},
+    {"table_schema_id", table_schema_id, METH_O, NULL},
     {"table_inspect", table_inspect, METH_VARARGS, NULL},
     {"context_open", context_open, METH_VARARGS, NULL},
     {"table_open", table_open, METH_VARARGS, NULL},

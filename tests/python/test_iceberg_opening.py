@@ -149,6 +149,28 @@ def test_time_travel_follows_the_log_and_only_branches_move(tmp_path):
         lakesift.open(tmp_path / "data" / "0001.parquet", ref="main")
 
 
+def test_a_pickle_tells_a_column_from_an_earlier_one_of_its_name(tmp_path):
+    table = Table(tmp_path)
+    table.commit(table.file([1]))
+    before = pickle.dumps(table.open())
+    table.set_schema(field(2, "id", "long"))
+    table.save()
+    after = pickle.dumps(table.open())
+    assert pickle.loads(before).query().to_pylist() == [{"id": 1}]
+    assert pickle.loads(after).query().to_pylist() == [{"id": None}]
+    table.set_schema(field(3, "id", "long", 7))
+    table.save()
+    with pytest.raises(lakesift.ChangedError, match="columns have changed"):
+        pickle.loads(after).query().count()
+
+
+def test_a_manifest_list_with_endless_summaries_is_refused(tmp_path):
+    table = Table(tmp_path)
+    table.commit(table.file([1]), summaries=[{"has_null": False}] * 1001)
+    with pytest.raises(lakesift.LimitError, match="1000 partition fields"):
+        table.open()
+
+
 def test_a_refresh_keeps_known_manifests_and_refuses_another_table(tmp_path):
     table = Table(tmp_path)
     table.commit(table.file([1]))

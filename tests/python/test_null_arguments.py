@@ -180,7 +180,8 @@ def statement(call, result, parameters, missing):
         return f"{made}; REQUIRE(query_status() == {status});" if is_builder else f"{made};"
     if result == "void" or status == "LKS_OK":
         return f"{made};"
-    return f"REQUIRE({made} == {-1 if call == 'lks_table_version' else 0});"
+    absent = -1 if call in ("lks_table_version", "lks_table_schema_id") else 0
+    return f"REQUIRE({made} == {absent});"
 
 
 @pytest.mark.usefixtures("library_flags")

@@ -1,5 +1,6 @@
 #include "table/iceberg/iceberg.h"
 
+#include "lakesift/delta.h"
 #include "store/resolve.h"
 #include "table/iceberg/inflate.h"
 #include "table/iceberg/rest.h"
@@ -48,6 +49,17 @@ static const snapshot_operations OPERATIONS = {.choose_files = iceberg_choose_fi
 bool snapshot_is_iceberg(const snapshot *state)
 {
     return state->operations == &OPERATIONS;
+}
+
+int32_t lks_table_schema_id(lks_table *table)
+{
+    if (!table)
+        return -1;
+    mutex_lock(&table->lock);
+    snapshot *state = table->current;
+    int32_t id = snapshot_is_iceberg(state) ? iceberg_snapshot_of(state)->schema_id : -1;
+    mutex_unlock(&table->lock);
+    return id;
 }
 
 static lks_status load(iceberg_snapshot *self, lks_str text, const char *file, monitor *watch,

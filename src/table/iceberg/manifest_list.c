@@ -25,6 +25,8 @@ enum {
     FIELD_COUNT = KEY_METADATA - PATH + 1
 };
 
+enum { MAX_SUMMARIES = 1000 };
+
 typedef struct raw_summary {
     value lower, upper;
     bool no_nulls, no_nans;
@@ -41,6 +43,9 @@ typedef struct list_reader {
 static lks_status note_summary(list_reader *self, int32_t id, size_t item, const value *scalar,
                                lks_error *error)
 {
+    if (item >= MAX_SUMMARIES)
+        return FAIL(error, LKS_ERROR_LIMIT, "a manifest has more than %d partition fields",
+                    MAX_SUMMARIES);
     while (self->summary_count <= item)
         TRY_PUSH(&self->scratch, self->summaries, self->summary_count, (raw_summary){0}, error);
     raw_summary *summary = &self->summaries[item];

@@ -137,6 +137,7 @@ static lks_status read_schema(iceberg_snapshot *self, bool is_fixed, lks_error *
         definition = find_numbered(all, "schema-id", id);
     if (!definition)
         return fail_damaged("its schema is missing", error);
+    json_get_id(definition, "schema-id", &self->schema_id);
     self->layout = XXH3_64bits(definition->text.data, definition->text.size);
     TRY(read_name_mapping(self, error));
     return iceberg_schema_parse(definition, self->name_mapping, &self->memory, &self->schema,

@@ -34,6 +34,7 @@ typedef struct iceberg_snapshot {
 
     table_location location;
     iceberg_schema schema;
+    int32_t schema_id;
     uint64_t layout; /* a hash of all that decides how a manifest is read */
     partition_spec *specs;
     size_t spec_count;
