@@ -163,6 +163,14 @@ def test_a_delete_file_is_not_read_for_files_outside_its_bounds(tmp_path):
         table.ids()
 
 
+def test_path_bounds_that_are_cut_to_the_same_prefix_still_delete(tmp_path):
+    table = Table(tmp_path)
+    one, two = table.file([1, 2]), table.file([3, 4])
+    cut = {DELETED_PATH: one["path"].encode()[:16]}
+    table.commit(one, two, table.positions((one, [0]), (two, [1]), lower=cut, upper=cut))
+    assert table.ids() == [2, 3]
+
+
 def test_a_stored_index_heeds_later_deletes_and_serves_earlier_snapshots(tmp_path):
     table = Table(tmp_path)
     table.commit(table.file(range(1000)))

@@ -161,6 +161,15 @@ def test_a_cut_or_senseless_bound_loses_no_row(tmp_path, kind, values, metrics, 
     assert len(table.rows(where)) == 1
 
 
+def test_one_query_may_ignore_the_metrics_that_the_next_needs(tmp_path):
+    table = Table(tmp_path)
+    metrics = [{key: {1: long(id)} for key in ("lower", "upper")} for id in range(3)]
+    table.commit(*(table.file([id], sizes={1: 300}, **metrics[id]) for id in range(3)))
+    opened = table.open()
+    assert opened.query().count() == 3
+    assert [row["min"] for row in opened.files("id > 1").to_pylist()] == [{"id": 2}]
+
+
 def test_a_null_count_that_leaves_out_null_structs_is_not_believed(tmp_path):
     table = Table(tmp_path, field(1, "s", struct_of(field(2, "f", "double"))))
     stored = pa.array([None, {"f": 1.0}], pa.struct([arrow_field(2, "f", pa.float64())]))

@@ -22,6 +22,7 @@ typedef struct type_node {
     struct type_node **children;
     size_t child_count;
     size_t fixed_size;
+    bool has_length; /* strings and bytes */
     /* While the schema is built, later types may refer to this one. */
     lks_str name;
     const json *definition;
@@ -87,6 +88,13 @@ static int on_length(avro_consumer_t *consumer, int64_t length, void *argument)
     scalar.kind = VALUE_BYTES;
     scalar.bytes = (lks_bytes){bytes, (size_t)length};
     return emit(consumer, run, &scalar);
+}
+
+static int on_ignored_length(avro_consumer_t *consumer, int64_t length, void *argument)
+{
+    (void)consumer;
+    const decoding *run = argument;
+    return (uint64_t)length > run->size || avro_skip(run->input, length) != 0 ? EILSEQ : 0;
 }
 
 static int on_fixed(avro_consumer_t *consumer, void *run)
@@ -261,7 +269,8 @@ static lks_status build_named(schema_builder *builder, const json *type, lks_str
         return build_reference(builder, kind, node);
     TRY(set_schema(builder, node, primitive));
     node->owner.is_int32 = str_is(kind, "int");
-    if (str_is(kind, "string") || str_is(kind, "bytes"))
+    node->has_length = str_is(kind, "string") || str_is(kind, "bytes");
+    if (node->has_length)
         node->consumer.long_value = on_length;
     if (!str_is(kind, "fixed"))
         return LKS_OK;
@@ -325,6 +334,18 @@ bool record_decoder_has_field(const record_decoder *self, int32_t parent_id, int
     while (at && (at->owner.id != id || at->owner.parent_id != parent_id))
         at = at->older;
     return at != NULL;
+}
+
+void record_decoder_ignore(record_decoder *self, field_test is_unwanted, const void *argument)
+{
+    for (type_node *at = self->newest; at; at = at->older) {
+        bool ignores = is_unwanted(argument, &at->owner);
+        at->consumer.int_value = ignores ? NULL : on_int;
+        if (at->has_length)
+            at->consumer.long_value = ignores ? on_ignored_length : on_length;
+        else
+            at->consumer.long_value = ignores ? NULL : on_long;
+    }
 }
 
 /* Avro C does not say how far it has read, so a mark after the block shows that. */

@@ -42,6 +42,11 @@ lks_status record_decoder_use(record_decoder *self, lks_str schema, lks_error *e
 
 bool record_decoder_has_field(const record_decoder *self, int32_t parent_id, int32_t id);
 
+typedef bool (*field_test)(const void *argument, const record_field *owner);
+
+/* Until this is called again, the visitor need not be given the values of those fields. */
+void record_decoder_ignore(record_decoder *self, field_test is_unwanted, const void *argument);
+
 /* Visits `count` records, which must fill `block` exactly. It has slack, which this writes to. */
 lks_status record_decoder_run(record_decoder *self, uint8_t *block, size_t size, size_t count,
                               const record_visitor *visitor, lks_error *error);

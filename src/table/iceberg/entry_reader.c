@@ -17,13 +17,19 @@ enum {
     PARTITION = 102,
     ROW_COUNT = 103,
     FILE_SIZE = 104,
+    COLUMN_SIZES = 108,
+    VALUE_COUNTS = 109,
+    NULL_COUNTS = 110,
     VALUE_COUNT = 120,
     NULL_COUNT = 122,
+    LOWER_BOUNDS = 125,
     LOWER_BOUND = 127,
+    UPPER_BOUNDS = 128,
     UPPER_BOUND = 130,
     KEY_METADATA = 131,
     CONTENT = 134,
     EQUALITY_IDS = 135,
+    NAN_COUNTS = 137,
     NAN_COUNT = 139,
     TARGET = 143,
     CONTENT_OFFSET = 144,
@@ -222,6 +228,14 @@ static lks_status find_obstacle(reader *self, manifest_entry *entry, lks_error *
     return LKS_OK;
 }
 
+/* Bounds that are cut short may be equal too, and are then no file's path. */
+static bool names_one_file(const column_metrics *paths)
+{
+    size_t size = paths->lower.bytes.size, ending = strlen(".parquet");
+    return size > ending && bytes_equal(paths->lower.bytes, paths->upper.bytes) &&
+           memcmp(paths->lower.bytes.data + size - ending, ".parquet", ending) == 0;
+}
+
 static lks_status keep_delete_details(reader *self, manifest_entry *entry, lks_error *error)
 {
     const record *now = &self->now;
@@ -239,10 +253,8 @@ static lks_status keep_delete_details(reader *self, manifest_entry *entry, lks_e
         if (now->target.kind == VALUE_NULL || now->offset < 0 || now->content_size < 0)
             return FAIL(error, LKS_ERROR_CORRUPT, "a deletion vector has no data file or no place");
     }
-    bool has_one_path =
-        paths->lower.bytes.size > 0 && bytes_equal(paths->lower.bytes, paths->upper.bytes);
     const value *target =
-        now->target.kind == VALUE_NULL && has_one_path ? &paths->lower : &now->target;
+        now->target.kind == VALUE_NULL && names_one_file(paths) ? &paths->lower : &now->target;
     return target->kind == VALUE_NULL
                ? LKS_OK
                : location_keep_path(text_of(target), &self->list->memory, &details->target, error);
@@ -361,6 +373,16 @@ static lks_status on_record_end(void *argument, lks_error *error)
     return LKS_OK;
 }
 
+/* Metrics are most of a manifest's values. */
+static bool is_unwanted(const void *argument, const record_field *owner)
+{
+    const reader *self = argument;
+    int32_t list = owner->parent_id;
+    bool is_metric = list == VALUE_COUNTS || list == NULL_COUNTS || list == NAN_COUNTS ||
+                     list == LOWER_BOUNDS || list == UPPER_BOUNDS;
+    return list == COLUMN_SIZES || (is_metric && self->columns->count == 0);
+}
+
 static lks_status prepare(reader *self, const container *file, lks_error *error)
 {
     const partition_spec *spec = self->ref->spec;
@@ -389,6 +411,7 @@ lks_status entries_read(container *file, const manifest_ref *ref, const column_s
                         monitor *watch, manifest *list, lks_error *error)
 {
     reader self = {.ref = ref, .columns = columns, .list = list};
+    record_decoder_ignore(&file->decoder, is_unwanted, &self);
     lks_status status = prepare(&self, file, error);
     if (status == LKS_OK)
         status =
