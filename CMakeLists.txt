@@ -37,7 +37,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(lakesift_static STATIC ${library_sources})
 set_target_properties(lakesift_static PROPERTIES OUTPUT_NAME lakesift_internal)
 target_include_directories(lakesift_static PUBLIC include PRIVATE src)
-target_compile_definitions(lakesift_static PRIVATE _GNU_SOURCE)
+target_compile_definitions(lakesift_static PRIVATE _GNU_SOURCE $<$<BOOL:${WIN32}>:_FILE_OFFSET_BITS=64>)
 target_link_libraries(lakesift_static PUBLIC PkgConfig::CORE Threads::Threads m)
 
 if(WIN32)

@@ -79,6 +79,10 @@ lks_status os_random(void *bytes, size_t size, lks_error *error);
 /* A private file in the temporary folder, for reading and writing. It vanishes when closed. */
 lks_status os_temporary_file(FILE **file, lks_error *error);
 
+/* Keeps other threads from a stream, for the length of several calls. */
+void os_lock_stream(FILE *stream);
+void os_unlock_stream(FILE *stream);
+
 /* Address space in multiples of OS_HUGE_PAGE, and aligned to it. */
 enum { OS_HUGE_PAGE = 2 << 20 };
 void *os_map(size_t size);

@@ -187,6 +187,16 @@ lks_status os_random(void *bytes, size_t size, lks_error *error)
     return LKS_OK;
 }
 
+void os_lock_stream(FILE *stream)
+{
+    flockfile(stream);
+}
+
+void os_unlock_stream(FILE *stream)
+{
+    funlockfile(stream);
+}
+
 lks_status os_temporary_file(FILE **file, lks_error *error)
 {
     const char *folder = getenv("TMPDIR");

@@ -182,6 +182,16 @@ lks_status os_random(void *bytes, size_t size, lks_error *error)
     return LKS_OK;
 }
 
+void os_lock_stream(FILE *stream)
+{
+    _lock_file(stream);
+}
+
+void os_unlock_stream(FILE *stream)
+{
+    _unlock_file(stream);
+}
+
 lks_status os_temporary_file(FILE **file, lks_error *error)
 {
     wchar_t folder[MAX_PATH + 1];

@@ -117,9 +117,9 @@ lks_status spilled_rows_flush(spilled_rows *spill, lks_error *error)
     partition_index index = {0};
     lks_status status = partition_index_build(&index, &keys, memory, error);
     if (status == LKS_OK) {
-        flockfile(*spill->file);
+        os_lock_stream(*spill->file);
         status = write_parts(spill, &index, &part, error);
-        funlockfile(*spill->file);
+        os_unlock_stream(*spill->file);
     }
     buffer_free(&index.picks);
     batch_free(&part);
@@ -149,10 +149,10 @@ lks_status spilled_rows_read(const spilled_rows *spill, size_t flush, size_t par
     if (offset == NO_ROWS)
         return LKS_OK;
     FILE *file = *spill->file;
-    flockfile(file);
+    os_lock_stream(file);
     lks_status status = fseeko(file, offset, SEEK_SET) == 0 ? spill_read_columns(file, rows, error)
                                                             : fail_spill("read", error);
-    funlockfile(file);
+    os_unlock_stream(file);
     return status;
 }
 

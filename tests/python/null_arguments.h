@@ -93,6 +93,12 @@ MAKER(schema, struct ArrowSchema,
       lks_query_schema(a_query(), result = malloc(sizeof *result), &error))
 MAKER(writer, lks_writer, lks_writer_open(&result, a_destination(), a_schema(), NULL, &error))
 
+static const lks_write_options with_id = {.table_format = "delta", .app_id = "id"};
+MAKER(writer_with_id, lks_writer,
+      lks_writer_open(&result, a_destination(), a_schema(), &with_id, &error))
+MAKER(row_writer_with_id, lks_row_writer,
+      lks_row_writer_open(&result, a_destination(), LKS_MAPPING_OF(row), NULL, &with_id, &error))
+
 static struct ArrowArray *a_batch(void)
 {
     static struct ArrowArray batch;

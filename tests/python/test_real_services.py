@@ -198,6 +198,16 @@ def test_a_service_is_put_to_the_test_once_unless_it_is_vouched_for(account):
         ] == expected
 
 
+def test_a_service_that_may_not_be_tested_takes_files_but_no_delta_commit(account):
+    intercept(account, lambda r: refusal(403, "AccessDenied") if "probe" in r.path else None)
+    rows, delta = pa.table({"id": range(5)}), {"table_format": "delta"}
+    lakesift.write("s3://lake/a.parquet", rows)
+    with pytest.raises(lakesift.Error, match="cannot test.*conditional_put=etag"):
+        lakesift.write("s3://lake/t", rows, **delta)
+    vouched = {"conditional_put": "etag"}
+    assert lakesift.write("s3://lake/t", rows, storage_options=vouched, **delta)["version"] == 0
+
+
 def conflicts(account, times):
     """As S3 does when the name is written or deleted meanwhile. The upload is then no more."""
     left = iter(range(times))

@@ -135,7 +135,8 @@ static lks_status try_condition(upload *trial, const char *path, lks_error *erro
 
 /* The usual name leaves at most one object in a folder, for one who may not delete. But another
  * writer may remove it between our two requests, so only a name of our own can convict the service.
- * One who may write nothing but the object itself cannot make the test, and keeps no table. */
+ * One who may write nothing but the object itself cannot make the test. That is let
+ * pass for all but a log, whose commits depend on it. */
 static lks_status check_condition_is_heeded(const upload *self, lks_error *error)
 {
     upload trial = {self->remote, self->place, self->kind, .plan.checksum = self->plan.checksum};
@@ -155,6 +156,10 @@ static lks_status check_condition_is_heeded(const upload *self, lks_error *error
             "the service ignores conditional writes (If-None-Match), " SINGLE_WRITER_ADVICE);
     if (status == LKS_ERROR_EXISTS)
         self->remote->heeds_conditions = true;
+    if (status == LKS_ERROR_DENIED && strstr(self->path, "_delta_log/"))
+        return error_prefix(error, status,
+                            "cannot test that the service heeds conditional writes (if it does, set "
+                            "the storage option conditional_put=etag)");
     return status == LKS_ERROR_EXISTS || status == LKS_ERROR_DENIED ? LKS_OK : status;
 }
 

@@ -69,7 +69,7 @@ CHANGES = [
     ),
     Change("docs/object-stores.md", '{"connection_string": secret}'),
     Change(
-        "docs/object-stores.md",
+        "docs/signing-in.md",
         "my_login(",
         (
             ("az://lake@acme/sales", "s3://lake/sales"),
@@ -80,8 +80,25 @@ CHANGES = [
         ),
         LOGIN,
     ),
+    Change("docs/object-stores.md", "/mnt/bucket", (("/mnt/", "mnt/"),)),
     Change("docs/queries.md", "lks_sql_table(", ((" ...\n", " return 1;\n"),)),
     Change("docs/scale.md", "storage_options=options"),
+    # The vendors' own programs and libraries are not installed. test_signing_in.py has their mocks.
+    Change(
+        "docs/signing-in.md",
+        "aws sso login",
+        (("aws sso", "# aws sso"), ("az login", "# az login"), ("gcloud auth", "# gcloud auth")),
+    ),
+    Change(
+        "docs/signing-in.md",
+        "boto3.Session",
+        (
+            ("boto3.Session(profile_name=", "botocore.session.Session(profile="),
+            ("token = ", "# token = "),
+            ("lakesift.write(", "# lakesift.write("),
+        ),
+        "import botocore.session\n",
+    ),
     Change(
         "docs/structs.md",
         "LKS_INTO(totals",
