@@ -260,7 +260,7 @@ static lks_status copy_node(const json *from, arena *memory, json **result, lks_
     return LKS_OK;
 }
 
-lks_status json_copy(const json *node, arena *memory, const json **result, lks_error *error)
+lks_status json_keep(const json *node, arena *memory, const json **result, lks_error *error)
 {
     json *copy = NULL;
     TRY(copy_node(node, memory, &copy, error));

@@ -33,7 +33,7 @@ lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit
                            lks_error *error);
 
 /* A copy that borrows nothing. */
-lks_status json_copy(const json *node, arena *memory, const json **result, lks_error *error);
+lks_status json_keep(const json *node, arena *memory, const json **result, lks_error *error);
 
 /* A row as the JSON that a Delta commit would hold. Values other than integers and booleans are
  * strings, as a map's keys must be. The result borrows from `values`. */

@@ -222,9 +222,7 @@ def test_no_plain_file_is_written_into_a_delta_table(tmp_path, tmp_path_factory,
     link.symlink_to(tmp_path / "delta" / "k=a")
     before = contents(tmp_path)
     monkeypatch.chdir(tmp_path / "delta" / "k=a")
-    inside = [
-        tmp_path / "delta" / name for name in ("x.parquet", "_x.parquet", "new/deep/x.pq")
-    ]
+    inside = [tmp_path / "delta" / name for name in ("x.parquet", "_x.parquet", "new/deep/x.pq")]
     for path in [*inside, "x.parquet", ".", tmp_path, link / "new/x.parquet"]:
         with pytest.raises(lakesift.UnsupportedError, match="Delta table"):
             lakesift.write(path, NEW, "overwrite")

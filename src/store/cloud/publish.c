@@ -157,9 +157,10 @@ static lks_status check_condition_is_heeded(const upload *self, lks_error *error
     if (status == LKS_ERROR_EXISTS)
         self->remote->heeds_conditions = true;
     if (status == LKS_ERROR_DENIED && strstr(self->path, "_delta_log/"))
-        return error_prefix(error, status,
-                            "cannot test that the service heeds conditional writes (if it does, set "
-                            "the storage option conditional_put=etag)");
+        return error_prefix(
+            error, status,
+            "cannot test that the service heeds conditional writes (if it does, set "
+            "the storage option conditional_put=etag)");
     return status == LKS_ERROR_EXISTS || status == LKS_ERROR_DENIED ? LKS_OK : status;
 }
 

@@ -166,9 +166,9 @@ lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
     if (str_is(kind, "commitInfo"))
         return add_commit_info(&reader->passing, action, actions, error);
     if (str_is(kind, "metaData") && !(actions->is_newest_first && actions->metadata))
-        return json_copy(action, &reader->passing, &actions->metadata, error);
+        return json_keep(action, &reader->passing, &actions->metadata, error);
     if (str_is(kind, "protocol") && !(actions->is_newest_first && actions->protocol))
-        return json_copy(action, &reader->passing, &actions->protocol, error);
+        return json_keep(action, &reader->passing, &actions->protocol, error);
     if (str_is(kind, "sidecar"))
         return add_sidecar(reader, action, actions, error);
     actions->change_file_count += str_is(kind, "cdc");

@@ -122,8 +122,8 @@ static lks_status define_table(attempt *self, table_definition *definition, lks_
     listed->partition_count = definition->partition_count;
     lks_str id = json_get_string(metadata, "id");
     TRY_ALLOC(listed->state.table_id = arena_copy(&listed->memory, id.data, id.size), error);
-    TRY(json_copy(protocol, &listed->memory, &self->result->protocol, error));
-    return json_copy(metadata, &listed->memory, &self->result->metadata, error);
+    TRY(json_keep(protocol, &listed->memory, &self->result->protocol, error));
+    return json_keep(metadata, &listed->memory, &self->result->metadata, error);
 }
 
 static void mark_files(const log_actions *actions, time_window written)

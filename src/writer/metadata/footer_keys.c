@@ -99,8 +99,9 @@ lks_status footer_keys_set(footer_keys *keys, metadata_entry entry, lks_error *e
 static lks_status print_if_changed(json_editor *editor, const json *document, lks_bytes *text,
                                    lks_error *error)
 {
-    return json_equal(document, editor->original) ? LKS_OK
-                                                  : json_edit_print(editor, document, text, error);
+    return json_is_same(document, editor->original)
+               ? LKS_OK
+               : json_edit_print(editor, document, text, error);
 }
 
 /* `added` is the document whose text is `other`, if the key has a rule. */
@@ -113,7 +114,7 @@ static lks_status merge_value(footer_key *key, lks_bytes other, json *added, jso
     if (editor->failed)
         return FAIL_MEMORY(error);
     if (!known || !key->rule->merge) {
-        key->is_void |= !known || !json_equal(known, added);
+        key->is_void |= !known || !json_is_same(known, added);
         return LKS_OK;
     }
     metadata_entry merged = key->entry;

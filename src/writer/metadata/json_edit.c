@@ -11,7 +11,7 @@ void json_edit_free(json_editor *editor)
 json *json_edit_copy(json_editor *editor, const json *node)
 {
     const json *copy;
-    if (json_copy(node, &editor->memory, &copy, NULL) == LKS_OK)
+    if (json_keep(node, &editor->memory, &copy, NULL) == LKS_OK)
         return (json *)copy;
     editor->failed = true;
     return &editor->stand_in;
@@ -78,7 +78,7 @@ json *json_member(const json *object, const char *key)
     return json_cursor_find(&members, key);
 }
 
-bool json_equal(const json *a, const json *b)
+bool json_is_same(const json *a, const json *b)
 {
     if (!a || !b || a->kind != b->kind)
         return a == b;
@@ -87,7 +87,7 @@ bool json_equal(const json *a, const json *b)
     const json *left = a->first, *right = b->first;
     for (; left && right; left = left->next, right = right->next) {
         if ((a->kind == JSON_OBJECT && !str_equal(left->key, right->key)) ||
-            !json_equal(left, right))
+            !json_is_same(left, right))
             return false;
     }
     return !left && !right;

@@ -25,7 +25,7 @@ lks_status json_edit_print(json_editor *editor, const json *node, lks_bytes *tex
 json *json_member(const json *object, const char *key);
 
 /* Whether two nodes, which may be NULL, have the same value. */
-bool json_equal(const json *a, const json *b);
+bool json_is_same(const json *a, const json *b);
 
 /* These three accept NULL, and do nothing with it. `text` is borrowed. */
 void json_remove(json *object, const char *key);

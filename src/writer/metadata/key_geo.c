@@ -55,11 +55,11 @@ static bool same_system(const json *a, const json *b)
 {
     const json *first = json_get(a, "id"), *second = json_get(b, "id");
     if (first && second)
-        return json_equal(json_get(first, "authority"), json_get(second, "authority")) &&
-               json_equal(json_get(first, "code"), json_get(second, "code"));
+        return json_is_same(json_get(first, "authority"), json_get(second, "authority")) &&
+               json_is_same(json_get(first, "code"), json_get(second, "code"));
     if (!a != !b) /* an absent one is OGC:CRS84, and a null one is unknown */
         return str_is(json_get_string(a ? first : second, "code"), "CRS84");
-    return json_equal(a, b);
+    return json_is_same(a, b);
 }
 
 static bool is_spherical(const json *column)
@@ -69,10 +69,10 @@ static bool is_spherical(const json *column)
 
 static const char *difference(const json *a, const json *b)
 {
-    if (!json_equal(json_get(a, "encoding"), json_get(b, "encoding")))
+    if (!json_is_same(json_get(a, "encoding"), json_get(b, "encoding")))
         return "encodings";
     if (!same_system(json_member(a, "crs"), json_member(b, "crs")) ||
-        !json_equal(json_get(a, "epoch"), json_get(b, "epoch")))
+        !json_is_same(json_get(a, "epoch"), json_get(b, "epoch")))
         return "reference systems";
     return is_spherical(a) != is_spherical(b) ? "kinds of edges" : NULL;
 }
@@ -87,7 +87,7 @@ static void merge_types(json *types, json *others)
     for (json *other = others->first, *next; other; other = next) {
         next = other->next;
         json **link = &types->first;
-        while (*link && !json_equal(*link, other))
+        while (*link && !json_is_same(*link, other))
             link = &(*link)->next;
         if (!*link) {
             *link = other;
@@ -115,7 +115,7 @@ static lks_status merge_geo(json *document, json *other, lks_error *error)
                         added->key.data, difference(known, added));
         merge_types(json_member(known, "geometry_types"), json_member(added, "geometry_types"));
         for (size_t i = 0; i < COUNT_OF(optional); i++) {
-            if (!json_equal(json_get(known, optional[i]), json_get(added, optional[i])))
+            if (!json_is_same(json_get(known, optional[i]), json_get(added, optional[i])))
                 json_remove(known, optional[i]);
         }
     }

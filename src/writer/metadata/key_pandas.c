@@ -83,7 +83,7 @@ static lks_status merge_pandas(json *document, json *other, lks_error *error)
     (void)error;
     static const char *const lists[] = {"index_columns", "column_indexes"};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (!json_equal(json_get(document, lists[i]), json_get(other, lists[i])))
+        if (!json_is_same(json_get(document, lists[i]), json_get(other, lists[i])))
             json_set_empty_array(json_member(document, lists[i]));
     }
     json *columns = json_member(document, "columns"), **end = json_end(columns);

@@ -104,7 +104,7 @@ lks_status login_parse_json(const char *text, arena *memory, const json **result
     const json *document = NULL;
     lks_status status = json_parse(&reader, (lks_str){text, strlen(text)}, NULL, &document, NULL);
     if (status == LKS_OK)
-        status = document->kind == JSON_OBJECT ? json_copy(document, memory, result, NULL)
+        status = document->kind == JSON_OBJECT ? json_keep(document, memory, result, NULL)
                                                : LKS_ERROR_CORRUPT;
     json_reader_free(&reader);
     if (status == LKS_ERROR_MEMORY)

@@ -69,7 +69,7 @@ static lks_status add_remove(void *argument, const reconciled_action *add, lks_e
     uint32_t number = text_index_find(&state->siblings, str_of(add->path));
     if (number == TEXT_NOT_FOUND || !values)
         return LKS_OK;
-    return json_copy(values, &state->self->current.memory, &state->sibling_values[number], error);
+    return json_keep(values, &state->self->current.memory, &state->sibling_values[number], error);
 }
 
 static lks_status add_removes(describer *state, lks_error *error)

@@ -47,7 +47,7 @@ static lks_status take_definition(log_head *head, const json **kept, const json 
                                   lks_error *error)
 {
     head->redefinitions++;
-    return json_copy(action, &head->memory, kept, error);
+    return json_keep(action, &head->memory, kept, error);
 }
 
 typedef struct commit_reader {

@@ -24,7 +24,7 @@ static lks_status parse(redefiner *self, lks_str text, const json **result)
     const json *root = NULL;
     lks_status status = json_parse(&reader, text, NULL, &root, self->error);
     if (status == LKS_OK)
-        status = json_copy(root, self->memory, result, self->error);
+        status = json_keep(root, self->memory, result, self->error);
     json_reader_free(&reader);
     return status;
 }
