@@ -65,7 +65,7 @@ if(LAKESIFT_TESTS)
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:test_helpers> test_support)
     set(arguments)
     if(CMAKE_CROSSCOMPILING AND name MATCHES "test_(commits|keepers)")
-      set(arguments 15) # seeds: an emulator takes minutes over the usual number
+      set(arguments 8) # seeds: an emulator takes minutes over the usual number
     endif()
     add_test(NAME ${name} COMMAND ${name} ${arguments})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)

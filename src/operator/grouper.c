@@ -197,6 +197,7 @@ static void fetch_candidates(const grouper *groups, const bytes_probe *probe, si
     for (size_t i = 0; i < guesses; i++) {
         lks_bytes candidate = stored_bytes_at(probe->known, probe->width, scratch[i]);
         __builtin_prefetch(candidate.data);
+        __builtin_prefetch(candidate.data + candidate.size / 2);
         __builtin_prefetch(candidate.data + candidate.size);
     }
 }

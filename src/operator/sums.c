@@ -138,8 +138,10 @@ ALWAYS_INLINE void note_immodest(type_id storage, const numbers *terms, uint64_t
 
 ALWAYS_INLINE bool are_modest(const numbers *terms)
 {
-    uint64_t excess;
-    SPECIALISE_BY_TYPE(terms->storage, note_immodest, terms, &excess);
+    type_id storage = terms->storage;
+    uint64_t excess = 0;
+    if (storage == TYPE_INT64 || storage == TYPE_UINT64 || type_is_decimal(storage))
+        SPECIALISE_BY_TYPE(storage, note_immodest, terms, &excess);
     return excess == 0;
 }
 ALSO_FOR_AVX2(bool, are_modest, (const numbers *terms), (terms))
@@ -158,6 +160,14 @@ ALWAYS_INLINE void total_modest(type_id storage, bool is_coded, numbers terms, i
         total += modest_at(storage, is_coded, &terms, i);
     *result = total;
 }
+
+ALWAYS_INLINE int64_t modest_total(const numbers *terms)
+{
+    int64_t total;
+    SPECIALISE_BY_NUMBERS(terms, total_modest, *terms, &total);
+    return total;
+}
+ALSO_FOR_AVX2(int64_t, modest_total, (const numbers *terms), (terms))
 
 ALWAYS_INLINE void add_in_lanes(type_id storage, bool is_coded, numbers terms, const uint32_t *ids,
                                 int64_t (*restrict lanes)[LANES])
@@ -182,18 +192,17 @@ static inline lks_status add_number(accumulator *state, size_t group, int64_t nu
 }
 
 /* For up to BLOCK_ROWS modest numbers, of one group or a few. */
-static lks_status add_modest(accumulator *state, const numbers *terms, const row_block *rows,
-                             lks_error *error)
+static lks_status add_modest(accumulator *state, const kernels *loops, const numbers *terms,
+                             const row_block *rows, lks_error *error)
 {
-    int64_t lanes[FEW_GROUPS][LANES], total;
-    if (!rows->ids) {
-        SPECIALISE_BY_NUMBERS(terms, total_modest, *terms, &total);
-        return add_number(state, rows->group, total, error);
-    }
+    int64_t lanes[FEW_GROUPS][LANES];
+    (void)loops; /* on a processor with one tier */
+    if (!rows->ids)
+        return add_number(state, rows->group, CALL_FOR_TIER(loops, modest_total, terms), error);
     memset(lanes, 0, rows->group_count * sizeof *lanes);
     SPECIALISE_BY_NUMBERS(terms, add_in_lanes, *terms, rows->ids, lanes);
     for (size_t group = 0; group < rows->group_count; group++) {
-        total = 0;
+        int64_t total = 0;
         for (size_t lane = 0; lane < LANES; lane++)
             total += lanes[group][lane];
         TRY(add_number(state, group, total, error));
@@ -230,7 +239,7 @@ static lks_status exact_add(accumulator *state, const vector *input, const row_b
         terms.count = MIN(BLOCK_ROWS, rows->count - done);
         if (are_few && (terms.codes ? entries_are_modest(state, input)
                                     : CALL_FOR_TIER(input->kernels, are_modest, &terms)))
-            TRY(add_modest(state, &terms, rows, error));
+            TRY(add_modest(state, input->kernels, &terms, rows, error));
         else
             TRY(add_checking_each(state, input, &terms, rows, error));
     }
@@ -309,8 +318,15 @@ static bool exact_store(const accumulator *state, size_t first, size_t count, ui
 {
     const int64_t *sums = (const int64_t *)state->states.data + first;
     type_id type = state->spec->result->type;
-    if (state->extra_size || state->spec->function == AGGREGATE_AVG || type == TYPE_DECIMAL256)
+    bool is_average = state->spec->function == AGGREGATE_AVG;
+    if (state->extra_size || type == TYPE_DECIMAL256 ||
+        (is_average && type_is_decimal(state->spec->input->type->type)))
         return false;
+    if (is_average) {
+        for (size_t i = 0; i < count; i++)
+            ((double *)results)[i] = (double)sums[i] / (double)accumulator_counts(state)[first + i];
+        return true;
+    }
     if (type != TYPE_DECIMAL128)
         memcpy(results, sums, count * sizeof *sums);
     for (size_t i = 0; type == TYPE_DECIMAL128 && i < count; i++)

@@ -36,6 +36,8 @@ static inline bool type_fits_word(type_id type)
             body(TYPE_INT64, __VA_ARGS__);      \
         else if ((type) == TYPE_INT32)          \
             body(TYPE_INT32, __VA_ARGS__);      \
+        else if ((type) == TYPE_INT16)          \
+            body(TYPE_INT16, __VA_ARGS__);      \
         else if ((type) == TYPE_FLOAT64)        \
             body(TYPE_FLOAT64, __VA_ARGS__);    \
         else if ((type) == TYPE_DECIMAL128)     \

@@ -174,14 +174,11 @@ static bool is_same_aggregate(const aggregate *a, const aggregate *b)
             memcmp(a->fractions, b->fractions, a->fraction_count * sizeof(double)) == 0);
 }
 
-static lks_status bind_aggregate(binder *self, const function *row, const expression *call,
-                                 const bound_expression **result)
+static lks_status add_aggregate(shape_binder *state, const function *row, const expression *call,
+                                const bound_expression **arguments, const bound_expression **result)
 {
-    shape_binder *state = CONTAINER_OF(self, shape_binder, base);
+    binder *self = &state->base;
     aggregation *grouping = &state->shape->grouping;
-    const bound_expression *arguments[2] = {0};
-    for (size_t i = 0; i < call->argument_count; i++)
-        TRY(bind_aggregate_input(state, call->arguments[i], &arguments[i]));
     aggregate wanted;
     TRY(resolve_aggregate(self, row, call, arguments, &wanted));
     size_t index = 0;
@@ -192,6 +189,56 @@ static lks_status bind_aggregate(binder *self, const function *row, const expres
         TRY_PUSH(self->memory, grouping->aggregates, grouping->aggregate_count, wanted,
                  self->error);
     return bind_input(self, FIRST_AGGREGATE + index, grouping->aggregates[index].result, result);
+}
+
+/* Finds `x` and `c` if the call is sum(x + c) or sum(x - c), for integers that are both so small
+ * that their own totals fit. Otherwise it leaves `sides` NULL. */
+static lks_status find_shifted_sum(shape_binder *state, const expression *call,
+                                   const bound_expression **sides)
+{
+    enum { LARGEST_SHIFT = 1 << 20 };
+    if (strcmp(call->name, "sum") != 0 || call->is_distinct)
+        return LKS_OK;
+    const expression *term = call->arguments[0];
+    if (term->kind != EXPRESSION_CALL || term->argument_count != 2 ||
+        (strcmp(term->name, "+") != 0 && strcmp(term->name, "-") != 0) ||
+        term->arguments[0]->kind != EXPRESSION_COLUMN ||
+        term->arguments[1]->kind != EXPRESSION_LITERAL)
+        return LKS_OK;
+    const bound_expression *x, *c;
+    TRY(bind_aggregate_input(state, term->arguments[0], &x));
+    TRY(bind_aggregate_input(state, term->arguments[1], &c));
+    if (type_is_signed(x->type->type) && x->type->type != TYPE_INT64 &&
+        type_is_signed(c->type->type) && c->constant.kind == VALUE_INTEGER &&
+        c->constant.integer >= -LARGEST_SHIFT && c->constant.integer <= LARGEST_SHIFT) {
+        sides[0] = x;
+        sides[1] = c;
+    }
+    return LKS_OK;
+}
+
+/* As sum(x) + c * count(x), so that any number of them take one pass over `x`. */
+static lks_status bind_shifted_sum(shape_binder *state, const function *sum, const expression *call,
+                                   const bound_expression **sides, const bound_expression **result)
+{
+    const bound_expression *x[2] = {sides[0]}, *terms[2];
+    TRY(add_aggregate(state, sum, call, x, &terms[0]));
+    TRY(add_aggregate(state, function_find("count", NULL), call, x, &sides[0]));
+    TRY(bind_call(&state->base, "*", sides, 2, &terms[1]));
+    return bind_call(&state->base, call->arguments[0]->name, terms, 2, result);
+}
+
+static lks_status bind_aggregate(binder *self, const function *row, const expression *call,
+                                 const bound_expression **result)
+{
+    shape_binder *state = CONTAINER_OF(self, shape_binder, base);
+    const bound_expression *arguments[2] = {0};
+    TRY(find_shifted_sum(state, call, arguments));
+    if (arguments[0])
+        return bind_shifted_sum(state, row, call, arguments, result);
+    for (size_t i = 0; i < call->argument_count; i++)
+        TRY(bind_aggregate_input(state, call->arguments[i], &arguments[i]));
+    return add_aggregate(state, row, call, arguments, result);
 }
 
 binder shape_base_binder(const bind_options *options, arena *memory, lks_error *error)
@@ -210,6 +257,33 @@ static size_t find_key(const aggregation *grouping, const bound_expression *want
 static void note_aggregate(void *has_one, const bound_expression *input)
 {
     *(bool *)has_one |= input->input >= FIRST_AGGREGATE;
+}
+
+typedef struct dependence {
+    const aggregation *grouping;
+    bool has_input, has_other_input;
+} dependence;
+
+/* Floats that one group holds may differ, as 0.0 and -0.0 do. */
+static void note_dependence(void *argument, const bound_expression *input)
+{
+    dependence *found = argument;
+    found->has_input = true;
+    found->has_other_input |= type_is_float(input->type->type) ||
+                              find_key(found->grouping, input) == found->grouping->key_count;
+}
+
+/* A key that follows from other keys splits no group, so it is worked out once for each. */
+static void drop_dependent_keys(aggregation *grouping)
+{
+    for (size_t k = grouping->key_count; k-- > 0;) {
+        dependence found = {.grouping = grouping};
+        bound_visit_inputs(grouping->keys[k], note_dependence, &found);
+        if (grouping->keys[k]->kind == BOUND_INPUT || found.has_other_input ||
+            (!found.has_input && grouping->key_count == 1))
+            continue;
+        grouping->keys[k] = grouping->keys[--grouping->key_count];
+    }
 }
 
 lks_status bind_group_keys(shape_binder *state, lks_error *error)
@@ -231,6 +305,7 @@ lks_status bind_group_keys(shape_binder *state, lks_error *error)
         if (find_key(grouping, key) == grouping->key_count)
             TRY_PUSH(state->base.memory, grouping->keys, grouping->key_count, key, error);
     }
+    drop_dependent_keys(grouping);
     return LKS_OK;
 }
 

@@ -1,4 +1,5 @@
 #include "operator/even_batches.h"
+#include "operator/first_groups.h"
 #include "operator/projection.h"
 #include "operator/sort.h"
 #include "operator/top.h"
@@ -67,6 +68,9 @@ static lks_status start_groups(query_run *run, lks_error *error)
 {
     const query_shape *shape = &run->shape;
     TRY(narrow_to_extreme(run, error));
+    if (!shape->having && !shape->drops_repeats && run->spec.order_by.count == 0)
+        TRY(narrow_to_first_groups(&run->request, &shape->grouping, rows_needed(&run->spec),
+                                   &run->setting, error));
     TRY(aggregate_scan(&run->source, &shape->grouping, &run->request, &run->setting, error));
     if (shape->having)
         TRY(source_filter(&run->source, shape->having, &run->setting, error));

@@ -212,6 +212,71 @@ def test_groups_come_in_order_of_first_rows_unless_ordered(case):
         )
 
 
+def test_the_first_groups_are_whole_whatever_their_keys(case):
+    draw = random.Random(case.seed)
+    for key in PLAIN:
+        keys = list(dict.fromkeys([key, *any_terms(draw, 2)[: draw.randint(0, 2)]]))
+        select = [*keys, "count(*)", any_aggregate(draw)]
+        limit, offset = draw.choice([1, 2, 10]), draw.choice([0, 0, 2])
+        case.expect(
+            f"SELECT {', '.join(select)} FROM $rows GROUP BY {', '.join(keys)} "
+            f"ORDER BY min(id) LIMIT {limit} OFFSET {offset}",
+            draw.choice(FILTERS),
+            select=select,
+            group_by=keys,
+            limit=limit,
+            offset=offset,
+        )
+
+
+def test_later_groups_are_not_read_for_the_first_few(large):
+    query = lakesift.open(large[0]).query(select="id, max(word)", group_by="id", limit=3)
+    assert query.to_arrow()["id"].to_pylist() == [0, 1, 2]
+    assert query.stats()["rows_matched"] == 3
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["small - 1", "small", "small * 2"],
+        ["length(text) + tiny", "tiny", "text"],
+        ["length(text) + tiny", "tiny"],
+        ["'all'", "kind"],
+        ["'all'", "'of them'"],
+    ],
+)
+def test_keys_that_follow_from_others_split_no_group(case, keys):
+    select = [*keys, "count(*) AS n"]
+    sql = f"SELECT {', '.join(select)} FROM $rows GROUP BY {', '.join(keys)} ORDER BY min(id)"
+    case.expect(sql, None, select=select, group_by=keys)
+
+
+def test_a_key_that_tells_zeros_apart_splits_their_group(tmp_path):
+    pq.write_table(pa.table({"x": [0.0, -0.0, 0.0]}), tmp_path / "a.parquet")
+    query = lakesift.open(tmp_path).query(select="count(*) AS n", group_by="x, 1 / x")
+    assert query.to_arrow()["n"].to_pylist() == [2, 1]
+
+
+@pytest.mark.parametrize("keys", [[], ["small"]])
+@pytest.mark.parametrize("where", [None, "part = 77", "tiny IS NULL"])
+def test_sums_of_shifted_integers(case, keys, where):
+    terms = ["tiny + 1", "tiny - 1000000", "small + -7", "unsigned + 1", "small + 1.5", "tiny + NULL"]
+    select = [*keys, *(f"sum({term})" for term in terms), "sum(DISTINCT tiny + 1)"]
+    select += ["sum(small + 2) FILTER (WHERE flag)", "sum(tiny)", "count(tiny)"]
+    listed = ", ".join(select).replace("(tiny + 1)", "(tiny::INT + 1)").replace("T tiny", "T tiny::INT")
+    sql = f"SELECT {listed} FROM $rows GROUP BY {keys[0] if keys else '()'} ORDER BY min(id)"
+    case.expect(sql, where, select=select, group_by=keys)
+
+
+def test_sums_and_means_of_16_bit_columns(tmp_path):
+    values = np.random.default_rng(3).integers(-(2**15), 2**15, 100_003).astype(np.int16)
+    pq.write_table(pa.table({"x": values, "k": np.arange(len(values)) % 100}), tmp_path / "a.parquet")
+    table, select = lakesift.open(tmp_path), "sum(x) AS total, avg(x) AS mean"
+    for keys, parts in [([], [values]), (["k"], [values[k::100] for k in range(100)])]:
+        wanted = [{"total": int(part.sum()), "mean": part.sum() / len(part)} for part in parts]
+        assert table.query(select=select, group_by=keys).to_arrow().to_pylist() == wanted
+
+
 def test_distinct_keeps_first_rows(case):
     draw = random.Random(case.seed)
     for _ in range(QUERIES):

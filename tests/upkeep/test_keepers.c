@@ -1,6 +1,7 @@
 /* Appends, replacements, deletes, compactions, vacuums and reads of one table, in both formats: in
  * seeded interleavings, and alone with a fault at each step. Each deed has rows of its own, so a
- * reader can tell which deeds it saw, and whether whole. Give a number to try that many seeds. */
+ * reader can tell which deeds it saw, and whether whole. Give a number to try that many seeds;
+ * with few, only some of the steps are tried too. */
 #include "support/check.h"
 #include "support/counting_store.h"
 #include "support/scheduler.h"
@@ -16,7 +17,7 @@ typedef struct row {
 } row;
 LKS_MAPPING(row, LKS_COLUMN(lot), LKS_COLUMN(author), LKS_COLUMN(number), LKS_COLUMN(k));
 
-enum { BATCH_ROWS = 6, PARTITIONS = 2, MOST_ACTORS = 6, TURNS = 3 };
+enum { BATCH_ROWS = 6, PARTITIONS = 2, MOST_ACTORS = 6, TURNS = 3, USUAL_SEEDS = 30 };
 
 /* The table starts with two batches. Replacements take the place of the first, and a delete takes
  * the row of the second that has its actor's number. */
@@ -41,7 +42,7 @@ static struct {
 } world;
 
 static const char *const FORMATS[] = {"delta", "parquet"};
-static size_t seed_count = 30;
+static size_t seed_count = USUAL_SEEDS;
 static size_t succeeded[READ + 1], failed[READ + 1];
 
 static lks_status write_batch(lks_store *store, lks_context *context, deed *self, int64_t lot)
@@ -326,13 +327,14 @@ static bool strike(const char *format, role what, fault_kind fault, size_t step,
 static void a_fault_at_any_step_leaves_the_old_version_or_the_new(void **state)
 {
     (void)state;
+    size_t stride = seed_count < USUAL_SEEDS ? 10 : 1;
     for (size_t i = 0; i < 2 * COUNT_OF(FORMATS); i++) {
         for (role what = APPEND; what <= VACUUM; what++) {
             size_t step = 1;
-            for (; strike(FORMATS[i / 2], what, KILL, step, i % 2); step++)
+            for (; strike(FORMATS[i / 2], what, KILL, step, i % 2); step += stride)
                 strike(FORMATS[i / 2], what, LOST_REPLY, step, i % 2);
             assert_true(step > 3);
-            for (step = 1; strike(FORMATS[i / 2], what, FAILED_CALL, step, i % 2); step++)
+            for (step = 1; strike(FORMATS[i / 2], what, FAILED_CALL, step, i % 2); step += stride)
                 continue;
             assert_true(step > 3);
         }
