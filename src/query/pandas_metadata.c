@@ -13,7 +13,7 @@ typedef struct inquiry {
     monitor watch; /* takes the warnings, which are about copies */
     inheritance known;
     json_editor editor;
-    file_plan plan;
+    write_plan plan;
 } inquiry;
 
 /* pandas itself goes by the first file, and other writers' tables are spared the rest. */

@@ -206,15 +206,15 @@ static void make_room(array_builder *array, size_t rows, monitor *watch)
         wanted = rows + (wanted - rows) / 4;
 }
 
-static lks_status append_all(row_source *source, array_builder *array, lks_error *error)
+static lks_status append_all(bound_run *source, array_builder *array, lks_error *error)
 {
     batch rows = {0};
-    lks_status status = row_source_next(source, &rows, error);
+    lks_status status = bound_run_next(source, &rows, error);
     while (status == LKS_OK && rows.row_count > 0) {
         make_room(array, array->count + rows.row_count, query_run_monitor(source->run));
-        status = row_source_blame(source, array_append(array, &rows, error), error);
+        status = bound_run_blame(source, array_append(array, &rows, error), error);
         if (status == LKS_OK)
-            status = row_source_next(source, &rows, error);
+            status = bound_run_next(source, &rows, error);
     }
     batch_free(&rows);
     return status;
@@ -224,15 +224,15 @@ static lks_status collect_run(lks_query *query, run_options run, void **result,
                               const lks_c_type *type, size_t *count,
                               const lks_read_options *options, lks_error *error)
 {
-    row_source source;
-    lks_status status = row_source_open(&source, query, type, options, run, error);
+    bound_run source;
+    lks_status status = bound_run_open(&source, query, type, options, run, error);
     array_builder array = {.root = &source.root, .context = source.context, .takes_buffers = true};
     if (status == LKS_OK)
         status = append_all(&source, &array, error);
     *result = status == LKS_OK ? array_finish(&array, source.type, &source.memory) : NULL;
     *count = *result ? array.count : 0;
     array_builder_free(&array);
-    row_source_close(&source);
+    bound_run_close(&source);
     return status;
 }
 

@@ -13,7 +13,7 @@ struct lks_rows {
     uint8_t *lent;
     size_t lent_capacity;
 
-    row_source source;
+    bound_run source;
     batch rows;
     size_t position; /* of the first row of `rows` that is not converted */
     bool is_at_end;
@@ -24,7 +24,7 @@ struct lks_rows {
 static lks_status open_cursor(lks_rows *cursor, lks_query *query, const lks_c_type *type,
                               const lks_read_options *options, lks_error *error)
 {
-    TRY(row_source_open(&cursor->source, query, type, options, (run_options){0}, error));
+    TRY(bound_run_open(&cursor->source, query, type, options, (run_options){0}, error));
     cursor->row_size = cursor->source.root.size;
     cursor->lent_capacity = MAX(LENT_BYTES / cursor->row_size, 16);
     return LKS_OK;
@@ -76,7 +76,7 @@ static lks_status find_rows(lks_rows *cursor, size_t *left)
 {
     if (cursor->position == cursor->rows.row_count && !cursor->is_at_end) {
         cursor->position = 0;
-        TRY(row_source_next(&cursor->source, &cursor->rows, &cursor->failure));
+        TRY(bound_run_next(&cursor->source, &cursor->rows, &cursor->failure));
         cursor->is_at_end = cursor->rows.row_count == 0;
     }
     *left = cursor->rows.row_count - cursor->position;
@@ -88,7 +88,7 @@ static lks_status convert_rows(lks_rows *cursor, void *structs, size_t count)
     lks_status status = structs_read(&cursor->reader, &cursor->source.root, &cursor->rows,
                                      cursor->position, count, structs, &cursor->failure);
     cursor->position += count;
-    return row_source_blame(&cursor->source, status, &cursor->failure);
+    return bound_run_blame(&cursor->source, status, &cursor->failure);
 }
 
 static lks_status fail_other_type(lks_rows *cursor, const char *asked)
@@ -179,7 +179,7 @@ lks_status lks_rows_close(lks_rows *rows, lks_error *error)
     lks_status status = rows->failure.status ? error_copy(error, &rows->failure) : LKS_OK;
     batch_free(&rows->rows);
     struct_reader_free(&rows->reader);
-    row_source_close(&rows->source);
+    bound_run_close(&rows->source);
     free(rows->lent);
     free(rows);
     return status;

@@ -84,7 +84,7 @@ static lks_status choose_lone_column(lks_read_options *options, const lks_c_type
 }
 
 /* When a column is unknown, opens the run without it, so that binding can name the member. */
-static lks_status open_run(row_source *source, lks_query *query, run_options options,
+static lks_status open_run(bound_run *source, lks_query *query, run_options options,
                            wanted_column *wanted, bool is_typed, bind_request *request)
 {
     lks_error failure;
@@ -114,7 +114,7 @@ static bool has_path(const field *parent, const char *const *path, size_t depth)
 
 static const char *find_file_lacking(void *argument, const char *const *path, size_t depth)
 {
-    row_source *source = argument;
+    bound_run *source = argument;
     const file_source *place;
     size_t count;
     const scan_file *files = query_run_files(source->run, &count, &place);
@@ -130,7 +130,7 @@ static const char *find_file_lacking(void *argument, const char *const *path, si
     return NULL;
 }
 
-static const char *first_file_name(row_source *source)
+static const char *first_file_name(bound_run *source)
 {
     const file_source *place;
     size_t count;
@@ -140,7 +140,7 @@ static const char *first_file_name(row_source *source)
 
 /* A table or a log may have declared a partition's type otherwise than its member does. Where no
  * cast leads from one to the other, values go through the text that a folder's name would have. */
-static lks_status declare_schema(row_source *source, const run_options *options, lks_error *error)
+static lks_status declare_schema(bound_run *source, const run_options *options, lks_error *error)
 {
     const field *schema = query_run_schema(source->run);
     source->schema = *schema;
@@ -181,11 +181,11 @@ lks_status bind_for_reading(bind_request request, const char *column, const fiel
     return bind_mapping(&request, &mapping, schema, root);
 }
 
-lks_status row_source_open(row_source *source, lks_query *query, const lks_c_type *type,
-                           const lks_read_options *options, run_options run, lks_error *error)
+lks_status bound_run_open(bound_run *source, lks_query *query, const lks_c_type *type,
+                          const lks_read_options *options, run_options run, lks_error *error)
 {
     lks_read_options chosen = options ? *options : (lks_read_options){0};
-    *source = (row_source){.type = type};
+    *source = (bound_run){.type = type};
     TRY(CHECK_RESERVED(lks_read_options, options, error));
     if (chosen.row_group && !chosen.has_row_group)
         return FAIL(error, LKS_ERROR_ARGUMENT, "`row_group` is set, so set `has_row_group` too");
@@ -212,11 +212,11 @@ lks_status row_source_open(row_source *source, lks_query *query, const lks_c_typ
     return bind_for_reading(request, chosen.column, &source->schema, &source->type, &source->root);
 }
 
-void row_source_close(row_source *source)
+void bound_run_close(bound_run *source)
 {
     query_run_close(source->run);
     arena_free(&source->memory);
-    *source = (row_source){0};
+    *source = (bound_run){0};
 }
 
 static lks_status append_through_text(vector *to, const field *from, const value *scalar,
@@ -257,7 +257,7 @@ static lks_status append_runs_through_text(vector *to, const vector *from, lks_e
     return LKS_OK;
 }
 
-static lks_status retype_partition(row_source *source, size_t index, vector *values,
+static lks_status retype_partition(bound_run *source, size_t index, vector *values,
                                    lks_error *error)
 {
     vector retyped;
@@ -279,21 +279,21 @@ void vector_leave_budget(vector *values)
         vector_leave_budget(&values->children[i]);
 }
 
-lks_status row_source_next(row_source *source, batch *rows, lks_error *error)
+lks_status bound_run_next(bound_run *source, batch *rows, lks_error *error)
 {
     batch_free(rows);
     TRY(query_run_next(source->run, rows, error));
     const field *stored = query_run_schema(source->run)->children;
     for (size_t i = 0; rows->row_count > 0 && i < rows->column_count; i++) {
         if (stored[i].type != source->schema.children[i].type)
-            TRY(row_source_blame(source, retype_partition(source, i, &rows->columns[i], error),
-                                 error));
+            TRY(bound_run_blame(source, retype_partition(source, i, &rows->columns[i], error),
+                                error));
         vector_leave_budget(&rows->columns[i]);
     }
     return LKS_OK;
 }
 
-lks_status row_source_blame(row_source *source, lks_status status, lks_error *error)
+lks_status bound_run_blame(bound_run *source, lks_status status, lks_error *error)
 {
     const char *file = status == LKS_OK ? NULL : query_run_file(source->run);
     return file ? error_prefix(error, status, "%s", file) : status;

@@ -6,26 +6,26 @@
 #include "query/run.h"
 #include "record/read.h"
 
-typedef struct row_source {
+typedef struct bound_run {
     query_run *run;
     lks_context *context;   /* the run's */
     const lks_c_type *type; /* the caller's, or one in `memory` */
     field schema;           /* the run's, with partition columns as their members declare them */
     binding root;
     arena memory;
-} row_source;
+} bound_run;
 
 /* `type` and `options` may be NULL. Of `run`, the caller sets at most `pick` and `left_files_out`.
  * Close the source even when this fails. */
-lks_status row_source_open(row_source *source, lks_query *query, const lks_c_type *type,
-                           const lks_read_options *options, run_options run, lks_error *error);
-void row_source_close(row_source *source);
+lks_status bound_run_open(bound_run *source, lks_query *query, const lks_c_type *type,
+                          const lks_read_options *options, run_options run, lks_error *error);
+void bound_run_close(bound_run *source);
 
 /* Replaces `rows` by the next batch, which is outside the budget. One with no rows is the end. */
-lks_status row_source_next(row_source *source, batch *rows, lks_error *error);
+lks_status bound_run_next(bound_run *source, batch *rows, lks_error *error);
 
 /* Puts the latest batch's file before the message of a failure. */
-lks_status row_source_blame(row_source *source, lks_status status, lks_error *error);
+lks_status bound_run_blame(bound_run *source, lks_status status, lks_error *error);
 
 /* Binds `*type` for reading the one column of that name, or with none all of `schema`. If `*type`
  * is NULL, sets it to the registry's choice. */

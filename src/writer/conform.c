@@ -29,8 +29,8 @@ lks_status writer_conform(lks_writer *writer, const lks_write_options *options, 
     lks_write_options own = *options;
     own.compression =
         options->compression ? options->compression : writer->destination->compression;
-    return file_plan_init(&writer->plan, &writer->schema, &own, writer->context, &writer->memory,
-                          error);
+    return write_plan_init(&writer->plan, &writer->schema, &own, writer->context, &writer->memory,
+                           error);
 }
 
 static lks_status convert(vector *values, const field *type, lks_context *context, lks_error *error)

@@ -83,7 +83,7 @@ static lks_status choose_keys(lks_writer *writer, const lks_write_options *optio
 static lks_status offer_columns(lks_writer *writer, lks_error *error)
 {
     committer *place = writer->destination;
-    const file_plan *plan = &writer->plan;
+    const write_plan *plan = &writer->plan;
     field *stored = &writer->written.stored;
     writer->written.all = &plan->stored;
     *stored = (field){.name = "", .type = TYPE_STRUCT, .child_count = plan->column_count};
@@ -141,8 +141,8 @@ static lks_status settle_schema(lks_writer *writer, const lks_write_options *opt
     writer->schema = writer->given;
     writer->layout = writer->given_layout;
     TRY(choose_keys(writer, options, error));
-    TRY(file_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
-                       error));
+    TRY(write_plan_init(&writer->plan, &writer->schema, options, writer->context, &writer->memory,
+                        error));
     TRY(metadata_start(writer, error));
     TRY(offer_columns(writer, error));
     if (writer->written.conformed)

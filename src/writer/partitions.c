@@ -73,7 +73,7 @@ lks_status partition_find(partition_set *all, const char *folder, partition **fo
 void partitions_clear(partition_set *all)
 {
     for (size_t i = 0; i < all->count; i++) {
-        row_group_free_rows(&all->items[i]->waiting);
+        output_group_free_rows(&all->items[i]->waiting);
         batch_free(&all->items[i]->tail);
     }
     arena_free(&all->memory);
@@ -82,7 +82,7 @@ void partitions_clear(partition_set *all)
 
 static lks_status add_piece(partition *part, row_piece piece, lks_error *error)
 {
-    row_group *group = &part->waiting;
+    output_group *group = &part->waiting;
     if (group->piece_count == part->piece_capacity) {
         size_t capacity = 2 * part->piece_capacity + 1;
         row_piece *pieces = realloc(group->pieces, capacity * sizeof *pieces);
@@ -119,7 +119,7 @@ static lks_status start_file(lks_writer *writer, partition *part, lks_error *err
 static void drop_waiting(partition_set *all, partition *part)
 {
     all->size_waiting -= part->waiting.size;
-    row_group_free_rows(&part->waiting);
+    output_group_free_rows(&part->waiting);
     batch_free(&part->tail);
     *part = (partition){.folder = part->folder};
 }
@@ -216,11 +216,11 @@ static bool is_coded(const vector *values)
 
 typedef struct shredding {
     lks_writer *writer;
-    row_group *group;
+    output_group *group;
     const incoming_rows *source;
 } shredding;
 
-static lks_status shred_column(lks_writer *writer, row_group *group, const column_plan *column,
+static lks_status shred_column(lks_writer *writer, output_group *group, const column_plan *column,
                                const incoming_rows *source, lks_error *error)
 {
     vector *own = &writer->columns.columns[column->index];
@@ -250,7 +250,8 @@ static lks_status shred_task(void *argument, size_t index, size_t worker, lks_er
 }
 
 /* A group that is an eighth full will probably fill, and growing by steps would copy it again. */
-static void expect_full_group(const lks_writer *writer, row_group *group, size_t rows, size_t size)
+static void expect_full_group(const lks_writer *writer, output_group *group, size_t rows,
+                              size_t size)
 {
     size_t enough_rows = writer->group_rows / 8, enough_size = writer->group_size / 8;
     if (group->row_count >= enough_rows || group->size >= enough_size ||
@@ -266,9 +267,9 @@ static void expect_full_group(const lks_writer *writer, row_group *group, size_t
 static lks_status shred_rows(lks_writer *writer, partition *part, const incoming_rows *source,
                              lks_error *error)
 {
-    const file_plan *plan = &writer->plan;
-    row_group *group = &part->waiting;
-    TRY(row_group_make_leaves(group, plan, error));
+    const write_plan *plan = &writer->plan;
+    output_group *group = &part->waiting;
+    TRY(output_group_make_leaves(group, plan, error));
     size_t width = source->slice.count >= WORTH_THREADS ? writer->context->thread_count : 1;
     lks_status status = parallel_for(writer->context->threads, plan->column_count, width,
                                      shred_task, &(shredding){writer, group, source}, NULL, error);

@@ -28,7 +28,7 @@ typedef struct submission {
     size_t turn; /* among the file's submissions */
     bool ends_file;
     step step;
-    row_group group;
+    output_group group;
     /* A task for each column, in the file's order, then one that checks the order of the rows. */
     size_t task_count, tasks_begun, tasks_done;
 } submission;
@@ -55,7 +55,7 @@ struct pipeline {
     lks_error failure;
 };
 
-static void free_chunks(const pipeline *self, row_group *group)
+static void free_chunks(const pipeline *self, output_group *group)
 {
     for (size_t i = 0; group->chunks && i < self->settings.plan->leaf_count; i++)
         encoded_chunk_free(&group->chunks[i]);
@@ -114,7 +114,7 @@ static void free_file(output_file *file)
 
 static lks_status report_file(const pipeline *self, const output_file *file, lks_error *error)
 {
-    const file_plan *plan = self->settings.plan;
+    const write_plan *plan = self->settings.plan;
     committer *place = self->settings.destination;
     written_leaf *leaves = calloc(plan->leaf_count, sizeof *leaves);
     TRY_ALLOC(leaves, error);
@@ -172,11 +172,11 @@ static bool encode_one(pipeline *self)
 
     mutex_unlock(&self->lock);
     lks_error error;
-    const file_plan *plan = self->settings.plan;
+    const write_plan *plan = self->settings.plan;
     lks_status status =
         column < plan->column_count
-            ? row_group_encode_column(&item->group, column, &self->compressors, &error)
-            : row_group_check_order(&item->group, plan, &error);
+            ? output_group_encode_column(&item->group, column, &self->compressors, &error)
+            : output_group_check_order(&item->group, plan, &error);
     (void)store_blame(self->store, item->file->path, status, &error);
     mutex_lock(&self->lock);
 
@@ -221,7 +221,7 @@ static bool write_one(pipeline *self)
 
 static void free_submission(pipeline *self, submission *item)
 {
-    row_group_free_rows(&item->group);
+    output_group_free_rows(&item->group);
     free_chunks(self, &item->group);
     free(item);
 }
@@ -253,7 +253,7 @@ static void tidy_up(pipeline *self)
     for (submission *item = self->oldest; item; item = item->next) {
         if (item->step != STEP_ENCODING && item->group.leaves) {
             mutex_unlock(&self->lock);
-            row_group_free_rows(&item->group);
+            output_group_free_rows(&item->group);
             mutex_lock(&self->lock);
         }
     }
@@ -451,15 +451,15 @@ static void enqueue(pipeline *self, submission *item)
     mutex_unlock(&self->lock);
 }
 
-lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
+lks_status pipeline_submit(pipeline *self, output_file *file, output_group *group,
                            const lks_bytes *metadata, lks_error *error)
 {
-    const file_plan *plan = self->settings.plan;
+    const write_plan *plan = self->settings.plan;
     if (metadata) {
         sink_add(&file->metadata, metadata->data, metadata->size);
         TRY(sink_check(&file->metadata, error));
     }
-    TRY(row_group_make_leaves(group, plan, error));
+    TRY(output_group_make_leaves(group, plan, error));
     size_t tasks = group->row_count > 0 ? plan->column_count + (plan->sorted_by_count > 0) : 0;
     submission *item = calloc(1, sizeof *item);
     encoded_chunk *chunks = calloc(plan->leaf_count, sizeof *chunks);
@@ -477,7 +477,7 @@ lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
     for (size_t i = 0; i < plan->leaf_count; i++)
         chunks[i] = (encoded_chunk){.on_part = note_part, .argument = self};
     item->group.chunks = chunks;
-    *group = (row_group){0};
+    *group = (output_group){0};
     enqueue(self, item);
     return catch_up(self, false, error);
 }

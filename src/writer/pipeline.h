@@ -12,7 +12,7 @@ typedef struct pipeline pipeline;
 typedef struct output_file output_file;
 
 typedef struct pipeline_settings {
-    const file_plan *plan;
+    const write_plan *plan;
     committer *destination; /* it is told of each published file, on the calling thread */
     size_t most_in_flight;  /* bytes of rows that are submitted but not yet written */
     /* Called often on the calling thread. A failure stops the work. */
@@ -37,7 +37,7 @@ lks_status pipeline_add_file(pipeline *self, const new_file *wanted, output_file
 
 /* Takes over the rows of `group`, which may have none, and zeroes it. With `metadata`, from
  * file_metadata_encode, this also ends and publishes the file. */
-lks_status pipeline_submit(pipeline *self, output_file *file, row_group *group,
+lks_status pipeline_submit(pipeline *self, output_file *file, output_group *group,
                            const lks_bytes *metadata, lks_error *error);
 
 /* Fails if the work has, without waiting. */

@@ -13,7 +13,7 @@
 
 typedef struct partition {
     const char *folder; /* below the destination; "" for the only one */
-    row_group waiting;
+    output_group waiting;
     size_t piece_capacity;
     batch tail;       /* copied rows that come after the pieces, and that `waiting` counts too */
     size_t tail_size; /* its share of `waiting.size` */
@@ -43,7 +43,7 @@ struct lks_writer {
     rule_checker rules;
     const arrow_layout **stream_layouts;
     size_t stream_layout_count;
-    file_plan plan;
+    write_plan plan;
     written_columns written;
     size_t *key_columns; /* the place in the schema of each of the keys */
     size_t group_rows, group_size, most_waiting;

@@ -81,7 +81,7 @@ static void halve(uint32_t *words, size_t blocks)
     }
 }
 
-lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, const file_plan *plan,
+lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, const write_plan *plan,
                            lks_error *error)
 {
     sink *bitset = &chunk->bloom_bitset;

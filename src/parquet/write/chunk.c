@@ -15,7 +15,7 @@ typedef struct chunk_encoder {
     encoded_chunk *chunk;
     const leaf_data *data;
     const leaf_plan *leaf;
-    const file_plan *plan;
+    const write_plan *plan;
     compressor_pool *compressors;
     coded_values coded;
     size_t distinct_count; /* 0 if it is not known */

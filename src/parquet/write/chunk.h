@@ -40,7 +40,7 @@ lks_status chunk_encode(encoded_chunk *chunk, const leaf_data *data, compressor_
 void encoded_chunk_free(encoded_chunk *chunk);
 
 /* Fills the chunk's bloom filter with `values`, sized for how many of them are distinct. */
-lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, const file_plan *plan,
+lks_status chunk_add_bloom(encoded_chunk *chunk, const leaf_values *values, const write_plan *plan,
                            lks_error *error);
 
 #endif

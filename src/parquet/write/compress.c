@@ -352,7 +352,7 @@ static size_t brotli_working_memory(int level, size_t window)
     return 128 * KIB + tables + commands + 2 * window;
 }
 
-size_t compressor_working_memory(const file_plan *plan, unsigned bits)
+size_t compressor_working_memory(const write_plan *plan, unsigned bits)
 {
     size_t window = (size_t)1 << bits;
     switch (plan->codec) {

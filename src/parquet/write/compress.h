@@ -8,7 +8,7 @@
 
 /* One thread's tools for making pages. */
 typedef struct compressor {
-    const file_plan *plan;
+    const write_plan *plan;
     monitor *watch;
     sink raw; /* the caller's, for the page to compress */
     sink compressed;
@@ -43,6 +43,6 @@ void compressor_clear(compressor *self);
 enum { LEAST_WINDOW_BITS = 10 };
 
 /* About the most that the plan's codec allocates for a page, or a window, of 2^`bits` bytes. */
-size_t compressor_working_memory(const file_plan *plan, unsigned bits);
+size_t compressor_working_memory(const write_plan *plan, unsigned bits);
 
 #endif

@@ -118,7 +118,7 @@ void compressor_give(compressor_pool *pool, compressor *self)
     mutex_unlock(&pool->lock);
 }
 
-void compressor_pool_init(compressor_pool *pool, const file_plan *plan, monitor *watch)
+void compressor_pool_init(compressor_pool *pool, const write_plan *plan, monitor *watch)
 {
     *pool = (compressor_pool){.plan = plan, .watch = watch};
     mutex_init(&pool->lock);

@@ -7,7 +7,7 @@
 #include "parquet/write/compress.h"
 
 typedef struct compressor_pool {
-    const file_plan *plan;
+    const write_plan *plan;
     monitor *watch; /* stops the encoding */
 
     mutex lock; /* guards the rest */
@@ -17,7 +17,7 @@ typedef struct compressor_pool {
     size_t size; /* of all the compressors, idle or not */
 } compressor_pool;
 
-void compressor_pool_init(compressor_pool *pool, const file_plan *plan, monitor *watch);
+void compressor_pool_init(compressor_pool *pool, const write_plan *plan, monitor *watch);
 void compressor_pool_destroy(compressor_pool *pool);
 
 /* A compressor for pages of up to about `page_size` bytes. It may wait for another thread to give

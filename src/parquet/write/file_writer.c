@@ -18,7 +18,7 @@ typedef struct group_record {
     size_t sorted_keys;
 } group_record;
 
-void file_writer_init(file_writer *file, const file_plan *plan, byte_consumer consume,
+void file_writer_init(file_writer *file, const write_plan *plan, byte_consumer consume,
                       void *argument)
 {
     sink empty = {.memory = plan->context->memory};
@@ -143,7 +143,7 @@ static void encode_offset_index(file_writer *file, const encoded_chunk *chunk, c
 }
 
 /* Notes a row group whose pages lie from `start` to the file's present end. */
-static lks_status record_group(file_writer *file, const row_group *group, uint64_t start,
+static lks_status record_group(file_writer *file, const output_group *group, uint64_t start,
                                lks_error *error)
 {
     group_record totals = {group->row_count, start, 0, 0, group->sorted_keys};
@@ -170,14 +170,14 @@ static lks_status record_group(file_writer *file, const row_group *group, uint64
     return sink_check(&file->group_records, error);
 }
 
-bool file_writer_can_advance(const file_writer *file, const row_group *group)
+bool file_writer_can_advance(const file_writer *file, const output_group *group)
 {
     const encoded_chunk *chunk = &group->chunks[file->next_leaf];
     return file->next_leaf < file->plan->leaf_count && chunk->has_parts &&
            chunk->parts[file->next_part].is_encoded;
 }
 
-lks_status file_writer_advance(file_writer *file, row_group *group, lks_error *error)
+lks_status file_writer_advance(file_writer *file, output_group *group, lks_error *error)
 {
     if (file->size == 0)
         TRY(emit(file, magic, error));
@@ -193,7 +193,7 @@ lks_status file_writer_advance(file_writer *file, row_group *group, lks_error *e
     return LKS_OK;
 }
 
-lks_status file_writer_add(file_writer *file, row_group *group, lks_error *error)
+lks_status file_writer_add(file_writer *file, output_group *group, lks_error *error)
 {
     TRY(file_writer_advance(file, group, error));
     uint64_t start = file->size - file->group_size;
@@ -246,7 +246,7 @@ static void put_sorting(thrift_writer *writer, int id, const sorting_key *keys, 
 static void put_row_groups(thrift_writer *writer, int id, const file_writer *file,
                            uint64_t page_index_start)
 {
-    const file_plan *plan = file->plan;
+    const write_plan *plan = file->plan;
     const group_record *groups = (const group_record *)file->group_records.bytes.data;
     size_t count = file->group_records.size / sizeof *groups;
     put_list(writer, id, THRIFT_STRUCT, count);
@@ -304,7 +304,7 @@ static void put_entry(thrift_writer *writer, metadata_entry entry)
     put_end(writer);
 }
 
-lks_status file_metadata_encode(sink *out, const file_plan *plan, const arrow_layout *layout,
+lks_status file_metadata_encode(sink *out, const write_plan *plan, const arrow_layout *layout,
                                 const metadata_entry *entries, size_t count, lks_error *error)
 {
     /* pyarrow cannot read a dictionary array from the delta encodings. */

@@ -9,7 +9,7 @@
 typedef lks_status (*byte_consumer)(void *argument, lks_bytes bytes, lks_error *error);
 
 typedef struct file_writer {
-    const file_plan *plan;
+    const write_plan *plan;
     byte_consumer consume;
     void *argument;
     uint64_t size; /* so far, with what is pending */
@@ -25,28 +25,28 @@ typedef struct file_writer {
     sink chunk_records, group_records;
 } file_writer;
 
-void file_writer_init(file_writer *file, const file_plan *plan, byte_consumer consume,
+void file_writer_init(file_writer *file, const write_plan *plan, byte_consumer consume,
                       void *argument);
 void file_writer_free(file_writer *file);
 
 /* Whether the next part of a row group is encoded, while other threads may be at the rest. */
-bool file_writer_can_advance(const file_writer *file, const row_group *group);
+bool file_writer_can_advance(const file_writer *file, const output_group *group);
 
 /* Writes and frees the group's next parts, as far as they are encoded. */
-lks_status file_writer_advance(file_writer *file, row_group *group, lks_error *error);
+lks_status file_writer_advance(file_writer *file, output_group *group, lks_error *error);
 
 /* Writes the rest of a row group whose chunks are all encoded. */
-lks_status file_writer_add(file_writer *file, row_group *group, lks_error *error);
+lks_status file_writer_add(file_writer *file, output_group *group, lks_error *error);
 
 /* Writes the rest. `metadata` comes from file_metadata_encode. */
 lks_status file_writer_finish(file_writer *file, lks_bytes metadata, lks_error *error);
 
 /* Adds the footer's list of keys and values, with `ARROW:schema` if Parquet's own types leave
  * anything out; or nothing, if the list is empty. `layout` may be NULL. */
-lks_status file_metadata_encode(sink *out, const file_plan *plan, const arrow_layout *layout,
+lks_status file_metadata_encode(sink *out, const write_plan *plan, const arrow_layout *layout,
                                 const metadata_entry *entries, size_t count, lks_error *error);
 
 /* Writes the footer's list of schema elements as field `id`. */
-void put_schema(thrift_writer *writer, int id, const file_plan *plan);
+void put_schema(thrift_writer *writer, int id, const write_plan *plan);
 
 #endif

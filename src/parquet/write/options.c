@@ -17,7 +17,7 @@ static const struct {
     {"none", CODEC_UNCOMPRESSED, 0, 0, 0}, {"uncompressed", CODEC_UNCOMPRESSED, 0, 0, 0},
 };
 
-static lks_status choose_codec(file_plan *plan, const lks_write_options *options, lks_error *error)
+static lks_status choose_codec(write_plan *plan, const lks_write_options *options, lks_error *error)
 {
     const char *name = options->compression ? options->compression : "zstd";
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
@@ -53,7 +53,7 @@ static lks_status follow_path(const field *parent, const lks_operand *path, cons
     return LKS_OK;
 }
 
-static lks_status find_field(const file_plan *plan, const char *name, arena *memory,
+static lks_status find_field(const write_plan *plan, const char *name, arena *memory,
                              const field **found, lks_error *error)
 {
     if (!name)
@@ -78,7 +78,7 @@ static bool leaf_is_within(const leaf_plan *leaf, const field *ancestor)
     return false;
 }
 
-static lks_status choose_blooms(file_plan *plan, const lks_write_options *options, arena *memory,
+static lks_status choose_blooms(write_plan *plan, const lks_write_options *options, arena *memory,
                                 lks_error *error)
 {
     double rate = options->bloom_false_positives;
@@ -132,7 +132,7 @@ static bool encoding_is_known(const char *name)
 }
 
 /* Returns whether the encoding suits the leaf. */
-static bool set_encoding(const file_plan *plan, leaf_plan *leaf, const char *name)
+static bool set_encoding(const write_plan *plan, leaf_plan *leaf, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(encoding_choices); i++) {
         const struct encoding_choice *choice = &encoding_choices[i];
@@ -148,7 +148,7 @@ static bool set_encoding(const file_plan *plan, leaf_plan *leaf, const char *nam
     return false;
 }
 
-static lks_status choose_encoding(file_plan *plan, lks_key_value choice, arena *memory,
+static lks_status choose_encoding(write_plan *plan, lks_key_value choice, arena *memory,
                                   lks_error *error)
 {
     if (!encoding_is_known(choice.value))
@@ -169,7 +169,7 @@ static lks_status choose_encoding(file_plan *plan, lks_key_value choice, arena *
     return LKS_OK;
 }
 
-static bool locate_key(const file_plan *plan, const field *column, sorting_key *key)
+static bool locate_key(const write_plan *plan, const field *column, sorting_key *key)
 {
     for (key->column = 0; key->column < plan->column_count; key->column++) {
         const column_plan *owner = &plan->columns[key->column];
@@ -184,7 +184,7 @@ static bool locate_key(const file_plan *plan, const field *column, sorting_key *
 }
 
 /* Takes one key of an ordering. Returns its column, or NULL if it is anything else. */
-static const field *parse_key(const file_plan *plan, lexer *tokens, sorting_key *key)
+static const field *parse_key(const write_plan *plan, lexer *tokens, sorting_key *key)
 {
     lks_operand path;
     const field *column = NULL;
@@ -197,7 +197,8 @@ static const field *parse_key(const file_plan *plan, lexer *tokens, sorting_key 
     return tokens->current.kind == TOKEN_END || lexer_accept(tokens, ",") ? column : NULL;
 }
 
-static lks_status choose_sorting(file_plan *plan, const char *text, arena *memory, lks_error *error)
+static lks_status choose_sorting(write_plan *plan, const char *text, arena *memory,
+                                 lks_error *error)
 {
     lexer tokens;
     TRY(error_prefix(error, lexer_start(&tokens, text, memory, error), "sorted_by"));
@@ -213,8 +214,8 @@ static lks_status choose_sorting(file_plan *plan, const char *text, arena *memor
     return LKS_OK;
 }
 
-lks_status file_plan_configure(file_plan *plan, const lks_write_options *options, arena *memory,
-                               lks_error *error)
+lks_status write_plan_configure(write_plan *plan, const lks_write_options *options, arena *memory,
+                                lks_error *error)
 {
     plan->page_rows =
         options->page_rows ? MIN(options->page_rows, MOST_PAGE_ROWS) : DEFAULT_PAGE_ROWS;

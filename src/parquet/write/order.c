@@ -44,7 +44,7 @@ static bool key_holds(const leaf_data *data, const sorting_key *key, uint8_t *is
     return true;
 }
 
-lks_status row_group_check_order(row_group *group, const file_plan *plan, lks_error *error)
+lks_status output_group_check_order(output_group *group, const write_plan *plan, lks_error *error)
 {
     buffer is_tied = {0};
     TRY(buffer_reserve(&is_tied, plan->context->memory, group->row_count, 0, error));
@@ -54,7 +54,7 @@ lks_status row_group_check_order(row_group *group, const file_plan *plan, lks_er
         const sorting_key *key = &plan->sorted_by[group->sorted_keys];
         const leaf_plan *leaf = &plan->leaves[key->leaf];
         leaf_data data = leaf_data_new(leaf, plan->context->memory);
-        status = row_group_shred(group, plan, key->column, &data, 1, error);
+        status = output_group_shred(group, plan, key->column, &data, 1, error);
         status = error_prefix(error, status, "column \"%s\"", leaf->path[0]->name);
         holds = status == LKS_OK && key_holds(&data, key, is_tied.data);
         group->sorted_keys += holds;

@@ -102,7 +102,7 @@ static lks_status conform(field *column, arena *memory, lks_error *error)
 }
 
 typedef struct descent {
-    file_plan *plan;
+    write_plan *plan;
     arena *memory;
     const field *path[MAX_SCHEMA_DEPTH];
     size_t levels; /* above the present field in the file's schema, where a list takes two */
@@ -141,7 +141,7 @@ static lks_status add_leaves(descent *walk, field *column, size_t depth, lks_err
     return LKS_OK;
 }
 
-static lks_status add_columns(file_plan *plan, arena *memory, lks_error *error)
+static lks_status add_columns(write_plan *plan, arena *memory, lks_error *error)
 {
     descent walk = {.plan = plan, .memory = memory};
     for (size_t i = 0; i < plan->stored.child_count; i++) {
@@ -156,12 +156,12 @@ static lks_status add_columns(file_plan *plan, arena *memory, lks_error *error)
     return LKS_OK;
 }
 
-lks_status file_plan_init(file_plan *plan, const field *schema, const lks_write_options *options,
-                          lks_context *context, arena *memory, lks_error *error)
+lks_status write_plan_init(write_plan *plan, const field *schema, const lks_write_options *options,
+                           lks_context *context, arena *memory, lks_error *error)
 {
-    *plan = (file_plan){.context = context,
-                        .kernels = kernels_for(cpu_tier_choose(context->portable_kernels)),
-                        .schema = schema};
+    *plan = (write_plan){.context = context,
+                         .kernels = kernels_for(cpu_tier_choose(context->portable_kernels)),
+                         .schema = schema};
     TRY(field_check_readable(schema, error));
     TRY(field_copy(&plan->stored, schema, memory, error));
     TRY(add_columns(plan, memory, error));
@@ -169,5 +169,5 @@ lks_status file_plan_init(file_plan *plan, const field *schema, const lks_write_
         return FAIL(error, LKS_ERROR_ARGUMENT, "a Parquet file needs at least one column%s",
                     schema->child_count > 0 ? " that is not a partition column" : "");
     TRY(check_members(&plan->stored, memory, error));
-    return file_plan_configure(plan, options, memory, error);
+    return write_plan_configure(plan, options, memory, error);
 }

@@ -52,7 +52,7 @@ typedef struct sorting_key {
     bool descending, nulls_first;
 } sorting_key;
 
-typedef struct file_plan {
+typedef struct write_plan {
     lks_context *context;
     const kernels *kernels;
     const field *schema; /* as it is given */
@@ -69,16 +69,16 @@ typedef struct file_plan {
     bool adapts_effort; /* no level was asked for, and the codec can be hurried */
     size_t page_rows;
     double bloom_false_positives;
-} file_plan;
+} write_plan;
 
 /* Children of `schema` with ORIGIN_PARTITION stay out of the files. `schema` and `context` must
  * outlive the plan, which lives in `memory`. */
-lks_status file_plan_init(file_plan *plan, const field *schema, const lks_write_options *options,
-                          lks_context *context, arena *memory, lks_error *error);
+lks_status write_plan_init(write_plan *plan, const field *schema, const lks_write_options *options,
+                           lks_context *context, arena *memory, lks_error *error);
 
-/* The part of file_plan_init that follows the options. */
-lks_status file_plan_configure(file_plan *plan, const lks_write_options *options, arena *memory,
-                               lks_error *error);
+/* The part of write_plan_init that follows the options. */
+lks_status write_plan_configure(write_plan *plan, const lks_write_options *options, arena *memory,
+                                lks_error *error);
 
 /* The physical type of a field that is not nested, with its width and order. */
 leaf_plan leaf_plan_of(const field *column);

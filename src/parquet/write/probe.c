@@ -95,7 +95,7 @@ static lks_status try_deltas(prober *self, page_recipe *recipe, lks_error *error
 
 static lks_status choose(prober *self, page_recipe *recipe, lks_error *error)
 {
-    const file_plan *plan = self->tools->plan;
+    const write_plan *plan = self->tools->plan;
     encoding rival = self->data->values.leaf->rival;
     if (rival == ENCODING_DELTA_BINARY_PACKED && rival != recipe->encoding)
         TRY(try_deltas(self, recipe, error));

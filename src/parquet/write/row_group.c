@@ -6,7 +6,7 @@
 enum { SLICE_ROWS = 8192 };
 
 typedef struct column_shredder {
-    const row_group *group;
+    const output_group *group;
     size_t index; /* of the column, in the schema */
     leaf_data *leaves;
     size_t leaf_count;
@@ -74,8 +74,8 @@ static lks_status shred_piece(column_shredder *self, const row_piece *piece, lks
     return LKS_OK;
 }
 
-lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t column,
-                           leaf_data *leaves, size_t leaf_count, lks_error *error)
+lks_status output_group_shred(const output_group *group, const write_plan *plan, size_t column,
+                              leaf_data *leaves, size_t leaf_count, lks_error *error)
 {
     column_shredder self = {.group = group,
                             .index = plan->columns[column].index,
@@ -89,7 +89,7 @@ lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t
     return status;
 }
 
-lks_status row_group_make_leaves(row_group *group, const file_plan *plan, lks_error *error)
+lks_status output_group_make_leaves(output_group *group, const write_plan *plan, lks_error *error)
 {
     if (!group->leaves)
         TRY_ALLOC(group->leaves = calloc(plan->leaf_count, sizeof *group->leaves), error);
@@ -99,7 +99,7 @@ lks_status row_group_make_leaves(row_group *group, const file_plan *plan, lks_er
     return LKS_OK;
 }
 
-void row_group_free_rows(row_group *group)
+void output_group_free_rows(output_group *group)
 {
     for (size_t i = 0; i < group->leaf_count; i++)
         leaf_data_free(&group->leaves[i]);
@@ -114,14 +114,14 @@ void row_group_free_rows(row_group *group)
     group->leaf_count = group->piece_count = 0;
 }
 
-lks_status row_group_encode_column(row_group *group, size_t column, compressor_pool *compressors,
-                                   lks_error *error)
+lks_status output_group_encode_column(output_group *group, size_t column,
+                                      compressor_pool *compressors, lks_error *error)
 {
-    const file_plan *plan = compressors->plan;
+    const write_plan *plan = compressors->plan;
     size_t first = plan->columns[column].first_leaf;
     size_t count = plan->columns[column].leaf_count;
     leaf_data *leaves = group->leaves + first;
-    lks_status status = row_group_shred(group, plan, column, leaves, count, error);
+    lks_status status = output_group_shred(group, plan, column, leaves, count, error);
     for (size_t i = 0; i < count; i++) {
         if (status == LKS_OK)
             status = chunk_encode(&group->chunks[first + i], &leaves[i], compressors, error);

@@ -13,7 +13,7 @@ typedef struct row_piece {
     batch rows;
 } row_piece;
 
-typedef struct row_group {
+typedef struct output_group {
     /* NULL, or one for each leaf of the plan, with the rows that come before the pieces. */
     leaf_data *leaves;
     size_t leaf_count;
@@ -23,22 +23,22 @@ typedef struct row_group {
     size_t size;           /* of the rows, about */
     encoded_chunk *chunks; /* one for each leaf of the plan, zeroed at first */
     size_t sorted_keys;    /* how many of the plan's keys the rows are sorted by */
-} row_group;
+} output_group;
 
 /* Gives the group its leaves, unless it has them. */
-lks_status row_group_make_leaves(row_group *group, const file_plan *plan, lks_error *error);
+lks_status output_group_make_leaves(output_group *group, const write_plan *plan, lks_error *error);
 
 /* Frees the leaves and the pieces, giving up their references. */
-void row_group_free_rows(row_group *group);
+void output_group_free_rows(output_group *group);
 
 /* These two may run at once, for any number of columns. `column` indexes the plan's. The
  * first needs the leaves, and the second sees only the pieces. */
-lks_status row_group_encode_column(row_group *group, size_t column, compressor_pool *compressors,
-                                   lks_error *error);
-lks_status row_group_check_order(row_group *group, const file_plan *plan, lks_error *error);
+lks_status output_group_encode_column(output_group *group, size_t column,
+                                      compressor_pool *compressors, lks_error *error);
+lks_status output_group_check_order(output_group *group, const write_plan *plan, lks_error *error);
 
 /* Adds the pieces to `leaves`, which are some of those of the column. */
-lks_status row_group_shred(const row_group *group, const file_plan *plan, size_t column,
-                           leaf_data *leaves, size_t leaf_count, lks_error *error);
+lks_status output_group_shred(const output_group *group, const write_plan *plan, size_t column,
+                              leaf_data *leaves, size_t leaf_count, lks_error *error);
 
 #endif

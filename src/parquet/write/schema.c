@@ -149,7 +149,7 @@ static size_t count_elements(const field *column)
     return count;
 }
 
-void put_schema(thrift_writer *writer, int id, const file_plan *plan)
+void put_schema(thrift_writer *writer, int id, const write_plan *plan)
 {
     size_t count = 1;
     for (size_t i = 0; i < plan->column_count; i++)

@@ -23,7 +23,7 @@ typedef struct inheritor {
     inheritance *result;
     const row_origin *origin;
     const file_source *source;
-    const file_plan *plan;
+    const write_plan *plan;
     arena *kept;
     arena memory;
     bool *keeps_ids; /* for each column */
@@ -133,7 +133,7 @@ static lks_status inherit_column(inheritor *self, size_t index, traits_source so
     return inherit_field(self, &self->result->traits.children[index], source, wanted, NULL, false);
 }
 
-static bool is_identity(const column_map *map, const file_plan *plan, const field *root)
+static bool is_identity(const column_map *map, const write_plan *plan, const field *root)
 {
     bool is_same = plan->column_count == root->child_count;
     for (size_t i = 0; is_same && i < plan->column_count; i++) {
@@ -382,7 +382,7 @@ static lks_status inherit_all(inheritor *self)
     return LKS_OK;
 }
 
-lks_status inherit_from_files(inheritance *result, const row_origin *origin, const file_plan *plan,
+lks_status inherit_from_files(inheritance *result, const row_origin *origin, const write_plan *plan,
                               arena *memory, lks_error *error)
 {
     inheritor self = {.result = result,

@@ -15,7 +15,7 @@ typedef struct inheritance {
 } inheritance;
 
 /* `plan` has a column for each of the origin's. What is kept goes in `memory`. */
-lks_status inherit_from_files(inheritance *result, const row_origin *origin, const file_plan *plan,
+lks_status inherit_from_files(inheritance *result, const row_origin *origin, const write_plan *plan,
                               arena *memory, lks_error *error);
 
 #endif

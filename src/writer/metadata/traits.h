@@ -65,7 +65,7 @@ lks_status traits_check_index(const column_traits *traits, lks_error *error);
 
 /* Changes the plan to write the traits, and gives the layout for its footers to declare. `given` is
  * that of the writer's schema, whose own ids and metadata win. */
-lks_status traits_apply(column_traits *traits, file_plan *plan, const arrow_layout *given,
+lks_status traits_apply(column_traits *traits, write_plan *plan, const arrow_layout *given,
                         arena *memory, const arrow_layout **declared, lks_error *error);
 
 /* For a plan that can no longer change: fails if it would lose a logical type or a category. */

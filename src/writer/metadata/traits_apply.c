@@ -6,7 +6,7 @@
 #include <assert.h>
 
 typedef struct applier {
-    file_plan *plan;
+    write_plan *plan;
     leaf_plan *next_leaf;
     arena *memory;
     lks_error *error;
@@ -151,7 +151,7 @@ static lks_status apply_to_field(applier *self, column_traits *traits, field *st
                                         : plan_leaf(self, traits, layout);
 }
 
-lks_status traits_apply(column_traits *traits, file_plan *plan, const arrow_layout *given,
+lks_status traits_apply(column_traits *traits, write_plan *plan, const arrow_layout *given,
                         arena *memory, const arrow_layout **declared, lks_error *error)
 {
     applier self = {plan, plan->leaves, memory, error};

@@ -20,13 +20,13 @@ typedef struct checkpoint_writer {
     int64_t expired_millis; /* tombstones up to then are left out */
 
     field columns[ACTION_KIND_COUNT], schema, read_add;
-    file_plan plan;
+    write_plan plan;
     compressor_pool compressors;
     file_writer file;
     void *upload;
     bool is_uploading;
     batch rows;
-    row_group group;
+    output_group group;
     uint64_t add_count;
 } checkpoint_writer;
 
@@ -44,7 +44,7 @@ static lks_status encode_column(void *argument, size_t column, size_t worker, lk
 {
     (void)worker;
     checkpoint_writer *self = argument;
-    return row_group_encode_column(&self->group, column, &self->compressors, error);
+    return output_group_encode_column(&self->group, column, &self->compressors, error);
 }
 
 static void free_group(checkpoint_writer *self)
@@ -52,8 +52,8 @@ static void free_group(checkpoint_writer *self)
     for (size_t i = 0; self->group.chunks && i < self->plan.leaf_count; i++)
         encoded_chunk_free(&self->group.chunks[i]);
     free(self->group.chunks);
-    row_group_free_rows(&self->group);
-    self->group = (row_group){0};
+    output_group_free_rows(&self->group);
+    self->group = (output_group){0};
 }
 
 /* Each column has had only its own kind of action so far, and nulls for the rows before those. */
@@ -68,16 +68,16 @@ static lks_status flush(checkpoint_writer *self, lks_error *error)
 {
     for (size_t i = 0; i < self->rows.column_count; i++)
         TRY(pad_column(self, i, error));
-    row_group *group = &self->group;
-    *group = (row_group){.pieces = calloc(1, sizeof *group->pieces),
-                         .row_count = self->rows.row_count,
-                         .size = batch_memory(&self->rows),
-                         .chunks = calloc(self->plan.leaf_count, sizeof *group->chunks)};
+    output_group *group = &self->group;
+    *group = (output_group){.pieces = calloc(1, sizeof *group->pieces),
+                            .row_count = self->rows.row_count,
+                            .size = batch_memory(&self->rows),
+                            .chunks = calloc(self->plan.leaf_count, sizeof *group->chunks)};
     if (!group->pieces || !group->chunks)
         return FAIL_MEMORY(error);
     group->pieces[group->piece_count++].rows = self->rows;
     self->rows = (batch){0};
-    TRY(row_group_make_leaves(group, &self->plan, error));
+    TRY(output_group_make_leaves(group, &self->plan, error));
     TRY(parallel_for(self->context->threads, self->plan.column_count, self->context->thread_count,
                      encode_column, self, NULL, error));
     TRY(file_writer_add(&self->file, group, error));
@@ -158,9 +158,9 @@ static lks_status choose_columns(checkpoint_writer *self, const delta_snapshot *
     self->schema = (field){"", TYPE_STRUCT, .children = self->columns,
                            .child_count = settings->has_v2_checkpoints ? ACTION_KIND_COUNT
                                                                        : ACTION_CHECKPOINT};
-    return file_plan_init(&self->plan, &self->schema,
-                          &(lks_write_options){.compression = settings->compression}, self->context,
-                          &self->memory, error);
+    return write_plan_init(&self->plan, &self->schema,
+                           &(lks_write_options){.compression = settings->compression},
+                           self->context, &self->memory, error);
 }
 
 static lks_status write_rows(checkpoint_writer *self, const delta_snapshot *state, lks_error *error)
