@@ -3,7 +3,7 @@
 #include "index/maintain.h"
 #include "index/segment_search.h"
 #include "operator/batches.h"
-#include "operator/sort.h"
+#include "operator/sort/sort.h"
 #include "table/partition.h"
 #include "writer/writer.h"
 

@@ -1,8 +1,8 @@
 #include "operator/source.h"
 
 #include "expr/function/calculator.h"
+#include "operator/aggregate/grouper.h"
 #include "operator/batches.h"
-#include "operator/grouper.h"
 #include "operator/projection.h"
 
 void source_close(row_source *source)

@@ -2,7 +2,7 @@
 #ifndef LKS_OPERATOR_SPILL_H
 #define LKS_OPERATOR_SPILL_H
 
-#include "operator/ordering.h"
+#include "operator/sort/ordering.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
+#include "operator/aggregate/first_groups.h"
 #include "operator/even_batches.h"
-#include "operator/first_groups.h"
 #include "operator/projection.h"
-#include "operator/sort.h"
-#include "operator/top.h"
+#include "operator/sort/sort.h"
+#include "operator/sort/top.h"
 #include "query/plan.h"
 
 static bool picks_last(const query_run *run)

@@ -3,7 +3,7 @@
 #define LKS_QUERY_RESOLVE_AGGREGATE_H
 
 #include "expr/bind/binder.h"
-#include "operator/accumulator.h"
+#include "operator/aggregate/accumulator.h"
 
 /* `arguments` has two places, which are NULL past the call's own. It converts them in place. */
 lks_status resolve_aggregate(binder *self, const function *row, const expression *call,

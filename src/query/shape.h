@@ -2,8 +2,8 @@
 #ifndef LKS_QUERY_SHAPE_H
 #define LKS_QUERY_SHAPE_H
 
-#include "operator/aggregate.h"
-#include "operator/row_order.h"
+#include "operator/aggregate/aggregate.h"
+#include "operator/sort/row_order.h"
 #include "query/query.h"
 #include "query/run.h"
 

@@ -1,7 +1,7 @@
 #include "query/string_layout.h"
 
 #include "column/arrow_export.h"
-#include "operator/grouper.h"
+#include "operator/aggregate/grouper.h"
 #include "query/plan.h"
 
 static const string_export exports[] = {[LKS_STRINGS_PLAIN] = EXPORT_PLAIN,

@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "operator/group_table.h"
+#include "operator/aggregate/group_table.h"
 
 enum { TABLES = 4, GROUPS = 40000, BATCH_ROWS = 4000 };
 

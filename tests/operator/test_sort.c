@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "operator/sort.h"
+#include "operator/sort/sort.h"
 
 static const field columns[] = {{.name = "key", .type = TYPE_INT64},
                                 {.name = "id", .type = TYPE_INT64}};
