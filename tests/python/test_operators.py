@@ -260,17 +260,28 @@ def test_a_key_that_tells_zeros_apart_splits_their_group(tmp_path):
 @pytest.mark.parametrize("keys", [[], ["small"]])
 @pytest.mark.parametrize("where", [None, "part = 77", "tiny IS NULL"])
 def test_sums_of_shifted_integers(case, keys, where):
-    terms = ["tiny + 1", "tiny - 1000000", "small + -7", "unsigned + 1", "small + 1.5", "tiny + NULL"]
+    terms = [
+        "tiny + 1",
+        "tiny - 1000000",
+        "small + -7",
+        "unsigned + 1",
+        "small + 1.5",
+        "tiny + NULL",
+    ]
     select = [*keys, *(f"sum({term})" for term in terms), "sum(DISTINCT tiny + 1)"]
     select += ["sum(small + 2) FILTER (WHERE flag)", "sum(tiny)", "count(tiny)"]
-    listed = ", ".join(select).replace("(tiny + 1)", "(tiny::INT + 1)").replace("T tiny", "T tiny::INT")
+    listed = (
+        ", ".join(select).replace("(tiny + 1)", "(tiny::INT + 1)").replace("T tiny", "T tiny::INT")
+    )
     sql = f"SELECT {listed} FROM $rows GROUP BY {keys[0] if keys else '()'} ORDER BY min(id)"
     case.expect(sql, where, select=select, group_by=keys)
 
 
 def test_sums_and_means_of_16_bit_columns(tmp_path):
     values = np.random.default_rng(3).integers(-(2**15), 2**15, 100_003).astype(np.int16)
-    pq.write_table(pa.table({"x": values, "k": np.arange(len(values)) % 100}), tmp_path / "a.parquet")
+    pq.write_table(
+        pa.table({"x": values, "k": np.arange(len(values)) % 100}), tmp_path / "a.parquet"
+    )
     table, select = lakesift.open(tmp_path), "sum(x) AS total, avg(x) AS mean"
     for keys, parts in [([], [values]), (["k"], [values[k::100] for k in range(100)])]:
         wanted = [{"total": int(part.sum()), "mean": part.sum() / len(part)} for part in parts]
