@@ -270,9 +270,7 @@ def test_sums_of_shifted_integers(case, keys, where):
     ]
     select = [*keys, *(f"sum({term})" for term in terms), "sum(DISTINCT tiny + 1)"]
     select += ["sum(small + 2) FILTER (WHERE flag)", "sum(tiny)", "count(tiny)"]
-    listed = (
-        ", ".join(select).replace("(tiny + 1)", "(tiny::INT + 1)").replace("T tiny", "T tiny::INT")
-    )
+    listed = ", ".join(select).replace("tiny +", "tiny::INT +")
     sql = f"SELECT {listed} FROM $rows GROUP BY {keys[0] if keys else '()'} ORDER BY min(id)"
     case.expect(sql, where, select=select, group_by=keys)
 

@@ -173,6 +173,7 @@ static void times_convert_between_their_forms_and_zones(void **state)
     CHECK_FAILS(lks_time_from_hms((lks_hms){24, 0, 1, 0}, &elapsed, &error), LKS_ERROR_SCHEMA,
                 "24:00:01");
 
+#ifndef _WIN32 /* where the build has no named zones */
     lks_timestamp moved;
     CHECK_OK(lks_timestamp_to_local(timestamp("2024-07-01 12:00"), "Europe/Paris", &moved, &error));
     CHECK_TEXT(lks_format_timestamp(moved), "2024-07-01 14:00:00");
@@ -183,6 +184,7 @@ static void times_convert_between_their_forms_and_zones(void **state)
                 "Mars/Olympus");
     CHECK_FAILS(lks_timestamp_to_local((lks_timestamp){INT64_MAX, 0}, "Asia/Tokyo", &moved, &error),
                 LKS_ERROR_SCHEMA, "does not fit");
+#endif
 
     int64_t count;
     CHECK_OK(lks_duration_to_units(lks_duration_from_units(-1500, LKS_MILLIS), LKS_MICROS, &count,
