@@ -273,13 +273,15 @@ static void note_dependence(void *argument, const bound_expression *input)
                               find_key(found->grouping, input) == found->grouping->key_count;
 }
 
-/* A key that follows from other keys splits no group, so it is worked out once for each. */
+/* A key that follows from other keys splits no group, so it is worked out once for each. A float
+ * stays, since the grouping gives its zeros one sign. */
 static void drop_dependent_keys(aggregation *grouping)
 {
     for (size_t k = grouping->key_count; k-- > 0;) {
         dependence found = {.grouping = grouping};
         bound_visit_inputs(grouping->keys[k], note_dependence, &found);
         if (grouping->keys[k]->kind == BOUND_INPUT || found.has_other_input ||
+            type_is_float(grouping->keys[k]->type->type) ||
             (!found.has_input && grouping->key_count == 1))
             continue;
         grouping->keys[k] = grouping->keys[--grouping->key_count];

@@ -232,7 +232,9 @@ def test_the_first_groups_are_whole_whatever_their_keys(case):
 def test_later_groups_are_not_read_for_the_first_few(large):
     query = lakesift.open(large[0]).query(select="id, max(word)", group_by="id", limit=3)
     assert query.to_arrow()["id"].to_pylist() == [0, 1, 2]
-    assert query.stats()["rows_matched"] == 3
+    stats = query.stats()
+    assert stats["rows_matched"] == 3 and stats["rows_proved"] + stats["rows_filtered"] <= 20_000
+    assert "the first groups' keys were a further filter" in query.explain()
 
 
 @pytest.mark.parametrize(
@@ -255,6 +257,9 @@ def test_a_key_that_tells_zeros_apart_splits_their_group(tmp_path):
     pq.write_table(pa.table({"x": [0.0, -0.0, 0.0]}), tmp_path / "a.parquet")
     query = lakesift.open(tmp_path).query(select="count(*) AS n", group_by="x, 1 / x")
     assert query.to_arrow()["n"].to_pylist() == [2, 1]
+    pq.write_table(pa.table({"x": [0]}), tmp_path / "a.parquet")
+    query = lakesift.open(tmp_path).query(select="-(x::DOUBLE) AS y", group_by="y, x")
+    assert str(query.single()["y"]) == "0.0"
 
 
 @pytest.mark.parametrize("keys", [[], ["small"]])

@@ -94,6 +94,19 @@ static lks_status read_sample(group_sample *self, scan_request request, uint64_t
     return status;
 }
 
+/* The scan that follows comes to the sample's rows again. */
+static void uncount_rows_since(monitor *watch, const lks_stats *before)
+{
+    lks_stats now;
+    monitor_read(watch, &now);
+    lks_stats change = {.rows_proved = before->rows_proved - now.rows_proved,
+                        .rows_filtered = before->rows_filtered - now.rows_filtered,
+                        .rows_matched = before->rows_matched - now.rows_matched};
+    for (size_t stage = 0; stage < COUNT_OF(change.skipped); stage++)
+        change.skipped[stage].rows = before->skipped[stage].rows - now.skipped[stage].rows;
+    monitor_add(watch, &change);
+}
+
 static lks_status hold_to_values(scan_request *request, const bound_expression *key,
                                  const key_values *found, arena *memory, lks_error *error)
 {
@@ -120,15 +133,14 @@ lks_status narrow_to_first_groups(scan_request *request, const aggregation *spec
     group_sample sample = {spec, setting,
                            .keys = ARENA_NEW(setting->memory, key_values, spec->key_count)};
     TRY_ALLOC(sample.keys, error);
-    lks_stats before, after;
+    lks_stats before;
     monitor_read(request->watch, &before);
     TRY(read_sample(&sample, *request, count, error));
-    monitor_read(request->watch, &after);
-    /* The scan that follows counts these rows again. */
-    monitor_add(request->watch,
-                &(lks_stats){.rows_matched = before.rows_matched - after.rows_matched});
+    uncount_rows_since(request->watch, &before);
     if (sample.group_count < count)
         return LKS_OK;
+    monitor_remark(request->watch, LKS_STAGE_STATISTICS,
+                   "the first groups' keys were a further filter");
     scan_file *files =
         arena_copy(setting->memory, request->files, request->file_count * sizeof *files);
     TRY_ALLOC(request->files = files, error);
