@@ -2,6 +2,7 @@
 
 import collections
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,9 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
 )
+
+# A run in the background inherits an ignored SIGINT, and would pass that on to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Neither lakesift nor a peer may find a login, or look for one on the network.
 hide_logins(os.environ)

@@ -79,8 +79,7 @@ def interrupt(command, reached):
 
 
 SCRIPT = """
-import json, signal, sys, lakesift
-signal.signal(signal.SIGINT, signal.default_int_handler)
+import json, sys, lakesift
 try:
     table = lakesift.open(sys.argv[1], storage_options=json.loads(sys.argv[2]))
     print("open")
@@ -131,10 +130,5 @@ def test_ctrl_c_ends_the_program_while_it_opens(lake, minio, isolated, program):
     with Proxy(minio.port, stall_at("hive/", reached)) as proxy:
         options = minio.options(proxy.port) | PATIENT
         flags = [f"--storage-option={key}={value}" for key, value in options.items()]
-        # A test run in the background inherits an ignored SIGINT.
-        before = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            outcome = interrupt([program, "count", f"{lake}/hive", *flags], reached)
-        finally:
-            signal.signal(signal.SIGINT, before)
+        outcome = interrupt([program, "count", f"{lake}/hive", *flags], reached)
     assert outcome == ("", -signal.SIGINT)

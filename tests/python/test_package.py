@@ -340,7 +340,6 @@ def test_ctrl_c_from_another_thread_stops_a_query(slow_table):
     """The timer's thread runs only if the query has released the GIL."""
     code = """
         import os, signal, sys, threading, time, lakesift, pyarrow
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         query = lakesift.open(sys.argv[1]).query("a < b")
         def interrupt():
             while query.stats()["rows_filtered"] == 0:
