@@ -113,8 +113,8 @@ static bool has_action(const vector *column, size_t row)
 
 static lks_status offer_batch(reconciler *self, const batch *rows, lks_error *error)
 {
-    for (const vector *column = rows->columns; column < rows->columns + rows->column_count;
-         column++) {
+    for (size_t i = 0; i < rows->column_count; i++) {
+        const vector *column = &rows->columns[i];
         action_kind kind = action_kind_of(str_of(column->field->name));
         for (size_t row = 0; row < rows->row_count && column->null_count < column->length; row++) {
             if (!has_action(column, row))
