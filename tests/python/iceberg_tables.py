@@ -12,7 +12,6 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import lakesift
 from delta_tables import bitmap
 
 DELETED_PATH, DELETED_POSITION = 2147483546, 2147483545
@@ -273,6 +272,8 @@ class Table:
         return self.root / name
 
     def open(self, **options):
+        import lakesift  # the fuzzers' seeds are made without it
+
         return lakesift.open(self.root, **options)
 
     def rows(self, where=None, select=None, **options):
@@ -280,7 +281,9 @@ class Table:
         table = self.open(**options)
         query = table.query(where, select=select)
         rows = query.to_pylist()
-        unpruned = table.query(where, select=select, disable_stages=lakesift.STAGES).to_pylist()
+        from lakesift import STAGES
+
+        unpruned = table.query(where, select=select, disable_stages=STAGES).to_pylist()
         split = [row for each in query.splits(3) for row in each.query().to_pylist()]
         assert repr(unpruned) == repr(split) == repr(rows)
         assert query.count() == len(rows)
