@@ -58,6 +58,21 @@ lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_
     return LKS_OK;
 }
 
+lks_status request_add_filter(scan_request *request, const predicate *filter, arena *memory,
+                              lks_error *error)
+{
+    scan_file *files = ARENA_NEW(memory, scan_file, request->file_count);
+    TRY_ALLOC(files, error);
+    for (size_t i = 0; i < request->file_count; i++) {
+        files[i] = request->files[i];
+        files[i].all_match = false;
+    }
+    request->files = files;
+    const predicate *parts[] = {filter, request->filter};
+    return predicate_combine(PREDICATE_AND, parts, request->filter ? 2 : 1, memory,
+                             &request->filter, error);
+}
+
 lks_status request_keep_outputs(scan_request *request, const bool *is_kept, arena *memory,
                                 const size_t **places, lks_error *error)
 {

@@ -14,6 +14,10 @@ typedef struct piece {
 lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
                                arena *memory, const size_t **origins, lks_error *error);
 
+/* Narrows `request` to the rows that also pass `filter`, which must be pure. */
+lks_status request_add_filter(scan_request *request, const predicate *filter, arena *memory,
+                              lks_error *error);
+
 /* Drops the outputs that are not `is_kept`. `*places` gets the new index of each one that is. */
 lks_status request_keep_outputs(scan_request *request, const bool *is_kept, arena *memory,
                                 const size_t **places, lks_error *error);

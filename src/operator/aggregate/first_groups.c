@@ -48,10 +48,10 @@ static lks_status note_groups(group_sample *self, const batch *groups, lks_error
     return LKS_OK;
 }
 
-static lks_status take_groups(group_sample *self, row_source **source, uint64_t count,
-                              lks_error *error)
+static lks_status take_groups(group_sample *self, row_source **source,
+                              const bound_expression *const *keys, uint64_t count, lks_error *error)
 {
-    TRY(source_project(source, self->spec->keys, self->spec->key_count, self->setting, error));
+    TRY(source_project(source, keys, self->spec->key_count, self->setting, error));
     TRY(source_distinct(source, self->setting, error));
     TRY(source_slice(source, 0, count, self->setting, error));
     for (;;) {
@@ -83,14 +83,11 @@ static lks_status read_sample(group_sample *self, scan_request request, uint64_t
         TRY(bound_move_inputs(self->spec->keys[k], places, memory, &keys[k], error));
     TRY(request_keep_pieces(&request, &(piece){0, {0, SAMPLE_ROWS}}, 1, memory, NULL, error));
 
-    group_sample moved = *self;
-    moved.spec = &(aggregation){keys, .key_count = self->spec->key_count};
     scan_source scanned;
     TRY(scan_source_open(&scanned, &request, error));
     row_source *source = &scanned.source;
-    lks_status status = take_groups(&moved, &source, count, error);
+    lks_status status = take_groups(self, &source, keys, count, error);
     source_close(source);
-    self->group_count = moved.group_count;
     return status;
 }
 
@@ -107,17 +104,24 @@ static void uncount_rows_since(monitor *watch, const lks_stats *before)
     monitor_add(watch, &change);
 }
 
-static lks_status hold_to_values(scan_request *request, const bound_expression *key,
-                                 const key_values *found, arena *memory, lks_error *error)
+static lks_status hold_to_values(const group_sample *self, scan_request *request, lks_error *error)
 {
-    value_set set = {.column = key->type};
-    const predicate *parts[] = {request->filter, NULL};
-    TRY(value_set_of_points(&set, found->items, found->count, memory, error));
-    TRY(predicate_of_set(request->outputs[key->input].slot, &set, found->has_null, memory,
-                         &parts[1], error));
-    size_t first = request->filter ? 0 : 1;
-    return predicate_combine(PREDICATE_AND, parts + first, 2 - first, memory, &request->filter,
-                             error);
+    arena *memory = self->setting->memory;
+    const predicate **tests = ARENA_NEW(memory, const predicate *, self->spec->key_count), *all;
+    TRY_ALLOC(tests, error);
+    size_t count = 0;
+    for (size_t k = 0; k < self->spec->key_count; k++) {
+        const bound_expression *key = self->spec->keys[k];
+        if (!can_be_filtered(key))
+            continue;
+        const key_values *found = &self->keys[k];
+        value_set set = {.column = key->type};
+        TRY(value_set_of_points(&set, found->items, found->count, memory, error));
+        TRY(predicate_of_set(request->outputs[key->input].slot, &set, found->has_null, memory,
+                             &tests[count++], error));
+    }
+    TRY(predicate_combine(PREDICATE_AND, tests, count, memory, &all, error));
+    return request_add_filter(request, all, memory, error);
 }
 
 lks_status narrow_to_first_groups(scan_request *request, const aggregation *spec, uint64_t count,
@@ -141,14 +145,5 @@ lks_status narrow_to_first_groups(scan_request *request, const aggregation *spec
         return LKS_OK;
     monitor_remark(request->watch, LKS_STAGE_STATISTICS,
                    "the first groups' keys were a further filter");
-    scan_file *files =
-        arena_copy(setting->memory, request->files, request->file_count * sizeof *files);
-    TRY_ALLOC(request->files = files, error);
-    for (size_t i = 0; i < request->file_count; i++)
-        files[i].all_match = false;
-    for (size_t k = 0; k < spec->key_count; k++) {
-        if (can_be_filtered(spec->keys[k]))
-            TRY(hold_to_values(request, spec->keys[k], &sample.keys[k], setting->memory, error));
-    }
-    return LKS_OK;
+    return hold_to_values(&sample, request, error);
 }

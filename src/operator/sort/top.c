@@ -261,11 +261,7 @@ static lks_status add_threshold(const search *state, scan_request *request, lks_
 {
     if (!state->ties || state->key_count == 0 || state->terms[0]->kind != BOUND_INPUT)
         return LKS_OK;
-    for (size_t i = 0; i < request->file_count; i++)
-        ((scan_file *)request->files)[i].all_match = false;
-    const predicate *parts[] = {state->ties, request->filter};
-    return predicate_combine(PREDICATE_AND, parts, request->filter ? 2 : 1, state->setting->memory,
-                             &request->filter, error);
+    return request_add_filter(request, state->ties, state->setting->memory, error);
 }
 
 static lks_status read_pieces(search *state, piece *pieces, size_t count, lks_error *error)
