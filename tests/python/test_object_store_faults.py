@@ -2,6 +2,7 @@
 
 import collections
 import io
+import itertools
 import random
 import threading
 import time
@@ -209,17 +210,18 @@ def test_an_object_replaced_in_mid_query_is_an_error(bucket, proxy, source, heed
     before, after = noise_file(16_000), noise_file(16_000, seed=1)
     assert len(before) == len(after)
     bucket.put("t/f.parquet", before)
-    reads = []
+    reads = itertools.count()
 
     def replace_after_one_read(request, forward):
-        if not request.is_listing and not heeds_conditions:
+        if not request.path.endswith("t/f.parquet"):  # a folder is probed while it is listed
+            return forward(request)
+        if not heeds_conditions:
             request.target = bucket.server.signed(
                 "GET", bucket.name, "t/f.parquet", port=proxy.port
             )
             request.headers = {name: request.headers[name] for name in ["host", "range"]}
         reply = forward(request)
-        if not request.is_listing and not reads:
-            reads.append(request)
+        if next(reads) == 0:
             bucket.put("t/f.parquet", after)
         return reply
 
