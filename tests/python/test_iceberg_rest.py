@@ -1,7 +1,6 @@
 """Tables in a REST catalog."""
 
 import pickle
-import time
 
 import pytest
 from pyiceberg.catalog.rest import RestCatalog
@@ -12,6 +11,7 @@ from delta_tables import ids
 from iceberg_catalog import TABLE_PATH, Catalog, failure
 from iceberg_tables import Table, table_with_everything
 from remote.proxy import self_signed
+from waiting import wait_until
 
 LEFT = [2, 3, 6, 8]
 
@@ -152,12 +152,14 @@ def test_vended_credentials_are_renewed_when_refused_or_due(catalog, s3_bucket, 
     stale = keys_of(s3_bucket.server, **{"s3.secret-access-key": "expired"})
     brief = keys_of(s3_bucket.server, **{"s3.session-token-expires-at-ms": "1"})
     catalog.extras = [{"config": stale}, {"config": brief}]
-    table = lakesift.open("a.b.t", **catalog.arguments())
+    table = lakesift.open("a.b.t", storage_options={"cache_size": 0}, **catalog.arguments())
     asked = len(catalog.requests)
     assert asked >= 3
-    time.sleep(1.1)
-    assert table.query().count() == 4
-    assert len(catalog.requests) > asked
+
+    def read():
+        assert ids(table) == LEFT
+
+    wait_until(lambda: len(catalog.requests) > asked, read)
 
 
 def test_the_users_own_keys_do_not_go_to_the_catalogs_endpoint(

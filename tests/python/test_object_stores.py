@@ -1,5 +1,6 @@
 """Files, Hive folders and Delta tables on MinIO and Azurite give the rows that they do on disk."""
 
+import itertools
 import json
 import multiprocessing
 import pickle
@@ -7,6 +8,7 @@ import re
 import stat
 import subprocess
 import sys
+import threading
 
 import deltalake
 import pyarrow as pa
@@ -17,6 +19,7 @@ import lakesift
 from delta_tables import Log, ids, metadata, protocol, table_with_deletions
 from remote.proxy import Proxy
 from remote.tables import noise_file, noise_table, parquet_bytes, read, write_hive
+from waiting import PATIENCE
 
 ODD_NAMES = ["a b", "a+b", "100%25", "x%3Dy", "#1", "é☃", "a&b<c>'", "q?x", "a;b,c"]
 
@@ -178,8 +181,18 @@ def test_a_lookup_in_a_large_file_takes_two_round_trips(s3_bucket):
 
 def test_many_files_are_in_flight_on_few_connections(bucket, proxy, tmp_path):
     uri = bucket.upload(write_hive(tmp_path, [f"{i:02}.parquet" for i in range(40)]), "t")
-    proxy.delay = 0.05
-    table = lakesift.open(uri, threads=1, storage_options=proxy.options | {"connections": 12})
+    reads, are_many = itertools.count(1), threading.Event()
+
+    def answer_six_together(request, forward):
+        if request.path.endswith(".parquet"):
+            if next(reads) == 6:
+                are_many.set()
+            assert are_many.wait(PATIENCE)
+        return forward(request)
+
+    proxy.handler = answer_six_together
+    options = proxy.options | {"connections": 12, "retries": 0}
+    table = lakesift.open(uri, threads=1, storage_options=options)
     assert table.query().to_arrow() == read(tmp_path)
     assert 6 <= len(proxy.connections) <= 12
 

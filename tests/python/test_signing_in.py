@@ -4,8 +4,10 @@ import datetime
 import gc
 import io
 import json
+import math
 import multiprocessing
 import pickle
+import queue
 import subprocess
 import sys
 import threading
@@ -23,6 +25,7 @@ from remote.accounts import as_json, secret_of
 from remote.buckets import refusal
 from remote.proxy import Proxy, Reply, Stall
 from remote.tables import noise_file, noise_table, read
+from waiting import PATIENCE, wait_until
 
 ROLE = "arn:aws:iam::111122223333:role/r"
 
@@ -306,22 +309,26 @@ def test_a_refusal_says_where_fixed_credentials_came_from(account, uri, options,
 def test_renewal_comes_before_expiry_and_holds_up_no_request(account, isolated):
     flow = begin(account, isolated, "workload")
     account.lifetime = 2
+    earliest_expiry = time.time() + account.lifetime
     table = lakesift.open(flow.uri)
     account.lifetime = 3600
     account.write("token", "hush-rotated")
-    account.issued = {name: (who, time.time() + 60) for name, (who, _) in account.issued.items()}
-    is_renewing, may_answer = threading.Event(), threading.Event()
-    account.on_sign_in = lambda _: (is_renewing.set(), may_answer.wait(30))
-    for _ in range(500):
-        if is_renewing.wait(0.02):
-            break
-        table.refresh()
-    assert account.identities() == {"app in acme by hush-pod"}
+    account.issued = {name: (who, math.inf) for name, (who, _) in account.issued.items()}
+    may_have_expired, may_answer = queue.SimpleQueue(), threading.Event()
+
+    def hold(_):
+        """After a long pause of the machine's, the request is right to wait for the answer."""
+        is_late = time.time() >= earliest_expiry
+        may_have_expired.put(is_late)
+        may_answer.wait(0 if is_late else PATIENCE)
+
+    account.on_sign_in = hold
+    time.sleep(1.01)  # half of their life
+    table.refresh()
+    assert may_have_expired.get(timeout=PATIENCE) or len(account.identities()) == 1
     may_answer.set()
-    for _ in range(500):
-        if len(account.identities()) == 1:
-            table.refresh()
-            time.sleep(0.02)
+    wait_until(lambda: len(account.identities()) > 1, table.refresh)
+    assert account.visits[0].identity == "app in acme by hush-pod"
     assert account.visits[-1].identity == "app in acme by hush-rotated"
     assert (account.refusals, len(account.issued)) == (0, 2)
 

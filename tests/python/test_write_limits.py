@@ -107,7 +107,9 @@ def test_a_partition_value_that_is_too_long_is_refused_at_once(tmp_path, value):
     assert not [path for path in (tmp_path / "t").rglob("*") if path.is_file()]
 
 
-def test_the_list_of_pages_counts_against_the_budget(program, tmp_path):
+@pytest.mark.parametrize(("threads", "most"), [(1, 50), (4, 100)])
+def test_the_list_of_pages_counts_against_the_budget(program, tmp_path, threads, most):
+    """The whole list takes a gigabyte. On several threads the peak varies with their timing."""
     pq.write_table(pa.table({f"c{i}": np.arange(10**6) % 2 == 0 for i in range(4)}), tmp_path / "a")
-    options = ["--page-rows", 1, "--memory-limit", "40M"]
-    assert peak_mib(program, "copy", tmp_path / "a", tmp_path / "b", *options, fails=True) < 60
+    options = ["--page-rows", 1, "--memory-limit", "40M", "--threads", threads]
+    assert peak_mib(program, "copy", tmp_path / "a", tmp_path / "b", *options, fails=True) < most

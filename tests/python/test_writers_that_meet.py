@@ -57,18 +57,21 @@ def batch(number, size=12, partitions=4):
 
 
 def run_python(code, *arguments):
-    prelude = "import lakesift, os, signal, sys, pyarrow as pa\n"
+    prelude = "import lakesift, os, signal, sys, time, pyarrow as pa\n"
     command = [sys.executable, "-W", "ignore", "-c", prelude + code, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
 
 def kill_a_write(place, mode):
-    """With more partitions than files may be open, some files are published and others not."""
+    """With more partitions than files may be open, some files are published and others not.
+    The kill waits for the former, as a server may carry out a request of a client that is gone."""
+    stay_open = 16 if place.options["storage_options"] else 64
     done = run_python(
         f"writer = lakesift.Writer(sys.argv[1], mode='{mode}', **{place.options!r})\n"
         "for _ in range(2):\n"
         "    writer.write(pa.table({'batch': [99] * 200, 'k': range(200)}))\n"
         "    writer.end_row_group()\n"
+        f"while writer.stats()['files'] < {2 * (200 - stay_open)}: time.sleep(0.01)\n"
         "os.kill(os.getpid(), signal.SIGKILL)",
         place.uri,
     )

@@ -77,12 +77,17 @@ def table(path):
 def test_monotone_forms_read_few_bytes(path, where):
     read = []
     for disabled in ([], BOUNDS):
-        query = lakesift.open(path).query(where, select="id, noise", disable_stages=disabled)
+        before = datetime.datetime.now(datetime.UTC)
+        query = lakesift.open(path).query(where, select="id, noise, now()", disable_stages=disabled)
         rows = query.to_arrow()
         read.append((query.stats()["bytes_read"], query.stats()["rows_filtered"]))
-        theirs = connect().sql(f"SELECT id, noise FROM '{path}' WHERE {where}").to_arrow_table()
-        assert_same_rows(rows, theirs)
-    assert len(rows) > 0
+
+        # DuckDB gets the same instant, as midnight may pass between the two queries.
+        now = rows[2][0].as_py()
+        assert before <= now <= datetime.datetime.now(datetime.UTC)
+        text = f"SELECT id, noise, now() FROM '{path}' WHERE {where}"
+        text = text.replace("current_date", "now()::DATE").replace("now()", f"TIMESTAMPTZ '{now}'")
+        assert_same_rows(rows, connect().sql(text).to_arrow_table())
     assert read[0][0] < read[1][0]
     assert read[0][1] <= 2000 and read[1][1] == ROWS
 

@@ -17,6 +17,7 @@ from deltalake import DeltaTable, write_deltalake
 import lakesift
 from delta_tables import Log, metadata, protocol, remove, table_with_deletions
 from keeping.support import age, data_files, files, ids, removed, rows, their_ids
+from waiting import wait_until
 
 
 @pytest.fixture(params=["delta", "parquet"])
@@ -262,6 +263,7 @@ def test_a_vacuum_clears_a_killed_write_and_spares_a_running_one(table):
     with lakesift.Writer(table, mode="append") as running:
         running.write(rows(range(100, 300), parts=200))
         running.end_row_group()
+        wait_until(lambda: running.stats()["files"] == 200 - 64)  # all that do not stay open
         present = files(table)
         planned = lakesift.vacuum(table, "0", force=True, dry_run=True)
         assert files(table).keys() >= {name for name in present if "/." not in name}

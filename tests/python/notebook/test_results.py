@@ -1,7 +1,5 @@
 """Heads, batches, printing and progress."""
 
-import os
-import pty
 import re
 import subprocess
 import sys
@@ -18,6 +16,7 @@ from jupyter_client.manager import KernelManager
 
 import lakesift
 from conftest import IS_SANITIZED, ROOT
+from terminal import screen_text, start_on_terminal
 from test_package import parquet_bytes, run_python
 
 SALES = ROOT / "examples/sales"
@@ -122,10 +121,11 @@ def test_a_function_is_told_of_progress_and_can_stop_the_work(slow_table, tmp_pa
         lakesift.set_progress(True)
 
 
+# The one thread reports its progress before it finds that the deadline has passed.
 SLOW = """
 import lakesift
 try:
-    lakesift.open({!r}).query("a < b", timeout=1).count()
+    lakesift.open({!r}, threads=1).query("a < b", timeout=1).count()
 except lakesift.DeadlineError:
     pass
 """
@@ -133,14 +133,10 @@ except lakesift.DeadlineError:
 
 def test_a_terminal_gets_a_bar_that_is_then_erased_and_a_pipe_gets_none(slow_table):
     command = [sys.executable, "-c", SLOW.format(str(slow_table))]
-    ours, theirs = pty.openpty()
     with subprocess.Popen(command, stderr=subprocess.PIPE) as piped:
-        subprocess.run(command, stderr=theirs, check=True)
-        assert piped.stderr.read() == b""
-    os.set_blocking(ours, False)
-    shown = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
+        process, terminal = start_on_terminal(command, 80)
+        shown = screen_text(process, terminal)
+        assert (process.returncode, piped.stderr.read()) == (0, b"")
     assert re.search(r"\d s  \d+ rows, [\d,.]+ MB *\r\r +\r$", shown)
 
 

@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -118,6 +119,7 @@ class Account(contextlib.AbstractContextManager):
         self.visits, self.refusals = [], 0
         self.failure = None  # the reply to any attempt to sign in
         self.on_visit = self.on_sign_in = lambda request: None
+        self._lock = threading.RLock()  # so `on_visit` sees what came of all earlier requests
         self.programs = self.folder / "programs"
         self.programs.mkdir()
         for name in ["aws", "az", "gcloud", "helper"]:
@@ -147,8 +149,9 @@ class Account(contextlib.AbstractContextManager):
         self.issued.update({name: (who, 0) for name, (who, _) in list(self.issued.items())})
 
     def issue(self, identity, prefix="hush-token"):
-        name = f"{prefix}{len(self.issued)}"
-        self.issued[name] = identity, time.time() + self.lifetime
+        with self._lock:
+            name = f"{prefix}{len(self.issued)}"
+            self.issued[name] = identity, time.time() + self.lifetime
         return name
 
     def issue_keys(self, identity, token_name="SessionToken"):
@@ -202,12 +205,13 @@ class Account(contextlib.AbstractContextManager):
         return getattr(self, f"serve_{place}")(request, rest, form)
 
     def serve_store(self, request, place, key):
-        self.on_visit(request)
-        asker = self.identify(request)
-        if isinstance(asker, Reply):
-            self.refusals += 1
-            return asker
-        self.visits.append(Visit(asker[0], place, asker[1]))
+        with self._lock:
+            self.on_visit(request)
+            asker = self.identify(request)
+            if isinstance(asker, Reply):
+                self.refusals += 1
+                return asker
+            self.visits.append(Visit(asker[0], place, asker[1]))
         return self.bucket.answer(request, key, place)
 
     def serve_program(self, words):
