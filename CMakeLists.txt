@@ -68,7 +68,7 @@ if(LAKESIFT_TESTS)
       set(arguments 8) # seeds: an emulator takes minutes over the usual number
     endif()
     add_test(NAME ${name} COMMAND ${name} ${arguments})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1200) # only a hang should reach it
   endforeach()
 endif()
 

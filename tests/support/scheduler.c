@@ -8,6 +8,7 @@ typedef struct runner {
     actor *actor;
     struct scheduler *all;
     thread thread;
+    condition has_turn; /* its own, so that a step wakes only the next actor */
     size_t steps;
     bool has_ended;
 } runner;
@@ -18,7 +19,6 @@ typedef struct scheduler {
     size_t count;
     unsigned stickiness; /* of 100: how often an actor keeps its turn */
     mutex lock;          /* held for the length of a step */
-    condition turned;
     runner *turn;
     atomic_size_t now;
 } scheduler;
@@ -39,14 +39,14 @@ static void pass_turn(scheduler *all)
         if (!all->turn->has_ended)
             break;
     }
-    condition_broadcast(&all->turned);
+    condition_broadcast(&all->turn->has_turn);
 }
 
 static void await_turn(runner *self)
 {
     mutex_lock(&self->all->lock);
     while (self->all->turn != self)
-        condition_wait(&self->all->turned, &self->all->lock);
+        condition_wait(&self->has_turn, &self->all->lock);
 }
 
 /* Returns whether the actor is still alive. */
@@ -207,6 +207,14 @@ static void *run_actor(void *argument)
     return NULL;
 }
 
+void actor_draw_fault(actor *self, const schedule *plan, uint64_t *seed)
+{
+    size_t step = 1 + next_random(seed) % (plan->listings == LISTS_AT_ONCE ? 60 : 200);
+    size_t fault = next_random(seed) % 3;
+    self->killed_at = fault == 0 ? step : 0;
+    self->reply_lost_at = fault == 1 ? step : 0;
+}
+
 size_t scheduler_now(const actor *self)
 {
     return ((runner *)self->store->self)->all->now;
@@ -223,9 +231,9 @@ void scheduler_run(const schedule *plan, actor *actors, size_t count)
     all.stickiness = stickiness[next_random(&all.plan.seed) % COUNT_OF(stickiness)];
     all.turn = &all.runners[next_random(&all.plan.seed) % count];
     mutex_init(&all.lock);
-    condition_init(&all.turned);
     for (size_t i = 0; i < count; i++) {
         all.runners[i] = (runner){.actor = &actors[i], .all = &all};
+        condition_init(&all.runners[i].has_turn);
         if (lks_store_open(&actors[i].store, &operations, &all.runners[i], NULL) != LKS_OK)
             abort();
     }
@@ -237,7 +245,8 @@ void scheduler_run(const schedule *plan, actor *actors, size_t count)
         thread_join(all.runners[i].thread);
         lks_store_close(actors[i].store);
     }
-    condition_destroy(&all.turned);
+    for (size_t i = 0; i < count; i++)
+        condition_destroy(&all.runners[i].has_turn);
     mutex_destroy(&all.lock);
     free(all.runners);
 }

@@ -27,6 +27,9 @@ typedef struct schedule {
     listing_style listings;
 } schedule;
 
+/* Gives it a kill, a lost reply or neither, at a step that it is likely to reach. */
+void actor_draw_fault(actor *self, const schedule *plan, uint64_t *seed);
+
 /* Returns once all the actors have. */
 void scheduler_run(const schedule *plan, actor *actors, size_t count);
 

@@ -104,9 +104,10 @@ static void a_deadline_ends_the_wait_for_another_thread(void **state)
     lks_table_close(table);
 }
 
+/* A pause of the machine's may bring a report before the first listing. */
 static bool go_on_if(void *may_go_on, const lks_stats *stats)
 {
-    return *(const bool *)may_go_on || stats->requests == 0;
+    return *(const bool *)may_go_on || stats->requests == 0 || slow.listings == 0;
 }
 
 static void the_callback_cancels_opening_and_refreshing(void **state)

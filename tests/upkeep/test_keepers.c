@@ -235,10 +235,8 @@ static void play(const char *format, uint64_t seed, const role *roles, size_t co
         cuts_history |= roles[i] == VACUUM && format == FORMATS[0];
         world.deeds[i * TURNS].role = roles[i];
         actors[i] = (actor){.run = act, .argument = &world.deeds[i * TURNS]};
-        size_t step = 1 + next_random(&seed) % (plan.listings == LISTS_AT_ONCE ? 60 : 200);
-        size_t fault = has_faults ? next_random(&seed) % 3 : 2;
-        actors[i].killed_at = fault == 0 ? step : 0;
-        actors[i].reply_lost_at = fault == 1 ? step : 0;
+        if (has_faults)
+            actor_draw_fault(&actors[i], &plan, &seed);
     }
     scheduler_run(&plan, actors, count);
     for (const deed *one = world.deeds; one < world.deeds + FIRST_REPLACED; one++) {
