@@ -2,6 +2,7 @@
 #include "expr/function/variant.h"
 #include "column/value_text.h"
 #include "support.h"
+#include "text/utf8.h"
 
 static void write_part(variant_reader *reader, variant part, const json_path *path)
 {

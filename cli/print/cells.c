@@ -1,5 +1,5 @@
 /* Formatting a column at a time, and joining the cells into nested values and lines. */
-#include "print/dress.h"
+#include "print/escape.h"
 
 /* Rows are joined this many at a time, and have this much room for braces and a line end. */
 enum { TILE_ROWS = 64, ROW_EXTRA = 4 };
@@ -50,8 +50,8 @@ ALWAYS_INLINE char *put_cell(char *out, const cells *run, size_t row, size_t spa
     if (cell_is_null(run, row))
         return put_short(out, run->null_text.data, run->null_text.size, PUT_SLACK, SHORT_SPAN);
     size_t start = run->offsets[row], size = run->offsets[row + 1] - start;
-    if (run->dress)
-        return run->dress(out, run->text + start, size);
+    if (run->escape)
+        return run->escape(out, run->text + start, size);
     if (!run->quoted)
         return put_short(out, run->text + start, size, run->readable - start, span);
     *out++ = '"';
@@ -65,10 +65,10 @@ char *cells_put_first(char *out, const cells *run)
     return put_cell(out, run, 0, PUT_SLACK);
 }
 
-size_t cells_dressed_size(const cells *run)
+size_t cells_escaped_size(const cells *run)
 {
     size_t plain = run->offsets[run->count] - run->offsets[0];
-    return plain * (run->dress ? DRESS_GROWTH : 1) + run->count * DRESS_EXTRA;
+    return plain * (run->escape ? ESCAPE_GROWTH : 1) + run->count * ESCAPE_EXTRA;
 }
 
 /* The most that join_fields makes of all the rows, and the room that it works in. */
@@ -77,7 +77,7 @@ static size_t fields_size(const column *parent, size_t count)
     size_t size = count * ROW_EXTRA + MIN(count, TILE_ROWS) * LONG_SPAN;
     for (size_t index = 0; index < parent->child_count; index++) {
         const column *child = &parent->children[index];
-        size += cells_dressed_size(&child->latest) + count * child->label_size;
+        size += cells_escaped_size(&child->latest) + count * child->label_size;
     }
     return size;
 }
@@ -89,9 +89,9 @@ static void space_rows(const column *parent, size_t first, size_t count, char *o
     for (size_t index = 0; index < parent->child_count; index++) {
         const column *child = &parent->children[index];
         const size_t *offsets = child->latest.offsets + first;
-        fixed += child->label_size + DRESS_EXTRA;
-        for (size_t row = 0; child->latest.dress && row < count; row++)
-            before[row] += offsets[row] * (DRESS_GROWTH - 1);
+        fixed += child->label_size + ESCAPE_EXTRA;
+        for (size_t row = 0; child->latest.escape && row < count; row++)
+            before[row] += offsets[row] * (ESCAPE_GROWTH - 1);
         for (size_t row = 0; row < count; row++)
             before[row] += offsets[row];
     }
@@ -132,7 +132,7 @@ static void append_field(const column *field, size_t first, size_t count, char *
 {
     const cells *run = &field->latest;
     cells bare = {.text = run->text, .readable = run->readable, .offsets = run->offsets};
-    if (run->validity || run->dress || run->quoted)
+    if (run->validity || run->escape || run->quoted)
         append_run(field, *run, first, count, cursors);
     else
         append_run(field, bare, first, count, cursors);
@@ -285,7 +285,7 @@ ALWAYS_INLINE lks_status join_items(column *type, array_slice rows, const cells 
 static lks_status format_lists(column *type, array_slice rows, size_t *ends, lks_error *error)
 {
     TRY(column_format_cells(type->children, item_rows(rows), error));
-    TRY(start_text(type, cells_dressed_size(&type->children->latest) + 2 * rows.count, error));
+    TRY(start_text(type, cells_escaped_size(&type->children->latest) + 2 * rows.count, error));
     return join_items(type, rows, NULL, type->children->latest, ends, error);
 }
 
@@ -296,7 +296,7 @@ static lks_status format_maps(column *type, array_slice rows, size_t *ends, lks_
     array_slice items = item_rows(rows);
     TRY(column_format_children(entries, items, error));
     cells *keys = &entries->children[0].latest;
-    keys->dress = dress_json_string;
+    keys->escape = escape_json_string;
     keys->null_text = (lks_str){(const char[PUT_SLACK]){"\"null\""}, strlen("\"null\"")};
     TRY(start_text(type, fields_size(entries, items.count) + 2 * rows.count, error));
     return join_items(type, rows, keys, entries->children[1].latest, ends, error);
@@ -336,7 +336,7 @@ lks_status column_format_cells(column *type, array_slice rows, lks_error *error)
                            .validity = has_nulls ? rows.array->buffers[0] : NULL,
                            .first_bit = rows.first};
     TRY(format_plain(type, rows, offsets, error));
-    choose_dress(type);
+    choose_escape(type);
     return LKS_OK;
 }
 

@@ -1,5 +1,5 @@
 /* From an Arrow schema to a tree of columns. */
-#include "print/dress.h"
+#include "print/escape.h"
 
 lks_status scratch_reserve(scratch *bytes, size_t size, lks_error *error)
 {
@@ -169,14 +169,14 @@ static lks_status make_label(column *type, bool is_first, const char *view, lks_
 {
     size_t name_size = strlen(type->name), view_size = view ? strlen(view) + 16 : 0;
     TRY(scratch_reserve(&type->label,
-                        name_size * DRESS_GROWTH + DRESS_EXTRA + SUFFIX_ROOM + view_size, error));
+                        name_size * ESCAPE_GROWTH + ESCAPE_EXTRA + SUFFIX_ROOM + view_size, error));
     char *out = type->label.data;
     if (!is_first)
         *out++ = ',';
     if (type->format == FORMAT_JSONL) {
         if (is_first && view)
             out += snprintf(out, view_size, "\"view\":\"%s\",", view);
-        out = dress_json_string(out, type->name, name_size);
+        out = escape_json_string(out, type->name, name_size);
         if (type->key_suffix) /* it goes before the closing quote */
             out += snprintf(out - 1, SUFFIX_ROOM, "_%zu\"", type->key_suffix) - 1;
         out = PUT_LITERAL(out, ":");

@@ -30,10 +30,10 @@ typedef enum {
 
 typedef struct column column;
 
-/* Writes a cell's plain text as a format needs it, in at most DRESS_GROWTH bytes for each and
- * DRESS_EXTRA more. */
-typedef char *(*cell_dresser)(char *out, const char *text, size_t size);
-enum { DRESS_GROWTH = 6, DRESS_EXTRA = 8 };
+/* Writes a cell's plain text as a format needs it, in at most ESCAPE_GROWTH bytes for each and
+ * ESCAPE_EXTRA more. */
+typedef char *(*cell_escaper)(char *out, const char *text, size_t size);
+enum { ESCAPE_GROWTH = 6, ESCAPE_EXTRA = 8 };
 
 /* The plain text of some cells. That of a null is unspecified. */
 typedef struct cells {
@@ -44,8 +44,8 @@ typedef struct cells {
     const uint8_t *validity; /* NULL if all are valid */
     size_t first_bit;
 
-    /* How they go into a line: through `dress`, or else as they are, perhaps between quotes. */
-    cell_dresser dress;
+    /* How they go into a line: through `escape`, or else as they are, perhaps between quotes. */
+    cell_escaper escape;
     bool quoted;
     lks_str null_text;
 } cells;
@@ -127,7 +127,7 @@ array_slice column_leading_rows(const column *type, array_slice rows, size_t wan
 lks_status column_format_cells(column *type, array_slice rows, lks_error *error);
 
 /* The most that the cells make in a line, with a separator for each. */
-size_t cells_dressed_size(const cells *run);
+size_t cells_escaped_size(const cells *run);
 char *cells_put_first(char *out, const cells *run);
 
 /* The plain text of binary, in at most four bytes for each. */

@@ -1,16 +1,16 @@
-/* jsonl, csv and excel. Several threads each take a piece of the stream and format it into a slot
+/* jsonl, csv and excel. Several threads each take a morsel of the stream and format it into a slot
  * of a ring. Whoever completes the oldest slot writes it out, and any that follow it. */
 #include "output.h"
-#include "print/dress.h"
+#include "print/escape.h"
+#include "print/morsels.h"
 #include "print/outsized.h"
-#include "print/pieces.h"
 
 #include <pthread.h>
 
 enum {
     MAX_THREADS = 16,
     SLOTS_PER_THREAD = 3,
-    PIECES_ALONE = 2, /* a small result starts no thread */
+    MORSELS_ALONE = 2, /* a small result starts no thread */
 };
 
 typedef struct slot {
@@ -20,13 +20,13 @@ typedef struct slot {
     lks_error failure; /* it ends the output in its turn */
 } slot;
 
-typedef struct pipeline {
+typedef struct line_pipeline {
     const print_options *options;
     size_t slot_count;
     slot slots[MAX_THREADS * SLOTS_PER_THREAD];
 
     pthread_mutex_t reading; /* guards the next three, and is taken before `lock` */
-    piece_stream *input;
+    morsel_stream *input;
     size_t taken;
     bool input_ended;
 
@@ -35,10 +35,10 @@ typedef struct pipeline {
     size_t written;
     bool is_writing;
     lks_error failure;
-} pipeline;
+} line_pipeline;
 
 /* Waits until at most so many slots are in use. Returns false if the output has failed. */
-static bool wait_for_slots(pipeline *work, size_t most)
+static bool wait_for_slots(line_pipeline *work, size_t most)
 {
     pthread_mutex_lock(&work->lock);
     while (work->taken - work->written > most && work->failure.status == LKS_OK)
@@ -48,16 +48,16 @@ static bool wait_for_slots(pipeline *work, size_t most)
     return is_open;
 }
 
-/* The slot for the next piece, or NULL when there is nothing more to do. An outsized row is printed
- * here, after all before it, and no thread fetches another meanwhile. */
-static slot *take_piece(pipeline *work, column *tree, piece *part)
+/* The slot for the next morsel, or NULL when there is nothing more to do. An outsized row is
+ * printed here, after all before it, and no thread fetches another meanwhile. */
+static slot *take_morsel(line_pipeline *work, column *tree, morsel *part)
 {
     slot *place = NULL;
     pthread_mutex_lock(&work->reading);
     if (!work->input_ended && wait_for_slots(work, work->slot_count - 1)) {
         place = &work->slots[work->taken++ % work->slot_count];
         place->size = 0;
-        place->failure.status = pieces_next(work->input, part, &place->failure);
+        place->failure.status = morsels_next(work->input, part, &place->failure);
         work->input_ended = part->rows.count == 0;
         if (part->is_outsized && wait_for_slots(work, 1))
             place->failure.status = outsized_print_line(tree, part->rows, &place->failure);
@@ -73,7 +73,7 @@ static void write_slot(slot *place)
         place->failure.status = output_write(place->text.data, place->size, &place->failure);
 }
 
-static void complete_slot(pipeline *work, slot *place)
+static void complete_slot(line_pipeline *work, slot *place)
 {
     pthread_mutex_lock(&work->lock);
     place->is_ready = true;
@@ -95,17 +95,17 @@ static void complete_slot(pipeline *work, slot *place)
 }
 
 /* Returns false when there was nothing left to print. */
-static bool print_piece(pipeline *work, column *tree)
+static bool print_morsel(line_pipeline *work, column *tree)
 {
-    piece part;
-    slot *place = take_piece(work, tree, &part);
+    morsel part;
+    slot *place = take_morsel(work, tree, &part);
     if (!place)
         return false;
     bool has_rows = part.rows.count > 0;
     if (has_rows && !part.is_outsized)
         place->failure.status =
             column_format_lines(tree, part.rows, &place->text, &place->size, &place->failure);
-    piece_release(&part);
+    morsel_release(&part);
     complete_slot(work, place);
     return has_rows;
 }
@@ -113,23 +113,23 @@ static bool print_piece(pipeline *work, column *tree)
 /* A helper that cannot start leaves the work to the others. */
 static void *help(void *argument)
 {
-    pipeline *work = argument;
+    line_pipeline *work = argument;
     column tree;
     lks_error ignored;
     if (column_open(&tree, &work->input->schema, work->options, &ignored) == LKS_OK) {
-        while (print_piece(work, &tree))
+        while (print_morsel(work, &tree))
             continue;
     }
     column_free(&tree);
     return NULL;
 }
 
-static void run_pipeline(pipeline *work, size_t threads)
+static void run_pipeline(line_pipeline *work, size_t threads)
 {
     pthread_t helpers[MAX_THREADS];
     size_t helper_count = 0;
-    for (size_t pieces = 1; print_piece(work, &work->input->shape); pieces++) {
-        while (pieces == PIECES_ALONE && helper_count + 1 < threads &&
+    for (size_t morsels = 1; print_morsel(work, &work->input->shape); morsels++) {
+        while (morsels == MORSELS_ALONE && helper_count + 1 < threads &&
                pthread_create(&helpers[helper_count], NULL, help, work) == 0)
             helper_count++;
     }
@@ -140,9 +140,9 @@ static void run_pipeline(pipeline *work, size_t threads)
 /* Without a byte order mark, Excel does not take the file for UTF-8. */
 static lks_status print_header(const column *root, lks_error *error)
 {
-    size_t size = DRESS_EXTRA;
+    size_t size = ESCAPE_EXTRA;
     for (size_t index = 0; index < root->child_count; index++)
-        size += strlen(root->children[index].name) * DRESS_GROWTH + DRESS_EXTRA;
+        size += strlen(root->children[index].name) * ESCAPE_GROWTH + ESCAPE_EXTRA;
     scratch line = {0};
     TRY(scratch_reserve(&line, size, error));
 
@@ -151,7 +151,7 @@ static lks_status print_header(const column *root, lks_error *error)
     for (size_t index = 0; index < root->child_count; index++) {
         const column *each = &root->children[index];
         out = put_bytes(out, each->label.data, each->label_size);
-        out = (is_excel ? dress_excel_text : dress_csv)(out, each->name, strlen(each->name));
+        out = (is_excel ? escape_excel_text : escape_csv)(out, each->name, strlen(each->name));
     }
     out = is_excel ? PUT_LITERAL(out, "\r\n") : PUT_LITERAL(out, "\n");
     lks_status status = output_write(line.data, (size_t)(out - line.data), error);
@@ -159,18 +159,18 @@ static lks_status print_header(const column *root, lks_error *error)
     return status;
 }
 
-lks_status print_lines(piece_stream *input, const print_options *options, lks_error *error)
+lks_status print_lines(morsel_stream *input, const print_options *options, lks_error *error)
 {
     if (options->format != FORMAT_JSONL)
         TRY(print_header(&input->shape, error));
 
     size_t threads = MAX(MIN(options->threads, MAX_THREADS), 1);
-    pipeline work = {.options = options,
-                     .slot_count = threads == 1 ? 1 : threads * SLOTS_PER_THREAD,
-                     .reading = PTHREAD_MUTEX_INITIALIZER,
-                     .input = input,
-                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .has_room = PTHREAD_COND_INITIALIZER};
+    line_pipeline work = {.options = options,
+                          .slot_count = threads == 1 ? 1 : threads * SLOTS_PER_THREAD,
+                          .reading = PTHREAD_MUTEX_INITIALIZER,
+                          .input = input,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .has_room = PTHREAD_COND_INITIALIZER};
     run_pipeline(&work, threads);
     for (size_t index = 0; index < work.slot_count; index++)
         free(work.slots[index].text.data);

@@ -1,7 +1,7 @@
 #include "print/outsized.h"
 
 #include "output.h"
-#include "print/dress.h"
+#include "print/escape.h"
 
 #include <ctype.h>
 
@@ -18,7 +18,7 @@ typedef struct chunker {
 typedef lks_status (*text_maker)(column *type, array_slice cell, chunker *out, lks_error *error);
 
 static lks_status add_plain(column *type, array_slice cell, chunker *out, lks_error *error);
-static lks_status add_dressed(column *type, array_slice cell, chunker *out, lks_error *error);
+static lks_status add_escaped(column *type, array_slice cell, chunker *out, lks_error *error);
 
 static bool may_end_chunk_before(const char *at)
 {
@@ -43,12 +43,12 @@ static lks_status advance(chunker *out, const char *end, lks_error *error)
 }
 
 /* Adds text as `put` changes it. */
-static lks_status add_through(chunker *out, cell_dresser put, const char *text, size_t size,
+static lks_status add_through(chunker *out, cell_escaper put, const char *text, size_t size,
                               lks_error *error)
 {
     for (size_t done = 0; done < size; done += CHUNK_SIZE) {
         size_t part = MIN(size - done, CHUNK_SIZE);
-        TRY(scratch_reserve(&out->text, out->size + part * DRESS_GROWTH, error));
+        TRY(scratch_reserve(&out->text, out->size + part * ESCAPE_GROWTH, error));
         TRY(advance(out, put(out->text.data + out->size, text + done, part), error));
     }
     return LKS_OK;
@@ -90,20 +90,21 @@ lks_status outsized_read_cell(column *type, array_slice cell, chunk_consumer con
 
 typedef struct escaping {
     chunker *out;
-    cell_dresser put;
+    cell_escaper put;
 } escaping;
 
-static lks_status add_escaped(void *argument, const char *text, size_t size, lks_error *error)
+static lks_status add_through_escape(void *argument, const char *text, size_t size,
+                                     lks_error *error)
 {
     const escaping *how = argument;
     return add_through(how->out, how->put, text, size, error);
 }
 
 static lks_status add_quoted(column *type, array_slice cell, const char *opening,
-                             cell_dresser escape, chunker *out, lks_error *error)
+                             cell_escaper escape, chunker *out, lks_error *error)
 {
     TRY(add_word(out, opening, error));
-    TRY(run_maker(add_plain, type, cell, add_escaped, &(escaping){out, escape}, error));
+    TRY(run_maker(add_plain, type, cell, add_through_escape, &(escaping){out, escape}, error));
     return add_word(out, "\"", error);
 }
 
@@ -126,11 +127,11 @@ static lks_status add_small_items(column *type, array_slice cell, array_slice it
 static lks_status add_large_item(column *type, array_slice item, chunker *out, lks_error *error)
 {
     if (type->kind == KIND_LIST)
-        return add_dressed(type->children, item, out, error);
+        return add_escaped(type->children, item, out, error);
     column *key = type->children->children;
     TRY(add_quoted(key, child_rows(item, 0), "\"", put_json_escapes, out, error));
     TRY(add_word(out, ":", error));
-    return add_dressed(key + 1, child_rows(item, 1), out, error);
+    return add_escaped(key + 1, child_rows(item, 1), out, error);
 }
 
 static lks_status add_items(column *type, array_slice cell, chunker *out, lks_error *error)
@@ -153,7 +154,7 @@ static lks_status add_fields(column *parent, array_slice row, chunker *out, lks_
     for (size_t index = 0; index < parent->child_count; index++) {
         column *child = &parent->children[index];
         TRY(add(out, child->label.data, child->label_size, error));
-        TRY(add_dressed(child, child_rows(row, index), out, error));
+        TRY(add_escaped(child, child_rows(row, index), out, error));
         column_free_scratch(child);
     }
     return LKS_OK;
@@ -193,7 +194,7 @@ static lks_status look_as_spreadsheet(void *look, const char *text, size_t size,
 }
 
 /* How a cell of CSV starts depends on all of its text, which is therefore made twice. */
-static lks_status add_large_dressed(column *type, array_slice cell, chunker *out, lks_error *error)
+static lks_status add_large_escaped(column *type, array_slice cell, chunker *out, lks_error *error)
 {
     if (type->format == FORMAT_JSONL)
         return type->kind > KIND_BINARY || type->is_variant
@@ -209,14 +210,14 @@ static lks_status add_large_dressed(column *type, array_slice cell, chunker *out
                      : add_plain(type, cell, out, error);
 }
 
-static lks_status add_dressed(column *type, array_slice cell, chunker *out, lks_error *error)
+static lks_status add_escaped(column *type, array_slice cell, chunker *out, lks_error *error)
 {
     if (slice_starts_with_null(type, cell))
         return add_word(out, type->format == FORMAT_JSONL ? "null" : "", error);
     if (type->kind >= KIND_STRING && !is_small(type, cell))
-        return add_large_dressed(type, cell, out, error);
+        return add_large_escaped(type, cell, out, error);
     TRY(column_format_cells(type, cell, error));
-    TRY(scratch_reserve(&out->text, out->size + cells_dressed_size(&type->latest), error));
+    TRY(scratch_reserve(&out->text, out->size + cells_escaped_size(&type->latest), error));
     return advance(out, cells_put_first(out->text.data + out->size, &type->latest), error);
 }
 

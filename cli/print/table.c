@@ -3,8 +3,8 @@
  * are too wide for a terminal are shown as lists. */
 #include "output.h"
 #include "print/layout.h"
+#include "print/morsels.h"
 #include "print/outsized.h"
-#include "print/pieces.h"
 #include "print/screen.h"
 #include "print/visible.h"
 #include "terminal.h"
@@ -26,7 +26,7 @@ typedef struct shown_cell {
     size_t start, size, width;
 } shown_cell;
 
-typedef struct table {
+typedef struct table_printer {
     const print_options *options;
     size_t screen_width; /* 0 is unlimited */
     bool is_screenful;
@@ -46,19 +46,19 @@ typedef struct table {
     uint64_t rows_printed;
     bool has_layout, as_lists, was_cut;
     bool has_every_row, has_more_rows; /* the block ends the stream; the screenful is full */
-} table;
+} table_printer;
 
-static const shown_cell *cell_at(const table *view, size_t row, size_t index)
+static const shown_cell *cell_at(const table_printer *view, size_t row, size_t index)
 {
     return (const shown_cell *)view->cells.data + row * view->column_count + index;
 }
 
-static size_t block_rows(const table *view)
+static size_t block_rows(const table_printer *view)
 {
     return view->cell_count / view->column_count - 1;
 }
 
-static lks_status add_cell(table *view, const char *text, size_t size, lks_error *error)
+static lks_status add_cell(table_printer *view, const char *text, size_t size, lks_error *error)
 {
     TRY(scratch_reserve(&view->text, view->text_size + size * VISIBLE_GROWTH, error));
     TRY(scratch_reserve(&view->cells, (view->cell_count + 1) * sizeof(shown_cell), error));
@@ -70,7 +70,7 @@ static lks_status add_cell(table *view, const char *text, size_t size, lks_error
     return LKS_OK;
 }
 
-static lks_status add_row(table *view, const column *root, size_t row, lks_error *error)
+static lks_status add_row(table_printer *view, const column *root, size_t row, lks_error *error)
 {
     for (size_t index = 0; index < root->child_count; index++) {
         const cells *run = &root->children[index].latest;
@@ -82,14 +82,14 @@ static lks_status add_row(table *view, const column *root, size_t row, lks_error
     return LKS_OK;
 }
 
-static shown_cell *last_cell(const table *view)
+static shown_cell *last_cell(const table_printer *view)
 {
     return (shown_cell *)view->cells.data + view->cell_count - 1;
 }
 
 static lks_status add_start_of_cell(void *argument, const char *text, size_t size, lks_error *error)
 {
-    table *view = argument;
+    table_printer *view = argument;
     size_t kept = MIN(size, ABRIDGED_SIZE);
     view->cell_count--;
     TRY(add_cell(view, text, kept, error));
@@ -98,7 +98,7 @@ static lks_status add_start_of_cell(void *argument, const char *text, size_t siz
     return LKS_ERROR_LIMIT;
 }
 
-static lks_status add_outsized_row(table *view, array_slice row, lks_error *error)
+static lks_status add_outsized_row(table_printer *view, array_slice row, lks_error *error)
 {
     view->outsized = row;
     for (size_t index = 0; index < view->column_count; index++) {
@@ -112,7 +112,7 @@ static lks_status add_outsized_row(table *view, array_slice row, lks_error *erro
 }
 
 /* Columns only ever widen. Returns whether any did. */
-static bool measure(table *view)
+static bool measure(table_printer *view)
 {
     bool widened = false;
     for (size_t index = 0; index < view->cell_count; index++) {
@@ -126,7 +126,7 @@ static bool measure(table *view)
 }
 
 /* A screenful has lists only if they show, on one screen, columns that a table could not. */
-static void lay_out(table *view)
+static void lay_out(table_printer *view)
 {
     const print_options *options = view->options;
     if (!view->is_screenful) {
@@ -141,7 +141,8 @@ static void lay_out(table *view)
                      block_rows(view) * (view->column_count + 1) <= screen_share(0);
 }
 
-static lks_status append(table *view, const char *text, size_t size, size_t times, lks_error *error)
+static lks_status append(table_printer *view, const char *text, size_t size, size_t times,
+                         lks_error *error)
 {
     TRY(scratch_reserve(&view->lines, view->lines_size + size * times, error));
     for (; times > 0; times--, view->lines_size += size)
@@ -152,7 +153,7 @@ static lks_status append(table *view, const char *text, size_t size, size_t time
 #define APPEND(view, literal, times, error) \
     append((view), (literal), sizeof(literal) - 1, (times), (error))
 
-static lks_status write_lines(table *view, size_t least, lks_error *error)
+static lks_status write_lines(table_printer *view, size_t least, lks_error *error)
 {
     size_t size = view->lines_size;
     if (size < least)
@@ -163,14 +164,14 @@ static lks_status write_lines(table *view, size_t least, lks_error *error)
 
 static lks_status append_chunk(void *argument, const char *text, size_t size, lks_error *error)
 {
-    table *view = argument;
+    table_printer *view = argument;
     TRY(scratch_reserve(&view->lines, view->lines_size + size * VISIBLE_GROWTH, error));
     char *end = put_visible(view->lines.data + view->lines_size, text, size);
     view->lines_size = (size_t)(end - view->lines.data);
     return write_lines(view, MOST_UNWRITTEN, error);
 }
 
-static lks_status append_whole(table *view, const shown_cell *cell, lks_error *error)
+static lks_status append_whole(table_printer *view, const shown_cell *cell, lks_error *error)
 {
     if (cell->width != ABRIDGED)
         return append(view, view->text.data + cell->start, cell->size, 1, error);
@@ -179,20 +180,20 @@ static lks_status append_whole(table *view, const shown_cell *cell, lks_error *e
                               append_chunk, view, error);
 }
 
-static lks_status append_cell(table *view, const shown_cell *cell, const table_column *place,
-                              bool is_last, lks_error *error)
+static lks_status append_cell(table_printer *view, const shown_cell *cell,
+                              const table_column *place, bool is_last, lks_error *error)
 {
     const char *text = view->text.data + cell->start;
     bool is_cut = view->is_screenful && cell->width > place->width;
-    extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
-                          : (extent){cell->size, cell->width};
+    text_extent shown = is_cut ? fit_visible(text, cell->size, place->width - 1)
+                               : (text_extent){cell->size, cell->width};
     bool loses_start = is_cut && place->is_path && cell->width != ABRIDGED;
     if (loses_start) {
-        extent dropped = fit_visible(text, cell->size, cell->width - place->width + 1);
+        text_extent dropped = fit_visible(text, cell->size, cell->width - place->width + 1);
         if (dropped.width + place->width == cell->width) /* it fell within a wide character */
             dropped = fit_visible(text, cell->size, dropped.width + 2);
         text += dropped.size;
-        shown = (extent){cell->size - dropped.size, cell->width - dropped.width};
+        shown = (text_extent){cell->size - dropped.size, cell->width - dropped.width};
     }
     size_t padding = place->width - MIN(place->width, shown.width + is_cut);
     view->was_cut |= is_cut;
@@ -203,7 +204,7 @@ static lks_status append_cell(table *view, const shown_cell *cell, const table_c
     return APPEND(view, " ", place->is_number || is_last ? 0 : padding, error);
 }
 
-static lks_status append_row(table *view, size_t row, lks_error *error)
+static lks_status append_row(table_printer *view, size_t row, lks_error *error)
 {
     size_t end = view->column_count;
     while (view->columns[end - 1].is_hidden)
@@ -218,7 +219,7 @@ static lks_status append_row(table *view, size_t row, lks_error *error)
     return APPEND(view, "\n", 1, error);
 }
 
-static lks_status append_heading(table *view, lks_error *error)
+static lks_status append_heading(table_printer *view, lks_error *error)
 {
     TRY(APPEND(view, "\n", view->rows_printed > 0, error));
     TRY(append_row(view, 0, error));
@@ -232,7 +233,7 @@ static lks_status append_heading(table *view, lks_error *error)
 }
 
 /* One row as a list of names and values. */
-static lks_status append_list(table *view, size_t row, lks_error *error)
+static lks_status append_list(table_printer *view, size_t row, lks_error *error)
 {
     size_t screen_width = view->screen_width;
     table_column names = {0};
@@ -255,7 +256,7 @@ static lks_status append_list(table *view, size_t row, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status print_block(table *view, lks_error *error)
+static lks_status print_block(table_printer *view, lks_error *error)
 {
     size_t rows = block_rows(view);
     view->lines_size = 0;
@@ -283,14 +284,14 @@ static lks_status print_block(table *view, lks_error *error)
     return write_lines(view, 1, error);
 }
 
-static lks_status print_block_if_full(table *view, lks_error *error)
+static lks_status print_block_if_full(table_printer *view, lks_error *error)
 {
     bool is_full = block_rows(view) == BLOCK_ROWS ||
                    view->text_size + view->cell_count * sizeof(shown_cell) > BLOCK_BYTES;
     return is_full ? print_block(view, error) : LKS_OK;
 }
 
-static lks_status add_piece(table *view, const piece *part, lks_error *error)
+static lks_status add_morsel(table_printer *view, const morsel *part, lks_error *error)
 {
     array_slice rows = part->rows;
     rows.count = MIN(rows.count, view->most_rows - view->rows_printed - block_rows(view));
@@ -309,7 +310,7 @@ static lks_status add_piece(table *view, const piece *part, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_names(table *view, const column *root, lks_error *error)
+static lks_status add_names(table_printer *view, const column *root, lks_error *error)
 {
     for (size_t index = 0; index < root->child_count; index++) {
         const column *each = &root->children[index];
@@ -326,19 +327,19 @@ static lks_status add_names(table *view, const column *root, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status print_rows(table *view, piece_stream *input, lks_error *error)
+static lks_status print_rows(table_printer *view, morsel_stream *input, lks_error *error)
 {
     TRY(add_names(view, &input->shape, error));
     while (!view->has_more_rows) {
-        piece part;
-        lks_status status = pieces_next(input, &part, error);
+        morsel part;
+        lks_status status = morsels_next(input, &part, error);
         if (status != LKS_OK && block_rows(view) > 0)
             (void)print_block(view, &(lks_error){0});
         TRY(status);
         if ((view->has_every_row = part.rows.count == 0))
             break;
-        status = add_piece(view, &part, error);
-        piece_release(&part);
+        status = add_morsel(view, &part, error);
+        morsel_release(&part);
         TRY(status);
     }
     return print_block(view, error);
@@ -356,13 +357,13 @@ static uint64_t rows_in_a_screenful(const print_options *options)
     return MAX(lines, others + FEWEST_ROWS) - others;
 }
 
-static lks_status report_omissions(table *view, piece_stream *input, lks_error *error)
+static lks_status report_omissions(table_printer *view, morsel_stream *input, lks_error *error)
 {
     omissions left = {.rows_shown = view->rows_printed,
                       .column_count = view->column_count,
                       .has_cut_values = view->was_cut};
     if (view->has_more_rows)
-        TRY(pieces_count(input, view->options, &left.rows_known, &left.knows_all_rows, error));
+        TRY(morsels_count(input, view->options, &left.rows_known, &left.knows_all_rows, error));
     lks_str *names = calloc(view->column_count, sizeof *names);
     if (!names)
         return FAIL_MEMORY(error);
@@ -378,16 +379,16 @@ static lks_status report_omissions(table *view, piece_stream *input, lks_error *
     return LKS_OK;
 }
 
-lks_status print_table(piece_stream *input, const print_options *options, lks_error *error)
+lks_status print_table(morsel_stream *input, const print_options *options, lks_error *error)
 {
     if (input->shape.child_count == 0)
         return LKS_OK;
 
-    table view = {.options = options,
-                  .screen_width = terminal_size(STANDARD_OUTPUT).width,
-                  .is_screenful = screen_is_on() && !options->keeps_all,
-                  .root = &input->shape,
-                  .column_count = input->shape.child_count};
+    table_printer view = {.options = options,
+                          .screen_width = terminal_size(STANDARD_OUTPUT).width,
+                          .is_screenful = screen_is_on() && !options->keeps_all,
+                          .root = &input->shape,
+                          .column_count = input->shape.child_count};
     view.most_rows =
         view.is_screenful && !options->keeps_rows ? rows_in_a_screenful(options) : UINT64_MAX;
     view.columns = calloc(view.column_count, sizeof *view.columns);

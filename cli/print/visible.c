@@ -57,9 +57,9 @@ char *put_visible_lines(char *out, const char *text, size_t size)
     return put_visible(out, text, (size_t)(end - text));
 }
 
-extent fit_visible(const char *text, size_t size, size_t columns)
+text_extent fit_visible(const char *text, size_t size, size_t columns)
 {
-    extent fitted = {0};
+    text_extent fitted = {0};
     while (fitted.size < size) {
         int32_t character;
         size_t length = read_character(text + fitted.size, size - fitted.size, &character);

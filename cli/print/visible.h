@@ -16,9 +16,9 @@ char *put_visible_lines(char *out, const char *text, size_t size);
 char *put_escape(char *out, int32_t character);
 
 /* The longest start of visible text that fits in some columns of a terminal. */
-typedef struct extent {
+typedef struct text_extent {
     size_t size, width;
-} extent;
-extent fit_visible(const char *text, size_t size, size_t columns);
+} text_extent;
+text_extent fit_visible(const char *text, size_t size, size_t columns);
 
 #endif

@@ -7,20 +7,20 @@
 
 enum { FIRST_BUCKET_COUNT = 64 };
 
-typedef struct entry {
-    struct entry *next_in_bucket, *newer, *older;
+typedef struct cache_entry {
+    struct cache_entry *next_in_bucket, *newer, *older;
     shared *item;
     size_t size;
     uint64_t hash;
     cache_key key;
-} entry;
+} cache_entry;
 
 struct cache {
     mutex lock;
-    entry **buckets;
+    cache_entry **buckets;
     size_t bucket_count, count;
     size_t size, capacity;
-    entry ring; /* its `older` is the newest entry, and its `newer` the oldest */
+    cache_entry ring; /* its `older` is the newest entry, and its `newer` the oldest */
     _Atomic uint64_t last_owner;
 
     mutex inner_lock; /* of the list of inner caches; taken before any of their locks */
@@ -47,7 +47,7 @@ void shared_release(shared *item)
 cache *cache_new(size_t capacity)
 {
     cache *items = calloc(1, sizeof *items);
-    entry **buckets = calloc(FIRST_BUCKET_COUNT, sizeof(entry *));
+    cache_entry **buckets = calloc(FIRST_BUCKET_COUNT, sizeof(cache_entry *));
     if (!items || !buckets) {
         free(items);
         free((void *)buckets);
@@ -116,9 +116,9 @@ static uint64_t hash_key(cache_key key)
     return XXH3_64bits_withSeed(key.name, key.name_size, key.owner << 8 | key.kind);
 }
 
-static entry **find_link(const cache *items, cache_key key, uint64_t hash)
+static cache_entry **find_link(const cache *items, cache_key key, uint64_t hash)
 {
-    entry **link = &items->buckets[hash & (items->bucket_count - 1)];
+    cache_entry **link = &items->buckets[hash & (items->bucket_count - 1)];
     for (; *link; link = &(*link)->next_in_bucket) {
         const cache_key *held = &(*link)->key;
         if ((*link)->hash == hash && held->owner == key.owner && held->kind == key.kind &&
@@ -128,13 +128,13 @@ static entry **find_link(const cache *items, cache_key key, uint64_t hash)
     return link;
 }
 
-static void leave_ring(entry *held)
+static void leave_ring(cache_entry *held)
 {
     held->newer->older = held->older;
     held->older->newer = held->newer;
 }
 
-static void make_newest(cache *items, entry *held)
+static void make_newest(cache *items, cache_entry *held)
 {
     held->newer = &items->ring;
     held->older = items->ring.older;
@@ -143,7 +143,7 @@ static void make_newest(cache *items, entry *held)
 }
 
 /* Moves an entry to a list, to be released once the lock is no longer held. */
-static void retire(cache *items, entry *held, entry **retired)
+static void retire(cache *items, cache_entry *held, cache_entry **retired)
 {
     *find_link(items, held->key, held->hash) = held->next_in_bucket;
     leave_ring(held);
@@ -153,17 +153,17 @@ static void retire(cache *items, entry *held, entry **retired)
     *retired = held;
 }
 
-static void retire_oldest(cache *items, size_t size_to_keep, entry **retired)
+static void retire_oldest(cache *items, size_t size_to_keep, cache_entry **retired)
 {
     while (items->count > 0 && items->size > size_to_keep)
         retire(items, items->ring.newer, retired);
 }
 
-static void unlock_and_release(cache *items, entry *retired)
+static void unlock_and_release(cache *items, cache_entry *retired)
 {
     mutex_unlock(&items->lock);
     while (retired) {
-        entry *next = retired->next_in_bucket;
+        cache_entry *next = retired->next_in_bucket;
         shared_release(retired->item);
         free(retired);
         retired = next;
@@ -173,10 +173,10 @@ static void unlock_and_release(cache *items, entry *retired)
 static void add_buckets(cache *items)
 {
     size_t count = 4 * items->bucket_count;
-    entry **buckets = calloc(count, sizeof(entry *));
+    cache_entry **buckets = calloc(count, sizeof(cache_entry *));
     if (!buckets)
         return;
-    for (entry *held = items->ring.older; held != &items->ring; held = held->older) {
+    for (cache_entry *held = items->ring.older; held != &items->ring; held = held->older) {
         held->next_in_bucket = buckets[held->hash & (count - 1)];
         buckets[held->hash & (count - 1)] = held;
     }
@@ -189,7 +189,7 @@ shared *cache_get(cache *items, cache_key key)
 {
     uint64_t hash = hash_key(key);
     mutex_lock(&items->lock);
-    entry *held = *find_link(items, key, hash);
+    cache_entry *held = *find_link(items, key, hash);
     shared *item = held ? held->item : NULL;
     if (held) {
         shared_retain(item);
@@ -202,17 +202,17 @@ shared *cache_get(cache *items, cache_key key)
 
 void cache_put(cache *items, cache_key key, shared *item, size_t size)
 {
-    size += sizeof(entry) + key.name_size;
-    entry *added = size <= items->capacity ? malloc(sizeof *added + key.name_size) : NULL;
+    size += sizeof(cache_entry) + key.name_size;
+    cache_entry *added = size <= items->capacity ? malloc(sizeof *added + key.name_size) : NULL;
     if (!added)
         return;
-    *added = (entry){.item = item, .size = size, .hash = hash_key(key), .key = key};
+    *added = (cache_entry){.item = item, .size = size, .hash = hash_key(key), .key = key};
     added->key.name = memcpy(added + 1, key.name, key.name_size);
     shared_retain(item);
 
-    entry *retired = NULL;
+    cache_entry *retired = NULL;
     mutex_lock(&items->lock);
-    entry *previous = *find_link(items, key, added->hash);
+    cache_entry *previous = *find_link(items, key, added->hash);
     if (previous)
         retire(items, previous, &retired);
     retire_oldest(items, items->capacity - size, &retired);
@@ -227,9 +227,9 @@ void cache_put(cache *items, cache_key key, shared *item, size_t size)
 
 void cache_drop_owner(cache *items, uint64_t owner)
 {
-    entry *retired = NULL;
+    cache_entry *retired = NULL;
     mutex_lock(&items->lock);
-    for (entry *held = items->ring.older; held != &items->ring; held = held->older) {
+    for (cache_entry *held = items->ring.older; held != &items->ring; held = held->older) {
         if (held->key.owner == owner)
             retire(items, held, &retired);
     }
@@ -250,7 +250,7 @@ bool cache_evict(cache *items, size_t wanted)
 {
     if (wanted < SIZE_MAX && evict_inner(items, wanted))
         return true;
-    entry *retired = NULL;
+    cache_entry *retired = NULL;
     mutex_lock(&items->lock);
     retire_oldest(items, items->size - MIN(wanted, items->size), &retired);
     bool evicted = retired != NULL;

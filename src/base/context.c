@@ -89,5 +89,5 @@ void context_enter(lks_context *context)
 void context_schedule_trim(lks_context *context)
 {
     if (memory_needs_trimming(context->memory))
-        thread_pool_request_chore(context->threads);
+        thread_pool_request_idle_task(context->threads);
 }

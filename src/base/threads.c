@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_IO_WORKERS = 256, CHORE_PERIOD_MS = 1000, WATCH_PERIOD_MS = 50 };
+enum { MAX_IO_WORKERS = 256, IDLE_TASK_PERIOD_MS = 1000, WATCH_PERIOD_MS = 50 };
 
 struct thread_pool {
     mutex lock;
@@ -12,9 +12,9 @@ struct thread_pool {
     size_t worker_count, max_workers, sleeping;
     size_t cores;     /* that workers may use: all but the caller's, plus those lent */
     size_t computing; /* workers in jobs that do not wait on I/O */
-    idle_chore chore;
-    void *chore_argument;
-    bool chore_wanted, chore_attended, stopping;
+    idle_task task;
+    void *idle_task_argument;
+    bool idle_task_wanted, idle_task_attended, stopping;
 };
 
 static void init_locks(thread_pool *pool)
@@ -24,7 +24,7 @@ static void init_locks(thread_pool *pool)
     condition_init(&pool->job_left);
 }
 
-thread_pool *thread_pool_new(size_t threads, idle_chore chore, void *argument)
+thread_pool *thread_pool_new(size_t threads, idle_task task, void *argument)
 {
     size_t max_workers = threads + MAX_IO_WORKERS;
     thread_pool *pool = calloc(1, sizeof *pool + max_workers * sizeof(thread));
@@ -34,8 +34,8 @@ thread_pool *thread_pool_new(size_t threads, idle_chore chore, void *argument)
     pool->workers = (thread *)(pool + 1);
     pool->max_workers = max_workers;
     pool->cores = threads - 1;
-    pool->chore = chore;
-    pool->chore_argument = argument;
+    pool->task = task;
+    pool->idle_task_argument = argument;
     return pool;
 }
 
@@ -66,7 +66,7 @@ void thread_pool_after_fork(thread_pool *pool)
     pool->jobs = NULL;
     pool->worker_count = pool->sleeping = pool->computing = 0;
     pool->cores = thread_pool_threads(pool) - 1;
-    pool->chore_attended = false;
+    pool->idle_task_attended = false;
 }
 
 /* How many invitations could be taken up now. */
@@ -106,21 +106,21 @@ static job *accept_invitation(thread_pool *pool)
     return work;
 }
 
-static void sleep_or_do_chore(thread_pool *pool)
+static void sleep_or_do_task(thread_pool *pool)
 {
-    if (!pool->chore_wanted || pool->chore_attended) {
+    if (!pool->idle_task_wanted || pool->idle_task_attended) {
         condition_wait(&pool->work_offered, &pool->lock);
         return;
     }
-    pool->chore_attended = true;
-    if (!condition_wait_for(&pool->work_offered, &pool->lock, CHORE_PERIOD_MS)) {
-        pool->chore_wanted = false;
+    pool->idle_task_attended = true;
+    if (!condition_wait_for(&pool->work_offered, &pool->lock, IDLE_TASK_PERIOD_MS)) {
+        pool->idle_task_wanted = false;
         mutex_unlock(&pool->lock);
-        bool again = pool->chore(pool->chore_argument);
+        bool again = pool->task(pool->idle_task_argument);
         mutex_lock(&pool->lock);
-        pool->chore_wanted |= again;
+        pool->idle_task_wanted |= again;
     }
-    pool->chore_attended = false;
+    pool->idle_task_attended = false;
 }
 
 static void *work_until_stopped(void *argument)
@@ -130,7 +130,7 @@ static void *work_until_stopped(void *argument)
     while (!pool->stopping) {
         job *work = accept_invitation(pool);
         if (!work) {
-            sleep_or_do_chore(pool);
+            sleep_or_do_task(pool);
             continue;
         }
         pool->sleeping--;
@@ -173,11 +173,11 @@ void thread_pool_reclaim_core(thread_pool *pool)
     mutex_unlock(&pool->lock);
 }
 
-void thread_pool_request_chore(thread_pool *pool)
+void thread_pool_request_idle_task(thread_pool *pool)
 {
     mutex_lock(&pool->lock);
-    if (!pool->chore_wanted || pool->worker_count == 0) {
-        pool->chore_wanted = true;
+    if (!pool->idle_task_wanted || pool->worker_count == 0) {
+        pool->idle_task_wanted = true;
         wake_workers(pool, 1);
     }
     mutex_unlock(&pool->lock);

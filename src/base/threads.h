@@ -8,9 +8,9 @@
 typedef struct thread_pool thread_pool;
 
 /* Called by an idle worker about once a second, for as long as it returns true. */
-typedef bool (*idle_chore)(void *argument);
+typedef bool (*idle_task)(void *argument);
 
-thread_pool *thread_pool_new(size_t threads, idle_chore chore, void *argument);
+thread_pool *thread_pool_new(size_t threads, idle_task task, void *argument);
 void thread_pool_free(thread_pool *pool);
 void thread_pool_after_fork(thread_pool *pool);
 size_t thread_pool_threads(const thread_pool *pool);
@@ -19,8 +19,8 @@ size_t thread_pool_threads(const thread_pool *pool);
 void thread_pool_lend_core(thread_pool *pool);
 void thread_pool_reclaim_core(thread_pool *pool);
 
-/* Makes sure that the idle chore will run, for work that never needed a worker. */
-void thread_pool_request_chore(thread_pool *pool);
+/* Makes sure that the idle task will run, for work that never needed a worker. */
+void thread_pool_request_idle_task(thread_pool *pool);
 
 /* A standing offer of work, which several workers may be running at once. Zero it, then set the
  * first two members. */

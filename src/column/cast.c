@@ -3,6 +3,7 @@
 
 #include "column/wide.h"
 #include "text/calendar.h"
+#include "text/utf8.h"
 
 #include <float.h>
 #include <math.h>
@@ -127,7 +128,7 @@ static bool cast_temporal(const value *scalar, const field *from, const field *t
 static bool bytes_fit(lks_bytes bytes, const field *from, const field *to)
 {
     if (to->type == TYPE_STRING && from->type != TYPE_STRING)
-        return kernels_for(TIER_PORTABLE)->is_utf8(bytes.data, bytes.size);
+        return utf8_is_valid(bytes);
     return type_is_variable(to->type) || bytes.size == field_width(to);
 }
 

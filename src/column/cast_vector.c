@@ -1,5 +1,6 @@
 /* Conversion of vectors. A quick loop takes the common pairs; any other pair, and any run in which
- * that loop doubts a value, goes through value_cast. Null slots hold zeros, which always fit. */
+ * that loop is unsure of a value, goes through value_cast. Null slots hold zeros, which always fit.
+ */
 #include "column/cast.h"
 
 #include "column/value_text.h"

@@ -1,5 +1,7 @@
 #include "column/field.h"
 
+#include "text/utf8.h"
+
 #include <stdio.h>
 
 static const struct {
@@ -138,7 +140,7 @@ type_name field_type_name(const field *column)
     field_add_type_name(&text, column);
     type_name name;
     size_t size = MIN(text.size, sizeof name.text - 4);
-    while (size < text.size && (text.data[size] & 0xc0) == 0x80 && size > 0)
+    while (size < text.size && utf8_continues(text.data[size]) && size > 0)
         size--;
     (void)snprintf(name.text, sizeof name.text, "%.*s%s", (int)size, text_view(&text),
                    size < text.size ? "..." : "");

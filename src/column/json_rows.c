@@ -1,5 +1,4 @@
-/* One row of a vector as a JSON tree, and back. */
-#include "column/json.h"
+#include "column/json_rows.h"
 
 #include "column/value_text.h"
 

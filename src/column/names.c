@@ -1,5 +1,7 @@
 #include "column/names.h"
 
+#include "text/utf8.h"
+
 #include <utf8proc.h>
 
 enum { LONGEST_SUGGESTED = 64, LISTED_COLUMNS = 8, FEW_COLUMNS = 32 };
@@ -12,10 +14,8 @@ static int32_t next_folded(const char **text)
         ++*text;
         return first >= 'A' && first <= 'Z' ? first + ('a' - 'A') : first;
     }
-    int32_t character;
-    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
-    *text += MAX(size, 1);
-    return size < 0 ? -first : utf8proc_tolower(utf8proc_toupper(character));
+    int32_t character = utf8_take(text);
+    return character < 0 ? character : utf8proc_tolower(utf8proc_toupper(character));
 }
 
 bool names_match_any_case(const char *a, const char *b)
@@ -87,21 +87,21 @@ lks_status field_with_index(const field *parent, arena *memory, const field **re
     return LKS_OK;
 }
 
-typedef struct spelling {
+typedef struct folded_name {
     int32_t characters[LONGEST_SUGGESTED];
     size_t length;
-} spelling;
+} folded_name;
 
-static spelling spell(const char *name)
+static folded_name spell(const char *name)
 {
-    spelling result = {0};
+    folded_name result = {0};
     while (*name && result.length < LONGEST_SUGGESTED)
         result.characters[result.length++] = next_folded(&name);
     return result;
 }
 
 /* The insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
-static size_t edit_distance(const spelling *a, const spelling *b)
+static size_t edit_distance(const folded_name *a, const folded_name *b)
 {
     uint8_t costs[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
     const int32_t *left = a->characters;
@@ -123,12 +123,12 @@ static size_t edit_distance(const spelling *a, const spelling *b)
 
 const char *field_nearest_name(const field *parent, const char *name)
 {
-    spelling wanted = spell(name);
+    folded_name wanted = spell(name);
     const char *nearest = NULL;
     size_t least = (wanted.length + 3) / 2;
     for (size_t i = 0; i < parent->child_count; i++) {
         const char *candidate = parent->children[i].name;
-        spelling offered = spell(candidate);
+        folded_name offered = spell(candidate);
         size_t distance = edit_distance(&wanted, &offered);
         if (distance >= MAX(wanted.length, offered.length))
             continue;

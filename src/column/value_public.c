@@ -1,6 +1,7 @@
 #include "column/value_public.h"
 
 #include "column/numeral.h"
+#include "text/utf8.h"
 
 #include <math.h>
 

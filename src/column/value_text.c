@@ -1,6 +1,5 @@
 #include "column/numeral.h"
-
-#include <utf8proc.h>
+#include "text/utf8.h"
 
 enum { UUID_SIZE = 16, INTERVAL_SIZE = 16, QUOTED_TEXT_LIMIT = 80 };
 
@@ -180,22 +179,6 @@ placement value_place_text(const field *column, lks_str text, uint8_t scratch[16
         return type_is_number(column->type) ? place_number(column, text_reader_of(text), result)
                                             : PLACE_INVALID;
     }
-}
-
-size_t utf8_valid_prefix(lks_bytes text)
-{
-    size_t at = 0;
-    while (at < text.size) {
-        utf8proc_int32_t code;
-        utf8proc_ssize_t size =
-            text.data[at] < 0x80
-                ? 1
-                : utf8proc_iterate(text.data + at, (utf8proc_ssize_t)(text.size - at), &code);
-        if (size <= 0)
-            break;
-        at += (size_t)size;
-    }
-    return at;
 }
 
 bool value_fits(const field *column, const value *scalar)

@@ -41,9 +41,6 @@ lks_status value_parse(const field *column, lks_str text, arena *memory, value *
 /* Whether a placed value also keeps to its column's precision or width, and a string is UTF-8. */
 bool value_fits(const field *column, const value *scalar);
 
-/* The size of the longest start of `text` that is UTF-8. */
-size_t utf8_valid_prefix(lks_bytes text);
-
 void text_add_hex(text_builder *text, lks_bytes bytes);
 
 /* Writes what value_parse reads back: `NULL` aside, which it does not. Floats are as short as

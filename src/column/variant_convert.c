@@ -1,11 +1,11 @@
 #include "column/variant_convert.h"
 
-typedef struct conversion {
+typedef struct variant_conversion {
     variant_writer write;
     variant_reader reader;
     text_builder bytes;
     lks_error *error;
-} conversion;
+} variant_conversion;
 
 /* A vector and the structs around it. A required field has no nulls even where one of those has. */
 typedef struct nesting {
@@ -18,7 +18,7 @@ static bool is_present(const nesting *from, size_t row)
     return !from || (vector_is_valid(from->rows, row) && is_present(from->outer, row));
 }
 
-static lks_status write_row(conversion *self, const vector *variants, size_t row)
+static lks_status write_row(variant_conversion *self, const vector *variants, size_t row)
 {
     variant whole;
     lks_status status = variant_start(&self->reader, variants, row, &whole);
@@ -29,7 +29,7 @@ static lks_status write_row(conversion *self, const vector *variants, size_t row
     return status == LKS_OK ? LKS_OK : FAIL(self->error, status, "%s", self->reader.problem);
 }
 
-static lks_status append_written(conversion *self, vector *values, const nesting *from)
+static lks_status append_written(variant_conversion *self, vector *values, const nesting *from)
 {
     for (size_t row = 0; row < from->rows->length; row++) {
         self->bytes.size = 0;
@@ -42,7 +42,7 @@ static lks_status append_written(conversion *self, vector *values, const nesting
     return LKS_OK;
 }
 
-static lks_status append_unshredded(conversion *self, vector *values, const nesting *from)
+static lks_status append_unshredded(variant_conversion *self, vector *values, const nesting *from)
 {
     const vector *rows = from->rows;
     const vector *metadata =
@@ -56,9 +56,9 @@ static lks_status append_unshredded(conversion *self, vector *values, const nest
     return LKS_OK;
 }
 
-static lks_status append(conversion *self, vector *values, const nesting *from);
+static lks_status append(variant_conversion *self, vector *values, const nesting *from);
 
-static lks_status append_fields(conversion *self, vector *values, const nesting *from)
+static lks_status append_fields(variant_conversion *self, vector *values, const nesting *from)
 {
     if (variant_needs_unshredding(from->rows->field, values->field))
         return append_unshredded(self, values, from);
@@ -67,7 +67,7 @@ static lks_status append_fields(conversion *self, vector *values, const nesting 
     return LKS_OK;
 }
 
-static lks_status append_items(conversion *self, vector *values, const vector *lists)
+static lks_status append_items(variant_conversion *self, vector *values, const vector *lists)
 {
     TRY(append(self, values->children, &(nesting){lists->children, NULL}));
     int32_t *offsets = vector_offsets(values) + values->length;
@@ -76,7 +76,7 @@ static lks_status append_items(conversion *self, vector *values, const vector *l
     return LKS_OK;
 }
 
-static lks_status append(conversion *self, vector *values, const nesting *from)
+static lks_status append(variant_conversion *self, vector *values, const nesting *from)
 {
     const vector *rows = from->rows;
     if (!type_is_nested(rows->field->type) || rows->length == 0)
@@ -93,7 +93,7 @@ static lks_status append(conversion *self, vector *values, const nesting *from)
 lks_status variant_convert(vector *values, const vector *from, variant_writer write,
                            lks_error *error)
 {
-    conversion self = {.write = write, .error = error};
+    variant_conversion self = {.write = write, .error = error};
     lks_status status = append(&self, values, &(nesting){from, NULL});
     variant_reader_free(&self.reader);
     text_free(&self.bytes);

@@ -6,41 +6,41 @@
 
 #include <stdlib.h>
 
-typedef struct entry {
+typedef struct container_entry {
     lks_bytes key;
     size_t id, offset;
-} entry;
+} container_entry;
 
 /* Where a container's bytes and its entries start. */
-typedef struct open_container {
+typedef struct open_variant {
     variant_reader *reader;
     text_builder *bytes;
     size_t first_byte, stack_size;
-} open_container;
+} open_variant;
 
-static size_t size_so_far(const open_container *self)
+static size_t size_so_far(const open_variant *self)
 {
     return self->bytes->size - self->first_byte;
 }
 
-static void push_entry(const open_container *self, entry added)
+static void push_entry(const open_variant *self, container_entry added)
 {
     text_add(&self->reader->scratch, &added, sizeof added);
 }
 
-static lks_status add_items(const open_container *self, const variant *array,
+static lks_status add_items(const open_variant *self, const variant *array,
                             const variant_layout *layout)
 {
     for (size_t i = 0; i < layout->count; i++) {
         variant item;
         TRY(variant_array_item(self->reader, array, layout, i, &item));
-        push_entry(self, (entry){.offset = size_so_far(self)});
+        push_entry(self, (container_entry){.offset = size_so_far(self)});
         TRY(variant_unshred(self->reader, &item, self->bytes));
     }
     return LKS_OK;
 }
 
-static lks_status add_encoded_members(const open_container *self, const variant_layout *layout)
+static lks_status add_encoded_members(const open_variant *self, const variant_layout *layout)
 {
     for (size_t i = 0; i < layout->count; i++) {
         lks_bytes key;
@@ -48,14 +48,14 @@ static lks_status add_encoded_members(const open_container *self, const variant_
         TRY(variant_encoded_key(self->reader, layout, i, &key));
         TRY(variant_encoded_child(self->reader, layout, i, &member));
         size_t offset = (size_t)(member.encoded.data - layout->contents.data);
-        push_entry(self, (entry){key, variant_key_id(layout, i), offset});
+        push_entry(self, (container_entry){key, variant_key_id(layout, i), offset});
     }
     if (layout->count > 0)
         text_add(self->bytes, layout->contents.data, layout->contents.size);
     return LKS_OK;
 }
 
-static lks_status add_members(const open_container *self, const variant *object,
+static lks_status add_members(const open_variant *self, const variant *object,
                               const variant_layout *layout)
 {
     TRY(add_encoded_members(self, layout));
@@ -67,7 +67,7 @@ static lks_status add_members(const open_container *self, const variant *object,
             continue;
         lks_bytes key = bytes_of(group->field->name);
         TRY(variant_find_key(self->reader, key, &id));
-        push_entry(self, (entry){key, id, size_so_far(self)});
+        push_entry(self, (container_entry){key, id, size_so_far(self)});
         TRY(variant_unshred(self->reader, &member, self->bytes));
     }
     return LKS_OK;
@@ -75,8 +75,8 @@ static lks_status add_members(const open_container *self, const variant *object,
 
 static int by_key_and_falling_offset(const void *a, const void *b)
 {
-    const entry *left = a;
-    const entry *right = b;
+    const container_entry *left = a;
+    const container_entry *right = b;
     int order = value_compare(&(value){VALUE_BYTES, .bytes = left->key},
                               &(value){VALUE_BYTES, .bytes = right->key});
     return order ? order : (left->offset < right->offset) - (left->offset > right->offset);
@@ -84,7 +84,7 @@ static int by_key_and_falling_offset(const void *a, const void *b)
 
 /* Returns how many are left. Of a key that is both shredded and encoded, the shredded value counts.
  */
-static size_t sort_members(entry *members, size_t count)
+static size_t sort_members(container_entry *members, size_t count)
 {
     qsort(members, count, sizeof *members, by_key_and_falling_offset);
     size_t kept = 0;
@@ -108,7 +108,7 @@ static uint8_t *put_number(uint8_t *out, size_t number, size_t width)
 }
 
 /* Returns the room that it made before the container's values, or NULL. */
-static uint8_t *make_room(const open_container *self, size_t room)
+static uint8_t *make_room(const open_variant *self, size_t room)
 {
     static const char filler[64];
     size_t size = size_so_far(self);
@@ -121,8 +121,8 @@ static uint8_t *make_room(const open_container *self, size_t room)
     return start;
 }
 
-static lks_status insert_header(const open_container *self, bool is_object, const entry *entries,
-                                size_t count)
+static lks_status insert_header(const open_variant *self, bool is_object,
+                                const container_entry *entries, size_t count)
 {
     size_t size = size_so_far(self);
     size_t offset_width = width_of(size);
@@ -145,16 +145,16 @@ static lks_status insert_header(const open_container *self, bool is_object, cons
     return LKS_OK;
 }
 
-static lks_status close_container(const open_container *self, bool is_object)
+static lks_status close_container(const open_variant *self, bool is_object)
 {
     text_builder *stack = &self->reader->scratch;
     if (stack->failed)
         return LKS_ERROR_MEMORY;
-    size_t count = (stack->size - self->stack_size) / sizeof(entry);
+    size_t count = (stack->size - self->stack_size) / sizeof(container_entry);
     stack->size = self->stack_size;
     if (count == 0)
         return insert_header(self, is_object, NULL, 0);
-    entry *entries = (void *)(stack->data + self->stack_size);
+    container_entry *entries = (void *)(stack->data + self->stack_size);
     return insert_header(self, is_object, entries,
                          is_object ? sort_members(entries, count) : count);
 }
@@ -173,7 +173,7 @@ lks_status variant_unshred(variant_reader *reader, const variant *whole, text_bu
                   : variant_open_array(reader, whole, &layout));
     if (!is_object && !variant_is_shredded_as(whole, TYPE_LIST))
         return variant_encode_scalar(reader, whole, bytes);
-    const open_container self = {reader, bytes, bytes->size, reader->scratch.size};
+    const open_variant self = {reader, bytes, bytes->size, reader->scratch.size};
     TRY((is_object ? add_members : add_items)(&self, whole, &layout));
     return close_container(&self, is_object);
 }

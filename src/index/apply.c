@@ -60,7 +60,7 @@ static void merge_repeated_mentions(planner *plan)
 static bool is_worth_looking(const planner *plan)
 {
     file_list files = plan->request->chosen->files;
-    if (!plan->scope.state->source.store->operations.is_remote ||
+    if (!plan->scope.state->source.store->costs.has_latency ||
         plan->scope.table->options.index_folder || files.count >= REMOTE_FILES)
         return true;
     /* A lookup in one file takes two round trips, to which looking would add a third. */

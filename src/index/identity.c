@@ -5,17 +5,17 @@
 #include <stdlib.h>
 
 /* What was found by looking at a file. It holds for as long as the snapshot says the same. */
-typedef struct file_facts {
+typedef struct cached_identity {
     shared head;
     digest listing, content;
     uint64_t schema, size;
     char version[LKS_TOKEN_SIZE];
     memory_pool *memory;
-} file_facts;
+} cached_identity;
 
 static void destroy_facts(shared *head)
 {
-    file_facts *facts = CONTAINER_OF(head, file_facts, head);
+    cached_identity *facts = CONTAINER_OF(head, cached_identity, head);
     memory_refund(facts->memory, sizeof *facts);
     free(facts);
 }
@@ -43,15 +43,15 @@ static digest content_of(const index_scope *scope, const scan_file *file)
  * an index saves. */
 static bool needs_version(const index_scope *scope, const scan_file *file)
 {
-    return !file->version &&
-           !(scope->state->files_are_immutable && scope->state->source.store->operations.is_remote);
+    return !file->version && !(scope->state->files_are_immutable &&
+                               scope->state->source.store->traits.pins_known_version);
 }
 
 /* A scan keeps to the remote object that a listing or a log described, or fails. Any other file it
  * reads as it is now, so an index may not answer for an earlier one. */
 static bool is_read_as_it_is(const index_scope *scope, const scan_file *file)
 {
-    return !scope->state->source.store->operations.is_remote ||
+    return !scope->state->source.store->traits.pins_known_version ||
            (needs_version(scope, file) && file->size == 0);
 }
 
@@ -80,7 +80,7 @@ static lks_status recall(const index_scope *scope, const segment_list *stored, s
                          file_identity *identity, bool *is_known, lks_error *error)
 {
     shared *cached = index_item_get(scope, ITEM_FILE_FACTS, identity->place);
-    const file_facts *facts = cached ? CONTAINER_OF(cached, file_facts, head) : NULL;
+    const cached_identity *facts = cached ? CONTAINER_OF(cached, cached_identity, head) : NULL;
     lks_status status = LKS_OK;
     *is_known = facts && digests_equal(facts->listing, identity->listing);
     if (*is_known) {
@@ -99,17 +99,17 @@ static lks_status remember(const index_scope *scope, const scan_file *file,
                            const file_identity *identity, lks_error *error)
 {
     memory_pool *memory = scope->table->source.context->memory;
-    file_facts *facts = calloc(1, sizeof *facts);
+    cached_identity *facts = calloc(1, sizeof *facts);
     TRY_ALLOC(facts, error);
     if (memory_charge(memory, sizeof *facts, NULL) != LKS_OK) {
         free(facts);
         return LKS_OK;
     }
-    *facts = (file_facts){.listing = identity->listing,
-                          .content = identity->content,
-                          .schema = identity->schema,
-                          .size = file->size,
-                          .memory = memory};
+    *facts = (cached_identity){.listing = identity->listing,
+                               .content = identity->content,
+                               .schema = identity->schema,
+                               .size = file->size,
+                               .memory = memory};
     shared_init(&facts->head, destroy_facts);
     if (file->version)
         memcpy(facts->version, file->version, strnlen(file->version, LKS_TOKEN_SIZE - 1));
@@ -118,13 +118,13 @@ static lks_status remember(const index_scope *scope, const scan_file *file,
     return LKS_OK;
 }
 
-typedef struct file_survey {
+typedef struct identity_pass {
     const index_scope *scope;
     const known_files *files;
     const size_t *numbers;
     const segment_list *stored;
     arena *texts; /* one for each worker */
-} file_survey;
+} identity_pass;
 
 static lks_status note_object(const index_scope *scope, const lks_object_info *info, arena *texts,
                               scan_file *file, file_identity *identity, lks_error *error)
@@ -139,39 +139,39 @@ static lks_status note_object(const index_scope *scope, const lks_object_info *i
 /* The footer is read only when neither the table nor a stored index knows the schema. */
 static lks_status look_at_file(void *argument, size_t index, size_t worker, lks_error *error)
 {
-    file_survey *survey = argument;
-    const index_scope *scope = survey->scope;
+    identity_pass *pass = argument;
+    const index_scope *scope = pass->scope;
     const file_source *source = &scope->state->source;
-    scan_file *file = &survey->files->items[survey->numbers[index]];
-    file_identity *identity = &survey->files->identities[survey->numbers[index]];
+    scan_file *file = &pass->files->items[pass->numbers[index]];
+    file_identity *identity = &pass->files->identities[pass->numbers[index]];
     bool has_schema = scope->state->schema_is_complete;
     file_schema own = {.info.size = file->size};
-    if (has_schema || (survey->stored && survey->stored->count > 0)) {
-        if (needs_version(scope, file) || !source->store->operations.is_remote)
+    if (has_schema || (pass->stored && pass->stored->count > 0)) {
+        if (needs_version(scope, file) || !source->store->traits.pins_known_version)
             TRY(store_stat(source->store, file->path, &own.info, NULL, error));
-        TRY(note_object(scope, &own.info, &survey->texts[worker], file, identity, error));
-        has_schema = has_schema || schema_from_segments(survey->stored, identity);
+        TRY(note_object(scope, &own.info, &pass->texts[worker], file, identity, error));
+        has_schema = has_schema || schema_from_segments(pass->stored, identity);
     }
     if (!has_schema) {
         TRY(scan_file_schema(source, file, scope->watch, &own, error));
         identity->schema = digest_add_field((digest){0}, own.root).low | 1;
         shared_release(own.holder);
-        TRY(note_object(scope, &own.info, &survey->texts[worker], file, identity, error));
+        TRY(note_object(scope, &own.info, &pass->texts[worker], file, identity, error));
     }
     identity->needs_check = false;
     return remember(scope, file, identity, error);
 }
 
-static lks_status run_survey(file_survey *survey, size_t count, lks_error *error)
+static lks_status run_identity_pass(identity_pass *pass, size_t count, lks_error *error)
 {
-    const file_source *source = &survey->scope->state->source;
+    const file_source *source = &pass->scope->state->source;
     size_t width = store_parallelism(source->store, source->context);
-    survey->texts = ARENA_NEW(survey->scope->memory, arena, width);
-    TRY_ALLOC(survey->texts, error);
-    lks_status status = parallel_for(source->context->threads, count, width, look_at_file, survey,
-                                     survey->scope->watch, error);
+    pass->texts = ARENA_NEW(pass->scope->memory, arena, width);
+    TRY_ALLOC(pass->texts, error);
+    lks_status status = parallel_for(source->context->threads, count, width, look_at_file, pass,
+                                     pass->scope->watch, error);
     for (size_t i = 0; i < width; i++)
-        arena_absorb(survey->scope->memory, &survey->texts[i]);
+        arena_absorb(pass->scope->memory, &pass->texts[i]);
     return status;
 }
 
@@ -196,8 +196,8 @@ lks_status identify_files(const index_scope *scope, file_list files, const segme
         if (!is_known)
             unknown[unknown_count++] = i;
     }
-    return run_survey(&(file_survey){scope, result, unknown, .stored = stored}, unknown_count,
-                      error);
+    return run_identity_pass(&(identity_pass){scope, result, unknown, .stored = stored},
+                             unknown_count, error);
 }
 
 typedef struct file_check {
@@ -260,7 +260,7 @@ lks_status check_files(const index_scope *scope, const known_files *files,
         check.count += files->identities[i].needs_check && files->items[i].version;
     }
     /* One batch is checked before a worker could wake. */
-    bool is_small = !source->store->operations.is_remote && check.count <= LOCAL_BATCH;
+    bool is_small = !source->store->costs.has_latency && check.count <= LOCAL_BATCH;
     TRY(parallel_for(source->context->threads, 1 + divide_up(check.count, check.files_per_task),
                      is_small ? 1 : store_parallelism(source->store, source->context),
                      run_check_task, &check, scope->watch, error));

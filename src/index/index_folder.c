@@ -138,7 +138,7 @@ segment_prefix segment_prefix_of(const char *const *path, size_t depth)
 segment_tag segment_tag_of(const index_scope *scope)
 {
     segment_tag tag = {""};
-    if (scope->state->table_id && scope->state->source.store->operations.is_remote)
+    if (scope->state->table_id && scope->state->source.store->traits.pins_known_version)
         (void)snprintf(tag.text, sizeof tag.text, "_%016" PRIx64,
                        digest_add_text((digest){0}, scope->state->table_id).low);
     return tag;

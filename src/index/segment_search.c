@@ -3,14 +3,14 @@
 #include "column/cast.h"
 #include "text/calendar.h"
 
-typedef struct search {
+typedef struct segment_lookup {
     const segment *part;
     found_rows *by_number;
     uint64_t total, most;
     arena *memory;
-} search;
+} segment_lookup;
 
-static lks_status note_batch(search *state, const batch *found, lks_error *error)
+static lks_status note_batch(segment_lookup *state, const batch *found, lks_error *error)
 {
     const uint32_t *numbers = (const uint32_t *)found->columns[0].values.data;
     const vector *rows = state->most ? &found->columns[1] : NULL;
@@ -30,7 +30,7 @@ static lks_status note_batch(search *state, const batch *found, lks_error *error
     return LKS_OK;
 }
 
-static lks_status run_scan(search *state, const scan_request *request, lks_error *error)
+static lks_status run_scan(segment_lookup *state, const scan_request *request, lks_error *error)
 {
     scan *running;
     TRY(scan_open(&running, request, error));
@@ -65,9 +65,10 @@ static bool has_only_modern_times(const index_scope *scope, const file_source *s
                             .limit = NO_LIMIT};
     int128 earliest = (int128)days_from_civil((civil_date){1900, 1, 1}) * NANOS_PER_DAY /
                       cast_nanos_per_unit(times);
-    surveyed_group *groups;
+    row_group_summary *groups;
     size_t count;
-    bool is_modern = scan_survey(&request, scope->memory, &groups, &count, NULL) == LKS_OK;
+    bool is_modern =
+        scan_summarize_row_groups(&request, scope->memory, &groups, &count, NULL) == LKS_OK;
     for (size_t i = 0; is_modern && i < count; i++) {
         const bounds *known = groups[i].outputs;
         is_modern =
@@ -106,8 +107,8 @@ lks_status segment_search(const index_scope *scope, lks_store *store, const segm
     moved.slots = &(size_t){SEGMENT_VALUE};
     const predicate *filter;
     TRY(predicate_of_test(&moved, scope->memory, &filter, error));
-    search state = {part, ARENA_NEW(scope->memory, found_rows, part->file_count), 0, most,
-                    scope->memory};
+    segment_lookup state = {part, ARENA_NEW(scope->memory, found_rows, part->file_count), 0, most,
+                            scope->memory};
     TRY_ALLOC(state.by_number, error);
 
     monitor side;

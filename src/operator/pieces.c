@@ -52,7 +52,7 @@ lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_
     }
     request->files = files;
     request->file_count = kept;
-    request->surveyed = true;
+    request->totals_are_counted = true;
     if (origins)
         *origins = indexes;
     return LKS_OK;

@@ -9,8 +9,9 @@ typedef struct piece {
     row_range rows;
 } piece;
 
-/* Narrows `request`, which has been surveyed, to the rows that lie in `pieces`. These are in order,
- * and may overlap. `*origins`, which is optional, gets each remaining file's former index. */
+/* Narrows `request`, which has been summarized, to the rows that lie in `pieces`. These are in
+ * order, and may overlap. `*origins`, which is optional, gets each remaining file's former index.
+ */
 lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
                                arena *memory, const size_t **origins, lks_error *error);
 

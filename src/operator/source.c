@@ -40,22 +40,23 @@ lks_status scan_source_open(scan_source *result, const scan_request *request, lk
     return scan_open(&result->running, request, error);
 }
 
-typedef struct projector {
+typedef struct projecting_source {
     row_source source;
     projection_plan *plan;
-} projector;
+} projecting_source;
 
 static lks_status projector_next(row_source *self, batch *rows, lks_error *error)
 {
     TRY(pull(self, rows, error));
-    return rows->row_count ? project_batch(CONTAINER_OF(self, projector, source)->plan, rows, error)
-                           : LKS_OK;
+    return rows->row_count
+               ? project_batch(CONTAINER_OF(self, projecting_source, source)->plan, rows, error)
+               : LKS_OK;
 }
 
 lks_status source_project(row_source **source, const bound_expression *const *columns, size_t count,
                           const operator_setting *setting, lks_error *error)
 {
-    projector *state = ARENA_NEW(setting->memory, projector, 1);
+    projecting_source *state = ARENA_NEW(setting->memory, projecting_source, 1);
     TRY_ALLOC(state, error);
     TRY(projection_plan_new(&state->plan, columns, count, setting->context, setting->memory,
                             error));
@@ -64,15 +65,15 @@ lks_status source_project(row_source **source, const bound_expression *const *co
     return LKS_OK;
 }
 
-typedef struct row_filter {
+typedef struct filtering_source {
     row_source source;
     lks_context *context;
     const bound_expression *filter;
     calculator *calculator;
     buffer matches, picks;
-} row_filter;
+} filtering_source;
 
-static lks_status keep_matches(row_filter *state, batch *rows, lks_error *error)
+static lks_status keep_matches(filtering_source *state, batch *rows, lks_error *error)
 {
     lks_context *context = state->context;
     size_t count = rows->row_count;
@@ -93,14 +94,14 @@ static lks_status filter_next(row_source *self, batch *rows, lks_error *error)
         TRY(pull(self, rows, error));
         if (rows->row_count == 0)
             break;
-        TRY(keep_matches(CONTAINER_OF(self, row_filter, source), rows, error));
+        TRY(keep_matches(CONTAINER_OF(self, filtering_source, source), rows, error));
     } while (rows->row_count == 0);
     return LKS_OK;
 }
 
 static void filter_close(row_source *self)
 {
-    row_filter *state = CONTAINER_OF(self, row_filter, source);
+    filtering_source *state = CONTAINER_OF(self, filtering_source, source);
     calculator_free(state->calculator);
     buffer_free(&state->matches);
     buffer_free(&state->picks);
@@ -109,9 +110,10 @@ static void filter_close(row_source *self)
 lks_status source_filter(row_source **source, const bound_expression *filter,
                          const operator_setting *setting, lks_error *error)
 {
-    row_filter *state = ARENA_NEW(setting->memory, row_filter, 1);
+    filtering_source *state = ARENA_NEW(setting->memory, filtering_source, 1);
     TRY_ALLOC(state, error);
-    *state = (row_filter){{filter_next, filter_close, *source}, setting->context, .filter = filter};
+    *state = (filtering_source){
+        {filter_next, filter_close, *source}, setting->context, .filter = filter};
     TRY(calculator_new(&state->calculator, setting->context, error));
     *source = &state->source;
     return LKS_OK;

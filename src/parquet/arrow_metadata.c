@@ -13,7 +13,7 @@ typedef struct message {
 } message;
 
 /* A position in the decoded bytes. 0 is an absent table, string or vector. */
-typedef uint64_t place;
+typedef uint64_t ipc_position;
 
 static unsigned digit_at(message *source, uint64_t index)
 {
@@ -28,14 +28,14 @@ static unsigned digit_at(message *source, uint64_t index)
     return digit == '+' ? 62 : 63;
 }
 
-static uint8_t byte_at(message *source, place at)
+static uint8_t byte_at(message *source, ipc_position at)
 {
     uint64_t index = at / 3 * 4 + at % 3;
     unsigned pair = digit_at(source, index) << 6 | digit_at(source, index + 1);
     return (uint8_t)(pair >> (4 - at % 3 * 2));
 }
 
-static uint32_t number_at(message *source, place at, unsigned size)
+static uint32_t number_at(message *source, ipc_position at, unsigned size)
 {
     uint32_t number = 0;
     for (unsigned i = 0; i < size; i++)
@@ -43,44 +43,45 @@ static uint32_t number_at(message *source, place at, unsigned size)
     return source->is_damaged ? 0 : number;
 }
 
-static place follow(message *source, place at)
+static ipc_position follow(message *source, ipc_position at)
 {
     return at ? at + number_at(source, at, 4) : 0;
 }
 
-static place member(message *source, place table, unsigned index)
+static ipc_position member(message *source, ipc_position table, unsigned index)
 {
     if (!table)
         return 0;
     int64_t vtable = (int64_t)table - (int32_t)number_at(source, table, 4);
     unsigned entry = 4 + 2 * index;
     source->is_damaged |= vtable < 0;
-    if (source->is_damaged || entry + 2 > number_at(source, (place)vtable, 2))
+    if (source->is_damaged || entry + 2 > number_at(source, (ipc_position)vtable, 2))
         return 0;
-    uint32_t offset = number_at(source, (place)vtable + entry, 2);
+    uint32_t offset = number_at(source, (ipc_position)vtable + entry, 2);
     return offset ? table + offset : 0;
 }
 
 /* The low byte of a member, which is all of any tag or unit. */
-static unsigned small_member(message *source, place table, unsigned index, unsigned otherwise)
+static unsigned small_member(message *source, ipc_position table, unsigned index,
+                             unsigned otherwise)
 {
-    place at = member(source, table, index);
+    ipc_position at = member(source, table, index);
     return at ? number_at(source, at, 1) : otherwise;
 }
 
-static place linked_member(message *source, place table, unsigned index)
+static ipc_position linked_member(message *source, ipc_position table, unsigned index)
 {
     return follow(source, member(source, table, index));
 }
 
-static size_t length_of(message *source, place sequence)
+static size_t length_of(message *source, ipc_position sequence)
 {
     return sequence ? number_at(source, sequence, 4) : 0;
 }
 
-static bool has_name(message *source, place described, const char *name)
+static bool has_name(message *source, ipc_position described, const char *name)
 {
-    place text = linked_member(source, described, IPC_FIELD_NAME);
+    ipc_position text = linked_member(source, described, IPC_FIELD_NAME);
     size_t size = strlen(name);
     if (length_of(source, text) != size)
         return false;
@@ -91,9 +92,10 @@ static bool has_name(message *source, place described, const char *name)
     return !source->is_damaged;
 }
 
-static lks_status restore_timezone(message *source, place type, field *column, lks_error *error)
+static lks_status restore_timezone(message *source, ipc_position type, field *column,
+                                   lks_error *error)
 {
-    place text = linked_member(source, type, IPC_TYPE_TIMEZONE);
+    ipc_position text = linked_member(source, type, IPC_TYPE_TIMEZONE);
     size_t size = length_of(source, text);
     if (size == 0 || size > MAX_TIMEZONE_SIZE)
         return LKS_OK;
@@ -124,7 +126,7 @@ static type_id restored_type(const field *column, unsigned tag)
 
 /* INT96 has neither a unit nor a zone of its own. One without a zone may still be an instant: that
  * is how pyarrow reads Spark's, and then writes them back. */
-static lks_status restore_int96(message *source, place type, field *column, lks_error *error)
+static lks_status restore_int96(message *source, ipc_position type, field *column, lks_error *error)
 {
     unsigned unit = small_member(source, type, IPC_TYPE_UNIT, UNIT_SECOND);
     if (!type || source->is_damaged || unit > UNIT_NANO)
@@ -134,10 +136,10 @@ static lks_status restore_int96(message *source, place type, field *column, lks_
     return restore_timezone(source, type, column, error);
 }
 
-static lks_status restore_leaf(message *source, place described, type_id wanted, field *column,
-                               lks_error *error)
+static lks_status restore_leaf(message *source, ipc_position described, type_id wanted,
+                               field *column, lks_error *error)
 {
-    place type = linked_member(source, described, IPC_FIELD_TYPE);
+    ipc_position type = linked_member(source, described, IPC_FIELD_TYPE);
     if (column->takes_any_zone)
         return restore_int96(source, type, column, error);
     if (column->type != wanted) {
@@ -160,8 +162,8 @@ static bool may_gain(const field *column)
 
 /* Writers rename the items of lists and the entries of maps, so only `by_name` levels compare
  * names. The walk follows `parent`, so a message that loops cannot prolong it. */
-static lks_status restore_children(message *source, place children, field *parent, bool by_name,
-                                   lks_error *error)
+static lks_status restore_children(message *source, ipc_position children, field *parent,
+                                   bool by_name, lks_error *error)
 {
     if (length_of(source, children) != parent->child_count)
         return LKS_OK;
@@ -169,7 +171,7 @@ static lks_status restore_children(message *source, place children, field *paren
         field *column = &parent->children[i];
         if (!may_gain(column))
             continue;
-        place described = follow(source, children + 4 + 4 * i);
+        ipc_position described = follow(source, children + 4 + 4 * i);
         unsigned tag = small_member(source, described, IPC_FIELD_TYPE_TAG, 0);
         bool is_nested = type_is_nested(column->type);
         type_id wanted = is_nested ? column->type : restored_type(column, tag);
@@ -184,14 +186,14 @@ static lks_status restore_children(message *source, place children, field *paren
     return LKS_OK;
 }
 
-static place find_fields(message *source)
+static ipc_position find_fields(message *source)
 {
     /* The length follows a marker, except before Arrow 0.15. */
-    place start = number_at(source, 0, 4) == UINT32_MAX ? 8 : 4;
-    place envelope = follow(source, start);
+    ipc_position start = number_at(source, 0, 4) == UINT32_MAX ? 8 : 4;
+    ipc_position envelope = follow(source, start);
     if (small_member(source, envelope, IPC_MESSAGE_HEADER_TYPE, 0) != IPC_HEADER_IS_SCHEMA)
         return 0;
-    place schema = linked_member(source, envelope, IPC_MESSAGE_HEADER);
+    ipc_position schema = linked_member(source, envelope, IPC_MESSAGE_HEADER);
     return linked_member(source, schema, IPC_SCHEMA_FIELDS);
 }
 
@@ -208,7 +210,7 @@ static bool may_copy(message *source, size_t size)
     return !source->is_damaged;
 }
 
-static lks_status copy_text(message *source, place text, lks_bytes *result, lks_error *error)
+static lks_status copy_text(message *source, ipc_position text, lks_bytes *result, lks_error *error)
 {
     size_t size = length_of(source, text);
     size = may_copy(source, size) ? size : 0;
@@ -220,12 +222,12 @@ static lks_status copy_text(message *source, place text, lks_bytes *result, lks_
     return LKS_OK;
 }
 
-static lks_status describe_entries(message *source, place entries, arrow_description *result,
+static lks_status describe_entries(message *source, ipc_position entries, arrow_description *result,
                                    lks_error *error)
 {
     size_t count = length_of(source, entries);
     for (size_t i = 0; i < count && may_copy(source, sizeof(metadata_entry)); i++) {
-        place pair = follow(source, entries + 4 + 4 * i);
+        ipc_position pair = follow(source, entries + 4 + 4 * i);
         metadata_entry entry;
         TRY(copy_text(source, linked_member(source, pair, 0), &entry.key, error));
         TRY(copy_text(source, linked_member(source, pair, 1), &entry.value, error));
@@ -234,14 +236,14 @@ static lks_status describe_entries(message *source, place entries, arrow_descrip
     return LKS_OK;
 }
 
-static void describe_layout(message *source, place described, const field *column,
+static void describe_layout(message *source, ipc_position described, const field *column,
                             arrow_description *result)
 {
     unsigned tag = small_member(source, described, IPC_FIELD_TYPE_TAG, 0);
-    place type = linked_member(source, described, IPC_FIELD_TYPE);
+    ipc_position type = linked_member(source, described, IPC_FIELD_TYPE);
     bool is_list = column->type == TYPE_LIST;
     if (is_list && tag == IPC_FIXED_LIST) {
-        place size = member(source, type, 0);
+        ipc_position size = member(source, type, 0);
         result->kind = LAYOUT_FIXED_LIST;
         result->size = size ? number_at(source, size, 4) & INT32_MAX : 0;
     } else if (is_list || type_is_variable(column->type)) {
@@ -256,9 +258,9 @@ static void describe_layout(message *source, place described, const field *colum
     }
 }
 
-static void describe_dictionary(message *source, place coding, arrow_description *result)
+static void describe_dictionary(message *source, ipc_position coding, arrow_description *result)
 {
-    place index = linked_member(source, coding, IPC_DICTIONARY_INDEX);
+    ipc_position index = linked_member(source, coding, IPC_DICTIONARY_INDEX);
     unsigned bits = small_member(source, index, 0, 32);
     bool is_signed = !index || small_member(source, index, 1, 0);
     int rank = (bits > 8) + (bits > 16) + (bits > 32);
@@ -266,7 +268,7 @@ static void describe_dictionary(message *source, place coding, arrow_description
     result->is_ordered = small_member(source, coding, IPC_DICTIONARY_IS_ORDERED, 0);
 }
 
-static lks_status describe_children(message *source, place children, const field *parent,
+static lks_status describe_children(message *source, ipc_position children, const field *parent,
                                     bool by_name, arrow_description *result, lks_error *error)
 {
     if (parent->child_count == 0 || length_of(source, children) != parent->child_count)
@@ -276,11 +278,11 @@ static lks_status describe_children(message *source, place children, const field
     for (size_t i = 0; i < parent->child_count && !source->is_damaged; i++) {
         const field *column = &parent->children[i];
         arrow_description *own = &result->children[i];
-        place described = follow(source, children + 4 + 4 * i);
+        ipc_position described = follow(source, children + 4 + 4 * i);
         if (by_name && !has_name(source, described, column->name))
             continue;
         describe_layout(source, described, column, own);
-        place coding = linked_member(source, described, IPC_FIELD_DICTIONARY);
+        ipc_position coding = linked_member(source, described, IPC_FIELD_DICTIONARY);
         if (coding && type_is_variable(column->type))
             describe_dictionary(source, coding, own);
         TRY(describe_entries(source, linked_member(source, described, IPC_FIELD_METADATA), own,

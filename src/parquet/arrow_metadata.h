@@ -3,7 +3,7 @@
 #ifndef LKS_PARQUET_ARROW_METADATA_H
 #define LKS_PARQUET_ARROW_METADATA_H
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 
 #define ARROW_SCHEMA_KEY "ARROW:schema"
 #define ARROW_EXTENSION "ARROW:extension:"

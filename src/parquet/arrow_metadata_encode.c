@@ -7,12 +7,12 @@
 enum { IPC_VERSION_5 = 4, MOST_MEMBERS = 7, PREFIX_SIZE = 8 };
 
 /* Every member gets four bytes, which suits any narrower number too. */
-typedef struct table {
+typedef struct flatbuffer_table {
     size_t count;
     unsigned absent; /* a bit for each member that is left out */
     uint32_t members[MOST_MEMBERS];
     uint64_t wide_first; /* unless it is 0, the first member, which then lies after the others */
-} table;
+} flatbuffer_table;
 
 static void add_u32(text_builder *out, uint32_t number)
 {
@@ -34,7 +34,7 @@ static void link_here(text_builder *out, size_t from)
 }
 
 /* Returns the position of the first member. */
-static size_t add_table(text_builder *out, size_t from, table contents)
+static size_t add_table(text_builder *out, size_t from, flatbuffer_table contents)
 {
     uint16_t vtable[2 + MOST_MEMBERS] = {(uint16_t)(4 + 2 * contents.count),
                                          (uint16_t)(4 + 4 * contents.count)};
@@ -85,7 +85,7 @@ static void add_string(text_builder *out, size_t from, const void *text, size_t 
 
 static void add_entry(text_builder *out, size_t from, metadata_entry entry)
 {
-    size_t members = add_table(out, from, (table){.count = 2});
+    size_t members = add_table(out, from, (flatbuffer_table){.count = 2});
     add_string(out, member_at(members, 0), entry.key.data, entry.key.size);
     add_string(out, member_at(members, 1), entry.value.data, entry.value.size);
 }
@@ -152,13 +152,14 @@ static const arrow_layout *layout_of_child(const arrow_layout *layout, size_t in
     return layout ? &layout_of_values(layout)->children[index] : NULL;
 }
 
-static ipc_type describe_type(const field *column, const arrow_layout *layout, table *details)
+static ipc_type describe_type(const field *column, const arrow_layout *layout,
+                              flatbuffer_table *details)
 {
     bool large = is_large(layout);
     uint32_t bits = (uint32_t)(8 * field_width(column));
-    *details = (table){0};
+    *details = (flatbuffer_table){0};
     if (layout && layout_is_wide_integer(layout->kind)) {
-        *details = (table){2, .members = {bits, layout->kind == LAYOUT_INT128}};
+        *details = (flatbuffer_table){2, .members = {bits, layout->kind == LAYOUT_INT128}};
         return IPC_INT;
     }
     switch (column->type) {
@@ -169,28 +170,28 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
     case TYPE_FLOAT16:
     case TYPE_FLOAT32:
     case TYPE_FLOAT64:
-        *details = (table){1, .members = {column->type - TYPE_FLOAT16}};
+        *details = (flatbuffer_table){1, .members = {column->type - TYPE_FLOAT16}};
         return IPC_FLOAT;
     case TYPE_DECIMAL128:
     case TYPE_DECIMAL256:
-        *details =
-            (table){3, .members = {(uint32_t)column->precision, (uint32_t)column->scale, bits}};
+        *details = (flatbuffer_table){
+            3, .members = {(uint32_t)column->precision, (uint32_t)column->scale, bits}};
         return IPC_DECIMAL;
     case TYPE_DATE:
-        *details = (table){1, .members = {0}};
+        *details = (flatbuffer_table){1, .members = {0}};
         return IPC_DATE;
     case TYPE_TIME32:
     case TYPE_TIME64:
-        *details = (table){2, .members = {column->unit, bits}};
+        *details = (flatbuffer_table){2, .members = {column->unit, bits}};
         return IPC_TIME;
     case TYPE_TIMESTAMP:
-        *details = (table){column->timezone ? 2 : 1, .members = {column->unit}};
+        *details = (flatbuffer_table){column->timezone ? 2 : 1, .members = {column->unit}};
         return IPC_TIMESTAMP;
     case TYPE_DURATION:
-        *details = (table){1, .members = {column->unit}};
+        *details = (flatbuffer_table){1, .members = {column->unit}};
         return IPC_DURATION;
     case TYPE_INTERVAL:
-        *details = (table){1, .members = {2}};
+        *details = (flatbuffer_table){1, .members = {2}};
         return IPC_INTERVAL;
     case TYPE_STRING:
         return keeps_view(column, layout) ? IPC_UTF8_VIEW : large ? IPC_LARGE_UTF8 : IPC_UTF8;
@@ -198,19 +199,19 @@ static ipc_type describe_type(const field *column, const arrow_layout *layout, t
         return keeps_view(column, layout) ? IPC_BINARY_VIEW : large ? IPC_LARGE_BINARY : IPC_BINARY;
     case TYPE_FIXED_BINARY:
     case TYPE_UUID:
-        *details = (table){1, .members = {bits / 8}};
+        *details = (flatbuffer_table){1, .members = {bits / 8}};
         return IPC_FIXED_BINARY;
     case TYPE_STRUCT:
         return IPC_STRUCT;
     case TYPE_LIST:
         if (layout_fixed_items(layout) == 0)
             return large ? IPC_LARGE_LIST : IPC_LIST;
-        *details = (table){1, .members = {(uint32_t)layout_fixed_items(layout)}};
+        *details = (flatbuffer_table){1, .members = {(uint32_t)layout_fixed_items(layout)}};
         return IPC_FIXED_LIST;
     case TYPE_MAP:
         return IPC_MAP;
     default:
-        *details = (table){2, .members = {bits, type_is_signed(column->type)}};
+        *details = (flatbuffer_table){2, .members = {bits, type_is_signed(column->type)}};
         return IPC_INT;
     }
 }
@@ -223,22 +224,24 @@ static void add_fields(text_builder *out, size_t from, const field *parent,
 static void add_dictionary(text_builder *out, size_t from, const arrow_layout *layout)
 {
     size_t bytes = layout->is_ordered ? field_width(&(field){.type = layout->index_type}) : 4;
-    table contents = {.count = 3, .wide_first = from}; /* an id that no other dictionary has */
+    flatbuffer_table contents = {.count = 3,
+                                 .wide_first = from}; /* an id that no other dictionary has */
     contents.members[IPC_DICTIONARY_IS_ORDERED] = layout->is_ordered;
     size_t members = add_table(out, from, contents);
     add_table(out, member_at(members, IPC_DICTIONARY_INDEX),
-              (table){2, .members = {8 * (uint32_t)bytes, type_is_signed(layout->index_type)}});
+              (flatbuffer_table){
+                  2, .members = {8 * (uint32_t)bytes, type_is_signed(layout->index_type)}});
 }
 
 static void add_field(text_builder *out, size_t from, const field *column,
                       const arrow_layout *layout, bool allows_dictionary)
 {
-    table details;
+    flatbuffer_table details;
     bool is_coded = keeps_dictionary(column, layout, allows_dictionary);
     size_t entry_count = count_kept_entries(column, layout, is_coded);
-    table contents = {.count = MOST_MEMBERS,
-                      .absent = (unsigned)!is_coded << IPC_FIELD_DICTIONARY |
-                                (unsigned)!entry_count << IPC_FIELD_METADATA};
+    flatbuffer_table contents = {.count = MOST_MEMBERS,
+                                 .absent = (unsigned)!is_coded << IPC_FIELD_DICTIONARY |
+                                           (unsigned)!entry_count << IPC_FIELD_METADATA};
     contents.members[IPC_FIELD_NULLABLE] = column->nullable;
     contents.members[IPC_FIELD_TYPE_TAG] = describe_type(column, layout, &details);
     size_t members = add_table(out, from, contents);
@@ -314,10 +317,10 @@ lks_status arrow_metadata_encode(const field *root, const arrow_layout *layout,
         return LKS_OK;
     text_builder out = {0};
     text_add(&out, (uint32_t[]){UINT32_MAX, 0, 0}, PREFIX_SIZE + 4);
-    size_t message =
-        add_table(&out, PREFIX_SIZE, (table){3, .members = {IPC_VERSION_5, IPC_HEADER_IS_SCHEMA}});
+    size_t message = add_table(
+        &out, PREFIX_SIZE, (flatbuffer_table){3, .members = {IPC_VERSION_5, IPC_HEADER_IS_SCHEMA}});
     size_t schema = add_table(&out, member_at(message, IPC_MESSAGE_HEADER),
-                              (table){.count = entry_count > 0 ? 3 : 2});
+                              (flatbuffer_table){.count = entry_count > 0 ? 3 : 2});
     add_fields(&out, member_at(schema, IPC_SCHEMA_FIELDS), root, layout, allows_dictionaries);
     /* pyarrow takes a table's metadata from here, and not from the footer, once this key exists. */
     size_t links =

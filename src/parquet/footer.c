@@ -11,7 +11,6 @@ enum { MAGIC_SIZE = 4, TRAILER_SIZE = 8, SNIFF_SIZE = 256 };
 enum { MANY_ROW_GROUPS = 12, MOST_SHAPES = 16384 };
 #define LOCAL_WHOLE_FILE (8 * KIB - 2 * BUFFER_SLACK)
 #define REMOTE_TAIL (64 * KIB)
-#define REMOTE_WHOLE_FILE (256 * KIB)
 #define MAX_ROWS ((uint64_t)1 << 60)
 
 typedef struct footer_parser {
@@ -82,9 +81,11 @@ static lks_status check_trailer(const store_object *object, const uint8_t *trail
 static size_t first_read_size(const store_object *object)
 {
     uint64_t size = object->info.size;
-    if (!object->store->operations.is_remote)
+    const store_costs *costs = &object->store->costs;
+    if (!costs->has_latency)
         return size <= LOCAL_WHOLE_FILE ? size : TRAILER_SIZE;
-    return size <= REMOTE_WHOLE_FILE ? size : MIN(MAX(REMOTE_TAIL, size / 256), 256 * KIB);
+    return size <= costs->request_size ? size
+                                       : MIN(MAX(REMOTE_TAIL, size / 256), costs->request_size);
 }
 
 static lks_status fetch_footer(parquet_footer *footer, const store_object *object,

@@ -5,9 +5,9 @@
 #include "parquet/arrow_metadata.h"
 #include "parquet/schema_element.h"
 #include "parquet/type_hints.h"
+#include "text/utf8.h"
 
 #include <stdlib.h>
-#include <utf8proc.h>
 
 enum { MAX_ELEMENTS = 1000000, SMALLEST_ELEMENT = 3, ORDER_OF_TYPE = 1, ORDER_IEEE_754 = 2 };
 
@@ -19,10 +19,10 @@ typedef struct builder {
 } builder;
 
 /* Where in the tree an element stands. */
-typedef struct place {
+typedef struct tree_position {
     const char *path;
     uint8_t depth, definition, repeats, exists_at;
-} place;
+} tree_position;
 
 static lks_status fail_schema(builder *tree)
 {
@@ -31,18 +31,13 @@ static lks_status fail_schema(builder *tree)
 
 static bool is_name(lks_bytes name)
 {
-    int32_t character = 1;
-    for (size_t i = 0; i < name.size && character > 0;) {
-        character = name.data[i];
-        i += character < 0x80 ? 1
-                              : (size_t)utf8proc_iterate(
-                                    name.data + i, (utf8proc_ssize_t)(name.size - i), &character);
-    }
-    return character > 0;
+    return name.size == 0 ||
+           (!memchr(name.data, 0, name.size) && utf8_valid_prefix(name) == name.size);
 }
 
 /* Reads the next element, and moves `at` from its parent to it. */
-static lks_status descend(builder *tree, schema_element *element, place *at, const char **name)
+static lks_status descend(builder *tree, schema_element *element, tree_position *at,
+                          const char **name)
 {
     arena *memory = &tree->schema->memory;
     schema_element_read(&tree->in, element);
@@ -61,14 +56,14 @@ static lks_status descend(builder *tree, schema_element *element, place *at, con
     return LKS_OK;
 }
 
-static place repeated(place at)
+static tree_position repeated(tree_position at)
 {
     at.repeats++;
     at.exists_at = ++at.definition;
     return at;
 }
 
-static void start_node(builder *tree, field *column, parquet_node *node, place at)
+static void start_node(builder *tree, field *column, parquet_node *node, tree_position at)
 {
     *node = (parquet_node){.field = column,
                            .first_leaf = (uint32_t)tree->schema->leaf_count,
@@ -87,11 +82,11 @@ static lks_status add_children(builder *tree, field *column, parquet_node *node,
     return LKS_OK;
 }
 
-static lks_status build_field(builder *tree, place at, field *column, parquet_node *node);
-static lks_status build_content(builder *tree, const schema_element *element, place at,
+static lks_status build_field(builder *tree, tree_position at, field *column, parquet_node *node);
+static lks_status build_content(builder *tree, const schema_element *element, tree_position at,
                                 field *column, parquet_node *node);
 
-static lks_status build_struct(builder *tree, size_t count, place at, field *column,
+static lks_status build_struct(builder *tree, size_t count, tree_position at, field *column,
                                parquet_node *node)
 {
     TRY(add_children(tree, column, node, TYPE_STRUCT, count));
@@ -121,7 +116,7 @@ static bool wraps_element(const builder *tree, const schema_element *group, cons
 
 /* A group annotated as a list or a map, with one repeated child. A map without values is the list
  * of its keys. */
-static lks_status build_collection(builder *tree, const schema_element *outer, place at,
+static lks_status build_collection(builder *tree, const schema_element *outer, tree_position at,
                                    field *column, parquet_node *node)
 {
     schema_element inner;
@@ -147,7 +142,8 @@ static lks_status build_collection(builder *tree, const schema_element *outer, p
     return LKS_OK;
 }
 
-static lks_status build_leaf(builder *tree, const schema_element *element, place at, field *column)
+static lks_status build_leaf(builder *tree, const schema_element *element, tree_position at,
+                             field *column)
 {
     parquet_leaf *leaf = &tree->schema->leaves[tree->schema->leaf_count++];
     *leaf = (parquet_leaf){
@@ -156,7 +152,7 @@ static lks_status build_leaf(builder *tree, const schema_element *element, place
 }
 
 /* Builds what an element holds, once its own repetition is part of `at`. */
-static lks_status build_content(builder *tree, const schema_element *element, place at,
+static lks_status build_content(builder *tree, const schema_element *element, tree_position at,
                                 field *column, parquet_node *node)
 {
     bool is_annotated = element->logical == LOGICAL_LIST || element->logical == LOGICAL_MAP;
@@ -173,7 +169,7 @@ static lks_status build_content(builder *tree, const schema_element *element, pl
     return schema_element_annotation(element, node, &tree->schema->memory, tree->error);
 }
 
-static lks_status build_field(builder *tree, place at, field *column, parquet_node *node)
+static lks_status build_field(builder *tree, tree_position at, field *column, parquet_node *node)
 {
     schema_element element;
     TRY(descend(tree, &element, &at, &column->name));
@@ -222,7 +218,7 @@ static lks_status build_schema(parquet_schema *schema, const schema_parts *parts
     TRY_ALLOC(schema->leaves = ARENA_NEW(&schema->memory, parquet_leaf, count), error);
     schema->root.name = "";
     schema->tree.field = &schema->root;
-    TRY(build_struct(&tree, root.child_count, (place){0}, &schema->root, &schema->tree));
+    TRY(build_struct(&tree, root.child_count, (tree_position){0}, &schema->root, &schema->tree));
     if (tree.unclaimed > 0)
         return fail_schema(&tree);
     schema->tree.leaf_count = (uint32_t)schema->leaf_count;

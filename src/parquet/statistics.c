@@ -6,6 +6,7 @@
 #include "kernel/kernels.h"
 #include "parquet/stored_value.h"
 #include "parquet/writer_faults.h"
+#include "text/utf8.h"
 
 #include <math.h>
 
@@ -49,7 +50,7 @@ static bool is_exact(const value *bound, int8_t stated)
 static bool is_a_value(const parquet_leaf *leaf, const value *bound)
 {
     if (leaf->field->type == TYPE_STRING)
-        return kernels_for(TIER_PORTABLE)->is_utf8(bound->bytes.data, bound->bytes.size);
+        return utf8_is_valid(bound->bytes);
     return bound->kind != VALUE_BYTES || leaf->width == 0 || bound->bytes.size == leaf->width;
 }
 

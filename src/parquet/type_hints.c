@@ -1,8 +1,8 @@
 #include "parquet/type_hints.h"
 
-#include "column/json.h"
 #include "column/names.h"
 #include "parquet/arrow_metadata.h"
+#include "text/json.h"
 
 #define SPARK_PREFIX "org.apache.spark."
 

@@ -2,7 +2,7 @@
 #include "lakesift/inspect.h"
 
 #include "base/context.h"
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 #include "column/value_text.h"
 
 enum { LONGEST_CELL = 1000 }; /* bytes, after which items are left out */

@@ -1,6 +1,6 @@
 /* A summary of each column. Each row comes from a run of aggregates over one column, so the values
  * that exact quartiles need are held for only one at a time. */
-#include "column/arrow_stream.h"
+#include "column/arrow/stream.h"
 #include "column/value_text.h"
 #include "expr/syntax/parser.h"
 #include "query/inspect.h"

@@ -2,6 +2,7 @@
 #include "expr/predicate/column_test.h"
 #include "expr/syntax/lexer.h"
 #include "query/plan.h"
+#include "text/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ static void add_line(text_builder *out, const char *prefix, const char *text)
     text_add_string(out, prefix);
     const unsigned char *start = (const unsigned char *)text;
     for (const unsigned char *at = start; *at; at++) {
-        if (at - start >= MAX_LINE_TEXT && (*at & 0xc0) != 0x80) {
+        if (at - start >= MAX_LINE_TEXT && !utf8_continues(*at)) {
             text_add_string(out, "...");
             break;
         }
@@ -40,14 +41,14 @@ static void add_built_line(text_builder *out, const char *prefix, text_builder *
     text_free(line);
 }
 
-typedef struct figure {
+typedef struct explained_figure {
     char text[32];
-} figure;
+} explained_figure;
 
-static figure count_figure(uint64_t count)
+static explained_figure count_figure(uint64_t count)
 {
     char digits[24];
-    figure result = {0};
+    explained_figure result = {0};
     int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
     for (int i = 0, at = 0; i < size; i++) {
         if (i > 0 && (size - i) % 3 == 0)
@@ -57,10 +58,10 @@ static figure count_figure(uint64_t count)
     return result;
 }
 
-static figure size_figure(uint64_t bytes)
+static explained_figure size_figure(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    figure result;
+    explained_figure result;
     size_t unit = 0;
     while (unit + 1 < COUNT_OF(units) && bytes >> 10 * (unit + 2))
         unit++;
@@ -105,7 +106,7 @@ static void add_query(text_builder *out, const query_run *run)
     const lks_table *table = run->query->table;
     text_builder line = {0};
     text_add_string(&line, table->uri);
-    if (run->chosen.state->version != NO_VERSION)
+    if (run->chosen.state->has_version)
         text_format(&line, " (version %" PRId64 ")", run->chosen.state->version);
     add_built_line(out, "table     ", &line);
     if (spec->filter) {
@@ -124,7 +125,7 @@ static void add_query(text_builder *out, const query_run *run)
 
 typedef struct funnel_line {
     const char *name;
-    figure files, row_groups, pages, rows, bytes;
+    explained_figure files, row_groups, pages, rows, bytes;
     double share;
 } funnel_line;
 
@@ -162,7 +163,7 @@ static funnel_line line_of(const char *name, const lks_amount *kept, bool shows_
     return (funnel_line){name,
                          count_figure(kept->files),
                          count_figure(kept->row_groups),
-                         shows_pages ? count_figure(kept->pages) : (figure){""},
+                         shows_pages ? count_figure(kept->pages) : (explained_figure){""},
                          count_figure(kept->rows),
                          size_figure(kept->bytes),
                          share};
@@ -251,7 +252,7 @@ static void add_result(text_builder *out, const query_run *run, uint64_t rows)
         return;
     if (run->shape.order_count == 0)
         add_line(out, "  - ", "it stopped at the limit, so the figures leave out the files after");
-    else if (run->request.surveyed)
+    else if (run->request.totals_are_counted)
         add_line(out, "  - ", "the best rows so far were a further filter on the rest");
 }
 

@@ -1,8 +1,8 @@
 /* The stream of a view. Each batch describes the next few files, which are read in parallel. */
 #include "query/inspect.h"
 
-#include "column/arrow_import.h"
-#include "column/arrow_stream.h"
+#include "column/arrow/import.h"
+#include "column/arrow/stream.h"
 #include "expr/syntax/parser.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "query/inspect.h"
-
-#include <utf8proc.h>
+#include "text/utf8.h"
 
 static void add_cell(report *out, value cell)
 {
@@ -21,20 +20,13 @@ void report_count(report *out, int64_t count)
 
 static void add_as_utf8(text_builder *valid, lks_bytes text)
 {
-    size_t start = 0;
-    for (size_t next = 0; next < text.size;) {
-        int32_t character;
-        utf8proc_ssize_t length =
-            utf8proc_iterate(text.data + next, (utf8proc_ssize_t)(text.size - next), &character);
-        if (length > 0) {
-            next += (size_t)length;
-            continue;
-        }
-        text_add(valid, text.data + start, next - start);
-        text_format(valid, "\\x%02x", text.data[next]);
-        start = ++next;
+    for (size_t at = 0; at < text.size;) {
+        size_t size = utf8_valid_prefix((lks_bytes){text.data + at, text.size - at});
+        text_add(valid, text.data + at, size);
+        at += size;
+        if (at < text.size)
+            text_format(valid, "\\x%02x", text.data[at++]);
     }
-    text_add(valid, text.data + start, text.size - start);
 }
 
 static void note_lost_text(report *out, const text_builder *text)
@@ -43,7 +35,7 @@ static void note_lost_text(report *out, const text_builder *text)
         out->failure.status = FAIL_MEMORY(&out->failure);
 }
 
-static lks_bytes bytes_of(const text_builder *text)
+static lks_bytes bytes_built(const text_builder *text)
 {
     return (lks_bytes){(const uint8_t *)text_view(text), text->failed ? 0 : text->size};
 }
@@ -54,7 +46,8 @@ void report_bytes(report *out, lks_bytes text)
     if (text.data)
         add_as_utf8(&valid, text);
     note_lost_text(out, &valid);
-    add_cell(out, (value){.kind = text.data ? VALUE_BYTES : VALUE_NULL, .bytes = bytes_of(&valid)});
+    add_cell(out,
+             (value){.kind = text.data ? VALUE_BYTES : VALUE_NULL, .bytes = bytes_built(&valid)});
     text_free(&valid);
 }
 
@@ -66,7 +59,7 @@ void report_text(report *out, const char *text)
 void report_built(report *out, text_builder *text)
 {
     note_lost_text(out, text);
-    report_bytes(out, bytes_of(text));
+    report_bytes(out, bytes_built(text));
     text_free(text);
     *text = (text_builder){0};
 }

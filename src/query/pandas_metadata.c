@@ -2,22 +2,22 @@
  * categories. This asks the same of a plan that writes nothing. */
 #include "query/pandas_metadata.h"
 
-#include "column/value_text.h"
 #include "query/plan.h"
 #include "query/string_layout.h"
 #include "scan/footers.h"
+#include "text/utf8.h"
 #include "writer/metadata/inherit.h"
 
-typedef struct inquiry {
+typedef struct pandas_lookup {
     query_run *run;
     monitor watch; /* takes the warnings, which are about copies */
     inheritance known;
     json_editor editor;
     write_plan plan;
-} inquiry;
+} pandas_lookup;
 
 /* pandas itself goes by the first file, and other writers' tables are spared the rest. */
-static lks_status first_file_has_key(inquiry *self, bool *has_key, lks_error *error)
+static lks_status first_file_has_key(pandas_lookup *self, bool *has_key, lks_error *error)
 {
     const table_files *chosen = &self->run->chosen;
     file_list files = chosen->files;
@@ -55,7 +55,7 @@ static lks_status add_categories(json *entry, const category_list *list, bool is
     return LKS_OK;
 }
 
-static lks_status complete_document(inquiry *self, json *document, lks_error *error)
+static lks_status complete_document(pandas_lookup *self, json *document, lks_error *error)
 {
     const field *result = &self->plan.stored;
     json_cursor entries = json_cursor_over(json_member(document, "columns"), "field_name");
@@ -75,7 +75,7 @@ static lks_status complete_document(inquiry *self, json *document, lks_error *er
     return LKS_OK;
 }
 
-static lks_status find_document(inquiry *self, json **document, lks_error *error)
+static lks_status find_document(pandas_lookup *self, json **document, lks_error *error)
 {
     query_run *run = self->run;
     inheritance *known = &self->known;
@@ -102,7 +102,7 @@ static lks_status find_document(inquiry *self, json **document, lks_error *error
     return self->editor.failed ? FAIL_MEMORY(error) : LKS_OK;
 }
 
-static lks_status inquire(inquiry *self, char **text, lks_error *error)
+static lks_status inquire(pandas_lookup *self, char **text, lks_error *error)
 {
     bool has_key = false;
     json *document = NULL;
@@ -121,7 +121,8 @@ static lks_status inquire(inquiry *self, char **text, lks_error *error)
 
 lks_status pandas_metadata_of_run(query_run *run, char **text, lks_error *error)
 {
-    inquiry self = {run, .plan = {.context = run->setting.context, .stored = run->shape.result}};
+    pandas_lookup self = {run,
+                          .plan = {.context = run->setting.context, .stored = run->shape.result}};
     monitor_init(&self.watch);
     self.watch.outer = run->setting.watch;
     lks_status status = inquire(&self, text, error);

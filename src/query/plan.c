@@ -249,10 +249,10 @@ static lks_status keep_row_group(query_run *run, size_t wanted, lks_error *error
     probe.file_count = 1;
     size_t passed = 0;
     for (size_t file = 0; file < run->request.file_count; file++) {
-        surveyed_group *groups;
+        row_group_summary *groups;
         size_t count;
         probe.files = &run->request.files[file];
-        TRY(scan_survey(&probe, &run->memory, &groups, &count, error));
+        TRY(scan_summarize_row_groups(&probe, &run->memory, &groups, &count, error));
         size_t in_file = count ? groups[count - 1].row_group + 1 : 0, at = 0;
         if (wanted - passed >= in_file) {
             passed += in_file;

@@ -1,7 +1,7 @@
 /* A split's blob. Numbers are LEB128, and a text is its size and then its bytes.
  *
  *   "LKSS", the version as a little-endian uint32
- *   flags, disabled stages, string layout, the snapshot's version plus one
+ *   flags, disabled stages, string layout, the snapshot's version plus one or else 0
  *   the instant that now() stands for, in microseconds
  *   the table's URI, its path in the store, the filter's text
  *   the select list and the kept columns: each a count, then texts

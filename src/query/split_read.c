@@ -239,7 +239,9 @@ static lks_status read_body(split_reader *reader, lks_error *error)
     reader->flags = read_number(reader, SPLIT_FLAGS);
     reader->disabled_stages = read_number(reader, STAGE_BIT(LKS_STAGE_COUNT) - 1);
     reader->strings = read_number(reader, LKS_STRINGS_DICTIONARY);
-    state->base.version = (int64_t)(read_number(reader, UINT64_MAX) - 1);
+    uint64_t version_plus_one = read_number(reader, UINT64_MAX);
+    state->base.has_version = version_plus_one != 0;
+    state->base.version = (int64_t)(version_plus_one - 1);
     reader->now_micros = read_number(reader, INT64_MAX);
     TRY(read_text(reader, &reader->time_zone, error));
     TRY(read_text(reader, &reader->uri, error));

@@ -15,7 +15,7 @@
 typedef struct splitter {
     query_run *run;
     field schema; /* the columns that the query needs */
-    surveyed_group *groups;
+    row_group_summary *groups;
     size_t group_count;
     row_ranges *deleted; /* of each file */
     size_t *with_deletions, deletion_count;
@@ -176,7 +176,7 @@ static lks_status make_head(splitter *state, lks_error *error)
                         (run->spec.keeps_some ? SPLIT_KEEPS_SOME : 0));
     add_number(out, run->spec.disabled_stages);
     add_number(out, run->spec.strings);
-    add_number(out, (uint64_t)run->chosen.state->version + 1);
+    add_number(out, run->chosen.state->has_version ? (uint64_t)run->chosen.state->version + 1 : 0);
     add_number(out, (uint64_t)run->spec.clock.now_micros);
     add_text(out, table->zone ? time_zone_name(table->zone) : "UTC");
     add_text(out, uri);
@@ -217,7 +217,7 @@ static lks_status load_all_deletions(splitter *state, lks_error *error)
                         state, run->setting.watch, error);
 }
 
-static lks_status add_live_pieces(splitter *state, const surveyed_group *group, piece **pieces,
+static lks_status add_live_pieces(splitter *state, const row_group_summary *group, piece **pieces,
                                   size_t *count, lks_error *error)
 {
     const row_ranges *deleted = &state->deleted[group->file];
@@ -307,7 +307,7 @@ static lks_status add_split(splitter *state, size_t first, size_t end, lks_error
 }
 
 /* Rows cost something even when their columns take no room. */
-static uint128 weight_of(const surveyed_group *group)
+static uint128 weight_of(const row_group_summary *group)
 {
     return (uint128)group->bytes + (group->rows.end - group->rows.begin) / 8 + 1;
 }
@@ -356,7 +356,8 @@ static lks_status make_splits(splitter *state, const lks_split_options *options,
     TRY(check_divisible(run, error));
     TRY(choose_columns(state, error));
     TRY(make_head(state, error));
-    TRY(scan_survey(&run->request, &run->memory, &state->groups, &state->group_count, error));
+    TRY(scan_summarize_row_groups(&run->request, &run->memory, &state->groups, &state->group_count,
+                                  error));
     TRY(load_all_deletions(state, error));
     TRY(divide(state, options, error));
 

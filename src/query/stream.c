@@ -1,6 +1,6 @@
 /* A run as an Arrow stream. Without blocking, a plain scan is polled; planning, and operators that
  * hold rows back, run as a job that fetches one batch. */
-#include "column/arrow_stream.h"
+#include "column/arrow/stream.h"
 #include "query/pandas_metadata.h"
 #include "query/plan.h"
 #include "query/string_layout.h"

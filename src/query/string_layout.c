@@ -1,6 +1,6 @@
 #include "query/string_layout.h"
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "operator/aggregate/grouper.h"
 #include "query/plan.h"
 

@@ -14,14 +14,14 @@ lks_status binding_cast(const binding *bound, const kernels *tier, const field *
     return error_prefix(error, vector_append_cast(&target, &source, error), "%s", bound->label);
 }
 
-typedef struct conversion {
+typedef struct converter_call {
     lks_conversion call;
     region *memory;
-} conversion;
+} converter_call;
 
 void *lks_conversion_allocate(lks_conversion *call, size_t size)
 {
-    return call ? region_take(CONTAINER_OF(call, conversion, call)->memory, 1, size) : NULL;
+    return call ? region_take(CONTAINER_OF(call, converter_call, call)->memory, 1, size) : NULL;
 }
 
 lks_status binding_convert(const binding *bound, const void *from, void *to, size_t count,
@@ -29,7 +29,7 @@ lks_status binding_convert(const binding *bound, const void *from, void *to, siz
 {
     lks_error cause;
     cause.message[0] = '\0';
-    conversion running = {bound->call, memory};
+    converter_call running = {bound->call, memory};
     running.call.error = &cause;
     lks_status status = count > 0 ? bound->convert(from, to, count, &running.call) : LKS_OK;
     if (status == LKS_OK)

@@ -52,26 +52,27 @@ static lks_status wrap_type(const schema_maker *maker, lks_c_kind form, const lk
 }
 
 /* A column in both of its forms. */
-typedef struct place {
+typedef struct described_column {
     const field *column;
     const lks_field *described;
     const char *path; /* NULL for the schema */
-} place;
+} described_column;
 
-static lks_status child_place(const schema_maker *maker, place parent, size_t index, place *child)
+static lks_status child_place(const schema_maker *maker, described_column parent, size_t index,
+                              described_column *child)
 {
     const field *column = &parent.column->children[index];
     const char *path = parent.path ? arena_format(maker->memory, "%s.%s", parent.path, column->name)
                                    : column->name;
     TRY_ALLOC(path, maker->error);
-    *child = (place){column, &parent.described->children[index], path};
+    *child = (described_column){column, &parent.described->children[index], path};
     return LKS_OK;
 }
 
-static lks_status choose_type(const schema_maker *maker, place at, const lks_c_type **type,
-                              lks_column_type *stored);
+static lks_status choose_type(const schema_maker *maker, described_column at,
+                              const lks_c_type **type, lks_column_type *stored);
 
-static lks_status choose_member(const schema_maker *maker, place at, lks_member *member)
+static lks_status choose_member(const schema_maker *maker, described_column at, lks_member *member)
 {
     *member = (lks_member){.name = arena_string(maker->memory, at.column->name),
                            .is_partition = at.column->origin == ORIGIN_PARTITION,
@@ -80,7 +81,8 @@ static lks_status choose_member(const schema_maker *maker, place at, lks_member 
     return choose_type(maker, at, &member->type.type, &member->stored);
 }
 
-static lks_status choose_struct(const schema_maker *maker, place at, const lks_c_type **type)
+static lks_status choose_struct(const schema_maker *maker, described_column at,
+                                const lks_c_type **type)
 {
     size_t count = at.column->child_count;
     lks_member *members = ARENA_NEW(maker->memory, lks_member, count);
@@ -91,7 +93,7 @@ static lks_status choose_struct(const schema_maker *maker, place at, const lks_c
                        .members = members,
                        .member_count = count};
     for (size_t i = 0; i < count; i++) {
-        place child;
+        described_column child;
         TRY(child_place(maker, at, i, &child));
         TRY(choose_member(maker, child, &members[i]));
         const lks_c_type *held = members[i].type.type;
@@ -103,8 +105,8 @@ static lks_status choose_struct(const schema_maker *maker, place at, const lks_c
     return keep_type(maker, made, type);
 }
 
-static lks_status choose_usual_type(const schema_maker *maker, place at, const lks_c_type **type,
-                                    lks_column_type *stored)
+static lks_status choose_usual_type(const schema_maker *maker, described_column at,
+                                    const lks_c_type **type, lks_column_type *stored)
 {
     if (at.column->type == TYPE_STRUCT)
         return choose_struct(maker, at, type);
@@ -113,7 +115,7 @@ static lks_status choose_usual_type(const schema_maker *maker, place at, const l
         *stored = at.described->type;
         return LKS_OK;
     }
-    place item;
+    described_column item;
     TRY(child_place(maker, at, 0, &item));
     TRY(choose_type(maker, item, type, stored));
     if (at.column->type == TYPE_MAP)
@@ -121,8 +123,8 @@ static lks_status choose_usual_type(const schema_maker *maker, place at, const l
     return wrap_type(maker, LKS_C_LIST, type);
 }
 
-static lks_status choose_type(const schema_maker *maker, place at, const lks_c_type **type,
-                              lks_column_type *stored)
+static lks_status choose_type(const schema_maker *maker, described_column at,
+                              const lks_c_type **type, lks_column_type *stored)
 {
     *type = registry_chosen_type(maker->registry, at.described, at.path);
     if (*type)
@@ -140,7 +142,7 @@ lks_status member_for_column(const schema_maker *maker, const field *column, lks
     lks_field described;
     TRY(field_check_readable(column, maker->error));
     TRY(field_describe(column, maker->memory, &described, maker->error));
-    return choose_member(maker, (place){column, &described, column->name}, result);
+    return choose_member(maker, (described_column){column, &described, column->name}, result);
 }
 
 lks_status mapping_for_schema(const schema_maker *maker, const field *schema,
@@ -151,5 +153,5 @@ lks_status mapping_for_schema(const schema_maker *maker, const field *schema,
         return FAIL(maker->error, LKS_ERROR_SCHEMA, "there are no columns to make a struct of");
     TRY(field_check_readable(schema, maker->error));
     TRY(field_describe(schema, maker->memory, &described, maker->error));
-    return choose_struct(maker, (place){schema, &described, NULL}, result);
+    return choose_struct(maker, (described_column){schema, &described, NULL}, result);
 }

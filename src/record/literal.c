@@ -40,15 +40,15 @@ static lks_value scalar_value(lks_c_kind kind, const void *item)
 #undef CASE
 }
 
-typedef struct descent {
+typedef struct literal_descent {
     arena memory;
     region converted;
     bool is_fleeting; /* the result's text lies in the item, or in `converted` */
     lks_error *error;
-} descent;
+} literal_descent;
 
 /* Converts `*item` to the type that it is stored as. */
-static lks_status convert_item(descent *self, const lks_c_type *type, const void **item)
+static lks_status convert_item(literal_descent *self, const lks_c_type *type, const void **item)
 {
     lks_member member = {.name = type->name, .type.type = type};
     field column;
@@ -71,7 +71,7 @@ static lks_status convert_item(descent *self, const lks_c_type *type, const void
     return LKS_OK;
 }
 
-static lks_status descend(descent *self, const lks_c_type *type, const void *item,
+static lks_status descend(literal_descent *self, const lks_c_type *type, const void *item,
                           lks_value *result)
 {
     for (size_t depth = 0;; depth++, type = lks_type_ref_get(type->inner)) {
@@ -111,7 +111,7 @@ lks_value lks_value_of(const lks_c_type *type, const void *item, lks_value_room 
     if (!type || !item || !room)
         return lks_value_invalid("lks_value_of: an argument is NULL");
     lks_error error;
-    descent self = {.error = &error};
+    literal_descent self = {.error = &error};
     lks_value result = lks_value_null();
     lks_status status = descend(&self, type, item, &result);
     if (status == LKS_OK && self.is_fleeting)

@@ -7,9 +7,9 @@ static lks_status count_row_groups(query_run *run, size_t *count, lks_error *err
 {
     run->counts_only = true;
     TRY(query_run_plan(run, NULL, error));
-    surveyed_group *groups;
+    row_group_summary *groups;
     size_t found;
-    TRY(scan_survey(&run->request, &run->memory, &groups, &found, error));
+    TRY(scan_summarize_row_groups(&run->request, &run->memory, &groups, &found, error));
     for (size_t i = 0; i < found; i++) {
         if (i + 1 == found || groups[i + 1].file != groups[i].file)
             *count += groups[i].row_group + 1;

@@ -4,6 +4,7 @@
 #include "column/value_public.h"
 #include "column/wide.h"
 #include "text/calendar.h"
+#include "text/utf8.h"
 
 static lks_status fail_misfit(const binding *bound, lks_value given, const char *advice,
                               lks_error *error)
@@ -67,17 +68,17 @@ static lks_status fail_decimal(const binding *bound, const uint8_t *from, lks_er
 ALWAYS_INLINE bool take_usual_decimals(const field *type, write_block block, uint8_t *to,
                                        bool has_dead_rows)
 {
-    uint64_t largest = (uint64_t)power_of_ten(MIN(type->precision, 18)) - 1, doubts = 0;
+    uint64_t largest = (uint64_t)power_of_ten(MIN(type->precision, 18)) - 1, overflows = 0;
     uint32_t scale = (uint32_t)type->scale;
     for (size_t i = 0; i < block.count; i++, block.from += block.stride) {
         uint64_t mask = has_dead_rows ? -(uint64_t)block.live[i] : UINT64_MAX;
         uint64_t low = load_u64(block.from) & mask, high = load_u64(block.from + 8) & mask;
-        doubts |= (load_u32(block.from + offsetof(lks_decimal, scale)) ^ scale) & mask;
-        doubts |= (high + (low >> 63)) | (low + largest > 2 * largest);
+        overflows |= (load_u32(block.from + offsetof(lks_decimal, scale)) ^ scale) & mask;
+        overflows |= (high + (low >> 63)) | (low + largest > 2 * largest);
         store_u64(to + i * sizeof(int128), low);
         store_u64(to + i * sizeof(int128) + 8, high);
     }
-    return doubts == 0;
+    return overflows == 0;
 }
 
 static lks_status take_decimals(const binding *bound, write_block block, uint8_t *to)
@@ -277,7 +278,7 @@ static bool are_utf8(const vector *values, const int32_t *offsets, size_t count)
     if (values->kernels->is_ascii(bytes + offsets[0], size))
         return true;
     for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++) {
-        if ((bytes[offsets[i]] & 0xc0) == 0x80)
+        if (utf8_continues(bytes[offsets[i]]))
             return false;
     }
     return values->kernels->is_utf8(bytes + offsets[0], size);

@@ -10,7 +10,6 @@
 #include <xxhash.h>
 
 enum { HEADER_ROOM = 64, PROBES_BY_BLOCK = 16 };
-#define SMALL_REMOTE_FILTER (256 * KIB)
 
 typedef struct bloom_probe {
     prefetch *fetched;
@@ -26,11 +25,11 @@ typedef struct bloom_probe {
 static lks_status read_header(bloom_probe *probe)
 {
     extent whole = probe->chunk->bloom_filter;
-    bool is_remote = probe->fetched->object->store->operations.is_remote;
+    const store_costs *costs = &probe->fetched->object->store->costs;
     extent first = {whole.offset, MIN(whole.size, (uint64_t)HEADER_ROOM)};
     lks_bytes bytes;
-    TRY(prefetch_get(probe->fetched, is_remote && whole.size <= SMALL_REMOTE_FILTER ? whole : first,
-                     &bytes, probe->error));
+    TRY(prefetch_get(probe->fetched, whole.size <= costs->request_size ? whole : first, &bytes,
+                     probe->error));
     size_t header_size;
     size_t block_count;
     if (bloom_header_parse(bytes, &header_size, &block_count)) {
@@ -39,7 +38,7 @@ static lks_status read_header(bloom_probe *probe)
             probe->blocks = (extent){whole.offset + header_size, size - header_size};
     }
     probe->has_header = true;
-    probe->probes_left = is_remote ? 1 : PROBES_BY_BLOCK;
+    probe->probes_left = costs->has_latency ? 1 : PROBES_BY_BLOCK;
     return LKS_OK;
 }
 
@@ -47,7 +46,8 @@ static lks_status read_header(bloom_probe *probe)
 static lks_status want_likely_block(bloom_probe *probe, uint64_t hash)
 {
     extent whole = probe->chunk->bloom_filter;
-    if (!probe->fetched->object->store->operations.is_remote || whole.size <= SMALL_REMOTE_FILTER)
+    const store_costs *costs = &probe->fetched->object->store->costs;
+    if (!costs->has_latency || whole.size <= costs->request_size)
         return LKS_OK;
     size_t index = bloom_block_index(hash, whole.size / BLOOM_BLOCK_SIZE);
     uint64_t offset = whole.offset + whole.size % BLOOM_BLOCK_SIZE + index * BLOOM_BLOCK_SIZE;

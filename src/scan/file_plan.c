@@ -108,7 +108,7 @@ static lks_status keep_groups(file_plan *plan, lks_stats *stats, lks_error *erro
 {
     const row_ranges *only_rows = plan->file->only_rows;
     lks_stats uncounted;
-    if (plan->setup->request.surveyed)
+    if (plan->setup->request.totals_are_counted)
         stats = memset(&uncounted, 0, sizeof uncounted);
     bounds *by_slot = ARENA_NEW(&plan->memory, bounds,
                                 plan->filter->slot_count ? 2 * plan->setup->slot_count : 0);
@@ -120,7 +120,7 @@ static lks_status keep_groups(file_plan *plan, lks_stats *stats, lks_error *erro
         size_t next = only_rows ? row_ranges_find(only_rows, group.rows.begin) : 0;
         bool is_wanted = !only_rows ||
                          (next < only_rows->count && only_rows->items[next].begin < group.rows.end);
-        if (stored->row_count == 0 || (!is_wanted && plan->setup->request.surveyed))
+        if (stored->row_count == 0 || (!is_wanted && plan->setup->request.totals_are_counted))
             continue;
         group.stored_size = stored_size(plan, i);
         add_group(&stats->total, &group);

@@ -101,7 +101,8 @@ lks_status scan_file_schema(const file_source *source, const scan_file *file, mo
 {
     store_object object;
     parquet_footer *footer;
-    TRY(find(source, file, source->store->operations.is_remote, watch, &object, &footer, error));
+    TRY(find(source, file, source->store->traits.pins_known_version, watch, &object, &footer,
+             error));
     store_object_close(&object);
     shared_retain(&footer->schema->head);
     *result = (file_schema){&footer->schema->head, &footer->schema->root, footer->info};

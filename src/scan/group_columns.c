@@ -26,7 +26,7 @@ static vector *built_vector(const group_columns *columns, size_t slot, vector *v
     return columns->staged && columns->staged[slot].field ? &columns->staged[slot] : values;
 }
 
-lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range piece,
+lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range morsel,
                               prefetch *fetched, arena *memory, lks_error *error)
 {
     const file_layout *layout = plan->file->layout;
@@ -43,8 +43,8 @@ lks_status group_columns_init(group_columns *columns, const group_plan *plan, ro
                 continue;
             leaf_reader_init(leaf, &layout->by_slot[slot].leaves[i], fetched, &plan->chunks[part],
                              &plan->tables[part]);
-            leaf->pages.shelf = plan->shelf;
-            leaf->pages.piece = piece;
+            leaf->pages.shared_pages = plan->shared_pages;
+            leaf->pages.morsel = morsel;
         }
     }
     return LKS_OK;
@@ -148,14 +148,14 @@ static lks_status read_leaf(void *argument, size_t index, size_t worker, lks_err
 {
     const output_reading *call = argument;
     scan_setup *setup = call->columns->plan->file->setup;
-    const leaf_task *task = &call->tasks[index];
-    leaf_reader *leaf = &call->columns->leaves[task->part];
-    read_options options = {setup->request.outputs[task->output].allow_codes, call->is_last,
+    const leaf_task *scan_task = &call->tasks[index];
+    leaf_reader *leaf = &call->columns->leaves[scan_task->part];
+    read_options options = {setup->request.outputs[scan_task->output].allow_codes, call->is_last,
                             call->columns->size_limit};
     workspace *scratch = call->scratch;
     if (worker > 0)
         TRY(scan_setup_borrow(setup, &scratch, error));
-    lks_status status = leaf_read(leaf, call->rows, options, scratch, task->values, error);
+    lks_status status = leaf_read(leaf, call->rows, options, scratch, scan_task->values, error);
     if (call->is_last) {
         page_cursor_retire(&leaf->pages, scratch);
         leaf_reader_free(leaf);
@@ -235,7 +235,7 @@ lks_status group_columns_fetch(group_columns *columns, lks_error *error)
         return LKS_OK;
     const file_plan *file = columns->plan->file;
     size_t most = memory_budget(fetched->pool) / 8;
-    if (!file->setup->is_remote)
+    if (!file->setup->costs.has_latency)
         most = MAX(LOCAL_PREFETCH, MIN(file->layout->part_count * LOCAL_PREFETCH_PER_CHUNK,
                                        file->setup->batch_size));
     if (fetched->wanted_size > most)

@@ -15,7 +15,7 @@ typedef struct group_columns {
 } group_columns;
 
 /* Reads nothing yet. Free it even when this fails. */
-lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range piece,
+lks_status group_columns_init(group_columns *columns, const group_plan *plan, row_range morsel,
                               prefetch *fetched, arena *memory, lks_error *error);
 void group_columns_free(group_columns *columns);
 

@@ -1,11 +1,11 @@
-/* Cutting a large row group into pieces that threads can read apart. */
+/* Cutting a large row group into morsels that threads can read apart. */
 #include "scan/group_plan.h"
 
 #include "parquet/read/pages.h"
 
-/* A piece is at least this many times the bytes that cutting there may decompress twice, when two
+/* A morsel is at least this many times the bytes that cutting there may decompress twice, when two
  * threads need them at once. */
-enum { PIECE_TO_WASTE = 6 };
+enum { MORSEL_TO_WASTE = 6 };
 
 static uint64_t effort_of(const column_chunk *chunk)
 {
@@ -32,8 +32,8 @@ static uint64_t waste_at(const column_chunk *chunk, const page_table *table, uin
 static lks_status find_pages(group_plan *plan, prefetch *fetched, lks_error *error)
 {
     TRY(group_plan_load_tables(plan, fetched, 0, false, error));
-    for (size_t part = 0; part < plan->file->layout->part_count && !plan->file->setup->is_remote;
-         part++) {
+    for (size_t part = 0;
+         part < plan->file->layout->part_count && !plan->file->setup->costs.has_latency; part++) {
         const column_chunk *chunk = &plan->chunks[part];
         if (chunk->leaf && chunk->leaf->max_repetition == 0 && plan->tables[part].count == 0)
             TRY(page_table_walk(fetched, chunk, &plan->memory, &plan->tables[part], NULL, error));
@@ -55,14 +55,14 @@ uint64_t group_plan_effort(const group_plan *plan)
     return (uint64_t)MIN(effort, 0x1p62);
 }
 
-lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t piece_size, uint64_t **cuts,
-                          size_t *cut_count, lks_error *error)
+lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t morsel_size,
+                          uint64_t **cuts, size_t *cut_count, lks_error *error)
 {
     size_t part_count = plan->file->layout->part_count;
     double row_size = effort_per_row(plan);
     double left = (double)group_plan_effort(plan);
     *cut_count = 0;
-    if (left <= 1.5 * (double)piece_size)
+    if (left <= 1.5 * (double)morsel_size)
         return LKS_OK;
     TRY(find_pages(plan, fetched, error));
 
@@ -72,24 +72,24 @@ lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t piece_si
             heaviest = part;
     }
     const page_table *table = &plan->tables[heaviest];
-    double piece = 0;
+    double morsel = 0;
     for (size_t i = 1; i < table->count; i++) {
         uint64_t row = table->pages[i].first_row;
         double page = row_size * (double)group_plan_count(plan, table->pages[i - 1].first_row, row);
-        piece += page;
+        morsel += page;
         left -= page;
         double waste = 0;
-        for (size_t part = 0; piece >= (double)piece_size && part < part_count; part++)
+        for (size_t part = 0; morsel >= (double)morsel_size && part < part_count; part++)
             waste += (double)waste_at(&plan->chunks[part], &plan->tables[part], row);
-        if (piece >= (double)piece_size && 2 * left >= (double)piece_size &&
-            MIN(piece, 2 * left) >= PIECE_TO_WASTE * waste) {
+        if (morsel >= (double)morsel_size && 2 * left >= (double)morsel_size &&
+            MIN(morsel, 2 * left) >= MORSEL_TO_WASTE * waste) {
             TRY_PUSH(&plan->memory, *cuts, *cut_count, row, error);
-            piece = 0;
+            morsel = 0;
         }
     }
     if (*cut_count == 0)
         return LKS_OK;
-    TRY_ALLOC(plan->shelf = ARENA_NEW(&plan->memory, shelf, 1), error);
-    shelf_init(plan->shelf, plan->file->setup->batch_size);
+    TRY_ALLOC(plan->shared_pages = ARENA_NEW(&plan->memory, shared_page_cache, 1), error);
+    shared_page_cache_init(plan->shared_pages, plan->file->setup->batch_size);
     return LKS_OK;
 }

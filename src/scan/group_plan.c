@@ -156,7 +156,7 @@ static lks_status restrict_spans(group_plan *plan, const row_ranges *rows, bool 
                                  lks_error *error)
 {
     uint64_t base = plan->group->rows.begin;
-    const candidates *spans = plan->spans;
+    const candidate_rows *spans = plan->spans;
     size_t count = plan->span_count;
     size_t next = row_ranges_find(rows, base);
     plan->span_count = 0;
@@ -170,7 +170,7 @@ static lks_status restrict_spans(group_plan *plan, const row_ranges *rows, bool 
             end = MIN(is_inside ? range.end : range.begin, base + spans[i].end);
             if (is_inside == inside)
                 TRY_PUSH(&plan->memory, plan->spans, plan->span_count,
-                         ((candidates){row - base, end - base, spans[i].filter}), error);
+                         ((candidate_rows){row - base, end - base, spans[i].filter}), error);
         }
     }
     return LKS_OK;
@@ -185,7 +185,7 @@ static lks_status prune_by_filter(group_plan *plan, prefetch *fetched, lks_stats
         arena_copy(&plan->memory, plan->file->constants, setup->slot_count * sizeof *by_slot);
     TRY_ALLOC(by_slot, error);
     if (plan->filter->tests_equality && stage_is_on(setup, LKS_STAGE_BLOOM_FILTERS)) {
-        if (uses_pages && setup->is_remote) /* they come in the same round trip */
+        if (uses_pages && setup->costs.has_latency) /* they come in the same round trip */
             TRY(want_indexes(plan, fetched, 0, true, error));
         TRY(prune_by_bloom_filters(plan, fetched, by_slot, error));
     }
@@ -206,7 +206,7 @@ static lks_status apply_only_rows(group_plan *plan, lks_stats *stats, lks_error 
 {
     uint64_t before = group_plan_count(plan, 0, UINT64_MAX);
     TRY(restrict_spans(plan, plan->file->file->only_rows, true, error));
-    if (!plan->file->setup->request.surveyed)
+    if (!plan->file->setup->request.totals_are_counted)
         stats->skipped[LKS_STAGE_VALUE_INDEX].rows +=
             before - group_plan_count(plan, 0, UINT64_MAX);
     return LKS_OK;
@@ -218,7 +218,7 @@ static lks_status make_plan(group_plan *plan, prefetch *fetched, lks_stats *stat
     bool takes_all = plan->filter->kind == PREDICATE_TRUE;
     bool reads = !takes_all || request->output_count > 0;
     TRY_PUSH(&plan->memory, plan->spans, plan->span_count,
-             ((candidates){0, row_count(plan), plan->filter}), error);
+             ((candidate_rows){0, row_count(plan), plan->filter}), error);
     if (reads) {
         TRY(parse_chunks(plan, error));
         TRY(group_plan_open(plan->file, fetched, error));
@@ -240,8 +240,8 @@ static lks_status make_plan(group_plan *plan, prefetch *fetched, lks_stats *stat
 static void destroy_plan(shared *head)
 {
     group_plan *plan = CONTAINER_OF(head, group_plan, head);
-    if (plan->shelf)
-        shelf_destroy(plan->shelf);
+    if (plan->shared_pages)
+        shared_page_cache_destroy(plan->shared_pages);
     shared_release(&plan->file->head);
     arena_free(&plan->memory);
     free(plan);

@@ -4,16 +4,16 @@
 
 #include "parquet/page_index.h"
 #include "parquet/read/prefetch.h"
-#include "parquet/read/shelf.h"
+#include "parquet/read/shared_page_cache.h"
 #include "scan/file_plan.h"
 
 /* Rows of a row group that are to be looked at. */
-typedef struct candidates {
+typedef struct candidate_rows {
     uint64_t begin, end;
     const predicate *filter; /* what their pages' bounds leave of the group's filter */
-} candidates;
+} candidate_rows;
 
-static inline bool all_match(const candidates *span)
+static inline bool all_match(const candidate_rows *span)
 {
     return span->filter->kind == PREDICATE_TRUE;
 }
@@ -25,14 +25,14 @@ typedef struct group_plan {
     const kept_group *group;
     arena memory;
     const predicate *filter;
-    candidates *spans; /* ascending */
+    candidate_rows *spans; /* ascending */
     size_t span_count;
 
     /* By part. NULL when nothing is to be read; a chunk with no leaf is not needed. */
     column_chunk *chunks;
     page_table *tables;
 
-    shelf *shelf; /* once it is cut */
+    shared_page_cache *shared_pages; /* once it is cut */
 } group_plan;
 
 /* `fetched` gets its file when something must be read. Failures do not name the file. */
@@ -74,9 +74,9 @@ lks_status group_want_whole(const file_plan *file, const kept_group *group, pref
 /* About the bytes that reading all the candidates would decode. */
 uint64_t group_plan_effort(const group_plan *plan);
 
-/* The rows at which to cut the group into pieces of about `piece_size` bytes that threads can read
- * apart, in `plan->memory`. There are none when that would not pay. */
-lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t piece_size, uint64_t **cuts,
-                          size_t *cut_count, lks_error *error);
+/* The rows at which to cut the group into morsels of about `morsel_size` bytes that threads can
+ * read apart, in `plan->memory`. There are none when that would not pay. */
+lks_status group_plan_cut(group_plan *plan, prefetch *fetched, uint64_t morsel_size,
+                          uint64_t **cuts, size_t *cut_count, lks_error *error);
 
 #endif

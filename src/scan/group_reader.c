@@ -51,10 +51,10 @@ void group_reader_free(group_reader *reader)
 }
 
 /* Moves `left` to the next candidate row, and returns its span. NULL when there is none. */
-static const candidates *next_span(group_reader *reader)
+static const candidate_rows *next_span(group_reader *reader)
 {
     size_t index = group_plan_find(reader->plan, reader->left.begin);
-    const candidates *span = &reader->plan->spans[index];
+    const candidate_rows *span = &reader->plan->spans[index];
     bool is_over = index == reader->plan->span_count ||
                    MAX(span->begin, reader->left.begin) >= reader->left.end;
     reader->left.begin = is_over ? reader->left.end : MAX(span->begin, reader->left.begin);
@@ -85,7 +85,7 @@ static lks_status fetch_ahead(group_reader *reader, lks_error *error)
     const scan_setup *setup = reader->plan->file->setup;
     prefetch *fetched = reader->columns.fetched;
     reader->has_fetched = true;
-    if (!setup->is_remote ||
+    if (!setup->costs.has_latency ||
         (!reader->is_filtering && setup->request.limit < reader->left.end - reader->left.begin))
         return LKS_OK;
     for (size_t slot = 0; slot < setup->slot_count; slot++) {
@@ -108,10 +108,10 @@ static lks_status fetch_ahead(group_reader *reader, lks_error *error)
 }
 
 /* Takes the candidates among the next `size` rows that share the filter of the first span. */
-static lks_status take_window(group_reader *reader, const candidates *span, size_t size,
+static lks_status take_window(group_reader *reader, const candidate_rows *span, size_t size,
                               row_request *window, lks_error *error)
 {
-    const candidates *end_of_spans = reader->plan->spans + reader->plan->span_count;
+    const candidate_rows *end_of_spans = reader->plan->spans + reader->plan->span_count;
     uint64_t first = reader->left.begin;
     uint64_t limit = MIN(first + size, reader->left.end);
     const predicate *filter = span->filter;
@@ -171,8 +171,8 @@ static void give_up_range(group_reader *reader, const row_request *window, size_
     reader->left.begin = reader->left.end;
 }
 
-static lks_status filter_window(group_reader *reader, row_request *window, const candidates *span,
-                                filling *target, lks_error *error)
+static lks_status filter_window(group_reader *reader, row_request *window,
+                                const candidate_rows *span, filling *target, lks_error *error)
 {
     size_t candidate_count = window->rows.count;
     bool has_outputs = target->rows.column_count > 0;
@@ -195,7 +195,7 @@ static lks_status filter_window(group_reader *reader, row_request *window, const
 
 /* Passes over matches that need no reading: those that an offset drops, or that are only counted.
  */
-static bool pass_known_matches(group_reader *reader, const candidates *span, filling *target)
+static bool pass_known_matches(group_reader *reader, const candidate_rows *span, filling *target)
 {
     uint64_t count = MIN(span->end, reader->left.end) - reader->left.begin;
     if (!all_match(span) || (target->to_skip == 0 && target->rows.column_count > 0))
@@ -212,7 +212,7 @@ static bool pass_known_matches(group_reader *reader, const candidates *span, fil
     return true;
 }
 
-static lks_status scan_window(group_reader *reader, const candidates *span, filling *target,
+static lks_status scan_window(group_reader *reader, const candidate_rows *span, filling *target,
                               row_request *matches, lks_error *error)
 {
     uint64_t room = target->most_rows - target->rows.row_count - matches->rows.count;
@@ -255,7 +255,7 @@ lks_status group_reader_fill(group_reader *reader, filling *target, lks_error *e
     row_request matches = {0};
     uint64_t first_row = UINT64_MAX;
     reader->columns.size_limit = target->size_limit;
-    for (const candidates *span = next_span(reader); span; span = next_span(reader)) {
+    for (const candidate_rows *span = next_span(reader); span; span = next_span(reader)) {
         first_row = MIN(first_row, reader->left.begin);
         if (target->rows.row_count + matches.rows.count >= target->most_rows ||
             (reader->left.begin - first_row >= STRETCH_ROWS && target->rows_seen > 0))

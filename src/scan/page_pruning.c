@@ -19,7 +19,7 @@ typedef struct paged_column {
  * each page, which pays only in a local file, and only if the pages are large. */
 static bool has_bounds_in_headers(const group_plan *plan, const column_chunk *chunk)
 {
-    return !plan->file->setup->is_remote && chunk->column_index.size == 0 &&
+    return !plan->file->setup->costs.has_latency && chunk->column_index.size == 0 &&
            chunk->pages.size >= MAX(CHUNK_WORTH_WALKING, chunk->row_count) &&
            chunk->statistics.max.data && writer_has_page_statistics(plan->file->footer);
 }
@@ -88,9 +88,9 @@ static lks_status sweep(group_plan *plan, paged_column *columns, size_t count, b
             by_slot[column->slot] = *column->known;
             end = MIN(end, column->page[1].first_row);
         }
-        candidates span = {row, end, NULL};
+        candidate_rows span = {row, end, NULL};
         TRY(find_undecided(plan, by_slot, &span.filter, error));
-        candidates *last = plan->span_count > 0 ? &plan->spans[plan->span_count - 1] : NULL;
+        candidate_rows *last = plan->span_count > 0 ? &plan->spans[plan->span_count - 1] : NULL;
         if (span.filter->kind == PREDICATE_FALSE)
             continue;
         if (last && are_same_filter(last->filter, span.filter))

@@ -43,7 +43,7 @@ static void invite_helper(scan *running)
 }
 
 /* Runs a step of `next`, and gives up the lock meanwhile. */
-static void run_task(scan *running, task *next)
+static void run_task(scan *running, scan_task *next)
 {
     size_t worker = 0;
     while (running->worker_is_taken[worker])
@@ -85,7 +85,7 @@ static void work_while_possible(scan *running, size_t counts_as)
 {
     mutex_lock(&running->lock);
     running->helpers += counts_as;
-    for (task *next; !running->is_closing && (next = schedule_peek(&running->plan));) {
+    for (scan_task *next; !running->is_closing && (next = schedule_peek(&running->plan));) {
         run_task(running, next);
         tell_if_ready(running);
     }
@@ -114,7 +114,7 @@ lks_status scan_open(scan **result, const scan_request *request, lks_error *erro
     mutex_init(&running->lock);
     condition_init(&running->changed);
     lks_status status = scan_setup_init(&running->setup, request, error);
-    running->helping = (job){.run = help, .waits_on_io = running->setup.is_remote};
+    running->helping = (job){.run = help, .waits_on_io = running->setup.costs.has_latency};
     running->serving = (job){.run = serve, .waits_on_io = true};
     schedule_init(&running->plan, &running->setup);
     if (status != LKS_OK) {
@@ -187,7 +187,7 @@ lks_status scan_next(scan *running, batch *rows, lks_error *error)
 {
     TRY(enter(running, rows, error));
     while (!schedule_is_ready(&running->plan)) {
-        task *next = schedule_peek(&running->plan);
+        scan_task *next = schedule_peek(&running->plan);
         if (next)
             run_task(running, next);
         else if (!schedule_is_ready(&running->plan))

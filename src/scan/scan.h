@@ -106,8 +106,8 @@ typedef struct scan_request {
     size_t output_count;
     uint64_t offset, limit;   /* `limit` is NO_LIMIT for none */
     unsigned disabled_stages; /* of STAGE_BIT */
-    bool surveyed;  /* a survey has counted the totals, and the rows outside `only_rows` */
-    monitor *watch; /* optional */
+    bool totals_are_counted;  /* by the summaries, as are the rows outside `only_rows` */
+    monitor *watch;           /* optional */
 
     /* Optional: changes the columns of each batch, on the thread that made it. */
     lks_status (*finish)(void *argument, batch *rows, lks_error *error);
@@ -141,17 +141,17 @@ lks_status scan_each(const scan_request *request, batch_sink sink, void *argumen
                      lks_error *error);
 
 /* A row group that its statistics do not rule out. */
-typedef struct surveyed_group {
+typedef struct row_group_summary {
     size_t file, row_group;
     row_range rows; /* within the file: pass it as `only_rows` to scan this group */
     uint64_t bytes; /* stored, of the request's columns */
     bool all_match; /* every one of `rows` is in the result: none is filtered out or deleted */
     const bounds *outputs; /* of each of the request's outputs */
-} surveyed_group;
+} row_group_summary;
 
 /* Lists those row groups in order, from footers alone. It leaves out those with none of
  * `only_rows`, and counts the totals and what it rules out in `watch`. */
-lks_status scan_survey(const scan_request *request, arena *memory, surveyed_group **groups,
-                       size_t *count, lks_error *error);
+lks_status scan_summarize_row_groups(const scan_request *request, arena *memory,
+                                     row_group_summary **groups, size_t *count, lks_error *error);
 
 #endif

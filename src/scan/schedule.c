@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #define WINDOW_PER_THREAD (32 * MIB)
-#define REMOTE_WINDOW (512 * MIB)
 enum { TASKS_AHEAD_PER_THREAD = 64, TASKS_TO_KEEP_BUSY = 4 };
 
 static memory_pool *memory_of(const schedule *plan)
@@ -15,8 +14,8 @@ void schedule_init(schedule *plan, scan_setup *setup)
 {
     const scan_request *request = &setup->request;
     size_t per_thread = WINDOW_PER_THREAD + SIZE_PER_COLUMN * request->output_count;
-    size_t window = MAX(per_thread * request->source.context->thread_count,
-                        setup->is_remote ? REMOTE_WINDOW : 0);
+    size_t window =
+        MAX(per_thread * request->source.context->thread_count, setup->costs.read_ahead_size);
     *plan = (schedule){.setup = setup,
                        .window = MIN(window, memory_budget(request->source.context->memory) / 4),
                        .width = request->limit == NO_LIMIT ? scan_width(&request->source) : 1,
@@ -24,7 +23,7 @@ void schedule_init(schedule *plan, scan_setup *setup)
                        .rows_wanted = request->limit};
 }
 
-static void pop_batch(schedule *plan, task *from, batch *rows)
+static void pop_batch(schedule *plan, scan_task *from, batch *rows)
 {
     queued_batch *oldest = from->oldest;
     from->oldest = oldest->next;
@@ -34,7 +33,7 @@ static void pop_batch(schedule *plan, task *from, batch *rows)
     free(oldest);
 }
 
-static void remove_task(schedule *plan, task *gone)
+static void remove_task(schedule *plan, scan_task *gone)
 {
     *(gone->previous ? &gone->previous->next : &plan->first) = gone->next;
     *(gone->next ? &gone->next->previous : &plan->last) = gone->previous;
@@ -45,7 +44,7 @@ static void remove_task(schedule *plan, task *gone)
 
 void schedule_free(schedule *plan)
 {
-    for (task *each = plan->first, *next; each; each = next) {
+    for (scan_task *each = plan->first, *next; each; each = next) {
         next = each->next;
         while (each->oldest) {
             batch rows;
@@ -56,26 +55,26 @@ void schedule_free(schedule *plan)
     }
 }
 
-static task *insert_task(schedule *plan, task *after, const unit *work)
+static scan_task *insert_task(schedule *plan, scan_task *after, const unit *work)
 {
-    task *added = malloc(sizeof *added);
+    scan_task *added = malloc(sizeof *added);
     if (!added)
         return NULL;
-    *added = (task){.next = after ? after->next : NULL, .previous = after, .work = *work};
+    *added = (scan_task){.next = after ? after->next : NULL, .previous = after, .work = *work};
     *(after ? &after->next : &plan->first) = added;
     *(added->next ? &added->next->previous : &plan->last) = added;
     plan->task_count++;
     return added;
 }
 
-static bool comes_before(const task *early, const task *late)
+static bool comes_before(const scan_task *early, const scan_task *late)
 {
     while (early && early != late)
         early = early->next;
     return early != NULL;
 }
 
-void schedule_fail(schedule *plan, task *at, lks_status status, const lks_error *failure)
+void schedule_fail(schedule *plan, scan_task *at, lks_status status, const lks_error *failure)
 {
     if (plan->failure.status != LKS_OK && (!plan->failed || !comes_before(at, plan->failed)))
         return;
@@ -84,7 +83,7 @@ void schedule_fail(schedule *plan, task *at, lks_status status, const lks_error 
     plan->failure.status = status;
 }
 
-static void fail_for_memory(schedule *plan, task *at)
+static void fail_for_memory(schedule *plan, scan_task *at)
 {
     lks_error failure;
     schedule_fail(plan, at, FAIL_MEMORY(&failure), &failure);
@@ -100,7 +99,7 @@ static bool may_run_ahead(const schedule *plan, size_t size)
            memory_used(memory_of(plan)) + size <= memory_budget(memory_of(plan)) / 8 * 7;
 }
 
-static task *start_next_file(schedule *plan)
+static scan_task *start_next_file(schedule *plan)
 {
     const scan_request *request = &plan->setup->request;
     if (plan->next_file == request->file_count ||
@@ -109,7 +108,7 @@ static task *start_next_file(schedule *plan)
         return NULL;
     size_t end;
     unit work = unit_of_files(request, plan->next_file, &end);
-    task *added = insert_task(plan, plan->last, &work);
+    scan_task *added = insert_task(plan, plan->last, &work);
     if (added)
         plan->next_file = end;
     else if (!plan->first)
@@ -117,11 +116,11 @@ static task *start_next_file(schedule *plan)
     return added;
 }
 
-task *schedule_peek(schedule *plan)
+scan_task *schedule_peek(schedule *plan)
 {
     if (plan->running >= plan->width || plan->rows_wanted == 0)
         return NULL;
-    task *next = plan->first;
+    scan_task *next = plan->first;
     while (next && next != plan->failed && (next->is_running || next->is_done))
         next = next->next;
     if (plan->failure.status != LKS_OK && (!plan->failed || next == plan->failed))
@@ -134,7 +133,7 @@ task *schedule_peek(schedule *plan)
                                                                                             : NULL;
 }
 
-unit_step schedule_begin(schedule *plan, task *next)
+unit_step schedule_begin(schedule *plan, scan_task *next)
 {
     const scan_request *request = &plan->setup->request;
     next->is_running = true;
@@ -145,12 +144,12 @@ unit_step schedule_begin(schedule *plan, task *next)
     size_t work_left = plan->task_count + (request->file_count - plan->next_file);
     return (unit_step){.to_skip = plan->to_skip,
                        .row_limit = plan->rows_wanted,
-                       .wants_pieces =
+                       .wants_morsels =
                            work_left < TASKS_TO_KEEP_BUSY * request->source.context->thread_count};
 }
 
 /* Whether a step that failed may succeed with fewer rows, or with the budget to itself. */
-static bool can_retry(schedule *plan, task *ran, lks_status status)
+static bool can_retry(schedule *plan, scan_task *ran, lks_status status)
 {
     if (status == LKS_ERROR_BUDGET && !ran->ran_alone) {
         plan->is_short_of_memory = true;
@@ -161,7 +160,7 @@ static bool can_retry(schedule *plan, task *ran, lks_status status)
            unit_shrink_batches(&ran->work);
 }
 
-static bool queue_results(schedule *plan, task *ran, unit_step *step)
+static bool queue_results(schedule *plan, scan_task *ran, unit_step *step)
 {
     bool has_all = true;
     for (size_t i = step->follower_count; i-- > 0;) {
@@ -184,14 +183,14 @@ static bool queue_results(schedule *plan, task *ran, unit_step *step)
     return true;
 }
 
-void schedule_end(schedule *plan, task *ran, unit_step *step, lks_status status,
+void schedule_end(schedule *plan, scan_task *ran, unit_step *step, lks_status status,
                   const lks_error *failure)
 {
     ran->is_running = false;
     plan->running--;
     if (status != LKS_OK && !can_retry(plan, ran, status))
         schedule_fail(plan, ran, status, failure);
-    for (task *each = plan->first; plan->is_short_of_memory && each; each = each->next) {
+    for (scan_task *each = plan->first; plan->is_short_of_memory && each; each = each->next) {
         if (each != plan->first && !each->is_running)
             unit_rest(&each->work);
     }
@@ -212,7 +211,7 @@ void schedule_end(schedule *plan, task *ran, unit_step *step, lks_status status,
 
 bool schedule_is_ready(schedule *plan)
 {
-    const task *first = plan->first;
+    const scan_task *first = plan->first;
     if (plan->rows_wanted == 0 || (plan->failure.status != LKS_OK && first == plan->failed))
         return true;
     return first ? first->oldest != NULL : plan->next_file == plan->setup->request.file_count;
@@ -236,7 +235,7 @@ static lks_status truncate_batch(batch *rows, size_t count, lks_context *context
 
 lks_status schedule_take(schedule *plan, batch *rows, lks_error *error)
 {
-    task *first = plan->first;
+    scan_task *first = plan->first;
     if (plan->rows_wanted == 0 || !first || !first->oldest)
         return plan->rows_wanted == 0 || plan->failure.status == LKS_OK
                    ? LKS_OK

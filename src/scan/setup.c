@@ -10,7 +10,7 @@ lks_status scan_setup_init(scan_setup *setup, const scan_request *request, lks_e
     static const column_set no_columns = {0};
     const lks_context *context = request->source.context;
     *setup = (scan_setup){.request = *request,
-                          .is_remote = request->source.store->operations.is_remote,
+                          .costs = request->source.store->costs,
                           .batch_size = MIN(LARGEST_BATCH, memory_budget(context->memory) / 16 /
                                                                context->thread_count)};
     mutex_init(&setup->lock);

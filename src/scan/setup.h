@@ -25,7 +25,8 @@ typedef struct scan_setup {
     scan_request request;
     size_t slot_count;
     size_t *output_of; /* by slot: its first output, or NOT_OUTPUT */
-    bool allows_codes, is_remote;
+    bool allows_codes;
+    store_costs costs;
     size_t batch_size; /* the bytes to aim for */
 
     arena memory;

@@ -8,8 +8,8 @@
 #define SHARED_ROWS ((uint64_t)64 * 1024)
 #define SHARED_SIZE MIB
 
-/* The pieces of a row group when threads would otherwise be idle. */
-#define SMALL_PIECE MIB
+/* The morsels of a row group when threads would otherwise be idle. */
+#define SMALL_MORSEL MIB
 
 /* Adds a file's rows to `count`, if all that is asked is a count that its entry already gives. */
 static bool add_listed_rows(const scan_request *request, const scan_file *file, uint64_t *count)
@@ -167,10 +167,10 @@ static void expect_size(unit *work)
     group_plan_add_rows(plan, group_plan_count(plan, work->at.rows.begin, work->at.rows.end),
                         &share);
     work->expected_size =
-        size_to_read(work->file, share.bytes) + (setup->is_remote ? share.bytes : 0);
+        size_to_read(work->file, share.bytes) + (setup->costs.has_latency ? share.bytes : 0);
 }
 
-static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
+static lks_status cut_into_morsels(unit *work, unit_step *step, lks_error *error)
 {
     group_plan *plan = work->at.plan;
     const scan_setup *setup = work->file->setup;
@@ -179,29 +179,30 @@ static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
     size_t count = 0;
     bool ends_early =
         plan->filter->kind == PREDICATE_TRUE && step->row_limit < rows_of(plan->group) / 2;
-    /* Pieces of a remote row group cost a request each, so they must be needed. */
+    /* Morsels of a remote row group cost a request each, so they must be needed. */
     bool is_pointless =
-        setup->is_remote ? !step->wants_pieces && plan->group->stored_size <= 4 * setup->batch_size
-                         : threads == 1;
+        setup->costs.has_latency
+            ? !step->wants_morsels && plan->group->stored_size <= 4 * setup->batch_size
+            : threads == 1;
     if (is_pointless || ends_early)
         return LKS_OK;
-    uint64_t piece_size = setup->batch_size;
-    if (step->wants_pieces && !setup->is_remote)
-        piece_size = MIN(piece_size, MAX(SMALL_PIECE, group_plan_effort(plan) / (4 * threads)));
-    TRY(group_plan_cut(plan, &work->fetched, piece_size, &cuts, &count, error));
+    uint64_t morsel_size = setup->batch_size;
+    if (step->wants_morsels && !setup->costs.has_latency)
+        morsel_size = MIN(morsel_size, MAX(SMALL_MORSEL, group_plan_effort(plan) / (4 * threads)));
+    TRY(group_plan_cut(plan, &work->fetched, morsel_size, &cuts, &count, error));
     if (count == 0)
         return LKS_OK;
     TRY(make_followers(step, count, error));
 
     uint64_t share = work->work / (count + 1);
     for (size_t i = 0; i < count; i++) {
-        unit *piece = add_follower(work, step);
+        unit *morsel = add_follower(work, step);
         shared_retain(&plan->head);
-        piece->at = (unit_position){
+        morsel->at = (unit_position){
             work->at.group, plan, {cuts[i], i + 1 < count ? cuts[i + 1] : work->at.rows.end}};
-        piece->group_end = work->group_end;
-        expect_size(piece);
-        piece->work = share;
+        morsel->group_end = work->group_end;
+        expect_size(morsel);
+        morsel->work = share;
     }
     work->at.rows.end = cuts[0];
 
@@ -212,7 +213,7 @@ static lks_status cut_into_pieces(unit *work, unit_step *step, lks_error *error)
 static lks_status plan_group(unit *work, lks_stats *stats, lks_error *error)
 {
     const kept_group *group = &work->file->groups[work->at.group];
-    if (work->file->setup->is_remote && !work->has_fetched)
+    if (work->file->setup->costs.has_latency && !work->has_fetched)
         TRY(fetch_small_groups(work, error));
     work->at.rows = (row_range){0, rows_of(group)};
     return group_plan_new(work->file, group, &work->fetched, stats, &work->at.plan, error);
@@ -266,7 +267,7 @@ static lks_status start_batch(unit *work, const unit_step *step, filling *target
 static void leave_group(unit *work)
 {
     group_reader_close(&work->reader);
-    if (!work->file->setup->is_remote)
+    if (!work->file->setup->costs.has_latency)
         prefetch_clear(&work->fetched);
     release_plan(work->at.plan);
     work->at = (unit_position){.group = work->at.group + 1};
@@ -312,7 +313,7 @@ static lks_status fill_batch(unit *work, unit_step *step, filling *target, lks_e
     if (!work->at.plan) {
         TRY(plan_group(work, &target->stats, error));
         if (work->at.group + 1 == work->group_end)
-            TRY(cut_into_pieces(work, step, error));
+            TRY(cut_into_morsels(work, step, error));
         if (step->follower_count > 0 || work->at.plan->group->stored_size > SHARED_SIZE) {
             expect_size(work);
             return LKS_OK;
@@ -378,7 +379,7 @@ static void count_listed_rows(const unit *work, const scan_setup *setup, unit_st
     step->to_skip -= skipped;
     step->rows.row_count = work->listed_rows - skipped;
     step->is_done = true;
-    stats->total.rows = setup->request.surveyed ? 0 : work->listed_rows;
+    stats->total.rows = setup->request.totals_are_counted ? 0 : work->listed_rows;
     stats->rows_proved = stats->rows_matched = work->listed_rows;
 }
 

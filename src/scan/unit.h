@@ -30,7 +30,7 @@ typedef struct unit_step {
     /* Given. */
     uint64_t to_skip; /* lowered by the matches that the step dropped */
     uint64_t row_limit;
-    bool wants_pieces; /* there is little other work for the threads */
+    bool wants_morsels; /* there is little other work for the threads */
 
     /* Results. */
     batch rows;

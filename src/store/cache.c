@@ -28,10 +28,10 @@ typedef struct block {
     memory_pool *charged; /* once it is kept */
 } block;
 
-typedef struct extent {
+typedef struct cached_range {
     size_t start, size;
     const uint8_t *data;
-} extent;
+} cached_range;
 
 range_cache *range_cache_new(const lks_context *context, size_t capacity, const char *folder,
                              uint64_t folder_capacity)
@@ -90,19 +90,19 @@ static void release_block(block *self)
 }
 
 /* Reads the extent at `*position` and moves past it. Accepts a NULL block. */
-static bool next_extent(const block *self, size_t *position, extent *found)
+static bool next_extent(const block *self, size_t *position, cached_range *found)
 {
     if (!self || self->size - *position < EXTENT_HEADER_SIZE)
         return false;
     const uint8_t *header = self->bytes + *position;
-    *found = (extent){load_u32(header), load_u32(header + 4), header + EXTENT_HEADER_SIZE};
+    *found = (cached_range){load_u32(header), load_u32(header + 4), header + EXTENT_HEADER_SIZE};
     if (found->size > self->size - *position - EXTENT_HEADER_SIZE)
         return false;
     *position += EXTENT_HEADER_SIZE + found->size;
     return true;
 }
 
-static bool find_extent(const block *self, size_t byte, extent *found)
+static bool find_extent(const block *self, size_t byte, cached_range *found)
 {
     for (size_t position = 0; next_extent(self, &position, found);) {
         if (byte >= found->start && byte - found->start < found->size)
@@ -148,7 +148,8 @@ static block *load(range_cache *self, cached_object object, const text_builder *
 }
 
 /* A reference to a block that has the byte at `offset`, or NULL. */
-static block *find_byte(range_cache *self, cached_object object, uint64_t offset, extent *found)
+static block *find_byte(range_cache *self, cached_object object, uint64_t offset,
+                        cached_range *found)
 {
     text_builder name = name_block(object, offset);
     if (name.failed)
@@ -173,7 +174,7 @@ static block *find_byte(range_cache *self, cached_object object, uint64_t offset
 static bool fill_end(range_cache *self, cached_object object, lks_range *range, bool at_front)
 {
     uint64_t end = range->offset + range->size, byte = at_front ? range->offset : end - 1;
-    extent found;
+    cached_range found;
     block *holder = find_byte(self, object, byte, &found);
     if (!holder)
         return false;
@@ -198,9 +199,9 @@ lks_range range_cache_fill(range_cache *self, cached_object object, lks_range ra
 }
 
 /* A block of `added` and those of the earlier extents that it does not cover, while they fit. */
-static block *add_extent(const block *earlier, extent added)
+static block *add_extent(const block *earlier, cached_range added)
 {
-    extent kept[MAX_EXTENTS] = {added}, old;
+    cached_range kept[MAX_EXTENTS] = {added}, old;
     size_t count = 1, size = EXTENT_HEADER_SIZE + added.size;
     for (size_t position = 0; count < MAX_EXTENTS && next_extent(earlier, &position, &old);) {
         bool is_covered =
@@ -221,8 +222,8 @@ static block *add_extent(const block *earlier, extent added)
     return new_block(bytes, size);
 }
 
-static void put_in_block(range_cache *self, cached_object object, uint64_t offset, extent added,
-                         bool in_memory)
+static void put_in_block(range_cache *self, cached_object object, uint64_t offset,
+                         cached_range added, bool in_memory)
 {
     text_builder name = name_block(object, offset);
     if (name.failed)
@@ -247,7 +248,7 @@ void range_cache_put(range_cache *self, cached_object object, lks_range range)
     for (size_t done = 0, size; done < range.size; done += size) {
         uint64_t offset = range.offset + done;
         size = MIN(range.size - done, BLOCK_SIZE - offset % BLOCK_SIZE);
-        extent added = {offset % BLOCK_SIZE, size, (const uint8_t *)range.into + done};
+        cached_range added = {offset % BLOCK_SIZE, size, (const uint8_t *)range.into + done};
         put_in_block(self, object, offset, added, in_memory);
     }
 }

@@ -149,13 +149,13 @@ lks_status path_resolve_links(const char *path, char **real, lks_error *error)
     return *real ? LKS_OK : fail_call(error);
 }
 
-typedef struct open_folder {
+typedef struct posix_folder {
     int descriptor;
     entry_visitor visit;
     const void *argument;
-} open_folder;
+} posix_folder;
 
-static lks_status visit_entry(const open_folder *folder, const struct dirent64 *entry,
+static lks_status visit_entry(const posix_folder *folder, const struct dirent64 *entry,
                               lks_error *error)
 {
     const char *name = entry->d_name;
@@ -174,7 +174,7 @@ static lks_status visit_entry(const open_folder *folder, const struct dirent64 *
 }
 
 /* readdir would add a system call and an allocation to each folder. */
-static lks_status visit_entries(const open_folder *folder, const char *start_after,
+static lks_status visit_entries(const posix_folder *folder, const char *start_after,
                                 lks_error *error)
 {
     _Alignas(struct dirent64) char entries[16 * KIB];
@@ -204,7 +204,7 @@ static int open_retrying(const char *path, int flags, mode_t mode)
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error)
 {
-    open_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY, 0), visit, argument};
+    posix_folder folder = {open_retrying(path, O_RDONLY | O_DIRECTORY, 0), visit, argument};
     TRY(check_call(folder.descriptor, error));
     lks_status status = visit_entries(&folder, start_after, error);
     close(folder.descriptor);

@@ -210,15 +210,15 @@ lks_status path_rename(const char *from, const char *to, bool replace, lks_error
     return status;
 }
 
-typedef struct open_folder {
+typedef struct windows_folder {
     HANDLE handle;
     const char *path, *start_after;
     entry_visitor visit;
     const void *argument;
-} open_folder;
+} windows_folder;
 
 /* A listing describes a link itself, not what it leads to. */
-static lks_status follow_link(const open_folder *folder, const char *name, file_state *state,
+static lks_status follow_link(const windows_folder *folder, const char *name, file_state *state,
                               lks_error *error)
 {
     arena memory = {0};
@@ -231,7 +231,7 @@ static lks_status follow_link(const open_folder *folder, const char *name, file_
     return LKS_OK;
 }
 
-static lks_status visit_entry(const open_folder *folder, const FILE_ID_BOTH_DIR_INFO *entry,
+static lks_status visit_entry(const windows_folder *folder, const FILE_ID_BOTH_DIR_INFO *entry,
                               lks_error *error)
 {
     char name[3 * MAX_PATH + 1] = {0};
@@ -249,7 +249,7 @@ static lks_status visit_entry(const open_folder *folder, const FILE_ID_BOTH_DIR_
     return folder->visit(folder->argument, name, &state, error);
 }
 
-static lks_status visit_entries(const open_folder *folder, lks_error *error)
+static lks_status visit_entries(const windows_folder *folder, lks_error *error)
 {
     _Alignas(FILE_ID_BOTH_DIR_INFO) char entries[16 * KIB];
     while (GetFileInformationByHandleEx(folder->handle, FileIdBothDirectoryInfo, entries,
@@ -266,7 +266,7 @@ static lks_status visit_entries(const open_folder *folder, lks_error *error)
 lks_status folder_visit(const char *path, const char *start_after, entry_visitor visit,
                         const void *argument, lks_error *error)
 {
-    open_folder folder = {NULL, path, start_after, visit, argument};
+    windows_folder folder = {NULL, path, start_after, visit, argument};
     TRY(open_handle(path, FILE_LIST_DIRECTORY | FILE_READ_ATTRIBUTES, OPEN_EXISTING, &folder.handle,
                     error));
     file_state state;

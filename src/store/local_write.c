@@ -15,14 +15,14 @@ enum { CREATE_ATTEMPTS = 8 };
 /* Unix permissions. */
 enum { GROUP = 070, OTHERS = 07, ENTERING = 011 };
 
-typedef struct upload {
+typedef struct local_upload {
     arena memory;
     char *path, *hidden_path;
     char *folder;
     size_t new_folders; /* how many levels of `folder` had to be made */
     file_handle handle;
     uint64_t size, size_syncing;
-} upload;
+} local_upload;
 
 /* Cuts the last part off a path, in place. Returns false when there is nothing left to cut. */
 static bool step_up(char *path)
@@ -48,7 +48,8 @@ static char *folder_of(const char *path, arena *memory)
 }
 
 /* Others may be making the same folders at the same time. */
-static lks_status create_folders(upload *file, const char *folder, size_t level, lks_error *error)
+static lks_status create_folders(local_upload *file, const char *folder, size_t level,
+                                 lks_error *error)
 {
     lks_status status = folder_create(folder, error);
     if (status == LKS_ERROR_NOT_FOUND) {
@@ -64,7 +65,7 @@ static lks_status create_folders(upload *file, const char *folder, size_t level,
     return status == LKS_ERROR_EXISTS ? LKS_OK : status;
 }
 
-static lks_status create_hidden(upload *file, const char *path, const store_access *access,
+static lks_status create_hidden(local_upload *file, const char *path, const store_access *access,
                                 lks_error *error)
 {
     owner_id id;
@@ -85,7 +86,7 @@ static lks_status create_hidden(upload *file, const char *path, const store_acce
     return status;
 }
 
-static void free_upload(upload *file)
+static void free_upload(local_upload *file)
 {
     arena_free(&file->memory);
     free(file);
@@ -141,7 +142,7 @@ lks_status local_narrow_access(store_access *access, const char *root, const cha
 lks_status local_create_upload(const char *path, const store_access *access, void **result,
                                lks_error *error)
 {
-    upload *file = calloc(1, sizeof *file);
+    local_upload *file = calloc(1, sizeof *file);
     TRY_ALLOC(file, error);
     lks_status status = create_hidden(file, path, access, error);
     if (status == LKS_OK)
@@ -164,7 +165,7 @@ static lks_status local_append(void *self, void *target, const void *data, size_
                                lks_error *error)
 {
     (void)self;
-    upload *file = target;
+    local_upload *file = target;
     for (size_t done = 0, count = 0; done < size; done += count)
         TRY(file_write_some(file->handle, (const char *)data + done, size - done, &count, error));
     file->size += size;
@@ -177,14 +178,14 @@ static lks_status local_append(void *self, void *target, const void *data, size_
     return LKS_OK;
 }
 
-static void remove_traces(upload *file)
+static void remove_traces(local_upload *file)
 {
     (void)path_remove(file->hidden_path, NULL);
     for (size_t i = 0; i < file->new_folders && path_remove(file->folder, NULL) == LKS_OK; i++)
         step_up(file->folder);
 }
 
-static lks_status move_into_place(const lks_store *store, const upload *file, bool replace,
+static lks_status move_into_place(const lks_store *store, const local_upload *file, bool replace,
                                   lks_error *error)
 {
     file_state old;
@@ -200,7 +201,7 @@ static lks_status move_into_place(const lks_store *store, const upload *file, bo
     return status == LKS_OK ? FAIL(error, LKS_ERROR_EXISTS, "it already exists") : status;
 }
 
-static lks_status sync_folders(upload *file, lks_error *error)
+static lks_status sync_folders(local_upload *file, lks_error *error)
 {
     TRY(folder_sync(file->folder, error));
     for (size_t i = 0; i < file->new_folders && step_up(file->folder); i++)
@@ -210,7 +211,7 @@ static lks_status sync_folders(upload *file, lks_error *error)
 
 static lks_status local_publish(void *self, void *target, bool replace, lks_error *error)
 {
-    upload *file = target;
+    local_upload *file = target;
     /* An empty file is all in its folder's entry. */
     lks_status status = file->size > 0 ? file_sync(file->handle, error) : LKS_OK;
     if (status == LKS_OK)
@@ -230,7 +231,7 @@ static lks_status local_publish(void *self, void *target, bool replace, lks_erro
 static void local_discard(void *self, void *target)
 {
     (void)self;
-    upload *file = target;
+    local_upload *file = target;
     file_close(file->handle);
     remove_traces(file);
     free_upload(file);

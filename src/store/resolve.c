@@ -208,7 +208,7 @@ lks_status store_locate(const lks_store *store, const char *uri, uri_spelling sp
     *path = NULL;
     if (is_remote_uri(uri)) {
         TRY(cloud_locate(store, uri, spelling, memory, path, error));
-    } else if (!store->operations.is_remote) {
+    } else if (!store->traits.is_named_by_uri) {
         char *local = NULL;
         TRY(local_path(uri, spelling, memory, &local, error));
         *path = local;

@@ -40,7 +40,7 @@ char *store_public_uri(const lks_store *store, const char *path, arena *memory);
  * it from its cache without asking. Call this before opening such objects on the word of a log or a
  * list. Unless the store has heard of that `source` before, it then confirms each remembered
  * version once more. `source` is text that differs whenever the log does, or NULL. */
-void store_doubt_versions(lks_store *store, const char *source);
+void store_revalidate_versions(lks_store *store, const char *source);
 
 /* Whether a storage option must stay out of messages and splits. Unknown keys must. */
 bool storage_option_is_secret(const char *key);

@@ -37,7 +37,7 @@ bool cloud_encodes_paths(const lks_store *store)
     return false;
 }
 
-void store_doubt_versions(lks_store *store, const char *source)
+void store_revalidate_versions(lks_store *store, const char *source)
 {
     (void)store, (void)source;
 }

@@ -3,7 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { REMOTE_PARALLELISM = 128, CANCEL_POLL_MS = 20 };
+enum { CANCEL_POLL_MS = 20 };
+
+static const store_costs REMOTE_COSTS = {.has_latency = true,
+                                         .extra_requests = 128,
+                                         .request_size = 256 * KIB,
+                                         .sequential_size = 4 * MIB,
+                                         .read_ahead_size = 512 * MIB};
+static const store_traits OBJECT_STORE = {
+    .pins_known_version = true, .may_act_after_failing = true, .is_named_by_uri = true};
+static const store_traits FILE_SYSTEM = {.has_folders = true};
 
 static void destroy_store(shared *head)
 {
@@ -50,6 +59,8 @@ lks_status lks_store_open(lks_store **store, const lks_store_operations *operati
     }
     shared_init(&(*store)->head, destroy_store);
     (*store)->operations = *operations;
+    (*store)->costs = operations->is_remote ? REMOTE_COSTS : (store_costs){0};
+    (*store)->traits = operations->is_remote ? OBJECT_STORE : FILE_SYSTEM;
     (*store)->self = self;
     (*store)->label = "";
     return LKS_OK;
@@ -76,7 +87,12 @@ lks_store *store_retain(lks_store *store)
 
 size_t store_parallelism(const lks_store *store, const lks_context *context)
 {
-    return context->thread_count + (store->operations.is_remote ? REMOTE_PARALLELISM : 0);
+    return context->thread_count + store->costs.extra_requests;
+}
+
+size_t store_lookup_parallelism(const lks_store *store, const lks_context *context)
+{
+    return store->costs.has_latency ? store_parallelism(store, context) : 1;
 }
 
 lks_status store_blame(const lks_store *store, const char *path, lks_status status,
@@ -124,7 +140,7 @@ lks_status store_stat(lks_store *store, const char *path, lks_object_info *info,
     lks_error cause;
     *info = (lks_object_info){0};
     TRY(monitor_check(watch, error));
-    begin_call(store, watch, store->operations.is_remote, 0);
+    begin_call(store, watch, store->costs.has_latency, 0);
     lks_status status = store->operations.stat(store->self, path, info, blank(&cause));
     store_lend_watch(store, NULL);
     return store_blame(store, path, pass_on(status, &cause, error), error);

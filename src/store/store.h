@@ -5,9 +5,32 @@
 #include "base/context.h"
 #include "lakesift/store.h"
 
+/* What a store's requests cost. Readers size and merge their requests by these figures. */
+typedef struct store_costs {
+    bool has_latency;       /* a request waits for a round trip, so few and concurrent ones pay */
+    size_t extra_requests;  /* worth keeping in flight, beyond one for each core */
+    size_t request_size;    /* the bytes that cost as much as one more request */
+    size_t sequential_size; /* the least worth asking for, when reading on through an object */
+    size_t read_ahead_size; /* that must be under way at once to keep the link full */
+} store_costs;
+
+/* Where a file system and an object store behave differently, at any speed. */
+typedef struct store_traits {
+    /* A folder exists by itself, perhaps empty. Otherwise it is only a prefix of names, and one
+     * listing can give all that lies below it. */
+    bool has_folders;
+    /* Opening keeps to the size and version that are already known, and reading fails if the object
+     * has changed. Otherwise it takes the file as it is now. */
+    bool pins_known_version;
+    bool may_act_after_failing; /* a write that has failed, or was cut off, may yet take effect */
+    bool is_named_by_uri;       /* users give URIs, never paths within the store */
+} store_traits;
+
 struct lks_store {
     shared head;
     lks_store_operations operations;
+    store_costs costs; /* both follow from `operations.is_remote` */
+    store_traits traits;
     void *self;
     const char *label;  /* goes before a path in messages and `_file`: "s3://bucket/", or "" */
     bool watches_calls; /* it counts its own requests in `store_caller_watch`, and heeds it */
@@ -26,8 +49,11 @@ monitor *store_caller_watch(void);
 
 lks_store *store_retain(lks_store *store);
 
-/* How many threads should work on a store at once: more than the cores when it is remote. */
+/* How many threads should work on a store at once: more than the cores when it has latency. */
 size_t store_parallelism(const lks_store *store, const lks_context *context);
+
+/* The same for a few small requests, which without latency are done before a worker could wake. */
+size_t store_lookup_parallelism(const lks_store *store, const lks_context *context);
 
 /* error_prefix with the object's name. */
 lks_status store_blame(const lks_store *store, const char *path, lks_status status,

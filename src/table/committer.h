@@ -139,6 +139,12 @@ struct committer {
     uint64_t repeats;
 };
 
+/* Whether the next commit will be the first of a log. */
+static inline bool committer_starts_log(const committer *self)
+{
+    return self->has_log && self->version < 0;
+}
+
 /* Looks at what is there, changing nothing, and fails if the write may not go ahead. A target that
  * is a folder already counts as one. Close the result even when this fails. */
 lks_status committer_open(committer **result, const write_target *target, lks_error *error);

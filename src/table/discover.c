@@ -23,34 +23,34 @@ typedef struct discovery {
 } discovery;
 
 /* One of several steps that run at once. Which failure counts depends on what the others find. */
-typedef struct inquiry {
+typedef struct discovery_step {
     lks_status (*run)(discovery *state, lks_error *error);
     discovery *state;
     lks_error outcome;
-} inquiry;
+} discovery_step;
 
 static lks_status run_inquiry(void *inquiries, size_t index, size_t worker, lks_error *unused)
 {
     (void)worker, (void)unused;
-    inquiry *self = (inquiry *)inquiries + index;
+    discovery_step *self = (discovery_step *)inquiries + index;
     self->outcome.status = self->run(self->state, &self->outcome);
     return LKS_OK;
 }
 
 /* Fails only if it was stopped. A local store gets them in turn. */
-static lks_status inquire(discovery *state, inquiry *inquiries, size_t count, lks_error *error)
+static lks_status inquire(discovery *state, discovery_step *inquiries, size_t count,
+                          lks_error *error)
 {
     const file_source *source = &state->table->source;
     for (size_t i = 0; i < count; i++)
         inquiries[i].state = state;
-    size_t width =
-        source->store->operations.is_remote ? store_parallelism(source->store, source->context) : 1;
+    size_t width = store_lookup_parallelism(source->store, source->context);
     TRY(parallel_for(source->context->threads, count, width, run_inquiry, inquiries, state->watch,
                      error));
     return monitor_check(state->watch, error);
 }
 
-static lks_status outcome_of(const inquiry *done, lks_error *error)
+static lks_status outcome_of(const discovery_step *done, lks_error *error)
 {
     return done->outcome.status == LKS_OK ? LKS_OK : error_copy(error, &done->outcome);
 }
@@ -94,7 +94,7 @@ static lks_status unless_managed(discovery *state, lks_status (*work)(discovery 
 {
     if (state->folder_count == 0)
         return work(state, error);
-    inquiry steps[] = {{.run = look_above}, {.run = work}};
+    discovery_step steps[] = {{.run = look_above}, {.run = work}};
     TRY(inquire(state, steps, COUNT_OF(steps), error));
     TRY(refuse_if_managed(state, error));
     TRY(outcome_of(&steps[1], error));
@@ -209,11 +209,11 @@ static lks_status start_at_remote_object(discovery *state, const lks_error *fail
 
 static lks_status start_at_remote_folder(discovery *state, lks_error *error)
 {
-    inquiry steps[] = {{.run = open_log},
-                       {.run = list_folder_unless_managed},
-                       {.run = look_above},
-                       {.run = look_for_hint}};
-    const inquiry *log = &steps[0], *listing = &steps[1], *search = &steps[2];
+    discovery_step steps[] = {{.run = open_log},
+                              {.run = list_folder_unless_managed},
+                              {.run = look_above},
+                              {.run = look_for_hint}};
+    const discovery_step *log = &steps[0], *listing = &steps[1], *search = &steps[2];
     TRY(folder_tree_start_at_folder(state->tree, state->table->path, error));
     TRY(note_folder(state, state->table->path, error));
     TRY(inquire(state, steps, COUNT_OF(steps), error));
@@ -268,15 +268,15 @@ static lks_status start(discovery *state, lks_error *error)
 {
     lks_table *table = state->table;
     lks_store *store = table->source.store;
-    bool is_remote = store->operations.is_remote;
+    bool has_folders = store->traits.has_folders;
     bool may_be_glob = path_is_glob(table->path) && strncmp(store->label, "http", 4) != 0;
     if (iceberg_is_metadata_file(table->path))
         return open_iceberg(state, error);
     if (table_names_a_version(table))
         return start_at_version(state, error);
-    if (is_remote && may_be_glob && strchr(table->path, '*'))
+    if (!has_folders && may_be_glob && strchr(table->path, '*'))
         return start_at_glob(state, error);
-    if (is_remote && !may_be_glob && file_kind_of(table->path) != FILE_PARQUET)
+    if (!has_folders && !may_be_glob && file_kind_of(table->path) != FILE_PARQUET)
         return start_at_remote_folder(state, error);
 
     lks_object_info info;
@@ -286,7 +286,7 @@ static lks_status start(discovery *state, lks_error *error)
     TRY(status);
     if (!info.is_folder)
         return folder_tree_start_at_file(state->tree, table->path, &info, error);
-    return is_remote ? start_at_remote_folder(state, error) : start_at_folder(state, error);
+    return has_folders ? start_at_folder(state, error) : start_at_remote_folder(state, error);
 }
 
 static lks_status finish(discovery *state, lks_status status, snapshot **result)
@@ -316,7 +316,7 @@ static lks_status describe_path(void *argument, size_t index, size_t worker, lks
     const named_paths *list = argument;
     const char *path = list->paths[index];
     lks_object_info info = {0};
-    if (!list->store->operations.is_remote || file_kind_of(path) != FILE_PARQUET)
+    if (!list->store->costs.has_latency || file_kind_of(path) != FILE_PARQUET)
         TRY(store_stat(list->store, path, &info, list->watch, error));
     list->entries[index] = (tree_entry){.path = path, .size = info.size};
     list->is_folder[index] = info.is_folder;

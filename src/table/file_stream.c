@@ -1,7 +1,7 @@
 /* Any table's list of files, as an Arrow stream. */
 #include "lakesift/catalog.h"
 
-#include "column/arrow_stream.h"
+#include "column/arrow/stream.h"
 #include "column/value_text.h"
 #include "column/wide.h"
 #include "expr/syntax/parser.h"
@@ -9,6 +9,7 @@
 #include "table/call.h"
 #include "table/listed/statistics.h"
 #include "table/table.h"
+#include "text/utf8.h"
 
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -205,7 +206,7 @@ static const char *public_path(file_stream *self, const char *path)
             return path + size + 1;
     }
     const lks_store *store = self->chosen.state->source.store;
-    return store->operations.is_remote ? store_public_uri(store, path, &self->scratch) : path;
+    return store->traits.is_named_by_uri ? store_public_uri(store, path, &self->scratch) : path;
 }
 
 static lks_status append_count(vector *values, int64_t count, lks_error *error)
@@ -218,7 +219,7 @@ static lks_status append_count(vector *values, int64_t count, lks_error *error)
 static lks_status close_maximum(value *max, arena *memory, lks_error *error)
 {
     size_t size = max->bytes.size - 1, last = size;
-    while (last > 0 && (max->bytes.data[--last] & 0xc0) == 0x80)
+    while (last > 0 && utf8_continues(max->bytes.data[--last]))
         ;
     utf8proc_int32_t letter = -1;
     utf8proc_iterate(max->bytes.data + last, (utf8proc_ssize_t)(size - last), &letter);

@@ -45,7 +45,7 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
     if (!*name)
         return LKS_OK;
     bool is_entered =
-        info->is_folder && !self->store->operations.is_remote &&
+        info->is_folder && self->store->traits.has_folders &&
         (!name_is_hidden((lks_str){name, strlen(name)}, true) || strcmp(path, "_change_data") == 0);
     if (is_entered)
         TRY(path_list_add(&self->folders, arena_string(&self->memory, path), &self->memory, error));
@@ -61,7 +61,7 @@ static lks_status run(file_walk *self, const char *root, monitor *watch, lks_err
         if (i > 0 && store_is_local(self->store))
             TRY(is_link(self, root, self->current, &leads_elsewhere, error));
         lks_list_request request = {i > 0 ? path_join(root, self->current, &self->memory) : root,
-                                    .recursive = self->store->operations.is_remote,
+                                    .recursive = !self->store->traits.has_folders,
                                     .on_entry = note_entry, .argument = self};
         TRY_ALLOC(request.folder, error);
         lks_status status =
@@ -84,23 +84,23 @@ lks_status walk_files(lks_store *store, const char *root, lks_list_callback visi
 bool remove_empty_folder(lks_store *store, const char *path)
 {
     lks_object_info info;
-    return path && !store->operations.is_remote &&
+    return path && store->traits.has_folders &&
            store_stat(store, path, &info, NULL, NULL) == LKS_OK && info.is_folder &&
            store_remove(store, path, NULL) == LKS_OK;
 }
 
 enum { REMOVING_THREADS = 16 };
 
-typedef struct doomed_files {
+typedef struct obsolete_files {
     lks_store *store;
     const char *root;
     path_list paths;
-} doomed_files;
+} obsolete_files;
 
 static lks_status remove_file(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
-    const doomed_files *all = argument;
+    const obsolete_files *all = argument;
     arena memory = {0};
     char *path = path_join(all->root, all->paths.items[index], &memory);
     TRY_ALLOC(path, error);
@@ -119,5 +119,5 @@ lks_status remove_files_below(const lks_context *context, lks_store *store, cons
                               path_list paths, lks_error *error)
 {
     return parallel_for(context->threads, paths.count, REMOVING_THREADS, remove_file,
-                        &(doomed_files){store, root, paths}, NULL, error);
+                        &(obsolete_files){store, root, paths}, NULL, error);
 }

@@ -1,6 +1,6 @@
 #include "table/glob.h"
 
-#include <utf8proc.h>
+#include "text/utf8.h"
 
 #define WILDCARDS "*?["
 
@@ -33,16 +33,6 @@ lks_status glob_parse(const char *path, arena *memory, const char **folder, glob
     return LKS_OK;
 }
 
-/* A byte that is not UTF-8 stands for itself. */
-static int32_t take_character(const char **text)
-{
-    int32_t character;
-    uint8_t first = (uint8_t) * *text;
-    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
-    *text += MAX(size, 1);
-    return size < 0 ? -first : character;
-}
-
 /* Matches the set that `*part` starts with. A `[` that is never closed is itself. */
 static bool take_set(const char **part, int32_t character)
 {
@@ -51,14 +41,14 @@ static bool take_set(const char **part, int32_t character)
     at += is_negated;
     const char *end = *at ? strchr(at + 1, ']') : NULL;
     if (!end)
-        return take_character(part) == character;
+        return utf8_take(part) == character;
     bool is_in = false;
     while (at < end) {
-        int32_t low = take_character(&at);
+        int32_t low = utf8_take(&at);
         int32_t high = low;
         if (*at == '-' && at + 1 < end) {
             at++;
-            high = take_character(&at);
+            high = utf8_take(&at);
         }
         is_in |= character >= low && character <= high;
     }
@@ -68,10 +58,10 @@ static bool take_set(const char **part, int32_t character)
 
 static bool take_match(const char **part, const char **name)
 {
-    int32_t character = take_character(name);
+    int32_t character = utf8_take(name);
     if (**part == '[')
         return take_set(part, character);
-    int32_t wanted = take_character(part);
+    int32_t wanted = utf8_take(part);
     return wanted == '?' || wanted == character;
 }
 
@@ -88,7 +78,7 @@ static bool part_matches(const char *part, lks_str name)
         } else if (!*part || !take_match(&part, &at)) {
             if (!after_star)
                 return false;
-            take_character(&star_end);
+            utf8_take(&star_end);
             part = after_star;
             at = star_end;
         }

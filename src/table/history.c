@@ -1,6 +1,6 @@
 #include "table/history.h"
 
-#include "column/arrow_stream.h"
+#include "column/arrow/stream.h"
 #include "lakesift/delta.h"
 #include "table/call.h"
 
@@ -113,9 +113,9 @@ lks_status lks_table_history(lks_table *table, uint64_t limit, struct ArrowArray
 int64_t lks_table_version(lks_table *table)
 {
     if (!table)
-        return NO_VERSION;
+        return -1;
     mutex_lock(&table->lock);
-    int64_t version = table->current->version;
+    int64_t version = table->current->has_version ? table->current->version : -1;
     mutex_unlock(&table->lock);
     return version;
 }

@@ -1,11 +1,11 @@
 #include "table/managed.h"
 
 #include "base/bytes.h"
+#include "base/text_index.h"
 #include "base/threads.h"
 #include "table/glob.h"
 #include "table/iceberg/pointer.h"
 #include "table/paths.h"
-#include "table/text_index.h"
 
 typedef struct table_format {
     const char *marker;
@@ -89,12 +89,12 @@ static lks_status look_for_marker(const managed_check *check, const char *path,
     marker_probe probe = {.format = format};
     lks_object_info info = {.is_folder = true};
     lks_status status = LKS_OK;
-    bool is_remote = check->store->operations.is_remote;
-    if (!is_remote)
+    bool has_folders = check->store->traits.has_folders;
+    if (has_folders)
         status = store_stat(check->store, path, &info, check->watch, error);
     if (status == LKS_OK && info.is_folder) {
         lks_list_request request = {.folder = path, .on_entry = examine_entry, .argument = &probe};
-        probe.is_found = !is_remote && !format->evidence;
+        probe.is_found = has_folders && !format->evidence;
         if (!probe.is_found)
             status = store_list(check->store, &request, check->watch, error);
     }
@@ -170,7 +170,7 @@ lks_status managed_check_entry(const managed_check *check, const char *folder, c
 }
 
 /* The folders to look in, each once, and the nearest first. */
-typedef struct search {
+typedef struct marker_search {
     const managed_check *check;
     arena *memory;
     bool includes_start;
@@ -179,7 +179,7 @@ typedef struct search {
     size_t count;
     const char **markers; /* FORMAT_COUNT paths for each place */
     bool *is_found;       /* by marker */
-} search;
+} marker_search;
 
 /* Leaves `*parent` NULL at the top: a root, a drive, a share, or a folder that is left to others.
  */
@@ -200,7 +200,7 @@ static lks_status find_parent(const char *folder, arena *memory, const char **pa
     return LKS_OK;
 }
 
-static lks_status add_places(search *self, const char *start, lks_error *error)
+static lks_status add_places(marker_search *self, const char *start, lks_error *error)
 {
     const char *folder = start;
     if (!self->includes_start)
@@ -221,12 +221,12 @@ static lks_status add_places(search *self, const char *start, lks_error *error)
 static lks_status look_at_place(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
-    const search *self = argument;
+    const marker_search *self = argument;
     return look_for_marker(self->check, self->markers[index], &FORMATS[index % FORMAT_COUNT],
                            &self->is_found[index], error);
 }
 
-static lks_status run_search(search *self, const char *const *folders, size_t folder_count,
+static lks_status run_search(marker_search *self, const char *const *folders, size_t folder_count,
                              managed_table *found, lks_error *error)
 {
     const managed_check *check = self->check;
@@ -247,8 +247,7 @@ static lks_status run_search(search *self, const char *const *folders, size_t fo
         TRY_ALLOC(self->markers[i] = path_join(self->places[i / FORMAT_COUNT].root,
                                                FORMATS[i % FORMAT_COUNT].marker, self->memory),
                   error);
-    size_t width =
-        check->store->operations.is_remote ? store_parallelism(check->store, check->context) : 1;
+    size_t width = store_lookup_parallelism(check->store, check->context);
     lks_status status = parallel_for(check->context->threads, count, width, look_at_place, self,
                                      check->watch, error);
     if (status != LKS_OK)
@@ -265,7 +264,7 @@ lks_status managed_find_above(const managed_check *check, const char *const *fol
                               arena *memory, managed_table *found, lks_error *error)
 {
     *found = (managed_table){0};
-    search upwards = {.check = check, .memory = memory};
+    marker_search upwards = {.check = check, .memory = memory};
     lks_status status = run_search(&upwards, folders, count, found, error);
     text_index_free(&upwards.seen);
     return status;
@@ -275,7 +274,7 @@ lks_status managed_find(const managed_check *check, const char *folder, arena *m
                         managed_table *found, lks_error *error)
 {
     *found = (managed_table){0};
-    search upwards = {.check = check, .memory = memory, .includes_start = true};
+    marker_search upwards = {.check = check, .memory = memory, .includes_start = true};
     lks_status status = run_search(&upwards, &folder, 1, found, error);
     text_index_free(&upwards.seen);
     return status;

@@ -3,6 +3,7 @@
 #include "column/names.h"
 #include "column/value_text.h"
 #include "kernel/kernels.h"
+#include "text/utf8.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -16,7 +17,7 @@ bool partition_type_is_supported(const field *column)
 
 static bool is_utf8(lks_str text)
 {
-    return kernels_for(TIER_PORTABLE)->is_utf8((const uint8_t *)text.data, text.size);
+    return utf8_is_valid((lks_bytes){(const uint8_t *)text.data, text.size});
 }
 
 /* Hive's set, and what Windows forbids in a name or drops from its end. */

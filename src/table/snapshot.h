@@ -57,8 +57,6 @@ typedef struct snapshot_operations {
                           lks_error *error);
 } snapshot_operations;
 
-enum { NO_VERSION = -1 };
-
 struct snapshot {
     shared head;
     const snapshot_operations *operations;
@@ -74,8 +72,9 @@ struct snapshot {
 
     bool prunes_by_bounds;    /* choosing again with a narrower filter is cheap, and may pay */
     bool files_are_immutable; /* a path and a size stand for one content */
-    int64_t version;          /* Delta's version or Iceberg's snapshot id, or NO_VERSION */
-    const char *table_id;     /* optional: differs for a table that was made anew */
+    bool has_version;
+    int64_t version;      /* Delta's version, or Iceberg's snapshot id, which may be negative */
+    const char *table_id; /* optional: differs for a table that was made anew */
 };
 
 /* The struct whose ORIGIN_PARTITION children describe each file's `partition_values`. */

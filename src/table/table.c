@@ -1,7 +1,7 @@
 #include "table/table.h"
 
-#include "column/arrow_export.h"
-#include "column/arrow_import.h"
+#include "column/arrow/export.h"
+#include "column/arrow/import.h"
 #include "store/local.h"
 #include "store/resolve.h"
 #include "table/call.h"
@@ -211,7 +211,7 @@ static lks_status locate_files(lks_table *table, const char *const *uris, size_t
         const char *path = uris[i];
         if (!path || !*path)
             return FAIL(error, LKS_ERROR_ARGUMENT, "file %zu of the list has no path", i + 1);
-        if (!are_paths && (store->operations.is_remote || uri_is_absolute(path)))
+        if (!are_paths && (store->traits.is_named_by_uri || uri_is_absolute(path)))
             TRY(error_prefix(error,
                              store_locate(store, path, URI_AS_TYPED, &table->memory, &path, error),
                              "file %zu of the list", i + 1));

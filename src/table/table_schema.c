@@ -16,7 +16,7 @@ typedef struct held_schema {
     const field *root;
 } held_schema;
 
-typedef struct footer_survey {
+typedef struct schema_merger {
     const file_source *source;
     monitor *watch;
     arena *memory;
@@ -31,86 +31,86 @@ typedef struct footer_survey {
     schema_union all; /* started only once a second schema turns up */
 
     bool reads_no_pages, found_nulls; /* as in null_search, over all the files */
-} footer_survey;
+} schema_merger;
 
 static lks_status read_footer(void *argument, size_t index, size_t worker, lks_error *error)
 {
-    footer_survey *survey = argument;
-    scan_file *file = &survey->files[index];
+    schema_merger *merger = argument;
+    scan_file *file = &merger->files[index];
     file_schema own;
-    TRY(scan_file_schema(survey->source, file, survey->watch, &own, error));
-    survey->found[index] = (held_schema){own.holder, own.root};
+    TRY(scan_file_schema(merger->source, file, merger->watch, &own, error));
+    merger->found[index] = (held_schema){own.holder, own.root};
     file->size = own.info.size;
     if (own.info.version[0] && (!file->version || strcmp(file->version, own.info.version) != 0))
-        TRY_ALLOC(file->version = arena_string(&survey->texts[worker], own.info.version), error);
+        TRY_ALLOC(file->version = arena_string(&merger->texts[worker], own.info.version), error);
     return LKS_OK;
 }
 
-static lks_status add_to_union(footer_survey *survey, const field *root, const null_map *nulls,
+static lks_status add_to_union(schema_merger *merger, const field *root, const null_map *nulls,
                                const scan_file *file, lks_error *error)
 {
     const char *name =
-        arena_format(survey->memory, "%s%s", survey->source->store->label, file->path);
+        arena_format(merger->memory, "%s%s", merger->source->store->label, file->path);
     TRY_ALLOC(name, error);
-    return schema_union_add_file(&survey->all, root, nulls, name, error);
+    return schema_union_add_file(&merger->all, root, nulls, name, error);
 }
 
-static bool is_recent(const footer_survey *survey, const field *root)
+static bool is_recent(const schema_merger *merger, const field *root)
 {
     for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
-        if (survey->recent[i].root == root)
+        if (merger->recent[i].root == root)
             return true;
     }
     return false;
 }
 
 /* Takes the reference. */
-static void add_recent(footer_survey *survey, held_schema schema)
+static void add_recent(schema_merger *merger, held_schema schema)
 {
-    held_schema *oldest = &survey->recent[survey->distinct_count++ % RECENT_SCHEMAS];
+    held_schema *oldest = &merger->recent[merger->distinct_count++ % RECENT_SCHEMAS];
     shared_release(oldest->holder);
     *oldest = schema;
 }
 
-static void forget_recent(footer_survey *survey)
+static void forget_recent(schema_merger *merger)
 {
     for (size_t i = 0; i < RECENT_SCHEMAS; i++) {
-        shared_release(survey->recent[i].holder);
-        survey->recent[i] = (held_schema){0};
+        shared_release(merger->recent[i].holder);
+        merger->recent[i] = (held_schema){0};
     }
 }
 
 /* Takes the reference in `found`, if the schema is new. */
-static lks_status note_schema(footer_survey *survey, held_schema *found, const scan_file *file,
+static lks_status note_schema(schema_merger *merger, held_schema *found, const scan_file *file,
                               lks_error *error)
 {
-    if (is_recent(survey, found->root))
+    if (is_recent(merger, found->root))
         return LKS_OK;
-    if (survey->distinct_count == 0)
-        survey->first_file = file;
-    if (survey->distinct_count == 1)
-        TRY(add_to_union(survey, survey->recent[0].root, &(null_map){0}, survey->first_file,
+    if (merger->distinct_count == 0)
+        merger->first_file = file;
+    if (merger->distinct_count == 1)
+        TRY(add_to_union(merger, merger->recent[0].root, &(null_map){0}, merger->first_file,
                          error));
-    if (survey->distinct_count > 0)
-        TRY(add_to_union(survey, found->root, &(null_map){0}, file, error));
-    add_recent(survey, *found);
+    if (merger->distinct_count > 0)
+        TRY(add_to_union(merger, found->root, &(null_map){0}, file, error));
+    add_recent(merger, *found);
     *found = (held_schema){0};
     return LKS_OK;
 }
 
-static lks_status run_rounds(footer_survey *survey, file_list files, size_t width, lks_error *error)
+static lks_status run_rounds(schema_merger *merger, file_list files, size_t width, lks_error *error)
 {
     lks_status status = LKS_OK;
     for (size_t first = 0; first < files.count && status == LKS_OK; first += FILES_PER_ROUND) {
         size_t count = MIN(files.count - first, (size_t)FILES_PER_ROUND);
-        survey->files = files.items + first;
-        status = parallel_for(survey->source->context->threads, count, width, read_footer, survey,
-                              survey->watch, error);
+        merger->files = files.items + first;
+        status = parallel_for(merger->source->context->threads, count, width, read_footer, merger,
+                              merger->watch, error);
         for (size_t i = 0; i < count; i++) {
             if (status == LKS_OK)
-                status = note_schema(survey, &survey->found[i], &survey->files[i], error);
-            shared_release(survey->found[i].holder);
-            survey->found[i] = (held_schema){0};
+                status = note_schema(merger, &merger->found[i], &merger->files[i], error);
+            shared_release(merger->found[i].holder);
+            merger->found[i] = (held_schema){0};
         }
     }
     return status;
@@ -133,12 +133,12 @@ static bool is_disputed(first_union *first, const char *name)
 
 /* Once a file has had values in all its disputed columns, others of its schema add nothing. Without
  * `first`, every column is disputed. */
-static lks_status add_with_nulls(footer_survey *survey, first_union *first, null_search *search,
+static lks_status add_with_nulls(schema_merger *merger, first_union *first, null_search *search,
                                  lks_error *error)
 {
     parquet_schema *schema = search->footer->schema;
     const field *root = &schema->root;
-    if (is_recent(survey, root))
+    if (is_recent(merger, root))
         return LKS_OK;
     null_map nulls = {.children = ARENA_NEW(search->memory, null_map, root->child_count)};
     TRY_ALLOC(nulls.children, error);
@@ -146,44 +146,44 @@ static lks_status add_with_nulls(footer_survey *survey, first_union *first, null
         if (!first || is_disputed(first, root->children[i].name))
             TRY(find_null_fields(search, i, &nulls.children[i], error));
     }
-    survey->found_nulls |= search->found_any;
+    merger->found_nulls |= search->found_any;
     if (!search->found_any) {
         shared_retain(&schema->head);
-        add_recent(survey, (held_schema){&schema->head, root});
+        add_recent(merger, (held_schema){&schema->head, root});
     }
-    return add_to_union(survey, root, &nulls, search->file, error);
+    return add_to_union(merger, root, &nulls, search->file, error);
 }
 
-static lks_status merge_file_again(footer_survey *survey, first_union *first, const scan_file *file,
+static lks_status merge_file_again(schema_merger *merger, first_union *first, const scan_file *file,
                                    lks_error *error)
 {
     store_object object;
     parquet_footer *footer;
-    TRY(monitor_check(survey->watch, error));
-    TRY(footer_find(survey->source, file, survey->watch, &object, &footer, error));
+    TRY(monitor_check(merger->watch, error));
+    TRY(footer_find(merger->source, file, merger->watch, &object, &footer, error));
     store_object_close(&object);
     arena scratch = {0};
-    null_search search = {survey->source, file,     footer,
-                          survey->watch,  &scratch, .reads_no_pages = survey->reads_no_pages};
-    lks_status status = add_with_nulls(survey, first, &search, error);
+    null_search search = {merger->source, file,     footer,
+                          merger->watch,  &scratch, .reads_no_pages = merger->reads_no_pages};
+    lks_status status = add_with_nulls(merger, first, &search, error);
     arena_free(&scratch);
     shared_release(&footer->head);
     return status;
 }
 
-static lks_status settle_disputes(footer_survey *survey, table_files *chosen, file_list files,
+static lks_status settle_disputes(schema_merger *merger, table_files *chosen, file_list files,
                                   lks_error *error)
 {
-    first_union first = {survey->all, {.parent = &first.all.root, .memory = survey->memory}};
+    first_union first = {merger->all, {.parent = &first.all.root, .memory = merger->memory}};
     chosen->has_disputed_types = false;
     for (size_t i = 0; i < first.all.root.child_count; i++)
         chosen->has_disputed_types |= schema_union_is_disputed(&first.all, i);
     if (!chosen->has_disputed_types)
         return LKS_OK;
-    forget_recent(survey);
-    survey->all = (schema_union){.memory = survey->memory};
+    forget_recent(merger);
+    merger->all = (schema_union){.memory = merger->memory};
     for (size_t i = 0; i < files.count; i++)
-        TRY(merge_file_again(survey, &first, &files.items[i], error));
+        TRY(merge_file_again(merger, &first, &files.items[i], error));
     return LKS_OK;
 }
 
@@ -196,30 +196,30 @@ lks_status table_stored_columns(lks_table *table, bool reads_no_pages, stored_co
     table_files chosen;
     lks_status status =
         table_choose_files(table, &(table_request){.watch = &watch}, memory, &chosen, error);
-    footer_survey survey = {status == LKS_OK ? &chosen.state->source : NULL, &watch, memory,
+    schema_merger merger = {status == LKS_OK ? &chosen.state->source : NULL, &watch, memory,
                             .all = result->all, .reads_no_pages = reads_no_pages};
     for (size_t i = 0; status == LKS_OK && i < chosen.files.count; i++)
-        status = merge_file_again(&survey, NULL, &chosen.files.items[i], error);
-    *result = (stored_columns){survey.all, survey.found_nulls};
-    forget_recent(&survey);
+        status = merge_file_again(&merger, NULL, &chosen.files.items[i], error);
+    *result = (stored_columns){merger.all, merger.found_nulls};
+    forget_recent(&merger);
     table_files_release(&chosen);
     monitor_destroy(&watch);
     return status;
 }
 
 /* One schema for all files is the usual case, and is borrowed: it may have thousands of columns. */
-static lks_status take_result(footer_survey *survey, table_files *chosen, field *result,
+static lks_status take_result(schema_merger *merger, table_files *chosen, field *result,
                               lks_error *error)
 {
-    if (survey->distinct_count == 1 && !chosen->schema_holder) {
-        chosen->schema_holder = survey->recent[0].holder;
-        survey->recent[0].holder = NULL;
-        *result = *survey->recent[0].root;
+    if (merger->distinct_count == 1 && !chosen->schema_holder) {
+        chosen->schema_holder = merger->recent[0].holder;
+        merger->recent[0].holder = NULL;
+        *result = *merger->recent[0].root;
         return LKS_OK;
     }
-    if (survey->distinct_count == 1)
-        return field_copy(result, survey->recent[0].root, survey->memory, error);
-    *result = survey->all.root;
+    if (merger->distinct_count == 1)
+        return field_copy(result, merger->recent[0].root, merger->memory, error);
+    *result = merger->all.root;
     return LKS_OK;
 }
 
@@ -231,19 +231,19 @@ static lks_status union_of_files(table_files *chosen, file_list files, monitor *
                     chosen->table->uri);
     const file_source *source = &chosen->state->source;
     size_t width = store_parallelism(source->store, source->context);
-    footer_survey survey = {source, watch, memory, ARENA_NEW(memory, arena, width),
+    schema_merger merger = {source, watch, memory, ARENA_NEW(memory, arena, width),
                             .all.memory = memory};
-    survey.found = ARENA_NEW(memory, held_schema, MIN(files.count, (size_t)FILES_PER_ROUND));
-    if (!survey.texts || !survey.found)
+    merger.found = ARENA_NEW(memory, held_schema, MIN(files.count, (size_t)FILES_PER_ROUND));
+    if (!merger.texts || !merger.found)
         return FAIL_MEMORY(error);
-    lks_status status = run_rounds(&survey, files, width, error);
+    lks_status status = run_rounds(&merger, files, width, error);
     if (status == LKS_OK)
-        status = settle_disputes(&survey, chosen, files, error);
+        status = settle_disputes(&merger, chosen, files, error);
     if (status == LKS_OK)
-        status = take_result(&survey, chosen, result, error);
+        status = take_result(&merger, chosen, result, error);
     for (size_t i = 0; i < width; i++)
-        arena_absorb(memory, &survey.texts[i]);
-    forget_recent(&survey);
+        arena_absorb(memory, &merger.texts[i]);
+    forget_recent(&merger);
     return status;
 }
 

@@ -15,6 +15,12 @@ typedef struct civil_date {
     int month, day; /* from 1 */
 } civil_date;
 
+/* A span of the calendar, as Arrow stores it. */
+typedef struct interval {
+    int32_t months, days;
+    int64_t nanos;
+} interval;
+
 /* Days count from 1970-01-01. Both serve any day that a 64-bit count of seconds reaches. */
 int64_t days_from_civil(civil_date date);
 civil_date civil_from_days(int64_t days);

@@ -167,11 +167,6 @@ void print_timestamps(const run_style *style, const uint8_t *values, size_t coun
         put_moments(style->per_second, style, values, count, text, ends);
 }
 
-typedef struct {
-    int32_t months, days;
-    int64_t nanos;
-} interval;
-
 static char *put_interval(char *out, interval span)
 {
     out = put_signed(PUT_LITERAL(out, "P"), span.months);

@@ -190,7 +190,7 @@ lks_status writer_commit(lks_writer *writer, bool is_last, lks_error *error)
                     "one file can only be finished; to commit, end the destination with /");
     /* Old rows stay until there are new ones to replace them, or none will come. */
     bool would_replace = place->target.mode == LKS_WRITE_OVERWRITE || old->filter;
-    bool lacks_log = place->has_log && place->version < 0;
+    bool lacks_log = committer_starts_log(place);
     if (!is_last && !has_rows && would_replace && !lacks_log)
         return LKS_OK;
     if (!has_rows && !place->has_data)

@@ -1,8 +1,8 @@
 #include "writer/folder_names.h"
 
-#include "column/value_text.h"
 #include "store/local.h"
 #include "table/partition.h"
+#include "text/utf8.h"
 #include "writer/state.h"
 
 #define XXH_INLINE_ALL
@@ -111,7 +111,7 @@ bool writer_is_partitioned_by(const lks_writer *writer, size_t column)
 }
 
 /* A row surely fits if none of its strings is this long. With 0, every row must be looked at. */
-static size_t doubtful_size(const lks_writer *writer)
+static size_t size_needing_check(const lks_writer *writer)
 {
     name_limits limits = limits_of(writer->destination);
     size_t room = MIN(limits.name, limits.path / writer->written.key_count), result = SIZE_MAX;
@@ -177,7 +177,7 @@ lks_status folder_check_rows(folder_checker *checker, const lks_writer *writer, 
     if (writer->written.key_count == 0)
         return LKS_OK;
     if (!checker->has_started)
-        checker->doubtful_size = doubtful_size(writer);
+        checker->size_needing_check = size_needing_check(writer);
     checker->has_started = true;
     size_t longest = 0;
     for (size_t i = 0; i < writer->written.key_count; i++) {
@@ -189,7 +189,7 @@ lks_status folder_check_rows(folder_checker *checker, const lks_writer *writer, 
         else
             TRY(check_values_read_back(checker, column, first, end, error));
     }
-    return longest < checker->doubtful_size
+    return longest < checker->size_needing_check
                ? LKS_OK
                : check_each_row(writer, rows, first, first + count, error);
 }

@@ -18,7 +18,7 @@ bool writer_is_partitioned_by(const lks_writer *writer, size_t column);
 /* Checks values before they go to a writer, so that a bad one need not end it. Zero it at first. */
 typedef struct folder_checker {
     bool has_started;
-    size_t doubtful_size;
+    size_t size_needing_check;
     uint64_t passed[512]; /* hashes of recent values, so that few are turned into text */
 } folder_checker;
 

@@ -9,7 +9,7 @@ typedef struct group_key {
     uint32_t size; /* UINT32_MAX for null */
 } group_key;
 
-typedef struct workspace {
+typedef struct grouping_space {
     size_t row_count;
     uint32_t *group_of; /* each row */
     group_key *keys;    /* of each group, like the next */
@@ -17,7 +17,7 @@ typedef struct workspace {
     uint32_t *slots; /* a group plus one, or 0 */
     unsigned slot_bits;
     uint64_t seed; /* so that values cannot be chosen to collide */
-} workspace;
+} grouping_space;
 
 ALWAYS_INLINE lks_bytes bytes_at(const vector *column, size_t width, size_t row)
 {
@@ -25,7 +25,7 @@ ALWAYS_INLINE lks_bytes bytes_at(const vector *column, size_t width, size_t row)
                      : vector_bytes_at(column, row);
 }
 
-ALWAYS_INLINE group_key key_at(const workspace *space, const vector *column, size_t width,
+ALWAYS_INLINE group_key key_at(const grouping_space *space, const vector *column, size_t width,
                                size_t row)
 {
     group_key key = {.parent = space->group_of[row], .size = UINT32_MAX};
@@ -42,7 +42,7 @@ ALWAYS_INLINE group_key key_at(const workspace *space, const vector *column, siz
     return key;
 }
 
-ALWAYS_INLINE bool belongs_to(const workspace *space, const vector *column, size_t width,
+ALWAYS_INLINE bool belongs_to(const grouping_space *space, const vector *column, size_t width,
                               group_key key, size_t row, size_t group)
 {
     const group_key *other = &space->keys[group];
@@ -54,7 +54,7 @@ ALWAYS_INLINE bool belongs_to(const workspace *space, const vector *column, size
 }
 
 /* Splits each group by one more column. Returns how many there are then. */
-static size_t refine(const workspace space, const vector column)
+static size_t refine(const grouping_space space, const vector column)
 {
     size_t width = field_width(column.field);
     size_t count = 0;
@@ -95,9 +95,9 @@ static void sort_by_group(grouping *groups, const uint32_t *group_of, size_t row
 lks_status grouping_run(grouping *groups, const batch *keys, lks_error *error)
 {
     size_t count = keys->row_count;
-    workspace space = {.row_count = count,
-                       .slot_bits = bits_needed(count) + 1,
-                       .seed = (uint64_t)os_monotonic_nanos()};
+    grouping_space space = {.row_count = count,
+                            .slot_bits = bits_needed(count) + 1,
+                            .seed = (uint64_t)os_monotonic_nanos()};
     size_t size =
         count * (sizeof(group_key) + 3 * sizeof(uint32_t)) + (sizeof(uint32_t) << space.slot_bits);
     TRY(buffer_reserve(&groups->memory, keys->columns->memory, size, 0, error));

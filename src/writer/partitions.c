@@ -135,8 +135,7 @@ static lks_status submit(lks_writer *writer, partition *part, bool ends_file, lk
     }
     if (!part->file) {
         TRY(start_file(writer, part, error));
-        size_t most =
-            place->target.store->operations.is_remote ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
+        size_t most = place->target.store->costs.has_latency ? MOST_OPEN_UPLOADS : MOST_OPEN_FILES;
         ends_file |= ++all->open_files > most;
     }
     part->size_given += part->waiting.size;

@@ -371,7 +371,7 @@ lks_status pipeline_new(pipeline **result, const pipeline_settings *settings, lk
     self->encoding = (job){.run = run_encoding};
     self->writing = (job){.run = run_writing, .waits_on_io = true};
     self->end = &self->oldest;
-    self->uses_threads = self->store->operations.is_remote;
+    self->uses_threads = self->store->costs.has_latency;
     monitor_init(&self->watch);
     self->watch.cancelled = &self->is_abandoned;
     self->watch.on_progress = poll_caller;

@@ -1,9 +1,9 @@
 #include "writer/removal.h"
 
-#include "column/json.h"
 #include "scan/footers.h"
 #include "store/local.h"
 #include "table/partition.h"
+#include "text/json.h"
 
 bool removal_is_needed(const committer *destination)
 {
@@ -71,7 +71,7 @@ static lks_status choose_once(removal *self, lks_error *error)
 {
     lks_table *table = NULL;
     forget_chosen(self);
-    if (self->destination->has_log && self->destination->version < 0)
+    if (committer_starts_log(self->destination))
         return LKS_OK;
     TRY(open_table(self, &table, error));
     lks_status status =

@@ -6,8 +6,8 @@
 #ifndef LKS_WRITER_REMOVAL_H
 #define LKS_WRITER_REMOVAL_H
 
+#include "base/text_index.h"
 #include "table/committer.h"
-#include "table/text_index.h"
 
 /* Zero it, then set the first members. */
 typedef struct removal {

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-typedef struct matcher {
+typedef struct removal_matcher {
     removal *owner;
     const field *schema; /* the table's, with `_file` */
     file_list unsure;
@@ -18,10 +18,10 @@ typedef struct matcher {
     rewrite_group *groups;
     size_t group_count;
     uint64_t survivor_count;
-} matcher;
+} removal_matcher;
 
-static lks_status bind_filter(const matcher *self, const expression *filter, column_set *columns,
-                              const predicate **result, lks_error *error)
+static lks_status bind_filter(const removal_matcher *self, const expression *filter,
+                              column_set *columns, const predicate **result, lks_error *error)
 {
     removal *owner = self->owner;
     const lks_table *table = owner->chosen.table;
@@ -31,7 +31,7 @@ static lks_status bind_filter(const matcher *self, const expression *filter, col
     return predicate_bind(filter, &options, columns, &owner->memory, result, error);
 }
 
-static lks_status bind_in_scope(matcher *self, schema_scope scope, column_set *columns,
+static lks_status bind_in_scope(removal_matcher *self, schema_scope scope, column_set *columns,
                                 const predicate **filter, lks_error *error)
 {
     removal *owner = self->owner;
@@ -46,11 +46,11 @@ static lks_status bind_in_scope(matcher *self, schema_scope scope, column_set *c
 static lks_status count_batch(void *argument, size_t worker, batch *rows, lks_error *error)
 {
     (void)worker, (void)error;
-    ((matcher *)argument)->match_counts[rows->file] += rows->row_count;
+    ((removal_matcher *)argument)->match_counts[rows->file] += rows->row_count;
     return LKS_OK;
 }
 
-static lks_status count_matches(matcher *self, lks_error *error)
+static lks_status count_matches(removal_matcher *self, lks_error *error)
 {
     removal *owner = self->owner;
     column_set columns;
@@ -78,7 +78,7 @@ static lks_status count_matches(matcher *self, lks_error *error)
     return scan_each(&request, count_batch, self, error);
 }
 
-static lks_status take_unsure(matcher *self, lks_error *error)
+static lks_status take_unsure(removal_matcher *self, lks_error *error)
 {
     removal *owner = self->owner;
     file_list *files = &self->unsure;
@@ -122,7 +122,7 @@ static lks_status take_sure(removal *owner, lks_error *error)
 }
 
 /* The file goes in the partition of nulls, so that no folder keeps the name of a deleted value. */
-static lks_status keep_empty_file(matcher *self, lks_error *error)
+static lks_status keep_empty_file(removal_matcher *self, lks_error *error)
 {
     removal *owner = self->owner;
     table_files all;
@@ -151,13 +151,13 @@ static lks_status keep_empty_file(matcher *self, lks_error *error)
 
 static lks_status copy_survivors(void *argument, rewrite *copy, lks_error *error)
 {
-    const matcher *self = argument;
+    const removal_matcher *self = argument;
     return self->survivors
                ? rewrite_add_passing(copy, self->survivors, &self->survivor_columns, error)
                : LKS_OK;
 }
 
-static lks_status rewrite_survivors(matcher *self, lks_error *error)
+static lks_status rewrite_survivors(removal_matcher *self, lks_error *error)
 {
     removal *owner = self->owner;
     const expression *survivors;
@@ -180,7 +180,7 @@ static lks_status rewrite_survivors(matcher *self, lks_error *error)
 }
 
 /* A dry run fails too where the table allows no rewrite. */
-static lks_status count_survivors(matcher *self, lks_error *error)
+static lks_status count_survivors(removal_matcher *self, lks_error *error)
 {
     removal *owner = self->owner;
     committer *place = owner->destination;
@@ -196,7 +196,7 @@ lks_status removal_take_matches(removal *self, bool has_new_files, lks_error *er
 {
     if (!self->chosen.state)
         return LKS_OK;
-    matcher state = {.owner = self};
+    removal_matcher state = {.owner = self};
     /* With no file to look at, the filter is still checked for mistakes. */
     bool is_decided = self->chosen.files.count > 0;
     for (size_t i = 0; i < self->chosen.files.count; i++)

@@ -1,6 +1,6 @@
 #include "writer/rewrite.h"
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "scan/footers.h"
 #include "writer/metadata/provenance.h"
 #include "writer/writer.h"

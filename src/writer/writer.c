@@ -1,7 +1,7 @@
 /* A writer's calls between opening and closing. Any failure stops it for good. */
 #include "writer/state.h"
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "writer/metadata/provenance.h"
 
 #include <errno.h>

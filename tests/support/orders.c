@@ -1,6 +1,6 @@
 #include "support/orders.h"
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "lakesift/write.h"
 #include "support/check.h"
 

@@ -2,7 +2,7 @@
 #include "support/check.h"
 #include "support/counting_store.h"
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "lakesift/query.h"
 #include "store/store.h"
 #include "writer/writer.h"

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-typedef struct chooser {
+typedef struct branch_chooser {
     calculator *state;
     const bound_expression *node;
     operand *arguments;
@@ -14,7 +14,7 @@ typedef struct chooser {
     buffer choices, places; /* uint32: each row's argument, and the rows of one */
     vector *result;
     lks_error *error;
-} chooser;
+} branch_chooser;
 
 static void clear_bits(uint8_t *bitmap, const uint8_t *others, size_t count)
 {
@@ -23,13 +23,13 @@ static void clear_bits(uint8_t *bitmap, const uint8_t *others, size_t count)
 }
 
 /* A narrower set of rows makes nulls, which cost more than they save unless strings are made. */
-static const uint8_t *guard_for(const chooser *self, size_t index, const buffer *rows)
+static const uint8_t *guard_for(const branch_chooser *self, size_t index, const buffer *rows)
 {
     const bound_expression *argument = self->node->arguments[index];
     return argument->may_fail || type_is_variable(argument->type->type) ? rows->data : self->needed;
 }
 
-static lks_status choose_truth(chooser *self)
+static lks_status choose_truth(branch_chooser *self)
 {
     calculator *state = self->state;
     size_t count = state->count;
@@ -65,7 +65,7 @@ static lks_status choose_truth(chooser *self)
 }
 
 /* Has the rows in `taken` get their values, unless those are null, from that argument. */
-static lks_status take_rows(chooser *self, size_t index)
+static lks_status take_rows(branch_chooser *self, size_t index)
 {
     size_t count = self->state->count;
     operand *values = &self->arguments[index];
@@ -84,7 +84,7 @@ static lks_status take_rows(chooser *self, size_t index)
     return LKS_OK;
 }
 
-static lks_status choose_arguments(chooser *self)
+static lks_status choose_arguments(branch_chooser *self)
 {
     const bound_expression *node = self->node;
     size_t count = self->state->count;
@@ -114,7 +114,7 @@ typedef struct source {
     size_t mask;
 } source;
 
-ALWAYS_INLINE void merge_fixed(const chooser *self, const source *sources, size_t width)
+ALWAYS_INLINE void merge_fixed(const branch_chooser *self, const source *sources, size_t width)
 {
     const uint32_t *choices = (const uint32_t *)self->choices.data;
     uint8_t *out = self->result->values.data;
@@ -124,7 +124,7 @@ ALWAYS_INLINE void merge_fixed(const chooser *self, const source *sources, size_
     }
 }
 
-static lks_status merge_strings(const chooser *self, const source *sources)
+static lks_status merge_strings(const branch_chooser *self, const source *sources)
 {
     const uint32_t *choices = (const uint32_t *)self->choices.data;
     vector *result = self->result;
@@ -142,7 +142,7 @@ static lks_status merge_strings(const chooser *self, const source *sources)
     return LKS_OK;
 }
 
-static lks_status merge_flat(const chooser *self, source *sources)
+static lks_status merge_flat(const branch_chooser *self, source *sources)
 {
     static const uint8_t zeros[BUFFER_SLACK];
     const uint32_t *choices = (const uint32_t *)self->choices.data;
@@ -171,7 +171,7 @@ static lks_status merge_flat(const chooser *self, source *sources)
 }
 
 /* For any type, a run of rows at a time. */
-static lks_status merge_runs(const chooser *self)
+static lks_status merge_runs(const branch_chooser *self)
 {
     const uint32_t *choices = (const uint32_t *)self->choices.data;
     for (size_t row = 0, end; row < self->state->count; row = end) {
@@ -188,7 +188,7 @@ static lks_status merge_runs(const chooser *self)
     return LKS_OK;
 }
 
-static lks_status choose_values(chooser *self)
+static lks_status choose_values(branch_chooser *self)
 {
     size_t count = self->state->count;
     size_t none = self->node->argument_count;
@@ -211,7 +211,7 @@ static lks_status choose_values(chooser *self)
     return status;
 }
 
-static lks_status choose(chooser *self)
+static lks_status choose(branch_chooser *self)
 {
     TRY(calculator_bitmap(self->state, self->needed, &self->open, self->error));
     TRY(calculator_bitmap(self->state, NULL, &self->taken, self->error));
@@ -224,7 +224,8 @@ lks_status calculate_choice(calculator *state, const bound_expression *node, ope
                             const uint8_t *needed, operand *result, lks_error *error)
 {
     TRY(operand_start(state, result, node->type, error));
-    chooser self = {state, node, arguments, needed, .result = &result->owned, .error = error};
+    branch_chooser self = {state,         node, arguments, needed, .result = &result->owned,
+                           .error = error};
     lks_status status = choose(&self);
     buffer *held[] = {&self.open, &self.taken, &self.valid, &self.choices, &self.places};
     for (size_t i = 0; i < COUNT_OF(held); i++)

@@ -6,12 +6,6 @@
 #include "column/value.h"
 #include "text/calendar.h"
 
-/* As TYPE_INTERVAL stores it. */
-typedef struct interval {
-    int32_t months, days;
-    int64_t nanos;
-} interval;
-
 /* With 30 days to a month. */
 static inline int128 interval_nanos(interval span)
 {

@@ -2,7 +2,7 @@
 #ifndef LKS_EXPR_FUNCTION_JSON_PATH_H
 #define LKS_EXPR_FUNCTION_JSON_PATH_H
 
-#include "column/json.h"
+#include "text/json.h"
 
 /* A pointer's step may have both, and then suits an object or an array. */
 typedef struct json_step {

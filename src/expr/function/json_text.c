@@ -4,27 +4,6 @@
 
 #include <math.h>
 
-void json_add_string(text_builder *text, lks_str string)
-{
-    static const char escaped[] = "\"\\\b\f\n\r\t";
-    size_t copied = 0;
-    text_add(text, "\"", 1);
-    for (size_t at = 0; at < string.size; at++) {
-        uint8_t byte = (uint8_t)string.data[at];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        text_add(text, string.data + copied, at - copied);
-        const char *known = memchr(escaped, byte, sizeof escaped - 1);
-        if (known)
-            text_format(text, "\\%c", "\"\\bfnrt"[known - escaped]);
-        else
-            text_format(text, "\\u%04X", byte);
-        copied = at + 1;
-    }
-    text_add(text, string.data + copied, string.size - copied);
-    text_add(text, "\"", 1);
-}
-
 static const field float_type = {.type = TYPE_FLOAT64};
 
 void json_add_real(text_builder *text, double real)

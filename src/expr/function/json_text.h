@@ -2,10 +2,9 @@
 #ifndef LKS_EXPR_FUNCTION_JSON_TEXT_H
 #define LKS_EXPR_FUNCTION_JSON_TEXT_H
 
-#include "column/json.h"
+#include "text/json.h"
 
 void json_add_compact(text_builder *text, const json *node);
-void json_add_string(text_builder *text, lks_str string);
 void json_add_real(text_builder *text, double real);
 
 #endif

@@ -8,15 +8,15 @@
 enum { BLOCK = 512, NO_ITEM = -1 };
 enum { KEYS, VALUES };
 
-typedef struct span {
+typedef struct item_span {
     int64_t first, end;
-} span;
+} item_span;
 
-ALWAYS_INLINE span span_at(const kernel_call *call, size_t argument, size_t row)
+ALWAYS_INLINE item_span span_at(const kernel_call *call, size_t argument, size_t row)
 {
     const int32_t *offsets =
         vector_offsets(call->arguments[argument].values) + row_of(call, argument, row);
-    return (span){offsets[0], offsets[1]};
+    return (item_span){offsets[0], offsets[1]};
 }
 
 /* A list's items, or a map's KEYS or VALUES. */
@@ -35,7 +35,7 @@ static const field *item_type(const bound_expression *node, size_t part)
 }
 
 typedef int64_t (*item_chooser)(const kernel_call *call, size_t row);
-typedef span (*span_chooser)(const kernel_call *call, size_t row);
+typedef item_span (*span_chooser)(const kernel_call *call, size_t row);
 
 ALWAYS_INLINE int64_t valid_choice(const kernel_call *call, size_t row, const vector *from,
                                    item_chooser choose)
@@ -88,7 +88,7 @@ ALWAYS_INLINE lks_status give_spans(kernel_call *call, const vector *from, span_
     uint32_t picks[BLOCK + BUFFER_SLACK];
     size_t pending = 0;
     for (size_t row = 0; row < call->count; row++) {
-        span taken = bit_get(call->active, row) ? choose(call, row) : (span){0};
+        item_span taken = bit_get(call->active, row) ? choose(call, row) : (item_span){0};
         for (int64_t item = taken.first; item < taken.end; item++) {
             picks[pending++] = (uint32_t)item;
             if (pending == BLOCK) {
@@ -135,14 +135,14 @@ static lks_status count_items(kernel_call *call)
 }
 
 /* The item at that place, which may lie outside the span. */
-ALWAYS_INLINE int64_t locate(span all, int64_t place)
+ALWAYS_INLINE int64_t locate(item_span all, int64_t place)
 {
     return place < 0 ? all.end + place : all.first + MIN(place, INT64_C(1) << 32) - 1;
 }
 
 ALWAYS_INLINE int64_t choose_by_place(const kernel_call *call, size_t row)
 {
-    span all = span_at(call, 0, row);
+    item_span all = span_at(call, 0, row);
     int64_t item = locate(all, ARGUMENT_AT(int64_t, call, 1, row));
     return item >= all.first && item < all.end ? item : NO_ITEM;
 }
@@ -159,12 +159,12 @@ static lks_status resolve_item(call_binding *call)
 }
 
 /* Both ends are included. */
-ALWAYS_INLINE span choose_slice(const kernel_call *call, size_t row)
+ALWAYS_INLINE item_span choose_slice(const kernel_call *call, size_t row)
 {
-    span all = span_at(call, 0, row);
+    item_span all = span_at(call, 0, row);
     int64_t first = locate(all, ARGUMENT_AT(int64_t, call, 1, row));
     int64_t last = locate(all, ARGUMENT_AT(int64_t, call, 2, row));
-    return (span){MAX(first, all.first), MIN(last + 1, all.end)};
+    return (item_span){MAX(first, all.first), MIN(last + 1, all.end)};
 }
 
 static lks_status slice(kernel_call *call)
@@ -172,7 +172,7 @@ static lks_status slice(kernel_call *call)
     return give_spans(call, items_of(call, 0, VALUES), choose_slice);
 }
 
-ALWAYS_INLINE span choose_all(const kernel_call *call, size_t row)
+ALWAYS_INLINE item_span choose_all(const kernel_call *call, size_t row)
 {
     return span_at(call, 0, row);
 }
@@ -239,7 +239,7 @@ static value comparable(const kernel_call *call, const vector *from, size_t row)
                                                                    : converted;
 }
 
-ALWAYS_INLINE int64_t find_text(const vector *items, span among, lks_bytes wanted)
+ALWAYS_INLINE int64_t find_text(const vector *items, item_span among, lks_bytes wanted)
 {
     for (int64_t item = among.first; item < among.end; item++) {
         lks_bytes text = vector_bytes_at(items, (size_t)item);
@@ -257,7 +257,7 @@ ALWAYS_INLINE int64_t find_text(const vector *items, span among, lks_bytes wante
 ALWAYS_INLINE int64_t find_item(const kernel_call *call, size_t row, const vector *from, size_t at)
 {
     const vector *items = items_of(call, 0, KEYS);
-    span among = span_at(call, 0, row);
+    item_span among = span_at(call, 0, row);
     if (!vector_is_valid(from, at)) {
         while (among.first < among.end && vector_is_valid(items, (size_t)among.first))
             among.first++;
@@ -283,7 +283,7 @@ ALWAYS_INLINE int64_t choose_by_value(const kernel_call *call, size_t row)
 /* Nothing is in an empty list, not even a null. */
 ALWAYS_INLINE lks_status contains_row(kernel_call *call, size_t row)
 {
-    span all = span_at(call, 0, row);
+    item_span all = span_at(call, 0, row);
     if (is_null_at(call, 0, row) || (is_null_at(call, 1, row) && all.first < all.end))
         give_null(call, row);
     else
@@ -310,7 +310,7 @@ static lks_status position(kernel_call *call, size_t row)
 static lks_status has_items(kernel_call *call, size_t row)
 {
     const vector *wanted = items_of(call, 1, KEYS);
-    span all = span_at(call, 1, row);
+    item_span all = span_at(call, 1, row);
     bool needs_all = call->node->setting;
     bool answer = needs_all;
     for (size_t at = (size_t)all.first; at < (size_t)all.end && answer == needs_all; at++) {
@@ -326,10 +326,10 @@ static lks_status map_value(kernel_call *call)
     return give_items(call, items_of(call, 0, VALUES), choose_by_value);
 }
 
-static span choose_entry(const kernel_call *call, size_t row)
+static item_span choose_entry(const kernel_call *call, size_t row)
 {
     int64_t item = choose_by_value(call, row);
-    return item == NO_ITEM ? (span){0} : (span){item, item + 1};
+    return item == NO_ITEM ? (item_span){0} : (item_span){item, item + 1};
 }
 
 static lks_status map_entry(kernel_call *call)
@@ -402,7 +402,7 @@ static lks_status resolve_map_entry(call_binding *call)
 static lks_status join_items(kernel_call *call, size_t row)
 {
     const vector *items = items_of(call, 0, VALUES);
-    span all = span_at(call, 0, row);
+    item_span all = span_at(call, 0, row);
     bool has_none = true;
     for (size_t at = (size_t)all.first; at < (size_t)all.end; at++) {
         value item = vector_get(items, at);

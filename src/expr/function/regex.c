@@ -5,6 +5,7 @@
 
 #include "base/arena_cleanup.h"
 #include "base/text.h"
+#include "text/utf8.h"
 
 #include <stdlib.h>
 
@@ -152,7 +153,7 @@ static lks_status fail_pattern(lks_bytes pattern, int problem, lks_error *error)
         return FAIL_MEMORY(error);
     pcre2_get_error_message(problem, reason, sizeof reason);
     size_t shown = MIN(pattern.size, MOST_SHOWN);
-    while (shown > 0 && shown < pattern.size && (pattern.data[shown] & 0xc0) == 0x80)
+    while (shown > 0 && shown < pattern.size && utf8_continues(pattern.data[shown]))
         shown--;
     bool is_limit = problem == PCRE2_ERROR_PATTERN_TOO_LARGE ||
                     problem == PCRE2_ERROR_PARENTHESES_NEST_TOO_DEEP;

@@ -3,6 +3,7 @@
 #include "expr/bind/binder.h"
 #include "expr/function/regex.h"
 #include "expr/syntax/tree.h"
+#include "text/utf8.h"
 
 /* The bits of a setting. */
 enum { WHOLE_TEXT = 1, NEGATED = 2, EVERY_MATCH = 4 };
@@ -44,7 +45,7 @@ static size_t next_character(lks_bytes text, size_t at)
 {
     do
         at++;
-    while (at < text.size && (text.data[at] & 0xc0) == 0x80);
+    while (at < text.size && utf8_continues(text.data[at]));
     return at;
 }
 

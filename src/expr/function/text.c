@@ -1,15 +1,10 @@
 /* Functions of strings. Places and lengths count characters, from 1. A bound may be cut within a
  * character, so nothing here relies on its text being whole UTF-8. */
-#include "column/value_text.h"
 #include "expr/bind/binder.h"
 #include "kernel/compare.h"
+#include "text/utf8.h"
 
 #include <utf8proc.h>
-
-static bool starts_character(uint8_t byte)
-{
-    return (byte & 0xc0) != 0x80;
-}
 
 static lks_bytes part_of(lks_bytes text, size_t first, size_t end)
 {
@@ -34,8 +29,8 @@ static size_t size_of_characters(lks_bytes text, uint64_t count)
     if (count_characters(part_of(text, 0, MIN(most + 1, text.size))) == MIN(most + 1, text.size))
         return most;
     size_t size = 0;
-    for (; size < text.size && (count > 0 || !starts_character(text.data[size])); size++)
-        count -= starts_character(text.data[size]);
+    for (; size < text.size && (count > 0 || utf8_continues(text.data[size])); size++)
+        count -= !utf8_continues(text.data[size]);
     return size;
 }
 
@@ -259,7 +254,7 @@ static lks_status trim(kernel_call *call, size_t row)
     }
     while (call->node->setting & AT_END && text.size > 0) {
         size_t last = text.size - 1;
-        while (last > 0 && !starts_character(text.data[last]))
+        while (last > 0 && utf8_continues(text.data[last]))
             last--;
         if (!is_trimmed(call, row, part_of(text, last, text.size)))
             break;

@@ -4,29 +4,29 @@
 
 enum { ABSENT = -1 };
 
-typedef struct reading {
+typedef struct parsed_time {
     int32_t numbers['z' - 'A' + 1];
     int32_t offset;
     const time_zone *zone;
-} reading;
+} parsed_time;
 
-static void note(reading *found, char letter, int64_t number)
+static void note(parsed_time *found, char letter, int64_t number)
 {
     found->numbers[letter - 'A'] = (int32_t)number + 1;
 }
 
-static int64_t noted(const reading *found, char letter, int64_t otherwise)
+static int64_t noted(const parsed_time *found, char letter, int64_t otherwise)
 {
     int32_t kept = found->numbers[letter - 'A'];
     return kept ? kept - 1 : otherwise;
 }
 
-static bool has(const reading *found, char letter)
+static bool has(const parsed_time *found, char letter)
 {
     return noted(found, letter, ABSENT) != ABSENT;
 }
 
-static bool take_number(text_reader *input, const format_piece *piece, reading *found)
+static bool take_number(text_reader *input, const format_piece *piece, parsed_time *found)
 {
     static const struct {
         int least, most;
@@ -88,7 +88,8 @@ static bool take_offset(text_reader *input, int32_t *seconds)
 }
 
 /* An unknown name is text that does not fit; other failures are left in `*status`. */
-static bool take_zone_name(text_reader *input, reading *found, lks_status *status, lks_error *error)
+static bool take_zone_name(text_reader *input, parsed_time *found, lks_status *status,
+                           lks_error *error)
 {
     const char *first = input->at;
     while (text_take_letters(input).size > 0 || text_take(input, "0123456789/_+-"))
@@ -101,7 +102,7 @@ static bool take_zone_name(text_reader *input, reading *found, lks_status *statu
     return outcome == LKS_OK;
 }
 
-static bool take_piece(text_reader *input, const format_piece *piece, reading *found)
+static bool take_piece(text_reader *input, const format_piece *piece, parsed_time *found)
 {
     static const char *const halves[] = {"AM", "PM"};
     int index;
@@ -133,8 +134,8 @@ static bool is_space(const format_piece *piece)
 }
 
 /* Spaces in the format stand for one or more, and for any number at either end of the text. */
-static bool take_text(lks_str text, const time_format *format, reading *found, lks_status *status,
-                      lks_error *error)
+static bool take_text(lks_str text, const time_format *format, parsed_time *found,
+                      lks_status *status, lks_error *error)
 {
     text_reader input = text_reader_of(text);
     const char *start = input.at;
@@ -154,7 +155,7 @@ static bool take_text(lks_str text, const time_format *format, reading *found, l
     return input.at == input.end;
 }
 
-static bool find_day_by_iso_week(const reading *found, int64_t *days)
+static bool find_day_by_iso_week(const parsed_time *found, int64_t *days)
 {
     int64_t year = noted(found, 'G', 1900);
     int64_t fourth = days_from_civil((civil_date){year, 1, 4});
@@ -164,7 +165,7 @@ static bool find_day_by_iso_week(const reading *found, int64_t *days)
 }
 
 /* Week 1 starts on the year's first Sunday for %U, and on its first Monday for %W. */
-static int64_t day_by_week(const reading *found, int64_t new_year)
+static int64_t day_by_week(const parsed_time *found, int64_t new_year)
 {
     int64_t first_weekday = has(found, 'W');
     int64_t first = new_year + (first_weekday + 7 - iso_day(new_year)) % 7;
@@ -172,7 +173,7 @@ static int64_t day_by_week(const reading *found, int64_t new_year)
            (noted(found, 'w', first_weekday) + 7 - first_weekday) % 7;
 }
 
-static bool find_day(const reading *found, int64_t *days)
+static bool find_day(const parsed_time *found, int64_t *days)
 {
     int64_t year = noted(found, 'Y', noted(found, 'G', 1900));
     int64_t month = 12 * year + noted(found, 'm', 1) - 1;
@@ -196,7 +197,7 @@ lks_status parse_time(kernel_call *call, size_t row)
 {
     lks_bytes text = text_at(call, 0, row);
     lks_status status = LKS_OK;
-    reading found = {0};
+    parsed_time found = {0};
     moment when;
     if (!take_text((lks_str){(const char *)text.data, text.size}, call->node->prepared, &found,
                    &status, call->error)) {

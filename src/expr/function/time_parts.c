@@ -26,7 +26,7 @@ typedef enum {
     PART_SECOND,
     PART_MILLISECOND,
     PART_MICROSECOND
-} part;
+} time_part;
 
 const char *const day_names[7] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
                                   "Thursday", "Friday", "Saturday"};
@@ -34,7 +34,7 @@ const char *const month_names[12] = {"January",   "February", "March",    "April
                                      "May",       "June",     "July",     "August",
                                      "September", "October",  "November", "December"};
 
-static int64_t part_of_day(part wanted, int64_t days)
+static int64_t part_of_day(time_part wanted, int64_t days)
 {
     bool is_iso = wanted == PART_ISO_YEAR || wanted == PART_YEAR_WEEK || wanted == PART_WEEK;
     if (wanted == PART_DAY_OF_WEEK || wanted == PART_ISO_DAY)
@@ -64,7 +64,7 @@ static int64_t part_of_day(part wanted, int64_t days)
     return (wanted == PART_WEEK ? earlier / 7 : earlier) + 1;
 }
 
-ALWAYS_INLINE int64_t part_of_nanos(part wanted, int64_t nanos)
+ALWAYS_INLINE int64_t part_of_nanos(time_part wanted, int64_t nanos)
 {
     const int64_t minute = INT64_C(60) * NANOS_PER_SECOND;
     if (wanted <= PART_MINUTE)
@@ -82,7 +82,7 @@ static lks_status find_parts(kernel_call *call)
     struct {
         int32_t day, answer;
     } known[REMEMBERED];
-    part wanted = (part)call->node->setting;
+    time_part wanted = (time_part)call->node->setting;
     bool remembers = wanted < PART_HOUR && call->count > REMEMBERED / 16;
     for (int32_t i = 0; remembers && i < REMEMBERED; i++)
         known[i].day = i + 1;
@@ -113,7 +113,7 @@ static bounds bounds_of_part(const bound_expression *call, const bounds *argumen
         [PART_DAY_OF_YEAR] = LKS_PERIOD_YEAR, [PART_WEEK] = LKS_PERIOD_WEEK,
         [PART_DAY] = LKS_PERIOD_MONTH,        [PART_DAY_OF_WEEK] = LKS_PERIOD_DAY,
         [PART_ISO_DAY] = LKS_PERIOD_WEEK,     [PART_HOUR] = LKS_PERIOD_DAY};
-    part wanted = (part)call->setting;
+    time_part wanted = (time_part)call->setting;
     bounds result = bounds_unknown();
     result.no_nulls = arguments->no_nulls;
     if (wanted > PART_HOUR || arguments->min.kind == VALUE_NULL ||
@@ -141,7 +141,7 @@ static bounds bounds_of_part(const bound_expression *call, const bounds *argumen
 static lks_status part_of_interval(kernel_call *call, size_t row)
 {
     interval span = ARGUMENT_AT(interval, call, 0, row);
-    part wanted = (part)call->node->setting;
+    time_part wanted = (time_part)call->node->setting;
     RESULT_AT(int64_t, call, row) = wanted == PART_YEAR    ? span.months / 12
                                     : wanted == PART_MONTH ? span.months % 12
                                     : wanted == PART_DAY   ? span.days
@@ -167,7 +167,7 @@ static lks_status resolve_named_part(call_binding *call)
 
 static lks_status name_part(kernel_call *call, size_t row)
 {
-    int64_t number = part_of_day((part)call->node->setting, moment_at(call, 0, row).days);
+    int64_t number = part_of_day((time_part)call->node->setting, moment_at(call, 0, row).days);
     const char *name =
         call->node->setting == PART_MONTH ? month_names[number - 1] : day_names[number];
     return add_text(call, name, strlen(name));
@@ -240,17 +240,17 @@ static lks_status assemble(kernel_call *call, size_t row)
     return give_moment(call, row, moment_nanos(when));
 }
 
-#define PART_OF(types, names, part)                                                     \
-    {                                                                                   \
-        names, types, TYPE_INT64, part, .all_rows = find_parts, .widen = bounds_of_part \
+#define PART_OF(types, names, time_part)                                                     \
+    {                                                                                        \
+        names, types, TYPE_INT64, time_part, .all_rows = find_parts, .widen = bounds_of_part \
     }
-#define DATE_PART(names, part) PART_OF("t", names, part)
-#define SPAN_PART(names, part)                                     \
-    DATE_PART(names, part),                                        \
-    {                                                              \
-        names, "v", TYPE_INT64, part, .each_row = part_of_interval \
+#define DATE_PART(names, time_part) PART_OF("t", names, time_part)
+#define SPAN_PART(names, time_part)                                     \
+    DATE_PART(names, time_part),                                        \
+    {                                                                   \
+        names, "v", TYPE_INT64, time_part, .each_row = part_of_interval \
     }
-#define TIME_PART(names, part) SPAN_PART(names, part), PART_OF("h", names, part)
+#define TIME_PART(names, time_part) SPAN_PART(names, time_part), PART_OF("h", names, time_part)
 #define EPOCH(names, type, nanos, kernel, fails)                           \
     {names,                                                                \
      "t",                                                                  \

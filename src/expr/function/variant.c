@@ -2,9 +2,9 @@
  * the values that are written are counted against the bytes that hold them. */
 #include "expr/function/variant.h"
 
-#include "column/value_text.h"
 #include "expr/function/cast.h"
 #include "expr/function/json_text.h"
+#include "text/utf8.h"
 
 #include <math.h>
 #include <stdlib.h>

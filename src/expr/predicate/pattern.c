@@ -2,17 +2,13 @@
 
 #include "expr/predicate/collation.h"
 #include "kernel/compare.h"
-
-static bool is_continuation(uint8_t byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
+#include "text/utf8.h"
 
 static const uint8_t *next_character(bool is_text, const uint8_t *at, const uint8_t *end)
 {
     do
         at++;
-    while (is_text && at < end && is_continuation(*at));
+    while (is_text && at < end && utf8_continues(*at));
     return at;
 }
 
@@ -122,14 +118,14 @@ pattern_shape pattern_head(const pattern *shape, lks_bytes *head)
 }
 
 /* How one value is read. A text that is already in the pattern's case needs no folding. */
-typedef struct matcher {
+typedef struct pattern_matcher {
     const pattern *shape;
     bool folds;
-} matcher;
+} pattern_matcher;
 
 /* These return the end of what they match at `at`, or NULL. */
 
-static const uint8_t *match_literal(matcher how, lks_bytes literal, const uint8_t *at,
+static const uint8_t *match_literal(pattern_matcher how, lks_bytes literal, const uint8_t *at,
                                     const uint8_t *end)
 {
     if (literal.size == 0)
@@ -146,8 +142,8 @@ static const uint8_t *match_literal(matcher how, lks_bytes literal, const uint8_
     return at;
 }
 
-static const uint8_t *match_segment(matcher how, const pattern_segment *segment, const uint8_t *at,
-                                    const uint8_t *end)
+static const uint8_t *match_segment(pattern_matcher how, const pattern_segment *segment,
+                                    const uint8_t *at, const uint8_t *end)
 {
     for (size_t i = 0; at && i < segment->count; i++) {
         for (size_t skip = segment->pieces[i].skip; skip > 0; skip--) {
@@ -161,8 +157,8 @@ static const uint8_t *match_segment(matcher how, const pattern_segment *segment,
 }
 
 /* The earliest match leaves the most room for the rest, so no other need be tried. */
-static const uint8_t *find_segment(matcher how, const pattern_segment *segment, const uint8_t *at,
-                                   const uint8_t *end)
+static const uint8_t *find_segment(pattern_matcher how, const pattern_segment *segment,
+                                   const uint8_t *at, const uint8_t *end)
 {
     if (!how.folds && is_literal(segment)) {
         lks_bytes literal = segment->pieces[0].literal;
@@ -178,7 +174,7 @@ static const uint8_t *find_segment(matcher how, const pattern_segment *segment, 
     return NULL;
 }
 
-static bool matches_end(matcher how, const pattern_segment *segment, const uint8_t *at,
+static bool matches_end(pattern_matcher how, const pattern_segment *segment, const uint8_t *at,
                         const uint8_t *end)
 {
     const uint8_t *start = end;
@@ -187,12 +183,12 @@ static bool matches_end(matcher how, const pattern_segment *segment, const uint8
             return false;
         do
             start--;
-        while (how.shape->is_text && start > at && is_continuation(*start));
+        while (how.shape->is_text && start > at && utf8_continues(*start));
     }
     return match_segment(how, segment, start, end) == end;
 }
 
-static bool matches_between(matcher how, const uint8_t *at, const uint8_t *end)
+static bool matches_between(pattern_matcher how, const uint8_t *at, const uint8_t *end)
 {
     const pattern *shape = how.shape;
     at = match_segment(how, &shape->segments[0], at, end);
@@ -206,13 +202,13 @@ static bool matches_between(matcher how, const uint8_t *at, const uint8_t *end)
 bool pattern_matches(const pattern *shape, lks_bytes text)
 {
     const uint8_t *data = text.size ? text.data : (const uint8_t *)"";
-    return matches_between((matcher){shape, shape->ignore_case}, data, data + text.size);
+    return matches_between((pattern_matcher){shape, shape->ignore_case}, data, data + text.size);
 }
 
 /* One search runs over all the rows' bytes, and only the rows that hold the needle are looked at.
  */
-static void search_rows(matcher how, const vector *values, const uint8_t *bytes, size_t count,
-                        uint8_t *matches)
+static void search_rows(pattern_matcher how, const vector *values, const uint8_t *bytes,
+                        size_t count, uint8_t *matches)
 {
     const pattern *shape = how.shape;
     const int32_t *offsets = vector_offsets(values);
@@ -249,7 +245,7 @@ static anchor anchor_of(const uint8_t *bytes, size_t size)
 }
 
 /* The literals at both ends rule most rows out without a branch. */
-static void match_anchored_rows(matcher how, const vector *values, const uint8_t *bytes,
+static void match_anchored_rows(pattern_matcher how, const vector *values, const uint8_t *bytes,
                                 size_t count, uint8_t *matches)
 {
     const pattern_segment *last = &how.shape->segments[how.shape->count - 1];
@@ -279,8 +275,8 @@ static void match_anchored_rows(matcher how, const vector *values, const uint8_t
 static void match_unfolded(const pattern *shape, const vector *values, const uint8_t *bytes,
                            size_t count, uint8_t *matches)
 {
-    (shape->needle.size > 0 ? search_rows : match_anchored_rows)((matcher){shape, false}, values,
-                                                                 bytes, count, matches);
+    (shape->needle.size > 0 ? search_rows : match_anchored_rows)((pattern_matcher){shape, false},
+                                                                 values, bytes, count, matches);
 }
 
 lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t count,
@@ -309,7 +305,7 @@ lks_status pattern_match_rows(const pattern *shape, const vector *values, size_t
         lks_bytes text = vector_bytes_at(values, row);
         if (!values->kernels->is_ascii(text.data, text.size))
             bit_set(matches, row,
-                    matches_between((matcher){shape, false}, scratch->data,
+                    matches_between((pattern_matcher){shape, false}, scratch->data,
                                     fold_text(scratch->data, text)));
     }
     return LKS_OK;

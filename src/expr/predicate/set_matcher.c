@@ -10,7 +10,7 @@ enum {
     MAX_BYTES_CUTS = 6,
     MAX_DENSE_BITS = 1 << 23,
     DENSE_BITS_PER_POINT = 4096,
-    SIEVE_EXTRA_BITS = 4 /* the sieve has this many more bits of hash than the table */
+    PREFILTER_EXTRA_BITS = 4 /* the prefilter has this many more bits of hash than the table */
 };
 
 typedef struct hashed_point {
@@ -76,8 +76,8 @@ lks_status set_matcher_init(set_matcher *matcher, const value_set *values, arena
     unsigned bits = MAX(bits_needed(matcher->point_count) + 1, 8);
     size_t size = (size_t)1 << bits;
     hashed_point *table = ARENA_NEW(memory, hashed_point, size);
-    uint8_t *sieve = ARENA_NEW(memory, uint8_t, (size << SIEVE_EXTRA_BITS) / 8);
-    if (!table || !sieve)
+    uint8_t *prefilter = ARENA_NEW(memory, uint8_t, (size << PREFILTER_EXTRA_BITS) / 8);
+    if (!table || !prefilter)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < matcher->point_count; i++) {
         uint64_t hash = hash_value(&matcher->points[i], field_width(values->column));
@@ -85,17 +85,17 @@ lks_status set_matcher_init(set_matcher *matcher, const value_set *values, arena
         while (table[at].point)
             at = (at + 1) & (size - 1);
         table[at] = (hashed_point){hash, &matcher->points[i]};
-        bit_set(sieve, hash >> (64 - bits - SIEVE_EXTRA_BITS), true);
+        bit_set(prefilter, hash >> (64 - bits - PREFILTER_EXTRA_BITS), true);
     }
     matcher->table = table;
-    matcher->sieve = sieve;
+    matcher->prefilter = prefilter;
     matcher->table_bits = bits;
     return LKS_OK;
 }
 
-static inline bool passes_sieve(const set_matcher *matcher, uint64_t hash)
+static inline bool passes_prefilter(const set_matcher *matcher, uint64_t hash)
 {
-    return bit_get(matcher->sieve, hash >> (64 - matcher->table_bits - SIEVE_EXTRA_BITS));
+    return bit_get(matcher->prefilter, hash >> (64 - matcher->table_bits - PREFILTER_EXTRA_BITS));
 }
 
 /* `scalar` is NULL when the hash alone tells values apart. */
@@ -122,15 +122,15 @@ ALWAYS_INLINE uint64_t hash_row(const vector *values, size_t width, size_t row)
     return hash_number(width == 4 ? load_u32(stored) : load_u64(stored));
 }
 
-/* The sieve runs without branches, and the table sees only what passes it. */
-ALWAYS_INLINE void look_up_sieved(const set_matcher *matcher, const vector *values, size_t width,
-                                  size_t count, uint8_t *matches)
+/* The prefilter runs without branches, and the table sees only what passes it. */
+ALWAYS_INLINE void look_up_prefiltered(const set_matcher *matcher, const vector *values,
+                                       size_t width, size_t count, uint8_t *matches)
 {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t hashes[64], word = 0;
         for (size_t i = 0, rows = MIN(64, count - first); i < rows; i++) {
             hashes[i] = hash_row(values, width, first + i);
-            word |= (uint64_t)passes_sieve(matcher, hashes[i]) << i;
+            word |= (uint64_t)passes_prefilter(matcher, hashes[i]) << i;
         }
         for (uint64_t left = word; left; left &= left - 1) {
             size_t i = (size_t)__builtin_ctzll(left);
@@ -180,7 +180,7 @@ static inline bool is_point(const set_matcher *matcher, value scalar, size_t wid
     if (scalar.kind == VALUE_NULL)
         return false;
     uint64_t hash = hash_value(&scalar, width);
-    return passes_sieve(matcher, hash) && table_has(matcher, hash, &scalar);
+    return passes_prefilter(matcher, hash) && table_has(matcher, hash, &scalar);
 }
 
 static void look_up_points(const set_matcher *matcher, const vector *values, size_t count,
@@ -189,22 +189,23 @@ static void look_up_points(const set_matcher *matcher, const vector *values, siz
     size_t width = field_width(values->field);
     bool integers = matcher->points[0].kind == VALUE_INTEGER;
     if (integers && width == 4) {
-        look_up_sieved(matcher, values, 4, count, matches);
+        look_up_prefiltered(matcher, values, 4, count, matches);
     } else if (integers && width == 8) {
-        look_up_sieved(matcher, values, 8, count, matches);
+        look_up_prefiltered(matcher, values, 8, count, matches);
     } else if (type_is_variable(values->field->type)) {
-        look_up_sieved(matcher, values, 0, count, matches);
+        look_up_prefiltered(matcher, values, 0, count, matches);
     } else {
         FILL_BITS(matches, count, is_point(matcher, vector_get(values, i), width))
     }
 }
 
 /* The values between two cuts, either of which may be NULL for no end. */
-typedef struct span {
+typedef struct value_span {
     const cut *from, *to;
-} span;
+} value_span;
 
-static void match_integer_span(span range, const vector *values, size_t count, uint8_t *matches)
+static void match_integer_span(value_span range, const vector *values, size_t count,
+                               uint8_t *matches)
 {
     value lowest, highest;
     value_limits(values->field, &lowest, &highest);
@@ -228,7 +229,7 @@ static double step_real(double real, double towards, size_t width)
 }
 
 /* NaN is not in the span. */
-static void match_real_span(span range, const vector *values, size_t count, uint8_t *matches)
+static void match_real_span(value_span range, const vector *values, size_t count, uint8_t *matches)
 {
     size_t width = field_width(values->field);
     double low = range.from ? range.from->at.real : -INFINITY;
@@ -288,7 +289,7 @@ static bool is_past(const cut *place, lks_bytes bytes)
 }
 
 /* Only a row that ties with an end in its first eight bytes is compared in full. */
-ALWAYS_INLINE bool within_bytes(span range, uint64_t low, uint64_t high, lks_bytes row)
+ALWAYS_INLINE bool within_bytes(value_span range, uint64_t low, uint64_t high, lks_bytes row)
 {
     uint64_t key = leading_key(row.data, row.size);
     if (LIKELY(key != low && key != high))
@@ -296,7 +297,7 @@ ALWAYS_INLINE bool within_bytes(span range, uint64_t low, uint64_t high, lks_byt
     return (!range.from || is_past(range.from, row)) && (!range.to || !is_past(range.to, row));
 }
 
-ALWAYS_INLINE void match_byte_rows(span range, byte_rows rows, size_t count, uint8_t *matches)
+ALWAYS_INLINE void match_byte_rows(value_span range, byte_rows rows, size_t count, uint8_t *matches)
 {
     if (range.from && range.to && value_compare(&range.from->at, &range.to->at) == 0) {
         match_equal_bytes(range.from->at.bytes, rows, count, matches);
@@ -307,7 +308,7 @@ ALWAYS_INLINE void match_byte_rows(span range, byte_rows rows, size_t count, uin
     FILL_BITS(matches, count, within_bytes(range, low, high, row_bytes(rows, i)))
 }
 
-static void match_bytes_span(span range, const vector *values, size_t count, uint8_t *matches)
+static void match_bytes_span(value_span range, const vector *values, size_t count, uint8_t *matches)
 {
     static const uint8_t no_bytes[8];
     const int32_t *offsets = vector_offsets(values);
@@ -320,7 +321,8 @@ static void match_bytes_span(span range, const vector *values, size_t count, uin
                         count, matches);
 }
 
-typedef void (*span_matcher)(span range, const vector *values, size_t count, uint8_t *matches);
+typedef void (*span_matcher)(value_span range, const vector *values, size_t count,
+                             uint8_t *matches);
 
 static span_matcher choose_span_matcher(const value_set *set)
 {
@@ -341,8 +343,8 @@ static bool match_spans(const value_set *set, span_matcher match, const vector *
     if (match == match_real_span)
         first = 1 - value_set_rank(set, &(value){.kind = VALUE_REAL, .real = NAN}) % 2;
     for (size_t rank = first; rank <= set->count; rank += 2) {
-        span range = {rank > 0 ? &set->cuts[rank - 1] : NULL,
-                      rank < set->count ? &set->cuts[rank] : NULL};
+        value_span range = {rank > 0 ? &set->cuts[rank - 1] : NULL,
+                            rank < set->count ? &set->cuts[rank] : NULL};
         match(range, values, count, rank == first ? matches : scratch);
         if (rank != first)
             bitmap_or(matches, scratch, count);

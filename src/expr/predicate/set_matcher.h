@@ -19,7 +19,7 @@ typedef struct set_matcher {
 
     /* Otherwise, when they are not very few: a bit for each point's hash, and a table of them by
      * hash. */
-    const uint8_t *sieve;
+    const uint8_t *prefilter;
     const struct hashed_point *table;
     unsigned table_bits;
 } set_matcher;

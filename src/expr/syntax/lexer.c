@@ -2,6 +2,7 @@
 
 #include "column/value_public.h"
 #include "text/reader.h"
+#include "text/utf8.h"
 
 #include <stdio.h>
 #include <utf8proc.h>
@@ -389,11 +390,6 @@ lks_status lexer_expected(const lexer *tokens, const char *what, lks_error *erro
     return LKS_ERROR_QUERY;
 }
 
-static bool is_continuation(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
 lks_status error_point_at(lks_error *error, lks_status status, const char *text, size_t offset)
 {
     if (status == LKS_OK || status == LKS_ERROR_MEMORY || !error)
@@ -403,9 +399,9 @@ lks_status error_point_at(lks_error *error, lks_status status, const char *text,
         return status;
     size_t first = offset > SHOWN_BEFORE ? offset - SHOWN_BEFORE : 0;
     size_t last = offset + strnlen(text + offset, SHOWN_AFTER);
-    while (is_continuation(text[first]))
+    while (utf8_continues(text[first]))
         first++;
-    while (is_continuation(text[last]))
+    while (utf8_continues(text[last]))
         last--;
 
     char line[SHOWN_BEFORE + SHOWN_AFTER + 1] = {0};

@@ -142,12 +142,12 @@ TARGET_AVX2 static void reals_between(uint8_t *out, const void *values, size_t w
 }
 
 /* The needle's first, middle and last bytes pick the places worth comparing. */
-typedef struct probe {
+typedef struct needle_probe {
     __m256i first, middle, last;
     size_t size;
-} probe;
+} needle_probe;
 
-INLINE_AVX2 uint64_t probe_places(const probe *needle, const uint8_t *text)
+INLINE_AVX2 uint64_t probe_places(const needle_probe *needle, const uint8_t *text)
 {
     __m256i first = _mm256_cmpeq_epi8(load(text), needle->first);
     __m256i middle = _mm256_cmpeq_epi8(load(text + needle->size / 2), needle->middle);
@@ -158,8 +158,8 @@ INLINE_AVX2 uint64_t probe_places(const probe *needle, const uint8_t *text)
 TARGET_AVX2 static const uint8_t *find(const uint8_t *text, const uint8_t *end,
                                        const uint8_t *needle, size_t size)
 {
-    probe ends = {broadcast(needle[0], 1), broadcast(needle[size / 2], 1),
-                  broadcast(needle[size - 1], 1), size};
+    needle_probe ends = {broadcast(needle[0], 1), broadcast(needle[size / 2], 1),
+                         broadcast(needle[size - 1], 1), size};
     for (; (size_t)(end - text) >= size + 63; text += 64) {
         uint64_t places = probe_places(&ends, text) | probe_places(&ends, text + 32) << 32;
         for (; places; places &= places - 1) {

@@ -213,15 +213,15 @@ static lks_status drop_answered(aggregation *spec, const bool *is_answered, scan
     return LKS_OK;
 }
 
-static uint64_t rows_in(const surveyed_group *group)
+static uint64_t rows_in(const row_group_summary *group)
 {
     return group->rows.end - group->rows.begin;
 }
 
 /* Takes out the aggregates that bounds give in all these row groups, which have to be read. */
-static lks_status summarise_columns(summariser *state, const surveyed_group *groups, size_t count,
-                                    scan_request *request, const size_t *origins, arena *memory,
-                                    lks_error *error)
+static lks_status summarise_columns(summariser *state, const row_group_summary *groups,
+                                    size_t count, scan_request *request, const size_t *origins,
+                                    arena *memory, lks_error *error)
 {
     aggregation *spec = state->spec;
     for (size_t g = 0; g < count; g++) {
@@ -237,7 +237,7 @@ static lks_status summarise_columns(summariser *state, const surveyed_group *gro
                 find_aggregate(&spec->aggregates[i], groups[g].outputs, rows_in(&groups[g]), memory,
                                state->values, state->counts);
     }
-    for (const surveyed_group *group = groups; group < groups + count; group++) {
+    for (const row_group_summary *group = groups; group < groups + count; group++) {
         find_summary(state, group->outputs, rows_in(group), is_answered);
         TRY(add_summary(state, rows_in(group),
                         row_position(origins[group->file], group->rows.begin), error));
@@ -248,12 +248,12 @@ static lks_status summarise_columns(summariser *state, const surveyed_group *gro
 static lks_status summarise_groups(summariser *state, scan_request *request, size_t *origins,
                                    arena *memory, lks_error *error)
 {
-    surveyed_group *groups;
+    row_group_summary *groups;
     size_t count, left = 0;
-    TRY(scan_survey(request, memory, &groups, &count, error));
+    TRY(scan_summarize_row_groups(request, memory, &groups, &count, error));
     piece *pieces = ARENA_NEW(memory, piece, count);
     TRY_ALLOC(pieces, error);
-    for (const surveyed_group *group = groups; group < groups + count; group++) {
+    for (const row_group_summary *group = groups; group < groups + count; group++) {
         uint64_t rows = rows_in(group);
         if (group->all_match && find_summary(state, group->outputs, rows, NULL)) {
             state->answered.rows_proved += rows;

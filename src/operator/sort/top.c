@@ -54,7 +54,7 @@ static size_t output_for(scan_output *outputs, size_t *count, size_t slot)
 static uint64_t first_round_rows(const search *state)
 {
     uint64_t rows = MAX(state->spec->count, FIRST_ROUND_ROWS);
-    return state->request.source.store->operations.is_remote ? rows * GROWTH * GROWTH : rows;
+    return state->request.source.store->costs.has_latency ? rows * GROWTH * GROWTH : rows;
 }
 
 /* Has `*key` read the search's own outputs, and adds those that it needs. */
@@ -134,7 +134,7 @@ static int compare_promise(const void *left, const void *right)
     return order;
 }
 
-static candidate candidate_of(const search *state, const surveyed_group *group, size_t file)
+static candidate candidate_of(const search *state, const row_group_summary *group, size_t file)
 {
     candidate result = {.part = {file, group->rows},
                         .bytes = group->bytes,
@@ -174,8 +174,9 @@ static lks_status survey_files(search *state, size_t first, size_t step, lks_err
     }
     state->unread_count -= taken;
     request.files = files;
-    surveyed_group *groups;
-    TRY(scan_survey(&request, state->setting->memory, &groups, &state->candidate_count, error));
+    row_group_summary *groups;
+    TRY(scan_summarize_row_groups(&request, state->setting->memory, &groups,
+                                  &state->candidate_count, error));
     state->candidates = ARENA_NEW(state->setting->memory, candidate, state->candidate_count);
     TRY_ALLOC(state->candidates, error);
     state->next = 0;

@@ -2,6 +2,7 @@
 
 #include "parquet/page_header.h"
 #include "parquet/stored_value.h"
+#include "text/utf8.h"
 
 lks_status decoder_fail(const decoder *values, lks_error *error)
 {
@@ -208,7 +209,7 @@ static lks_status check_text(const vector *out, size_t count, lks_error *error)
         return LKS_OK;
     bool splits_character = false;
     for (size_t i = 1; i < count && offsets[i] < offsets[count]; i++)
-        splits_character |= (bytes[offsets[i]] & 0xc0) == 0x80;
+        splits_character |= utf8_continues(bytes[offsets[i]]);
     if (splits_character || !out->kernels->is_utf8(bytes + offsets[0], size))
         return FAIL_CORRUPT(error, "a string is not valid UTF-8; to read its bytes, open the table "
                                    "with a schema that declares the column binary");

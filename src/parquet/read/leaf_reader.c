@@ -15,7 +15,7 @@ typedef struct repeated_block {
 } repeated_block;
 
 /* One call's arguments. */
-typedef struct reading {
+typedef struct leaf_reading {
     leaf_reader *reader;
     const row_request *request;
     read_options options;
@@ -23,7 +23,7 @@ typedef struct reading {
     vector *column, *values;
     size_t rows_done;
     lks_error *error;
-} reading;
+} leaf_reading;
 
 void leaf_reader_init(leaf_reader *reader, const leaf_projection *plan, const prefetch *file,
                       const column_chunk *chunk, const page_table *table)
@@ -43,12 +43,12 @@ void leaf_reader_free(leaf_reader *reader)
     buffer_free(&reader->repeated);
 }
 
-static lks_status fail_levels(const reading *call)
+static lks_status fail_levels(const leaf_reading *call)
 {
     return FAIL_CORRUPT(call->error, "a page's levels are damaged or too few");
 }
 
-static bool decode_levels(const reading *call, hybrid *levels, uint8_t max_level, size_t count,
+static bool decode_levels(const leaf_reading *call, hybrid *levels, uint8_t max_level, size_t count,
                           uint8_t *out)
 {
     if (!hybrid_read_levels(levels, call->scratch->kernels, count, out))
@@ -60,7 +60,7 @@ static bool decode_levels(const reading *call, hybrid *levels, uint8_t max_level
 }
 
 /* Decodes the next definitions into `*levels`, which becomes NULL when every entry has a value. */
-static lks_status decode_definitions(const reading *call, size_t count, uint8_t **levels)
+static lks_status decode_definitions(const leaf_reading *call, size_t count, uint8_t **levels)
 {
     hybrid *runs = &call->reader->pages.definitions;
     uint8_t max_level = call->reader->stored->max_definition;
@@ -72,7 +72,7 @@ static lks_status decode_definitions(const reading *call, size_t count, uint8_t 
 }
 
 /* The stored values that belong to the wanted level entries. */
-static selection values_of(const reading *call, const uint8_t *definitions,
+static selection values_of(const leaf_reading *call, const uint8_t *definitions,
                            const selection *entries)
 {
     if (!definitions)
@@ -93,7 +93,7 @@ static selection values_of(const reading *call, const uint8_t *definitions,
 }
 
 /* Makes `out` coded if the page allows, and plain if it does not. */
-static lks_status match_coding(const reading *call, vector *out)
+static lks_status match_coding(const leaf_reading *call, vector *out)
 {
     const page_cursor *pages = &call->reader->pages;
     dictionary *codes = encoding_uses_dictionary(pages->values.encoding) ? pages->dictionary : NULL;
@@ -106,7 +106,7 @@ static lks_status match_coding(const reading *call, vector *out)
 }
 
 /* Writers number entries as they first meet them, so a few early rows need only the first few. */
-static lks_status load_dictionary(const reading *call, const selection *wanted)
+static lks_status load_dictionary(const leaf_reading *call, const selection *wanted)
 {
     page_cursor *pages = &call->reader->pages;
     workspace *scratch = call->scratch;
@@ -122,7 +122,7 @@ static lks_status load_dictionary(const reading *call, const selection *wanted)
                : FAIL_CORRUPT(call->error, "a page refers to a dictionary, but there is none");
 }
 
-static lks_status append_values(const reading *call, const selection *wanted, slots added,
+static lks_status append_values(const leaf_reading *call, const selection *wanted, slots added,
                                 vector *out)
 {
     page_cursor *pages = &call->reader->pages;
@@ -135,7 +135,7 @@ static lks_status append_values(const reading *call, const selection *wanted, sl
     return vector_commit_spread(out, added.count, wanted->count, added.validity, call->error);
 }
 
-static lks_status append_cast_values(const reading *call, const selection *wanted, slots added)
+static lks_status append_cast_values(const leaf_reading *call, const selection *wanted, slots added)
 {
     vector *stored = &call->reader->before_cast;
     if (!stored->field)
@@ -147,7 +147,7 @@ static lks_status append_cast_values(const reading *call, const selection *wante
     return vector_append_cast(call->values, stored, call->error);
 }
 
-static const uint8_t *pick_levels(const reading *call, const uint8_t *levels,
+static const uint8_t *pick_levels(const leaf_reading *call, const uint8_t *levels,
                                   const selection *entries, uint8_t *room)
 {
     if (!levels || !entries->picks)
@@ -165,7 +165,7 @@ static bool is_ever_defined(const parquet_node *node, const level_block *levels)
 }
 
 /* Uses up `entries->span` level entries and their values, and appends the wanted ones. */
-static lks_status take_entries(const reading *call, const uint8_t *definitions,
+static lks_status take_entries(const leaf_reading *call, const uint8_t *definitions,
                                const uint8_t *repetitions, const selection *entries)
 {
     const leaf_projection *plan = call->reader->plan;
@@ -189,7 +189,7 @@ static lks_status take_entries(const reading *call, const uint8_t *definitions,
 }
 
 /* The wanted rows among `span` from `row` on, as positions from there. */
-static selection rows_within(const reading *call, uint64_t row, size_t span, uint32_t *room)
+static selection rows_within(const leaf_reading *call, uint64_t row, size_t span, uint32_t *room)
 {
     const row_request *request = call->request;
     size_t first = row - request->first_row;
@@ -203,19 +203,19 @@ static selection rows_within(const reading *call, uint64_t row, size_t span, uin
     return select_picks(span, room, count);
 }
 
-static uint64_t next_wanted_row(const reading *call)
+static uint64_t next_wanted_row(const leaf_reading *call)
 {
     return call->request->first_row + selected(&call->request->rows, call->rows_done);
 }
 
-static uint64_t end_of_wanted_rows(const reading *call)
+static uint64_t end_of_wanted_rows(const leaf_reading *call)
 {
     const row_request *request = call->request;
     return request->first_row + selected(&request->rows, request->rows.count - 1) + 1;
 }
 
 /* Moves over one block of a leaf that is not repeated, where each level entry is a row. */
-static lks_status step_flat(reading *call)
+static lks_status step_flat(leaf_reading *call)
 {
     page_cursor *pages = &call->reader->pages;
     uint64_t row = next_wanted_row(call);
@@ -234,7 +234,7 @@ static lks_status step_flat(reading *call)
     return take_entries(call, definitions, NULL, &rows);
 }
 
-static lks_status decode_repeated_block(const reading *call, repeated_block *block)
+static lks_status decode_repeated_block(const leaf_reading *call, repeated_block *block)
 {
     page_cursor *pages = &call->reader->pages;
     const kernels *tier = call->scratch->kernels;
@@ -254,7 +254,7 @@ static lks_status decode_repeated_block(const reading *call, repeated_block *blo
     return LKS_OK;
 }
 
-static lks_status enter_repeated_page(const reading *call, uint64_t row, repeated_block *block)
+static lks_status enter_repeated_page(const leaf_reading *call, uint64_t row, repeated_block *block)
 {
     page_cursor *pages = &call->reader->pages;
     bool has_table = pages->table->count > 0;
@@ -268,7 +268,7 @@ static lks_status enter_repeated_page(const reading *call, uint64_t row, repeate
 
 /* Takes the block's entries up to the start of its `rows`th next row. Those before the first
  * continue the last row begun. */
-static lks_status take_rows(reading *call, repeated_block *block, const selection *rows,
+static lks_status take_rows(leaf_reading *call, repeated_block *block, const selection *rows,
                             bool wants_continuation)
 {
     const uint32_t *starts = block->row_starts + block->next_row;
@@ -300,7 +300,7 @@ static lks_status take_rows(reading *call, repeated_block *block, const selectio
 }
 
 /* Whether the last row begun is wanted, and may have more entries. */
-static bool is_in_wanted_row(const reading *call, const repeated_block *block)
+static bool is_in_wanted_row(const leaf_reading *call, const repeated_block *block)
 {
     const page_cursor *pages = &call->reader->pages;
     const row_request *request = call->request;
@@ -312,7 +312,7 @@ static bool is_in_wanted_row(const reading *call, const repeated_block *block)
     return pages->left > 0 || (pages->table->count == 0 && page_cursor_has_next(pages));
 }
 
-static lks_status step_repeated(reading *call, repeated_block *block)
+static lks_status step_repeated(leaf_reading *call, repeated_block *block)
 {
     page_cursor *pages = &call->reader->pages;
     bool continues = is_in_wanted_row(call, block);
@@ -335,7 +335,7 @@ static lks_status step_repeated(reading *call, repeated_block *block)
 }
 
 /* Grows the values once to the size that the rows so far suggest, rather than many times. */
-static lks_status reserve_rest(const reading *call, size_t length_before, size_t bytes_before)
+static lks_status reserve_rest(const leaf_reading *call, size_t length_before, size_t bytes_before)
 {
     vector *values = call->values;
     if (values->dictionary)
@@ -355,7 +355,7 @@ static lks_status reserve_rest(const reading *call, size_t length_before, size_t
     return vector_reserve_bytes(values, (size_t)MIN(bytes, most), call->error);
 }
 
-static lks_status read_rows(reading *call)
+static lks_status read_rows(leaf_reading *call)
 {
     vector *values = call->values;
     repeated_block *block = (repeated_block *)call->reader->repeated.data;
@@ -392,7 +392,7 @@ lks_status leaf_read(leaf_reader *reader, const row_request *request, read_optio
         block->count = block->next = 0;
     }
     options.allow_codes &= plan->step_count == 1 && plan->target && !plan->needs_cast;
-    reading call = {reader, request, options, scratch, column, column, 0, error};
+    leaf_reading call = {reader, request, options, scratch, column, column, 0, error};
     for (size_t i = 1; i < plan->step_count; i++)
         call.values = &call.values->children[plan->steps[i].child];
     call.values->size_limit = options.size_limit;

@@ -54,8 +54,8 @@ lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries,
                                        lks_error *error)
 {
     page_source *source = &cursor->source;
-    if (!cursor->dictionary && cursor->shelf)
-        cursor->dictionary = shelf_find_dictionary(cursor->shelf, source->chunk);
+    if (!cursor->dictionary && cursor->shared_pages)
+        cursor->dictionary = shared_page_cache_find_dictionary(cursor->shared_pages, source->chunk);
     if (cursor->dictionary)
         return LKS_OK;
     /* An open page may lie in the cursor's own window, which a read would overwrite. */
@@ -71,8 +71,9 @@ lks_status page_cursor_load_dictionary(page_cursor *cursor, size_t most_entries,
         status = dictionary_page_read(source, page, cursor->entry_field, most_entries, scratch,
                                       &cursor->dictionary, error);
     page_source_free(&apart);
-    if (cursor->dictionary && cursor->shelf && most_entries == SIZE_MAX)
-        shelf_put_dictionary(cursor->shelf, cursor->source.chunk, cursor->dictionary);
+    if (cursor->dictionary && cursor->shared_pages && most_entries == SIZE_MAX)
+        shared_page_cache_put_dictionary(cursor->shared_pages, cursor->source.chunk,
+                                         cursor->dictionary);
     return status;
 }
 
@@ -93,13 +94,13 @@ static bool take_levels(lks_bytes *bytes, encoding kind, uint8_t max_level, size
     return true;
 }
 
-/* Whether the next piece, or the one before, has rows in the page being opened. */
+/* Whether the next morsel, or the one before, has rows in the page being opened. */
 static bool is_page_shared(const page_cursor *cursor)
 {
-    if (!cursor->shelf || cursor->table->count == 0)
+    if (!cursor->shared_pages || cursor->table->count == 0)
         return false;
     const page_location *after = &cursor->table->pages[cursor->next_page];
-    return after[-1].first_row < cursor->piece.begin || after->first_row > cursor->piece.end;
+    return after[-1].first_row < cursor->morsel.begin || after->first_row > cursor->morsel.end;
 }
 
 static lks_status decompress_values(page_cursor *cursor, uint64_t offset, const page_header *header,
@@ -107,15 +108,16 @@ static lks_status decompress_values(page_cursor *cursor, uint64_t offset, const 
 {
     const page_source *source = &cursor->source;
     bool is_shared = is_page_shared(cursor);
-    if (is_shared &&
-        shelf_take_page(cursor->shelf, source->chunk, offset, &cursor->decompressed, values))
+    if (is_shared && shared_page_cache_take_page(cursor->shared_pages, source->chunk, offset,
+                                                 &cursor->decompressed, values))
         return LKS_OK;
     const uint8_t *stored = values->data;
     TRY(page_decompress(source, header, SIZE_MAX, &scratch->codecs, &cursor->decompressed, values,
                         error));
     scratch->pages_read++;
     if (is_shared && values->data != stored)
-        shelf_put_page(cursor->shelf, source->chunk, offset, *values, source->file->pool);
+        shared_page_cache_put_page(cursor->shared_pages, source->chunk, offset, *values,
+                                   source->file->pool);
     return LKS_OK;
 }
 
@@ -262,10 +264,10 @@ lks_status page_cursor_want(const page_cursor *cursor, prefetch *file, const row
     if (table->count == 0 && cursor->next_offset > chunk->pages.offset)
         return LKS_OK;
     if (table->count == 0) /* a local file's reader skips pages more cheaply than it fetches them */
-        return prefetch_want(
-            file,
-            file->object->store->operations.is_remote ? likely_start(chunk, end_row) : chunk->pages,
-            error);
+        return prefetch_want(file,
+                             file->object->store->costs.has_latency ? likely_start(chunk, end_row)
+                                                                    : chunk->pages,
+                             error);
     size_t first = page_table_find(table, request->first_row + selected(&request->rows, 0));
 
     if (!cursor->dictionary && first < chunk->dictionary_pages) /* its pages come first */

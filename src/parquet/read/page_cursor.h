@@ -5,7 +5,7 @@
 #include "column/row_ranges.h"
 #include "parquet/read/decoder.h"
 #include "parquet/read/pages.h"
-#include "parquet/read/shelf.h"
+#include "parquet/read/shared_page_cache.h"
 
 /* Rows of a row group. */
 typedef struct row_request {
@@ -34,9 +34,9 @@ typedef struct page_cursor {
     buffer decompressed;
     dictionary *dictionary;
 
-    /* Optional, for a cursor that reads only `piece` while others read the rest. */
-    shelf *shelf;
-    row_range piece;
+    /* Optional, for a cursor that reads only `morsel` while others read the rest. */
+    shared_page_cache *shared_pages;
+    row_range morsel;
 
     /* The rows begun so far. The reader of the levels keeps it and `left` up to date. */
     uint64_t row;

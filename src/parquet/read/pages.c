@@ -7,7 +7,6 @@
 
 #define USUAL_HEADER_SIZE ((size_t)256)
 #define MAX_HEADER_SIZE (16 * MIB)
-#define REMOTE_READ (4 * MIB)
 #define WORTH_STOPPING (256 * KIB)
 #define SMALL_PAGE (8 * KIB)
 #define SMALL_PAGES_READ (64 * KIB)
@@ -42,8 +41,9 @@ static lks_status fetch(page_source *source, uint64_t offset, size_t size, size_
         return LKS_OK;
     const prefetch *file = source->file;
     uint64_t chunk_end = source->chunk->pages.offset + source->chunk->pages.size;
-    if (file->object->store->operations.is_remote)
-        more = MAX(more, MIN(REMOTE_READ, memory_budget(file->pool) / 256));
+    size_t sequential_size = file->object->store->costs.sequential_size;
+    if (sequential_size > 0)
+        more = MAX(more, MIN(sequential_size, memory_budget(file->pool) / 256));
     size += offset + size < chunk_end ? MIN(more, chunk_end - offset - size) : 0;
 
     bool is_in_window =

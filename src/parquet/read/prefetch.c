@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* A remote request takes about as long as this many bytes. */
-#define REMOTE_GAP (256 * KIB)
-
 typedef struct held_extent {
     extent part;
     const uint8_t *bytes;
@@ -69,7 +66,7 @@ static int by_offset(const void *a, const void *b)
 /* Returns the bytes that the merged parts span. */
 static size_t merge_wanted(prefetch *file)
 {
-    size_t gap = file->object->store->operations.is_remote ? REMOTE_GAP : 0;
+    size_t gap = file->object->store->costs.request_size;
     extent *parts = file->wanted;
     qsort(parts, file->wanted_count, sizeof *parts, by_offset);
     size_t last = 0;

@@ -5,13 +5,13 @@
 #include "parquet/stored_value.h"
 #include "parquet/thrift.h"
 
-typedef struct descent {
+typedef struct projection_descent {
     projector *finder;
     projection *result;
     path_step steps[2 * MAX_SCHEMA_DEPTH + 2];
     size_t built; /* the steps that an earlier leaf builds */
     lks_error *error;
-} descent;
+} projection_descent;
 
 child_matcher match_children(const parquet_node *stored, const field *wanted, arena *memory)
 {
@@ -120,7 +120,7 @@ lks_status project_child(const projector *finder, child_matcher *pairs, const fi
 }
 
 /* Completes `leaf` with the first `depth` steps. */
-static lks_status add_leaf(descent *path, size_t depth, leaf_projection leaf)
+static lks_status add_leaf(projection_descent *path, size_t depth, leaf_projection leaf)
 {
     arena *memory = path->finder->memory;
     path_step *steps = arena_copy(memory, path->steps, depth * sizeof *steps);
@@ -135,7 +135,7 @@ static lks_status add_leaf(descent *path, size_t depth, leaf_projection leaf)
 }
 
 /* Nulls fit any type, and the levels of one leaf show whether a field has anything else. */
-static lks_status add_misfit(descent *path, size_t depth, const parquet_node *stored,
+static lks_status add_misfit(projection_descent *path, size_t depth, const parquet_node *stored,
                              const field *target)
 {
     const char *message = arena_format(
@@ -147,7 +147,7 @@ static lks_status add_misfit(descent *path, size_t depth, const parquet_node *st
         (leaf_projection){.leaf = stored->first_leaf, .misfit = stored, .misfit_message = message});
 }
 
-static lks_status project_leaf(descent *path, size_t depth, const parquet_node *stored,
+static lks_status project_leaf(projection_descent *path, size_t depth, const parquet_node *stored,
                                const field *target)
 {
     bool needs_cast = !stored_decodes_as(&path->finder->schema->leaves[stored->first_leaf], target);
@@ -158,11 +158,12 @@ static lks_status project_leaf(descent *path, size_t depth, const parquet_node *
         (leaf_projection){.leaf = stored->first_leaf, .target = target, .needs_cast = needs_cast});
 }
 
-static lks_status project_node(descent *path, size_t depth, size_t child,
+static lks_status project_node(projection_descent *path, size_t depth, size_t child,
                                const parquet_node *stored, const field *target, bool by_position);
 
-static lks_status project_children(descent *path, size_t depth, const parquet_node *stored,
-                                   const field *target, bool by_position)
+static lks_status project_children(projection_descent *path, size_t depth,
+                                   const parquet_node *stored, const field *target,
+                                   bool by_position)
 {
     child_matcher pairs = match_children(stored, target, path->finder->memory);
     for (size_t i = 0; i < target->child_count; i++) {
@@ -174,7 +175,7 @@ static lks_status project_children(descent *path, size_t depth, const parquet_no
     return LKS_OK;
 }
 
-static lks_status project_node(descent *path, size_t depth, size_t child,
+static lks_status project_node(projection_descent *path, size_t depth, size_t child,
                                const parquet_node *stored, const field *target, bool by_position)
 {
     if (!stored || stored->leaf_count == 0 || stored->field->type == TYPE_NULL ||
@@ -205,8 +206,8 @@ static lks_status check_shredding(const field *stored, lks_error *error)
 }
 
 /* Gives each variant in `staged` that this file has shredded the file's own fields. */
-static lks_status stage_variants(descent *path, const parquet_node *stored, field *staged,
-                                 bool by_position, bool *found_any)
+static lks_status stage_variants(projection_descent *path, const parquet_node *stored,
+                                 field *staged, bool by_position, bool *found_any)
 {
     if (!stored || stored->field->type != staged->type || !field_holds_unshredded(staged))
         return LKS_OK;
@@ -226,7 +227,8 @@ static lks_status stage_variants(descent *path, const parquet_node *stored, fiel
     return LKS_OK;
 }
 
-static lks_status project_whole(descent *path, const parquet_node *stored, const field *target)
+static lks_status project_whole(projection_descent *path, const parquet_node *stored,
+                                const field *target)
 {
     if (!field_holds_unshredded(target))
         return project_node(path, 0, 0, stored, target, false);
@@ -240,7 +242,7 @@ static lks_status project_whole(descent *path, const parquet_node *stored, const
 }
 
 /* The file has the struct `parent`, but not its field at `level` of the column's path. */
-static lks_status project_absent(descent *path, const column_ref *column, size_t level,
+static lks_status project_absent(projection_descent *path, const column_ref *column, size_t level,
                                  const parquet_node *parent)
 {
     static const field no_fields = {.name = "", .type = TYPE_STRUCT, .nullable = true};
@@ -259,7 +261,7 @@ lks_status project_column(projector *finder, const column_ref *column, projectio
 {
     *result = (projection){.target = column_ref_field(column), .rules = finder->rules};
     TRY(field_check_readable(result->target, error));
-    descent path;
+    projection_descent path;
     path.finder = finder;
     path.result = result;
     path.built = 0;

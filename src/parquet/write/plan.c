@@ -101,14 +101,14 @@ static lks_status conform(field *column, arena *memory, lks_error *error)
     return LKS_OK;
 }
 
-typedef struct descent {
+typedef struct plan_descent {
     write_plan *plan;
     arena *memory;
     const field *path[MAX_SCHEMA_DEPTH];
     size_t levels; /* above the present field in the file's schema, where a list takes two */
-} descent;
+} plan_descent;
 
-static lks_status add_leaf(descent *walk, size_t depth, lks_error *error)
+static lks_status add_leaf(plan_descent *walk, size_t depth, lks_error *error)
 {
     leaf_plan leaf = leaf_plan_of(walk->path[depth - 1]);
     leaf.field = walk->path[depth - 1];
@@ -125,7 +125,7 @@ static lks_status add_leaf(descent *walk, size_t depth, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_leaves(descent *walk, field *column, size_t depth, lks_error *error)
+static lks_status add_leaves(plan_descent *walk, field *column, size_t depth, lks_error *error)
 {
     if (walk->levels >= MAX_SCHEMA_DEPTH)
         return FAIL(error, LKS_ERROR_LIMIT, "types are nested more than %d deep", MAX_SCHEMA_DEPTH);
@@ -143,7 +143,7 @@ static lks_status add_leaves(descent *walk, field *column, size_t depth, lks_err
 
 static lks_status add_columns(write_plan *plan, arena *memory, lks_error *error)
 {
-    descent walk = {.plan = plan, .memory = memory};
+    plan_descent walk = {.plan = plan, .memory = memory};
     for (size_t i = 0; i < plan->stored.child_count; i++) {
         field *child = &plan->stored.children[i];
         if (child->origin == ORIGIN_PARTITION)

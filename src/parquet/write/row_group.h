@@ -2,7 +2,7 @@
 #ifndef LKS_PARQUET_WRITE_ROW_GROUP_H
 #define LKS_PARQUET_WRITE_ROW_GROUP_H
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 #include "parquet/write/chunk.h"
 
 /* Rows that have all the columns of a plan's schema: part of an Arrow struct array, or else a batch

@@ -20,19 +20,19 @@ void leaf_values_free(leaf_values *values)
 }
 
 /* What to convert: row i is at `in + (picks ? picks[i] : i) * width`. */
-typedef struct conversion {
+typedef struct plain_conversion {
     const uint8_t *in;
     const uint32_t *picks;
     size_t count;
     uint8_t *out;
-} conversion;
+} plain_conversion;
 
-ALWAYS_INLINE const uint8_t *source_at(conversion rows, size_t index, size_t width)
+ALWAYS_INLINE const uint8_t *source_at(plain_conversion rows, size_t index, size_t width)
 {
     return rows.in + (rows.picks ? rows.picks[index] : index) * width;
 }
 
-ALWAYS_INLINE void copy_values(conversion rows, size_t width)
+ALWAYS_INLINE void copy_values(plain_conversion rows, size_t width)
 {
     if (!rows.picks) {
         memcpy(rows.out, rows.in, rows.count * width);
@@ -42,7 +42,7 @@ ALWAYS_INLINE void copy_values(conversion rows, size_t width)
         memcpy(rows.out + i * width, source_at(rows, i, width), width);
 }
 
-ALWAYS_INLINE void widen_integers(conversion rows, size_t width, bool is_signed)
+ALWAYS_INLINE void widen_integers(plain_conversion rows, size_t width, bool is_signed)
 {
     uint32_t sign = is_signed ? 1u << (8 * width - 1) : 0;
     for (size_t i = 0; i < rows.count; i++) {
@@ -51,7 +51,7 @@ ALWAYS_INLINE void widen_integers(conversion rows, size_t width, bool is_signed)
     }
 }
 
-ALWAYS_INLINE bool narrow_decimals(conversion rows, size_t width, int32_t precision)
+ALWAYS_INLINE bool narrow_decimals(plain_conversion rows, size_t width, int32_t precision)
 {
     uint64_t largest = (uint64_t)power_of_ten(precision) - 1;
     uint64_t misfits = 0;
@@ -66,7 +66,7 @@ ALWAYS_INLINE bool narrow_decimals(conversion rows, size_t width, int32_t precis
     return misfits == 0;
 }
 
-static bool reverse_decimals(conversion rows, size_t width, int32_t precision)
+static bool reverse_decimals(plain_conversion rows, size_t width, int32_t precision)
 {
     uint128 largest = (uint128)power_of_ten(precision) - 1;
     bool all_fit = true;
@@ -81,7 +81,7 @@ static bool reverse_decimals(conversion rows, size_t width, int32_t precision)
     return all_fit;
 }
 
-static bool convert_wide_decimals(conversion rows, const leaf_plan *leaf)
+static bool convert_wide_decimals(plain_conversion rows, const leaf_plan *leaf)
 {
     int256 limit;
     wide_scale_up(wide_from(1), leaf->field->precision, &limit);
@@ -99,7 +99,7 @@ static bool convert_wide_decimals(conversion rows, const leaf_plan *leaf)
     return true;
 }
 
-static bool convert_decimals(conversion rows, const field *column, const leaf_plan *leaf)
+static bool convert_decimals(plain_conversion rows, const field *column, const leaf_plan *leaf)
 {
     if (column->type == TYPE_DECIMAL256)
         return convert_wide_decimals(rows, leaf);
@@ -109,7 +109,7 @@ static bool convert_decimals(conversion rows, const field *column, const leaf_pl
                             : narrow_decimals(rows, 4, column->precision);
 }
 
-static bool convert_seconds(conversion rows, size_t width)
+static bool convert_seconds(plain_conversion rows, size_t width)
 {
     for (size_t i = 0; i < rows.count; i++) {
         const uint8_t *in = source_at(rows, i, width);
@@ -122,7 +122,7 @@ static bool convert_seconds(conversion rows, size_t width)
     return true;
 }
 
-static bool convert_intervals(conversion rows, size_t width)
+static bool convert_intervals(plain_conversion rows, size_t width)
 {
     for (size_t i = 0; i < rows.count; i++) {
         const uint8_t *in = source_at(rows, i, 16);
@@ -136,7 +136,7 @@ static bool convert_intervals(conversion rows, size_t width)
     return true;
 }
 
-static void convert_integers(conversion rows, type_id type, size_t width)
+static void convert_integers(plain_conversion rows, type_id type, size_t width)
 {
     if (type == TYPE_INT8 || type == TYPE_UINT8)
         widen_integers(rows, 1, type == TYPE_INT8);
@@ -150,7 +150,7 @@ static void convert_integers(conversion rows, type_id type, size_t width)
         copy_values(rows, width);
 }
 
-static lks_status convert_fixed(conversion rows, const field *column, const leaf_plan *leaf,
+static lks_status convert_fixed(plain_conversion rows, const field *column, const leaf_plan *leaf,
                                 lks_error *error)
 {
     if (type_is_decimal(column->type)) {
@@ -204,7 +204,8 @@ static lks_status add_fixed(leaf_values *values, const vector *from, span rows,
     values->bytes.size += size;
     const uint8_t *in = from->values.data;
     if (from->field->type != TYPE_BOOL) {
-        conversion some = {in + rows.first * field_width(from->field), picks, rows.count, out};
+        plain_conversion some = {in + rows.first * field_width(from->field), picks, rows.count,
+                                 out};
         return convert_fixed(some, from->field, values->leaf, error);
     }
     if (!picks)

@@ -10,7 +10,7 @@ size_t lks_dataset_row_count(const lks_dataset *dataset)
 {
     if (!dataset || dataset->chunk_count == 0)
         return 0;
-    const chunk *last = &dataset->chunks[dataset->chunk_count - 1];
+    const dataset_chunk *last = &dataset->chunks[dataset->chunk_count - 1];
     return last->first_row + last->rows.row_count;
 }
 
@@ -33,7 +33,7 @@ static lks_status reserve_chunks(lks_dataset *self, size_t more, lks_error *erro
     if (self->chunk_count + more <= self->chunk_capacity)
         return LKS_OK;
     size_t capacity = 2 * (self->chunk_count + more);
-    chunk *chunks = realloc(self->chunks, capacity * sizeof *chunks);
+    dataset_chunk *chunks = realloc(self->chunks, capacity * sizeof *chunks);
     TRY_ALLOC(chunks, error);
     self->chunks = chunks;
     self->chunk_capacity = capacity;
@@ -47,7 +47,7 @@ lks_status dataset_push(lks_dataset *self, batch *rows, lks_error *error)
         batch_free(rows);
         return status;
     }
-    self->chunks[self->chunk_count] = (chunk){*rows, lks_dataset_row_count(self)};
+    self->chunks[self->chunk_count] = (dataset_chunk){*rows, lks_dataset_row_count(self)};
     self->chunk_count++;
     *rows = (batch){0};
     return LKS_OK;
@@ -72,7 +72,7 @@ lks_status dataset_tail(lks_dataset *self, batch **rows, lks_error *error)
 lks_status dataset_undo_on_failure(lks_dataset *self, size_t row_count, lks_status status)
 {
     while (status != LKS_OK && self->chunk_count > 0) {
-        chunk *last = &self->chunks[self->chunk_count - 1];
+        dataset_chunk *last = &self->chunks[self->chunk_count - 1];
         if (last->first_row < row_count) {
             batch_truncate(&last->rows, row_count - last->first_row);
             break;
@@ -97,9 +97,10 @@ size_t dataset_find_chunk(const lks_dataset *self, size_t row)
 }
 
 /* Puts `count` chunks in place of the one at `index`. There must be room. */
-static void replace_chunk(lks_dataset *self, size_t index, const chunk *pieces, size_t count)
+static void replace_chunk(lks_dataset *self, size_t index, const dataset_chunk *pieces,
+                          size_t count)
 {
-    chunk *at = &self->chunks[index];
+    dataset_chunk *at = &self->chunks[index];
     batch_free(&at->rows);
     if (count != 1)
         memmove(at + count, at + 1, (self->chunk_count - index - 1) * sizeof *at);
@@ -107,8 +108,8 @@ static void replace_chunk(lks_dataset *self, size_t index, const chunk *pieces, 
     self->chunk_count += count - 1;
 }
 
-static lks_status cut_pieces(lks_dataset *self, const chunk *whole, chunk *pieces, size_t count,
-                             lks_error *error)
+static lks_status cut_pieces(lks_dataset *self, const dataset_chunk *whole, dataset_chunk *pieces,
+                             size_t count, lks_error *error)
 {
     for (size_t i = 0; i < count; i++) {
         size_t first = whole->rows.row_count * i / count;
@@ -126,7 +127,7 @@ static lks_status make_small(lks_dataset *self, size_t index, lks_error *error)
     if (rows <= SMALL_CHUNK_ROWS)
         return LKS_OK;
     size_t count = rows / (SMALL_CHUNK_ROWS / 2);
-    chunk *pieces = calloc(count, sizeof *pieces);
+    dataset_chunk *pieces = calloc(count, sizeof *pieces);
     TRY_ALLOC(pieces, error);
     lks_status status = cut_pieces(self, &self->chunks[index], pieces, count, error);
     if (status == LKS_OK)
@@ -152,8 +153,8 @@ lks_status dataset_splice(lks_dataset *self, size_t row, size_t removed, const b
 {
     TRY(make_small(self, dataset_find_chunk(self, row), error));
     size_t index = dataset_find_chunk(self, row);
-    const chunk *old = &self->chunks[index];
-    chunk changed = {.first_row = old->first_row};
+    const dataset_chunk *old = &self->chunks[index];
+    dataset_chunk changed = {.first_row = old->first_row};
     lks_status status =
         rebuild(self, &old->rows, row - old->first_row, removed, added, &changed.rows, error);
     if (status != LKS_OK || changed.rows.row_count == 0)

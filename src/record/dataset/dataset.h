@@ -7,10 +7,10 @@
 #include "record/schema.h"
 #include "record/write.h"
 
-typedef struct chunk {
+typedef struct dataset_chunk {
     batch rows; /* at least one, outside of a change */
     size_t first_row;
-} chunk;
+} dataset_chunk;
 
 struct lks_dataset {
     lks_context *context; /* with one thread and no limit */
@@ -19,7 +19,7 @@ struct lks_dataset {
     lks_field described;
     arena memory;
 
-    chunk *chunks;
+    dataset_chunk *chunks;
     size_t chunk_count, chunk_capacity;
 
     lks_key_value *metadata; /* each value lies in its key's allocation */

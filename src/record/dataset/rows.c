@@ -131,7 +131,7 @@ lks_status lks_dataset_get(lks_dataset *dataset, size_t row, const lks_value **v
     TRY_GIVEN(dataset, error);
     TRY(check_row(dataset, row, error));
     arena_reset(&dataset->lent);
-    const chunk *holder = &dataset->chunks[dataset_find_chunk(dataset, row)];
+    const dataset_chunk *holder = &dataset->chunks[dataset_find_chunk(dataset, row)];
     lks_value *lent = ARENA_NEW(&dataset->lent, lks_value, holder->rows.column_count);
     TRY_ALLOC(lent, error);
     for (size_t i = 0; i < holder->rows.column_count; i++) {

@@ -2,7 +2,7 @@
 #include "record/dataset/dataset.h"
 
 #include "base/bytes.h"
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 #include "record/source.h"
 #include "scan/footers.h"
 #include "table/table.h"

@@ -40,13 +40,13 @@ lks_status check_object_path(const char *path, lks_error *error)
 }
 
 /* A URI as it is taken apart. */
-typedef struct parser {
+typedef struct uri_parser {
     arena *memory;
     const char *scheme, *user;
     char *host, *path; /* the path has lost its first slash */
     address *result;
     lks_error *error;
-} parser;
+} uri_parser;
 
 static bool is_one_of(const char *word, const char *const *words)
 {
@@ -58,7 +58,7 @@ static bool is_one_of(const char *word, const char *const *words)
 #define IS_ONE_OF(word, ...) is_one_of((word), (const char *const[]){__VA_ARGS__, NULL})
 
 /* Cuts the path at its first `mark`, and returns what followed, or NULL. */
-static char *cut_path(parser *uri, char mark)
+static char *cut_path(uri_parser *uri, char mark)
 {
     char *found = strchr(uri->path, mark);
     if (found)
@@ -66,7 +66,7 @@ static char *cut_path(parser *uri, char mark)
     return found;
 }
 
-static void take_container_from_path(parser *uri)
+static void take_container_from_path(uri_parser *uri)
 {
     char *rest = cut_path(uri, '/');
     uri->result->container = uri->path;
@@ -75,7 +75,7 @@ static void take_container_from_path(parser *uri)
 
 /* For `account.blob.core.windows.net` and its kin, sets the account and the Blob service's origin.
  * Credentials go to no other host without an explicit endpoint. */
-static lks_status read_azure_host(parser *uri)
+static lks_status read_azure_host(uri_parser *uri)
 {
     const char *dot = strchr(uri->host, '.');
     if (!dot || (strncmp(dot, ".blob.", 6) != 0 && strncmp(dot, ".dfs.", 5) != 0))
@@ -113,7 +113,7 @@ static bool cut_ending(char *text, const char *ending)
 }
 
 /* Recognises `[bucket.]s3[-fips][.dualstack][.region]` in AWS's domains, also with `s3-region`. */
-static lks_status read_aws_host(parser *uri)
+static lks_status read_aws_host(uri_parser *uri)
 {
     const char *domain = strchr(uri->host, ':') ? NULL : aws_find_domain(uri->host);
     if (!domain)
@@ -140,7 +140,7 @@ static lks_status read_aws_host(parser *uri)
     return LKS_OK;
 }
 
-static lks_status parse_web(parser *uri)
+static lks_status parse_web(uri_parser *uri)
 {
     address *result = uri->result;
     if (!*uri->host || uri->host[strspn(uri->host, ALPHANUMERIC "-_.:[]")] != '\0')
@@ -168,7 +168,7 @@ static lks_status parse_web(parser *uri)
     return LKS_OK;
 }
 
-static lks_status parse_azure(parser *uri)
+static lks_status parse_azure(uri_parser *uri)
 {
     address *result = uri->result;
     result->kind = SERVICE_AZURE;
@@ -194,7 +194,7 @@ static lks_status parse_azure(parser *uri)
     return LKS_OK;
 }
 
-static lks_status parse_by_scheme(parser *uri)
+static lks_status parse_by_scheme(uri_parser *uri)
 {
     if (IS_ONE_OF(uri->scheme, "http", "https"))
         return parse_web(uri);
@@ -214,7 +214,7 @@ static lks_status parse_by_scheme(parser *uri)
     return LKS_OK;
 }
 
-static lks_status finish_in_container(parser *uri, bool is_encoded)
+static lks_status finish_in_container(uri_parser *uri, bool is_encoded)
 {
     address *result = uri->result;
     bool container_is_in_path = !result->container;
@@ -241,7 +241,7 @@ lks_status address_parse(const char *uri, uri_spelling spelling, arena *memory, 
     uri_parts parts;
     TRY(uri_split(uri, memory, &parts, error));
     *result = (address){0};
-    parser state = {memory, parts.scheme, parts.user, .result = result, .error = error};
+    uri_parser state = {memory, parts.scheme, parts.user, .result = result, .error = error};
     state.host = arena_string(memory, parts.host);
     state.path = arena_string(memory, parts.path + (*parts.path == '/'));
     if (!state.host || !state.path)

@@ -64,7 +64,7 @@ static lks_status read_connection_string(const char *text, option_set *options, 
 static lks_status read_environment(option_set *found, lks_error *error)
 {
     static const struct {
-        option which;
+        option_id which;
         const char *name;
     } variables[] = {{OPTION_ACCOUNT, "AZURE_STORAGE_ACCOUNT_NAME"},
                      {OPTION_ACCOUNT, "AZURE_STORAGE_ACCOUNT"},
@@ -95,7 +95,7 @@ static lks_status adopt(option_set *options, const option_set *found, bool needs
         return LKS_OK;
     if (needs_credentials && !options_have_credentials(options)) {
         for (size_t which = 0; which < CREDENTIAL_COUNT; which++)
-            TRY(option_offer(options, (option)which, found->values[which], error));
+            TRY(option_offer(options, (option_id)which, found->values[which], error));
     }
     TRY(option_offer(options, OPTION_ACCOUNT, found->values[OPTION_ACCOUNT], error));
     return option_offer(options, OPTION_ENDPOINT, url, error);

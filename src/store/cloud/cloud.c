@@ -213,11 +213,11 @@ bool cloud_encodes_paths(const lks_store *store)
     return config && config->uri.kind != SERVICE_WEB && strncmp(store->label, "http", 4) == 0;
 }
 
-void store_doubt_versions(lks_store *store, const char *source)
+void store_revalidate_versions(lks_store *store, const char *source)
 {
     session *remote = NULL;
     if (config_of(store) && enter(store->self, &remote, NULL) == LKS_OK)
-        remote_doubt_versions(remote, source);
+        remote_revalidate_versions(remote, source);
 }
 
 bool lks_has_object_stores(void)

@@ -28,7 +28,7 @@ static lks_status read_options(option_set *options, const lks_store_options *giv
         const lks_key_value *pair = &given->storage_options[i];
         if (!pair->key)
             return FAIL(error, LKS_ERROR_ARGUMENT, "a storage option has no key");
-        option which;
+        option_id which;
         TRY(option_find(options->kind, pair->key, &which, error));
         if (which == OPTION_COUNT)
             continue;

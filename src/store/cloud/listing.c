@@ -2,6 +2,7 @@
  * parts. When a first page shows many keys under few folders, we list the folders instead, sort
  * them into groups of about a page, and list each group by its common prefix, all at once. */
 #include "store/cloud/page.h"
+#include "text/utf8.h"
 
 #include <stdlib.h>
 
@@ -14,8 +15,8 @@ typedef struct delivered_page {
     size_t count;
 } delivered_page;
 
-typedef struct part {
-    struct part *next;
+typedef struct listing_part {
+    struct listing_part *next;
     pager pages;
     bool is_first_page;
     bool skips_direct_keys; /* those with no `/` after the prefix have been delivered */
@@ -25,14 +26,14 @@ typedef struct part {
     size_t folders_per_group;
     const char **folders;
     size_t folder_count;
-} part;
+} listing_part;
 
 typedef struct part_queue {
-    part *first, *last;
+    listing_part *first, *last;
     size_t count;
 } part_queue;
 
-typedef struct listing {
+typedef struct remote_listing {
     session *remote;
     const lks_list_request *request;
     size_t folder_length; /* with its `/` */
@@ -40,9 +41,9 @@ typedef struct listing {
     call_group group;
     part_queue waiting, running;
     arena memory;
-} listing;
+} remote_listing;
 
-static void enqueue(part_queue *queue, part *item)
+static void enqueue(part_queue *queue, listing_part *item)
 {
     item->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = item;
@@ -50,25 +51,25 @@ static void enqueue(part_queue *queue, part *item)
     queue->count++;
 }
 
-static part *dequeue(part_queue *queue)
+static listing_part *dequeue(part_queue *queue)
 {
-    part *item = queue->first;
+    listing_part *item = queue->first;
     queue->first = item->next;
     queue->count--;
     return item;
 }
 
-static void free_part(part *item)
+static void free_part(listing_part *item)
 {
     pager_free(&item->pages);
     free(item);
 }
 
-static lks_status add_part(listing *self, const char *prefix, size_t length,
+static lks_status add_part(remote_listing *self, const char *prefix, size_t length,
                            const delivered_page *delivered, lks_error *error)
 {
     const char *copy = arena_copy(&self->memory, prefix, length);
-    part *item = copy ? calloc(1, sizeof *item) : NULL;
+    listing_part *item = copy ? calloc(1, sizeof *item) : NULL;
     TRY_ALLOC(item, error);
     item->pages.query =
         (list_query){copy, self->start_after, .by_folder = !self->request->recursive};
@@ -79,15 +80,10 @@ static lks_status add_part(listing *self, const char *prefix, size_t length,
     return LKS_OK;
 }
 
-static bool is_utf8_continuation(char byte)
-{
-    return ((unsigned char)byte & 0xC0) == 0x80;
-}
-
 /* Adds parts that cover some of the parent's folders, which are sorted and distinct. Each has a
  * longer prefix than the parent, so the splitting ends. */
-static lks_status add_groups(listing *self, const part *parent, const char *const *folders,
-                             size_t count, lks_error *error)
+static lks_status add_groups(remote_listing *self, const listing_part *parent,
+                             const char *const *folders, size_t count, lks_error *error)
 {
     if (count == 1)
         return add_part(self, folders[0], strlen(folders[0]), parent->delivered, error);
@@ -95,7 +91,7 @@ static lks_status add_groups(listing *self, const part *parent, const char *cons
     while (folders[0][common] == folders[count - 1][common])
         common++;
     if (count <= parent->folders_per_group && common > strlen(parent->pages.query.prefix) &&
-        !is_utf8_continuation(folders[0][common]))
+        !utf8_continues(folders[0][common]))
         return add_part(self, folders[0], common, parent->delivered, error);
 
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -111,7 +107,7 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static lks_status list_collected_folders(listing *self, part *item, lks_error *error)
+static lks_status list_collected_folders(remote_listing *self, listing_part *item, lks_error *error)
 {
     if (item->folder_count == 0)
         return LKS_OK;
@@ -140,7 +136,7 @@ static size_t count_dense_folders(const pager *pages)
     return children * LEAST_KEYS_PER_FOLDER <= pages->entry_count ? children : 0;
 }
 
-static bool was_delivered(const part *item, const char *key)
+static bool was_delivered(const listing_part *item, const char *key)
 {
     for (const delivered_page *page = item->delivered; page; page = page->earlier) {
         if (bsearch((const void *)&key, (const void *)page->keys, page->count, sizeof key,
@@ -151,7 +147,8 @@ static bool was_delivered(const part *item, const char *key)
 }
 
 /* Starts the part again, by folder. */
-static lks_status split(listing *self, part *item, size_t folders_per_page, lks_error *error)
+static lks_status split(remote_listing *self, listing_part *item, size_t folders_per_page,
+                        lks_error *error)
 {
     pager *pages = &item->pages;
     delivered_page *page = ARENA_NEW(&self->memory, delivered_page, 1);
@@ -170,7 +167,8 @@ static lks_status split(listing *self, part *item, size_t folders_per_page, lks_
     return LKS_OK;
 }
 
-static lks_status deliver(listing *self, part *item, page_entry *entry, lks_error *error)
+static lks_status deliver(remote_listing *self, listing_part *item, page_entry *entry,
+                          lks_error *error)
 {
     const lks_list_request *request = self->request;
     char *name = entry->key + self->folder_length;
@@ -192,7 +190,7 @@ static lks_status deliver(listing *self, part *item, page_entry *entry, lks_erro
 }
 
 /* Takes in a part's page. Sets `*goes_on` if the part needs another. */
-static lks_status advance(listing *self, part *item, bool *goes_on, lks_error *error)
+static lks_status advance(remote_listing *self, listing_part *item, bool *goes_on, lks_error *error)
 {
     pager *pages = &item->pages;
     TRY(pager_wait(pages, self->remote, &self->group, error));
@@ -208,17 +206,17 @@ static lks_status advance(listing *self, part *item, bool *goes_on, lks_error *e
     return pages->has_more ? LKS_OK : list_collected_folders(self, item, error);
 }
 
-static lks_status run_parts(listing *self, lks_error *error)
+static lks_status run_parts(remote_listing *self, lks_error *error)
 {
     while (self->waiting.first || self->running.first) {
         while (self->waiting.first && self->running.count < MAX_RUNNING_PARTS) {
-            part *item = dequeue(&self->waiting);
+            listing_part *item = dequeue(&self->waiting);
             pager_start(&item->pages, self->remote, &self->group);
             enqueue(&self->running, item);
         }
         bool goes_on;
         TRY(advance(self, self->running.first, &goes_on, error));
-        part *item = dequeue(&self->running);
+        listing_part *item = dequeue(&self->running);
         if (goes_on)
             enqueue(&self->waiting, item);
         else
@@ -227,7 +225,7 @@ static lks_status run_parts(listing *self, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status list_all(listing *self, lks_error *error)
+static lks_status list_all(remote_listing *self, lks_error *error)
 {
     const char *folder = self->request->folder, *after = self->request->start_after;
     size_t length = strlen(folder);
@@ -250,7 +248,7 @@ lks_status remote_list(session *self, const lks_list_request *request, lks_error
                     "a web server's folders cannot be listed; give a file's URL");
     TRY(check_object_path(request->folder, error));
 
-    listing state = {.remote = self, .request = request};
+    remote_listing state = {.remote = self, .request = request};
     group_init(&state.group, self->runner);
     lks_status status = list_all(&state, error);
     group_close(&state.group);

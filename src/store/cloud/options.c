@@ -16,7 +16,7 @@ enum {
 /* Each name has a space on both sides, and the first is ours. A web server's credentials have names
  * of their own, so that it is never sent those meant for a cloud. */
 static const struct {
-    option which;
+    option_id which;
     unsigned services;
     const char *names;
 } spellings[] = {
@@ -101,7 +101,7 @@ static unsigned skip_vendor(const char **name)
     return EVERYWHERE;
 }
 
-lks_status option_find(service_kind kind, const char *key, option *result, lks_error *error)
+lks_status option_find(service_kind kind, const char *key, option_id *result, lks_error *error)
 {
     char plain[OPTION_NAME_SIZE], word[sizeof plain + 2];
     option_name_normalize(key, plain);
@@ -129,14 +129,14 @@ lks_status option_find(service_kind kind, const char *key, option *result, lks_e
 bool storage_option_is_secret(const char *key)
 {
     for (unsigned kind = SERVICE_WEB; kind <= SERVICE_GOOGLE; kind *= 2) {
-        option which;
+        option_id which;
         if (option_find((service_kind)kind, key, &which, NULL) != LKS_OK || which < SECRET_COUNT)
             return true;
     }
     return false;
 }
 
-static lks_status refuse(option which, const char *wanted, lks_error *error)
+static lks_status refuse(option_id which, const char *wanted, lks_error *error)
 {
     size_t row = 0;
     while (spellings[row].which != which)
@@ -146,7 +146,7 @@ static lks_status refuse(option which, const char *wanted, lks_error *error)
                 (int)strcspn(name, " "), name, wanted);
 }
 
-lks_status option_offer(option_set *options, option which, const char *value, lks_error *error)
+lks_status option_offer(option_set *options, option_id which, const char *value, lks_error *error)
 {
     if (options->values[which] || !value)
         return LKS_OK;
@@ -162,7 +162,7 @@ lks_status option_offer(option_set *options, option which, const char *value, lk
     return LKS_OK;
 }
 
-lks_status option_offer_variable(option_set *options, option which, const char *variable,
+lks_status option_offer_variable(option_set *options, option_id which, const char *variable,
                                  lks_error *error)
 {
     return error_prefix(error, option_offer(options, which, getenv(variable), error), "%s",
@@ -178,14 +178,14 @@ bool options_have_credentials(const option_set *options)
     return false;
 }
 
-lks_status option_flag(const option_set *options, option which, bool *result, lks_error *error)
+lks_status option_flag(const option_set *options, option_id which, bool *result, lks_error *error)
 {
     if (options->values[which] && !option_parse_flag(options->values[which], result))
         return refuse(which, "true or false", error);
     return LKS_OK;
 }
 
-lks_status option_choice(const option_set *options, option which, const char *const *choices,
+lks_status option_choice(const option_set *options, option_id which, const char *const *choices,
                          size_t *result, lks_error *error)
 {
     if (!options->values[which])
@@ -202,7 +202,7 @@ lks_status option_choice(const option_set *options, option which, const char *co
     return status;
 }
 
-lks_status option_count(const option_set *options, option which, size_t least, size_t most,
+lks_status option_count(const option_set *options, option_id which, size_t least, size_t most,
                         size_t *result, lks_error *error)
 {
     if (!options->values[which])
@@ -216,7 +216,8 @@ lks_status option_count(const option_set *options, option which, size_t least, s
     return LKS_OK;
 }
 
-lks_status option_size(const option_set *options, option which, uint64_t *bytes, lks_error *error)
+lks_status option_size(const option_set *options, option_id which, uint64_t *bytes,
+                       lks_error *error)
 {
     const char *text = options->values[which];
     if (text && strcmp(text, "0") == 0)
@@ -226,7 +227,7 @@ lks_status option_size(const option_set *options, option which, uint64_t *bytes,
     return LKS_OK;
 }
 
-lks_status option_duration(const option_set *options, option which, int64_t *milliseconds,
+lks_status option_duration(const option_set *options, option_id which, int64_t *milliseconds,
                            lks_error *error)
 {
     static const struct {

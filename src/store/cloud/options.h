@@ -64,7 +64,7 @@ typedef enum {
     OPTION_CACHE_FOLDER,
     OPTION_CACHE_FOLDER_SIZE,
     OPTION_COUNT
-} option;
+} option_id;
 
 typedef struct option_set {
     service_kind kind;
@@ -75,26 +75,27 @@ typedef struct option_set {
 
 /* The option that `key` names for a service, in any letter case. OPTION_COUNT is one that only
  * other services have. */
-lks_status option_find(service_kind kind, const char *key, option *result, lks_error *error);
+lks_status option_find(service_kind kind, const char *key, option_id *result, lks_error *error);
 
 /* Copies `value`, less the white space around it, unless the option is already set or `value` is
  * NULL or empty. No message shows a secret. */
-lks_status option_offer(option_set *options, option which, const char *value, lks_error *error);
-lks_status option_offer_variable(option_set *options, option which, const char *variable,
+lks_status option_offer(option_set *options, option_id which, const char *value, lks_error *error);
+lks_status option_offer_variable(option_set *options, option_id which, const char *variable,
                                  lks_error *error);
 
 bool options_have_credentials(const option_set *options);
 
 /* Each leaves `*result` alone if the option is unset. */
-lks_status option_flag(const option_set *options, option which, bool *result, lks_error *error);
-lks_status option_count(const option_set *options, option which, size_t least, size_t most,
+lks_status option_flag(const option_set *options, option_id which, bool *result, lks_error *error);
+lks_status option_count(const option_set *options, option_id which, size_t least, size_t most,
                         size_t *result, lks_error *error);
-lks_status option_size(const option_set *options, option which, uint64_t *bytes, lks_error *error);
-lks_status option_duration(const option_set *options, option which, int64_t *milliseconds,
+lks_status option_size(const option_set *options, option_id which, uint64_t *bytes,
+                       lks_error *error);
+lks_status option_duration(const option_set *options, option_id which, int64_t *milliseconds,
                            lks_error *error);
 
 /* The place of the value among `choices`, which end in NULL, in any letter case. */
-lks_status option_choice(const option_set *options, option which, const char *const *choices,
+lks_status option_choice(const option_set *options, option_id which, const char *const *choices,
                          size_t *result, lks_error *error);
 
 #endif

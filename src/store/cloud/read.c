@@ -17,8 +17,8 @@ typedef struct pin {
     uint64_t size;
     char version[LKS_TOKEN_SIZE]; /* empty until bound */
     char stand_in[LKS_TOKEN_SIZE];
-    atomic_bool is_stale;    /* the object has changed: the next to open it needs a new stand-in */
-    _Atomic uint64_t doubts; /* the session's, when the version was last known to be current */
+    atomic_bool is_stale;   /* the object has changed: the next to open it needs a new stand-in */
+    _Atomic uint64_t epoch; /* the session's, when the version was last known to be current */
 } pin;
 
 typedef struct remote_object {
@@ -56,12 +56,12 @@ static void pinned_version(pin *self, const char *offered, char version[LKS_TOKE
     mutex_unlock(&self->lock);
 }
 
-void remote_doubt_versions(session *self, const char *source)
+void remote_revalidate_versions(session *self, const char *source)
 {
     cache_key key = {0, CACHE_SCHEMA, source, source ? strlen(source) : 0};
     shared *known = source ? cache_get(self->pins, key) : NULL;
     if (!known)
-        self->doubts++;
+        self->epoch++;
     pin *mark = NULL;
     if (source && !known && new_pin(0, "", &mark, NULL) == LKS_OK) {
         known = &mark->head;
@@ -70,18 +70,18 @@ void remote_doubt_versions(session *self, const char *source)
     shared_release(known);
 }
 
-static lks_status settle_doubts(session *self, const char *path, pin *held, lks_error *error)
+static lks_status revalidate(session *self, const char *path, pin *held, lks_error *error)
 {
-    uint64_t doubts = self->doubts;
+    uint64_t epoch = self->epoch;
     char version[LKS_TOKEN_SIZE];
     pinned_version(held, "", version);
-    if (held->doubts != doubts && !held->is_stale && *version) {
+    if (held->epoch != epoch && !held->is_stale && *version) {
         lks_object_info now;
         TRY(remote_describe(self, path, &now, error));
         if (now.size != held->size || strcmp(now.version, version) != 0)
             held->is_stale = true;
     }
-    held->doubts = doubts;
+    held->epoch = epoch;
     return LKS_OK;
 }
 
@@ -91,14 +91,14 @@ static lks_status find_stand_in(session *self, const char *path, uint64_t size, 
     cache_key key = {0, CACHE_RANGE, path, strlen(path)};
     shared *held = cache_get(self->pins, key);
     *result = held ? CONTAINER_OF(held, pin, head) : NULL;
-    lks_status status = held ? settle_doubts(self, path, *result, error) : LKS_OK;
+    lks_status status = held ? revalidate(self, path, *result, error) : LKS_OK;
     if (status == LKS_OK && held && (*result)->size == size && !(*result)->is_stale)
         return LKS_OK;
     shared_release(held);
     TRY(status);
 
     TRY(new_pin(size, "", result, error));
-    (*result)->doubts = self->doubts;
+    (*result)->epoch = self->epoch;
     (void)snprintf((*result)->stand_in, LKS_TOKEN_SIZE, "%c%" PRIx64 ".%" PRIx64 ".%" PRIx64,
                    STAND_IN_MARK, (uint64_t)self->process_id, (uint64_t)os_wall_micros(),
                    cache_new_owner(self->pins));
@@ -173,21 +173,22 @@ typedef struct fetch {
     session *remote;
     remote_object *object;
     lks_read_request *request;
-    struct piece **pieces;
+    struct range_call **pieces;
     size_t piece_count, pending;
     lks_status status;
     arena memory;
 } fetch;
 
-typedef struct piece {
+typedef struct range_call {
     call work;
     fetch *whole;
     lks_range range;
     char header[56];
-} piece;
+} range_call;
 
 /* The request was conditional, but not every server heeds that, so the reply is checked too. */
-static lks_status check_reply(const piece *self, char version[LKS_TOKEN_SIZE], lks_error *error)
+static lks_status check_reply(const range_call *self, char version[LKS_TOKEN_SIZE],
+                              lks_error *error)
 {
     const http_reply *reply = &self->work.reply;
     pin *pinned = self->whole->object->pinned;
@@ -213,7 +214,7 @@ static lks_status check_reply(const piece *self, char version[LKS_TOKEN_SIZE], l
     return LKS_OK;
 }
 
-static lks_status accept_piece(piece *self, lks_error *error)
+static lks_status accept_piece(range_call *self, lks_error *error)
 {
     fetch *whole = self->whole;
     if (self->work.outcome.status != LKS_OK)
@@ -238,7 +239,7 @@ static void finish_fetch(fetch *self)
 /* Every piece ends on the client's thread, so the fetch needs no lock. */
 static void piece_done(call *work)
 {
-    piece *self = CONTAINER_OF(work, piece, work);
+    range_call *self = CONTAINER_OF(work, range_call, work);
     fetch *whole = self->whole;
     if (whole->status == LKS_OK) {
         whole->status = accept_piece(self, whole->request->error);
@@ -254,7 +255,7 @@ static void piece_done(call *work)
 
 static lks_status add_piece(fetch *self, lks_range range, const char *etag, lks_error *error)
 {
-    piece *added = ARENA_NEW(&self->memory, piece, 1);
+    range_call *added = ARENA_NEW(&self->memory, range_call, 1);
     TRY_ALLOC(added, error);
     added->whole = self;
     added->range = range;
@@ -314,7 +315,7 @@ void remote_read(session *self, void *object, lks_read_request *request)
         return;
     }
     /* `whole` may be gone as soon as the last piece is submitted. */
-    piece **pieces = whole->pieces;
+    range_call **pieces = whole->pieces;
     for (size_t i = 0; i < count; i++)
         client_submit(self->runner, &pieces[i]->work);
 }

@@ -11,8 +11,8 @@ typedef struct session {
     const remote_config *config;
     client *runner;
     range_cache *ranges;
-    cache *pins;             /* of objects that were opened without a version, by path */
-    _Atomic uint64_t doubts; /* how often those have been put in doubt */
+    cache *pins;            /* of objects that were opened without a version, by path */
+    _Atomic uint64_t epoch; /* rises whenever those must be revalidated */
     upload_room room;
     atomic_bool heeds_conditions; /* the service has been seen to refuse a name that is taken */
 } session;
@@ -36,8 +36,8 @@ void remote_discard(void *store, void *upload);
 lks_status remote_describe(session *self, const char *path, lks_object_info *info,
                            lks_error *error);
 
-/* store_doubt_versions. */
-void remote_doubt_versions(session *self, const char *source);
+/* store_revalidate_versions. */
+void remote_revalidate_versions(session *self, const char *source);
 
 /* The name in the range cache of one version of an object. `name` is NULL when out of memory. */
 cached_object remote_cache_name(const session *self, const char *path, uint64_t size,

@@ -11,7 +11,7 @@
 #define TAIL_SIZE (256 * KIB)
 #define HEAD_SIZE (64 * KIB)
 
-typedef struct probe {
+typedef struct stat_call {
     session *remote;
     call_group *group;
     const char *path;
@@ -19,9 +19,9 @@ typedef struct probe {
     uint8_t *bytes;
     char range[32];
     bool wants_tail, wants_sample;
-} probe;
+} stat_call;
 
-static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
+static lks_status start_probe(stat_call *self, bool wants_tail, lks_error *error)
 {
     /* A folder cache may hold the bytes already, and needs only the version to find them. */
     size_t size = MIN(wants_tail ? TAIL_SIZE : HEAD_SIZE, range_cache_limit(self->remote->ranges));
@@ -45,7 +45,7 @@ static lks_status start_probe(probe *self, bool wants_tail, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status add_sample(const probe *self, char version[LKS_TOKEN_SIZE], lks_error *error)
+static lks_status add_sample(const stat_call *self, char version[LKS_TOKEN_SIZE], lks_error *error)
 {
     const http_reply *reply = &self->work.reply;
     uint64_t nonce = 0;
@@ -58,7 +58,7 @@ static lks_status add_sample(const probe *self, char version[LKS_TOKEN_SIZE], lk
     return LKS_OK;
 }
 
-static lks_status describe(probe *self, lks_object_info *info, lks_error *error)
+static lks_status describe(stat_call *self, lks_object_info *info, lks_error *error)
 {
     const http_reply *reply = &self->work.reply;
     bool is_part = reply->code == 206;
@@ -84,7 +84,7 @@ static lks_status describe(probe *self, lks_object_info *info, lks_error *error)
 }
 
 /* An empty object has no range to give, and the reply may say nothing more about it. */
-static lks_status describe_empty(probe *self, lks_object_info *info, lks_error *error)
+static lks_status describe_empty(stat_call *self, lks_object_info *info, lks_error *error)
 {
     if (self->remote->config->uri.kind != SERVICE_WEB) {
         text_free(&self->work.reply.text);
@@ -100,7 +100,7 @@ static lks_status describe_empty(probe *self, lks_object_info *info, lks_error *
 
 /* A file that is replaced within the second in which it was written keeps its time. Once that
  * second is over, no other file can have it. */
-static lks_status settle_web_version(probe *self, lks_error *error)
+static lks_status settle_web_version(stat_call *self, lks_error *error)
 {
     enum { WAIT_STEPS = 21, STEP_MILLISECONDS = 50 };
     const http_reply *reply = &self->work.reply;
@@ -121,7 +121,7 @@ static lks_status settle_web_version(probe *self, lks_error *error)
     return group_wait(self->group, &self->work, error);
 }
 
-static lks_status finish_probe(probe *self, lks_object_info *info, lks_error *error)
+static lks_status finish_probe(stat_call *self, lks_object_info *info, lks_error *error)
 {
     http_reply *reply = &self->work.reply;
     lks_status status = group_wait(self->group, &self->work, error);
@@ -167,7 +167,7 @@ static bool is_named_like_parquet(const char *path)
 
 /* Asks for the object and, unless `folder` is NULL, the folder. An object wins unless it is empty,
  * as Hadoop's folder markers are. */
-static lks_status find(probe *object, pager *folder, lks_object_info *info, lks_error *error)
+static lks_status find(stat_call *object, pager *folder, lks_object_info *info, lks_error *error)
 {
     session *self = object->remote;
     bool is_root = folder && *object->path == '\0';
@@ -204,7 +204,7 @@ static lks_status look_up(session *self, const char *path, pager *folder, lks_ob
     TRY(check_object_path(path, error));
     call_group group;
     group_init(&group, self->runner);
-    probe object = {.remote = self, .group = &group, .path = path};
+    stat_call object = {.remote = self, .group = &group, .path = path};
     lks_status status = find(&object, folder, info, error);
     group_close(&group);
     text_free(&object.work.reply.text);

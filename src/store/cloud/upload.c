@@ -45,7 +45,7 @@ lks_status remote_create(session *self, const char *path, void **result, lks_err
     return status;
 }
 
-static part *current_part(upload *self)
+static upload_part *current_part(upload *self)
 {
     size_t ring_size = upload_is_resumable(self) ? 2 : COUNT_OF(self->parts);
     return &self->parts[self->plan.part_count % ring_size];
@@ -175,7 +175,7 @@ static void keep_copy(upload *self, const part_bytes *bytes)
         drop_copy(self);
 }
 
-static lks_status await_part(upload *self, part *sent, lks_error *error)
+static lks_status await_part(upload *self, upload_part *sent, lks_error *error)
 {
     if (sent->number == 0)
         return LKS_OK;
@@ -219,7 +219,7 @@ static lks_status prepare_part(upload *self, call *work, lks_error *error)
 /* Sends the current part, and waits until the next in the ring is free. */
 static lks_status send_part(upload *self, lks_error *error)
 {
-    part *full = current_part(self);
+    upload_part *full = current_part(self);
     TRY(prepare_part(self, &full->work, error));
     full->number = self->plan.part_count;
     group_start(&self->group, &full->work);

@@ -8,11 +8,11 @@
 
 enum { PARTS_IN_FLIGHT = 4 };
 
-typedef struct part {
+typedef struct upload_part {
     call work;
     part_bytes bytes;
     size_t number; /* 0 unless in flight */
-} part;
+} upload_part;
 
 typedef struct upload {
     session *remote;
@@ -21,8 +21,8 @@ typedef struct upload {
     const char *path;
     upload_plan plan;
     call_group group;
-    part parts[PARTS_IN_FLIGHT + 1]; /* a ring, of which one is being filled */
-    lks_error failure;               /* after which the bytes have a gap */
+    upload_part parts[PARTS_IN_FLIGHT + 1]; /* a ring, of which one is being filled */
+    lks_error failure;                      /* after which the bytes have a gap */
     arena memory;
 
     /* The parts sent so far, in a temporary file, for a service that may ask for them again. */

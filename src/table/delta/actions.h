@@ -2,11 +2,11 @@
 #ifndef LKS_TABLE_DELTA_ACTIONS_H
 #define LKS_TABLE_DELTA_ACTIONS_H
 
-#include "column/json.h"
 #include "table/delta/commit_metrics.h"
 #include "table/delta/log_files.h"
 #include "table/listed/file_set.h"
 #include "table/listed/spelling.h"
+#include "text/json.h"
 
 typedef struct file_action {
     listed_file file;

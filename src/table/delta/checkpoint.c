@@ -1,5 +1,6 @@
 #include "table/delta/checkpoint.h"
 
+#include "column/json_rows.h"
 #include "table/delta/deletion_vector.h"
 #include "table/delta/partition_values.h"
 
@@ -149,7 +150,7 @@ static lks_status read_batches(checkpoint_reader *self, scan *running, const sca
  * its columns and later its statistics. Any failure is left for them to meet. */
 static void fetch_ahead(const file_source *source, const scan_file *part, monitor *watch)
 {
-    if (!source->store->operations.is_remote || part->size == 0 || part->size > SMALL_CHECKPOINT)
+    if (!source->store->costs.has_latency || part->size == 0 || part->size > SMALL_CHECKPOINT)
         return;
     lks_object_info known = {.size = part->size};
     (void)snprintf(known.version, sizeof known.version, "%s", part->version ? part->version : "");

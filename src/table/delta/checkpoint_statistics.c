@@ -121,10 +121,10 @@ static lks_status read_row(const void *argument, statistics_work *work, size_t r
     size_t entry = self->first_entry + row;
     value modified = vector_get(&self->rows.columns[OUTPUT_MODIFIED], row);
     int64_t modified_millis = modified.kind == VALUE_INTEGER ? (int64_t)modified.integer : 0;
-    return doubt_if_adopted(file_set_origin(self->files),
-                            file_set_at(self->files, statistics_file_index(&work->request, entry)),
-                            window_holds(self->files->written, modified_millis), work, entry,
-                            error);
+    return distrust_if_adopted(
+        file_set_origin(self->files),
+        file_set_at(self->files, statistics_file_index(&work->request, entry)),
+        window_holds(self->files->written, modified_millis), work, entry, error);
 }
 
 static lks_status read_batches(statistics_scan *self, scan *running, lks_error *error)

@@ -3,7 +3,7 @@
 #ifndef LKS_TABLE_DELTA_COMMIT_METRICS_H
 #define LKS_TABLE_DELTA_COMMIT_METRICS_H
 
-#include "column/json.h"
+#include "text/json.h"
 
 /* The least that a whole commit holds. A zeroed one promises nothing. */
 typedef struct commit_metrics {

@@ -161,8 +161,8 @@ static bool may_be_adopted(const table_origin *origin, const listed_file *file, 
                TEXT_NOT_FOUND;
 }
 
-lks_status doubt_if_adopted(table_origin *origin, const listed_file *file, bool is_in_window,
-                            statistics_work *work, size_t entry, lks_error *error)
+lks_status distrust_if_adopted(table_origin *origin, const listed_file *file, bool is_in_window,
+                               statistics_work *work, size_t entry, lks_error *error)
 {
     /* Some writers leave a footer's total of rows at 0. Any other total is true. */
     int64_t *row_count = statistics_row_count(work->result, entry);

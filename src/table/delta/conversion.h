@@ -56,7 +56,7 @@ static inline bool window_holds(time_window window, int64_t millis)
 }
 
 /* Forgets what cannot be trusted in the entry of a file that was adopted, or may have been. */
-lks_status doubt_if_adopted(table_origin *origin, const listed_file *file, bool is_in_window,
-                            statistics_work *work, size_t entry, lks_error *error);
+lks_status distrust_if_adopted(table_origin *origin, const listed_file *file, bool is_in_window,
+                               statistics_work *work, size_t entry, lks_error *error);
 
 #endif

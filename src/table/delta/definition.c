@@ -22,12 +22,12 @@ static const char *const READER_FEATURES[] = {"columnMapping",
 
 typedef enum { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } mapping_mode;
 
-typedef struct schema_reader {
+typedef struct delta_schema_reader {
     arena *memory;
     definition_use use;
     mapping_mode mapping;
     lks_error *error;
-} schema_reader;
+} delta_schema_reader;
 
 bool features_have(const json *features, const char *name)
 {
@@ -102,7 +102,7 @@ static bool read_plain_type(lks_str name, field *column)
     return false;
 }
 
-static bool read_primitive(const schema_reader *reader, lks_str name, field *column)
+static bool read_primitive(const delta_schema_reader *reader, lks_str name, field *column)
 {
     if (read_plain_type(name, column))
         return true;
@@ -120,13 +120,13 @@ static bool read_primitive(const schema_reader *reader, lks_str name, field *col
     return column->type != TYPE_NULL;
 }
 
-static lks_status fail_schema(const schema_reader *reader, const char *problem)
+static lks_status fail_schema(const delta_schema_reader *reader, const char *problem)
 {
     return FAIL(reader->error, LKS_ERROR_CORRUPT, "the schema is damaged: %s", problem);
 }
 
 /* Every field may be null, whatever the log says: files older than a column lack it. */
-static lks_status add_children(const schema_reader *reader, field *column, type_id type,
+static lks_status add_children(const delta_schema_reader *reader, field *column, type_id type,
                                size_t count)
 {
     column->type = type;
@@ -160,7 +160,7 @@ bool delta_type_widens(const field *from, const field *to)
            (from->type == TYPE_FLOAT32 && to->type == TYPE_FLOAT64);
 }
 
-static lks_status check_type_changes(const schema_reader *reader, const json *changes,
+static lks_status check_type_changes(const delta_schema_reader *reader, const json *changes,
                                      const char *name)
 {
     for (const json *change = json_first(changes); change; change = change->next) {
@@ -176,7 +176,7 @@ static lks_status check_type_changes(const schema_reader *reader, const json *ch
     return LKS_OK;
 }
 
-static lks_status read_name(const schema_reader *reader, lks_str text, const char **name)
+static lks_status read_name(const delta_schema_reader *reader, lks_str text, const char **name)
 {
     if (!text.data || memchr(text.data, '\0', text.size))
         return fail_schema(reader, "a column has no name, or no physical name");
@@ -185,7 +185,8 @@ static lks_status read_name(const schema_reader *reader, lks_str text, const cha
     return LKS_OK;
 }
 
-static lks_status read_mapping(const schema_reader *reader, const json *metadata, field *column)
+static lks_status read_mapping(const delta_schema_reader *reader, const json *metadata,
+                               field *column)
 {
     if (reader->mapping == MAPPING_NONE)
         return LKS_OK;
@@ -201,14 +202,14 @@ static lks_status read_mapping(const schema_reader *reader, const json *metadata
     return LKS_OK;
 }
 
-static void read_nullability(const schema_reader *reader, const json *flag, field *column)
+static void read_nullability(const delta_schema_reader *reader, const json *flag, field *column)
 {
     if (reader->use == DEFINED_FOR_ADDING && flag && str_is(flag->text, "false"))
         column->nullable = false;
 }
 
 /* Spark needs both parts of a variant to be required. */
-static lks_status read_variant(const schema_reader *reader, field *column)
+static lks_status read_variant(const delta_schema_reader *reader, field *column)
 {
     TRY(variant_make_unshredded(column, reader->memory, reader->error));
     for (size_t i = 0; reader->use != DEFINED_FOR_READING && i < column->child_count; i++)
@@ -216,10 +217,10 @@ static lks_status read_variant(const schema_reader *reader, field *column)
     return LKS_OK;
 }
 
-static lks_status read_type(const schema_reader *reader, const json *type, int depth,
+static lks_status read_type(const delta_schema_reader *reader, const json *type, int depth,
                             field *column);
 
-static lks_status read_struct(const schema_reader *reader, const json *type, int depth,
+static lks_status read_struct(const delta_schema_reader *reader, const json *type, int depth,
                               field *column)
 {
     const json *members = json_get(type, "fields");
@@ -241,7 +242,7 @@ static lks_status read_struct(const schema_reader *reader, const json *type, int
     return LKS_OK;
 }
 
-static lks_status read_array(const schema_reader *reader, const json *type, int depth,
+static lks_status read_array(const delta_schema_reader *reader, const json *type, int depth,
                              field *column)
 {
     TRY(add_children(reader, column, TYPE_LIST, 1));
@@ -250,7 +251,8 @@ static lks_status read_array(const schema_reader *reader, const json *type, int 
     return read_type(reader, json_get(type, "elementType"), depth + 1, column->children);
 }
 
-static lks_status read_map(const schema_reader *reader, const json *type, int depth, field *column)
+static lks_status read_map(const delta_schema_reader *reader, const json *type, int depth,
+                           field *column)
 {
     TRY(add_children(reader, column, TYPE_MAP, 1));
     field *entry = column->children;
@@ -263,7 +265,8 @@ static lks_status read_map(const schema_reader *reader, const json *type, int de
     return read_type(reader, json_get(type, "valueType"), depth + 2, &entry->children[1]);
 }
 
-static lks_status read_type(const schema_reader *reader, const json *type, int depth, field *column)
+static lks_status read_type(const delta_schema_reader *reader, const json *type, int depth,
+                            field *column)
 {
     if (depth >= MAX_SCHEMA_DEPTH)
         return FAIL(reader->error, LKS_ERROR_LIMIT, "the schema is nested more than %d deep",
@@ -287,8 +290,8 @@ static lks_status read_type(const schema_reader *reader, const json *type, int d
     return LKS_OK;
 }
 
-static lks_status mark_partitions(const schema_reader *reader, const json *names, field *schema,
-                                  table_definition *result)
+static lks_status mark_partitions(const delta_schema_reader *reader, const json *names,
+                                  field *schema, table_definition *result)
 {
     if (names && names->kind != JSON_ARRAY)
         return fail_schema(reader, "its partition columns are not a list");
@@ -310,7 +313,7 @@ static lks_status mark_partitions(const schema_reader *reader, const json *names
     return LKS_OK;
 }
 
-static lks_status read_schema(const schema_reader *reader, const json *metadata,
+static lks_status read_schema(const delta_schema_reader *reader, const json *metadata,
                               table_definition *result)
 {
     lks_str text = json_get_string(metadata, "schemaString");
@@ -343,7 +346,7 @@ lks_status definition_read(const json *protocol, const json *metadata, definitio
         return FAIL(error, LKS_ERROR_UNSUPPORTED, "the table's files are \"%.*s\", not Parquet",
                     STR_SHOWN(format));
 
-    schema_reader reader = {.memory = memory, .use = use, .error = error};
+    delta_schema_reader reader = {.memory = memory, .use = use, .error = error};
     if (version == COLUMN_MAPPING_VERSION ||
         features_have(json_get(protocol, "readerFeatures"), "columnMapping"))
         TRY(read_mapping_mode(metadata, &reader.mapping, error));

@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_DELTA_DEFINITION_H
 #define LKS_TABLE_DELTA_DEFINITION_H
 
-#include "column/json.h"
 #include "scan/scan.h"
+#include "text/json.h"
 
 typedef struct table_definition {
     const field *schema;

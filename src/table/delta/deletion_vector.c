@@ -127,7 +127,7 @@ static void free_known_file(shared *head)
 static lks_status open_file(const file_source *source, const char *path, monitor *watch,
                             store_object *file, lks_error *error)
 {
-    bool is_kept = source->store->operations.is_remote && source->cache_owner;
+    bool is_kept = source->store->traits.pins_known_version && source->cache_owner;
     cache_key key = {source->cache_owner, CACHE_DELETIONS, path, strlen(path)};
     shared *held = is_kept ? cache_get(source->context->cache, key) : NULL;
     known_file *known = held ? CONTAINER_OF(held, known_file, head) : NULL;

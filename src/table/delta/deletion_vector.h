@@ -2,9 +2,9 @@
 #ifndef LKS_TABLE_DELTA_DELETION_VECTOR_H
 #define LKS_TABLE_DELTA_DELETION_VECTOR_H
 
-#include "column/json.h"
 #include "table/listed/spelling.h"
 #include "table/table.h"
+#include "text/json.h"
 
 /* `table` is borrowed for as long as the result is in use. */
 lks_status deletion_vector_parse(const json *descriptor, const lks_table *table, arena *memory,

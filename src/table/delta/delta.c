@@ -31,14 +31,14 @@ static lks_status choose_version(const lks_table *table, const log_listing *list
 
 /* The table may have been made anew, with files of the same names and sizes, since another that
  * shares the store was opened. */
-static void doubt_cached_files(const lks_table *table, const log_listing *listing)
+static void revalidate_cached_files(const lks_table *table, const log_listing *listing)
 {
     const log_file *last = log_files_find(&listing->commits, listing->latest);
     arena memory = {0};
-    store_doubt_versions(table->source.store,
-                         last ? arena_format(&memory, "%s %" PRId64 " %s", last->info.version,
-                                             last->info.modified_micros, last->path)
-                              : NULL);
+    store_revalidate_versions(table->source.store,
+                              last ? arena_format(&memory, "%s %" PRId64 " %s", last->info.version,
+                                                  last->info.modified_micros, last->path)
+                                   : NULL);
     arena_free(&memory);
 }
 
@@ -63,7 +63,7 @@ static lks_status list_and_load(lks_table *table, bool whole_log, log_listing *l
                   : log_list_recent(table, version, watch, listing, error));
     if (!listing->exists)
         return LKS_OK;
-    doubt_cached_files(table, listing);
+    revalidate_cached_files(table, listing);
     TRY(choose_version(table, listing, watch, &version, error));
     return load(table, listing, NULL, version, watch, result, error);
 }

@@ -18,11 +18,11 @@ typedef struct commit_summary {
 } commit_summary;
 
 /* A `remove` seldom says how many rows its file has. The file's `add` does, somewhere. */
-typedef struct removal {
+typedef struct removed_file {
     commit_summary *commit;
     uint32_t path;
     uint64_t deleted;
-} removal;
+} removed_file;
 
 typedef struct history_reader {
     lks_table *table;
@@ -34,7 +34,7 @@ typedef struct history_reader {
     size_t commit_count;
     text_index paths;
     int64_t *row_counts; /* by path */
-    removal *removals;
+    removed_file *removals;
     size_t removal_count;
 } history_reader;
 
@@ -59,7 +59,7 @@ static lks_status count_action(history_reader *self, const file_action *action,
         TRY_PUSH(&self->memory, self->row_counts, known, rows, error);
     self->row_counts[path] = MAX(self->row_counts[path], rows);
 
-    removal gone = {commit, path, file->deleted ? file->deleted->count : 0};
+    removed_file gone = {commit, path, file->deleted ? file->deleted->count : 0};
     commit->files[action->is_add ? ADDED : REMOVED]++;
     if (action->is_add)
         add_rows(&commit->rows[ADDED], self->row_counts[path], gone.deleted);
@@ -167,8 +167,8 @@ static lks_status count_removed_rows(history_reader *self, lks_error *error)
         lacks_some |= self->row_counts[self->removals[i].path] == COUNT_UNKNOWN;
     if (lacks_some)
         TRY(look_further_back(self, error));
-    for (const removal *gone = self->removals; gone && gone < self->removals + self->removal_count;
-         gone++)
+    for (const removed_file *gone = self->removals;
+         gone && gone < self->removals + self->removal_count; gone++)
         add_rows(&gone->commit->rows[REMOVED], self->row_counts[gone->path], gone->deleted);
     return LKS_OK;
 }

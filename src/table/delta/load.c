@@ -22,7 +22,7 @@ typedef enum {
 } failure_place;
 
 /* One way to a version: from a checkpoint, an earlier snapshot or nothing, through commits. */
-typedef struct attempt {
+typedef struct load_attempt {
     lks_table *table;
     const log_listing *listing;
     const delta_snapshot *earlier;
@@ -37,7 +37,7 @@ typedef struct attempt {
     replay changes;
     delta_snapshot *result;
     failure_place failure;
-} attempt;
+} load_attempt;
 
 static lks_status blame_table(const lks_table *table, lks_status status, lks_error *error)
 {
@@ -47,7 +47,7 @@ static lks_status blame_table(const lks_table *table, lks_status status, lks_err
 /* Task 0 is the checkpoint and the last is the checksum, so they are read while the commits are. */
 static lks_status read_task(void *argument, size_t task, size_t worker, lks_error *error)
 {
-    attempt *self = argument;
+    load_attempt *self = argument;
     if (task > self->route.count) {
         checksum_read(self->table, self->watch, &self->checksum);
         return LKS_OK;
@@ -65,7 +65,7 @@ static lks_status read_task(void *argument, size_t task, size_t worker, lks_erro
 }
 
 /* The version that the route starts from, or -1. */
-static int64_t first_version(const attempt *self)
+static int64_t first_version(const load_attempt *self)
 {
     if (self->earlier)
         return self->earlier->listed.state.version;
@@ -73,7 +73,7 @@ static int64_t first_version(const attempt *self)
 }
 
 /* That of the newest version on the route that has one, or NULL. */
-static const log_file *newest_checksum(const attempt *self)
+static const log_file *newest_checksum(const load_attempt *self)
 {
     const log_files *checksums = &self->listing->checksums;
     for (size_t step = self->route.count; step-- > 0;) {
@@ -84,7 +84,7 @@ static const log_file *newest_checksum(const attempt *self)
     return self->earlier ? NULL : log_files_find(checksums, first_version(self));
 }
 
-static lks_status read_log(attempt *self, bool allow_compactions, lks_error *error)
+static lks_status read_log(load_attempt *self, bool allow_compactions, lks_error *error)
 {
     lks_status status =
         log_find_route(self->listing, first_version(self), self->version, allow_compactions,
@@ -101,7 +101,7 @@ static lks_status read_log(attempt *self, bool allow_compactions, lks_error *err
     return monitor_check(self->watch, error);
 }
 
-static lks_status define_table(attempt *self, table_definition *definition, lks_error *error)
+static lks_status define_table(load_attempt *self, table_definition *definition, lks_error *error)
 {
     const json *protocol = self->earlier ? self->earlier->protocol : self->of_checkpoint.protocol;
     const json *metadata = self->earlier ? self->earlier->metadata : self->of_checkpoint.metadata;
@@ -135,7 +135,7 @@ static void mark_files(const log_actions *actions, time_window written)
 }
 
 /* Notes what the log says of where its files came from. See conversion.h. */
-static lks_status trace_origin(attempt *self, lks_error *error)
+static lks_status trace_origin(load_attempt *self, lks_error *error)
 {
     const json *metadata = self->result->metadata;
     file_set *base = self->result->listed.layers[LAYER_BASE].files;
@@ -164,7 +164,7 @@ static void warn(delta_snapshot *state, const char *what, const lks_error *cause
     state->listed.warning = arena_format(&state->listed.memory, "%s: %s", what, cause->message);
 }
 
-static lks_status verify(attempt *self, const file_layer *layers, lks_error *error)
+static lks_status verify(load_attempt *self, const file_layer *layers, lks_error *error)
 {
     lks_error cause;
     if (checksum_verify(&self->checksum, layers, &cause) == LKS_OK)
@@ -182,7 +182,7 @@ static lks_status verify(attempt *self, const file_layer *layers, lks_error *err
 }
 
 /* Makes `layers` what the actions so far leave. The recent one starts empty. */
-static lks_status settle(attempt *self, file_layer *layers, arena *memory, lks_error *error)
+static lks_status settle(load_attempt *self, file_layer *layers, arena *memory, lks_error *error)
 {
     if (layers[LAYER_BASE].files)
         TRY(replay_mark_removed(&self->changes, &layers[LAYER_BASE], memory, error));
@@ -190,7 +190,7 @@ static lks_status settle(attempt *self, file_layer *layers, arena *memory, lks_e
 }
 
 /* The newest checksum may be of a version on the way, as not every writer makes them. */
-static lks_status verify_on_the_way(attempt *self, int64_t version, lks_error *error)
+static lks_status verify_on_the_way(load_attempt *self, int64_t version, lks_error *error)
 {
     if (!self->checksum.file || self->checksum.file->version != version || version == self->version)
         return LKS_OK;
@@ -203,7 +203,7 @@ static lks_status verify_on_the_way(attempt *self, int64_t version, lks_error *e
     return status;
 }
 
-static lks_status apply_actions(attempt *self, lks_error *error)
+static lks_status apply_actions(load_attempt *self, lks_error *error)
 {
     listed_snapshot *listed = &self->result->listed;
     file_layer *base = &listed->layers[LAYER_BASE];
@@ -232,13 +232,14 @@ static lks_status apply_actions(attempt *self, lks_error *error)
     return has_checksum ? verify(self, listed->layers, error) : LKS_OK;
 }
 
-static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
+static lks_status build(load_attempt *self, bool allow_compactions, lks_error *error)
 {
     listed_snapshot *listed = listed_snapshot_new(sizeof(delta_snapshot), &OPERATIONS,
                                                   &self->table->source, self->table->path);
     TRY_ALLOC(listed, error);
     self->result = CONTAINER_OF(listed, delta_snapshot, listed);
     self->result->table = self->table;
+    listed->state.has_version = true;
     listed->state.version = self->version;
     listed->state.prunes_by_bounds = listed->state.files_are_immutable = true;
     (void)snprintf(self->result->anchor, sizeof self->result->anchor, "%s",
@@ -264,14 +265,14 @@ static lks_status build(attempt *self, bool allow_compactions, lks_error *error)
 }
 
 /* `plan` comes back with the result, or with where it failed. */
-static lks_status try_route(attempt *plan, bool allow_compactions, lks_error *error)
+static lks_status try_route(load_attempt *plan, bool allow_compactions, lks_error *error)
 {
-    attempt self = {.table = plan->table,
-                    .listing = plan->listing,
-                    .earlier = plan->earlier,
-                    .checkpoint = plan->checkpoint,
-                    .version = plan->version,
-                    .watch = plan->watch};
+    load_attempt self = {.table = plan->table,
+                         .listing = plan->listing,
+                         .earlier = plan->earlier,
+                         .checkpoint = plan->checkpoint,
+                         .version = plan->version,
+                         .watch = plan->watch};
     lks_status status = build(&self, allow_compactions, error);
     log_reading_free(&self.reading);
     replay_free(&self.changes);
@@ -283,7 +284,7 @@ static lks_status try_route(attempt *plan, bool allow_compactions, lks_error *er
     return status;
 }
 
-static lks_status try_start(attempt *plan, lks_error *error)
+static lks_status try_start(load_attempt *plan, lks_error *error)
 {
     lks_status status = try_route(plan, true, error);
     bool blames_compaction = plan->route.has_compactions && (plan->failure == FAILED_IN_COMMITS ||
@@ -296,7 +297,7 @@ static lks_status try_start(attempt *plan, lks_error *error)
 lks_status delta_load(lks_table *table, const log_listing *listing, const delta_snapshot *earlier,
                       int64_t version, monitor *watch, delta_snapshot **result, lks_error *error)
 {
-    attempt plan = {
+    load_attempt plan = {
         .table = table, .listing = listing, .earlier = earlier, .version = version, .watch = watch};
     size_t position = earlier ? 0 : listing->checkpoints.count;
     plan.checkpoint = log_previous_checkpoint(listing, version, &position);

@@ -184,7 +184,8 @@ static lks_status parse_listed(const void *files, statistics_work *work, size_t 
 {
     const listed_file *file = file_set_at(files, statistics_file_index(&work->request, place));
     TRY(log_bounds_parse(work, place, file->json, worker, error));
-    return doubt_if_adopted(file_set_origin(files), file, file->is_in_window, work, place, error);
+    return distrust_if_adopted(file_set_origin(files), file, file->is_in_window, work, place,
+                               error);
 }
 
 lks_status log_bounds_parse_all(file_set *files, statistics_work *work, lks_error *error)

@@ -1,7 +1,7 @@
 #include "table/delta/log_files.h"
 
-#include "column/json.h"
 #include "table/listed/path.h"
+#include "text/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -130,7 +130,7 @@ static lks_status run_lister(const lks_table *table, int64_t first, lister *self
     if (self->gave_up || (cannot_be_there && !listing->exists))
         return LKS_OK;
     TRY(status);
-    listing->exists |= !table->source.store->operations.is_remote;
+    listing->exists |= table->source.store->traits.has_folders;
     sort_files(&listing->commits);
     sort_files(&listing->compactions);
     sort_files(&listing->checkpoints);
@@ -193,7 +193,7 @@ lks_status log_list_tail(const lks_table *table, int64_t first, log_listing *lis
                          lks_error *error)
 {
     *listing = (log_listing){.exists = true};
-    if (first > 0 && !table->source.store->operations.is_remote)
+    if (first > 0 && !table->source.store->costs.has_latency)
         TRY(probe_commits(table, first, listing, error));
     if (listing->commits.count == 0) {
         log_listing_free(listing);
@@ -241,7 +241,7 @@ lks_status log_list_recent(const lks_table *table, int64_t version, monitor *wat
                            log_listing *listing, lks_error *error)
 {
     /* One request finds a short remote log, or that there is none. The hint takes two. */
-    if (table->source.store->operations.is_remote) {
+    if (table->source.store->costs.has_latency) {
         lister first_page = {.listing = listing, .watch = watch, .entries_left = ONE_PAGE};
         TRY(run_lister(table, 0, &first_page, error));
         if (!first_page.gave_up)

@@ -66,10 +66,10 @@ static lks_status guard_keys(hive_committer *self, journal *now, lks_error *erro
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         self->has_seen_record |= now->keys != NULL;
         if (now->keys)
-            TRY(blame(self, survey_check_recorded_keys(self, now->keys, error), error));
-        else if (now->generation != self->surveyed.generation)
-            TRY(blame(self, survey_check_still_suits(self, error), error));
-        self->surveyed.generation = now->generation;
+            TRY(blame(self, preflight_check_recorded_keys(self, now->keys, error), error));
+        else if (now->generation != self->first_journal.generation)
+            TRY(blame(self, preflight_check_still_suits(self, error), error));
+        self->first_journal.generation = now->generation;
         if (!is_being_repartitioned(now))
             return LKS_OK;
         TRY(offer_keys(self, now, now->keys, error));
@@ -83,7 +83,7 @@ static lks_status record_first_keys(hive_committer *self, lks_error *error)
     journal now;
     TRY(load_journal(self, &now, error));
     if (!now.keys) {
-        TRY(blame(self, survey_check_still_suits(self, error), error));
+        TRY(blame(self, preflight_check_still_suits(self, error), error));
         TRY(offer_keys(self, &now, &self->keys, error));
     }
     self->needs_record = false;
@@ -98,7 +98,7 @@ static lks_status announce(hive_committer *self, lks_error *error)
     if (name && self->claims)
         name = arena_format(&commit->memory, "%s%s%" PRIu64, name,
                             self->repartitions ? JOURNAL_REPARTITIONS : JOURNAL_CLAIMS,
-                            self->surveyed.generation + 1);
+                            self->first_journal.generation + 1);
     TRY(journal_put(&self->place, commit->pending = name, error));
 
     journal now;
@@ -108,7 +108,7 @@ static lks_status announce(hive_committer *self, lks_error *error)
             self->last_micros = MAX(self->last_micros, now.entries[i].number);
     }
     if (self->claims)
-        return now.generation == self->surveyed.generation ? LKS_OK : fail_lost(self, error);
+        return now.generation == self->first_journal.generation ? LKS_OK : fail_lost(self, error);
     /* The folder may have been emptied under a writer that lives long. */
     if (self->has_seen_record && !now.keys) {
         TRY(record_first_keys(self, error));
@@ -163,7 +163,7 @@ static lks_status load_and_guard_keys(hive_committer *self, journal *now, lks_er
 static lks_status check_still_plain(const hive_committer *self, lks_error *error)
 {
     const journal_place *place = &self->place;
-    if (place->store->operations.is_remote && !self->has_committed)
+    if (place->store->costs.has_latency && !self->has_committed)
         return LKS_OK;
     managed_check check = {place->context, place->store, MANAGED_FOR_WRITING, NULL};
     return managed_check_folder(&check, place->root, error);
@@ -225,7 +225,7 @@ static lks_status fail_in_doubt(hive_committer *self, lks_status status, lks_err
 static lks_status fail_step(hive_committer *self, lks_status status, lks_error *error)
 {
     bool is_refused = status == LKS_ERROR_DENIED || status == LKS_ERROR_UNSUPPORTED;
-    return self->place.store->operations.is_remote && !is_refused
+    return self->place.store->traits.may_act_after_failing && !is_refused
                ? fail_in_doubt(self, status, error)
                : status;
 }
@@ -287,13 +287,13 @@ static lks_status commit_claim(hive_committer *self, lks_error *error)
     TRY(status == LKS_ERROR_CHANGED && !overwrites ? fail_lost(self, error) : status);
     journal now;
     TRY(load_journal(self, &now, error));
-    if (now.generation != self->surveyed.generation)
+    if (now.generation != self->first_journal.generation)
         return fail_lost(self, error);
     generation next = {self->current.pending, &self->keys, old.removed};
     TRY(make_generation(self, &now, &next, error));
     self->current.has_begun = self->claims = false;
     self->has_seen_record = self->keys.child_count > 0;
-    self->surveyed.generation++;
+    self->first_journal.generation++;
     return clear_away(self, &now, old.indexed_folders, error);
 }
 
@@ -441,7 +441,7 @@ static lks_status commit_files(committer *base, const table_change *change, lks_
 
 lks_status hive_committer_open(hive_committer *self, bool exists, lks_error *error)
 {
-    static const committer_operations operations = {.accept = survey_accept,
+    static const committer_operations operations = {.accept = preflight_accept,
                                                     .note_source = replacement_note_source,
                                                     .add_file = add_file,
                                                     .before_publishing = before_publishing,
@@ -457,6 +457,6 @@ lks_status hive_committer_open(hive_committer *self, bool exists, lks_error *err
     self->replaces_some = target->replacing != REPLACING_NOTHING;
     if (!exists)
         return LKS_OK;
-    return target->mode == LKS_WRITE_OVERWRITE ? replacement_survey(self, error)
-                                               : survey_folder(self, error);
+    return target->mode == LKS_WRITE_OVERWRITE ? replacement_preflight(self, error)
+                                               : preflight_folder(self, error);
 }

@@ -25,9 +25,9 @@ typedef struct hive_committer {
     journal_place place;
     field keys; /* a struct of the partition columns of the new rows */
 
-    /* What the survey found. */
+    /* What the preflight check found. */
     bool was_absent;
-    journal surveyed;
+    journal first_journal;
     const char *sample;  /* one data file, or NULL */
     path_list old_files; /* that a claim replaces; sorted */
     bool has_own_source; /* `old_files` are those that the rows were chosen from */
@@ -46,22 +46,22 @@ typedef struct hive_committer {
 
 lks_status hive_committer_open(hive_committer *self, bool exists, lks_error *error);
 
-/* In survey.c: what is there, and whether rows suit it. */
-lks_status survey_folder(hive_committer *self, lks_error *error);
-lks_status survey_accept(committer *base, written_columns *columns, lks_error *error);
+/* In preflight.c: what is there, and whether rows suit it. */
+lks_status preflight_folder(hive_committer *self, lks_error *error);
+lks_status preflight_accept(committer *base, written_columns *columns, lks_error *error);
 
 /* Fails unless the rows are partitioned as the struct `recorded` says. */
-lks_status survey_check_recorded_keys(hive_committer *self, const field *recorded,
-                                      lks_error *error);
+lks_status preflight_check_recorded_keys(hive_committer *self, const field *recorded,
+                                         lks_error *error);
 
 /* Fails if the folder has come to hold data with other keys. */
-lks_status survey_check_still_suits(hive_committer *self, lks_error *error);
+lks_status preflight_check_still_suits(hive_committer *self, lks_error *error);
 
 /* In replacement.c: which files an overwrite removes. */
 
 /* Lists all of the folder. Release the tree even when this fails. */
 lks_status list_whole_folder(hive_committer *self, folder_tree **tree, lks_error *error);
-lks_status replacement_survey(hive_committer *self, lks_error *error);
+lks_status replacement_preflight(hive_committer *self, lks_error *error);
 lks_status replacement_note_source(committer *base, snapshot *source, lks_error *error);
 
 lks_status replacement_list(committer *base, arena *memory, path_list *paths, lks_error *error);

@@ -9,12 +9,12 @@ enum {
     ONE_PAGE = 1000         /* of a remote listing */
 };
 
-typedef struct listing {
+typedef struct folder_listing {
     listed_folder *result;
     bool is_recursive, is_local, keeps_versions, keeps_uploads;
     arena *texts, *scratch;
     struct root_listing *root; /* for the first listing of the root */
-} listing;
+} folder_listing;
 
 typedef struct root_listing {
     const atomic_bool *abandoned;
@@ -43,8 +43,8 @@ static bool is_in_folder(const char *name, const char *folder)
     return rest && (*rest == '/' || !*rest);
 }
 
-static lks_status note_root_entry(listing *list, const char *name, const lks_object_info *info,
-                                  lks_error *error)
+static lks_status note_root_entry(folder_listing *list, const char *name,
+                                  const lks_object_info *info, lks_error *error)
 {
     root_listing *root = list->root;
     const char *own = text_after(name, LAKESIFT_FOLDER "/");
@@ -78,7 +78,7 @@ static char *entry_path(const char *folder, const char *name, bool is_folder, ar
 static lks_status note_entry(void *argument, const char *name, const lks_object_info *info,
                              lks_error *error)
 {
-    listing *list = argument;
+    folder_listing *list = argument;
     listed_folder *result = list->result;
     if (list->root)
         TRY(note_root_entry(list, name, info, error));
@@ -105,7 +105,7 @@ static bool is_gone(const folder_tree *tree, const listed_folder *list, lks_stat
 {
     if (list->folder == tree->root)
         return false;
-    if (status == LKS_OK && list->count == 0 && tree->source.store->operations.is_remote)
+    if (status == LKS_OK && list->count == 0 && !tree->source.store->traits.has_folders)
         return atomic_compare_exchange_strong(tree->restarts, &(unsigned){0}, 1);
     return status == LKS_ERROR_NOT_FOUND;
 }
@@ -120,14 +120,15 @@ static lks_status list_folder(void *argument, size_t index, size_t worker, lks_e
     managed_check check = folder_tree_check(tree, round->watch);
     if (result->folder->may_be_link)
         TRY(managed_check_folder(&check, result->folder->path, error));
-    listing list = {.result = result,
-                    .is_recursive = round->requests[index].whole && store->operations.is_remote,
-                    .is_local = store_is_local(store),
-                    .keeps_versions = store->operations.is_remote,
-                    .keeps_uploads = tree->is_for_overwrite,
-                    .texts = &round->workers[worker].texts,
-                    .scratch = &round->workers[worker].scratch,
-                    .root = round->root};
+    folder_listing list = {.result = result,
+                           .is_recursive =
+                               round->requests[index].whole && !store->traits.has_folders,
+                           .is_local = store_is_local(store),
+                           .keeps_versions = store->traits.pins_known_version,
+                           .keeps_uploads = tree->is_for_overwrite,
+                           .texts = &round->workers[worker].texts,
+                           .scratch = &round->workers[worker].scratch,
+                           .root = round->root};
     lks_list_request request = {.folder = result->folder->path,
                                 .recursive = list.is_recursive,
                                 .on_entry = note_entry,
@@ -196,11 +197,10 @@ static lks_status keep_findings(listing_round *round, size_t width, lks_error *e
 static lks_status run_round(listing_round *round, arena *scratch, lks_error *error)
 {
     const file_source *source = &round->tree->source;
-    size_t useful = source->store->operations.is_remote
-                        ? round->count
-                        : divide_up(round->count, FOLDERS_PER_THREAD);
+    size_t useful = source->store->costs.has_latency ? round->count
+                                                     : divide_up(round->count, FOLDERS_PER_THREAD);
     size_t width = store_parallelism(source->store, source->context);
-    if (useful <= 1 || !source->store->operations.is_remote)
+    if (useful <= 1 || !source->store->costs.has_latency)
         width = MAX(MIN(width, useful), 1);
     TRY_ALLOC(round->workers = ARENA_NEW(scratch, worker_memory, width), error);
     TRY_ALLOC(round->folders = ARENA_NEW(scratch, listed_folder, round->count), error);
@@ -232,7 +232,7 @@ lks_status folder_tree_list_root(folder_tree *tree, bool whole, const atomic_boo
                                  monitor *watch, lks_error *error)
 {
     const journal *first;
-    if (!tree->source.store->operations.is_remote)
+    if (!tree->source.store->costs.has_latency)
         TRY(folder_tree_journal(tree, tree->root->path, watch, &first, error));
     root_listing root = {.abandoned = abandoned};
     folder_request request = {tree->root, whole};

@@ -59,17 +59,17 @@ void tree_entries_sort(tree_entry *entries, size_t count)
 }
 
 /* A run of entries that all lie in one folder. */
-typedef struct filling {
+typedef struct folder_filling {
     folder_tree *tree;
     const tree_entry *found;
     size_t count;
     size_t name_offset; /* in each path */
     bool is_given;      /* the caller named these paths, so no rule skips them */
-} filling;
+} folder_filling;
 
-static lks_status fill(const filling *run, tree_folder *folder, lks_error *error);
+static lks_status fill(const folder_filling *run, tree_folder *folder, lks_error *error);
 
-static void add_file(const filling *run, const tree_folder *folder, const tree_entry *file,
+static void add_file(const folder_filling *run, const tree_folder *folder, const tree_entry *file,
                      folder_contents *contents)
 {
     folder_tree *tree = run->tree;
@@ -98,8 +98,8 @@ static bool name_is(lks_str name, const char *text)
 }
 
 /* `run` holds the entries within a subfolder of `parent`, which is called `name`. */
-static lks_status check_not_managed(const filling *run, const tree_folder *parent, lks_str name,
-                                    lks_error *error)
+static lks_status check_not_managed(const folder_filling *run, const tree_folder *parent,
+                                    lks_str name, lks_error *error)
 {
     if (run->is_given || !managed_may_be_marker(name))
         return LKS_OK;
@@ -124,7 +124,7 @@ static bool listing_skips(const char *below)
 }
 
 /* A folder that is named will be listed, which must not lose what was named within it too. */
-static lks_status check_named_within(const filling *run, lks_error *error)
+static lks_status check_named_within(const folder_filling *run, lks_error *error)
 {
     for (size_t i = 1; run->is_given && i < run->count; i++) {
         const char *path = run->found[i].path;
@@ -138,7 +138,7 @@ static lks_status check_named_within(const filling *run, lks_error *error)
 }
 
 /* `run` holds the entries within the new folder, which is called `name`. */
-static lks_status add_folder(const filling *run, tree_folder *parent, lks_str name,
+static lks_status add_folder(const folder_filling *run, tree_folder *parent, lks_str name,
                              folder_contents *contents, lks_error *error)
 {
     folder_tree *tree = run->tree;
@@ -171,11 +171,11 @@ static lks_status add_folder(const filling *run, tree_folder *parent, lks_str na
 }
 
 /* The entry at `first` and, if that lies in a folder, the others that do. */
-static filling next_group(const filling *run, size_t first)
+static folder_filling next_group(const folder_filling *run, size_t first)
 {
     const char *path = run->found[first].path;
     const char *slash = strchr(path + run->name_offset, '/');
-    filling group = {run->tree, &run->found[first], 1, run->name_offset, run->is_given};
+    folder_filling group = {run->tree, &run->found[first], 1, run->name_offset, run->is_given};
     if (!slash)
         return group;
     group.name_offset = (size_t)(slash + 1 - path);
@@ -192,7 +192,7 @@ static void publish(folder_tree *tree, tree_folder *folder, const folder_content
     tree->unlisted_count--;
 }
 
-static lks_status fill(const filling *run, tree_folder *folder, lks_error *error)
+static lks_status fill(const folder_filling *run, tree_folder *folder, lks_error *error)
 {
     size_t group_count = 0;
     for (size_t i = 0; i < run->count; i += next_group(run, i).count)
@@ -202,7 +202,7 @@ static lks_status fill(const filling *run, tree_folder *folder, lks_error *error
     TRY_ALLOC(contents, error);
     TRY_ALLOC(contents->entries = ARENA_NEW(memory, tree_entry, group_count), error);
     for (size_t i = 0; i < run->count;) {
-        filling group = next_group(run, i);
+        folder_filling group = next_group(run, i);
         if (group.name_offset == run->name_offset && group.found->kind == FILE_ABANDONED) {
             TRY(path_list_add(&run->tree->abandoned_uploads, group.found->path, memory, error));
         } else if (group.name_offset == run->name_offset) {
@@ -225,7 +225,7 @@ lks_status folder_tree_fill(folder_tree *tree, tree_folder *folder, const tree_e
     size_t size = strlen(folder->path);
     size += size > 0 && folder->path[size - 1] != '/';
     tree->has_listed = true;
-    return fill(&(filling){tree, found, count, size, false}, folder, error);
+    return fill(&(folder_filling){tree, found, count, size, false}, folder, error);
 }
 
 lks_status folder_tree_start_at_folder(folder_tree *tree, const char *path, lks_error *error)
@@ -240,18 +240,18 @@ lks_status folder_tree_start_at_file(folder_tree *tree, const char *path,
 {
     tree_entry file = {.path = arena_string(&tree->memory, path), .size = info->size};
     TRY_ALLOC(file.path, error);
-    if (tree->source.store->operations.is_remote && info->version[0])
+    if (tree->source.store->traits.pins_known_version && info->version[0])
         TRY_ALLOC(file.version = arena_string(&tree->memory, info->version), error);
     const char *slash = strrchr(path, '/');
     size_t name_offset = slash ? (size_t)(slash + 1 - path) : 0;
-    return fill(&(filling){tree, &file, 1, name_offset, true}, &tree->top, error);
+    return fill(&(folder_filling){tree, &file, 1, name_offset, true}, &tree->top, error);
 }
 
 lks_status folder_tree_start_at_paths(folder_tree *tree, tree_entry *paths, size_t count,
                                       lks_error *error)
 {
     tree_entries_sort(paths, count);
-    return fill(&(filling){tree, paths, count, 0, true}, &tree->top, error);
+    return fill(&(folder_filling){tree, paths, count, 0, true}, &tree->top, error);
 }
 
 lks_status folder_tree_start_at_glob(folder_tree *tree, const char *path, lks_error *error)

@@ -3,13 +3,13 @@
 #ifndef LKS_TABLE_HIVE_FOLDER_TREE_H
 #define LKS_TABLE_HIVE_FOLDER_TREE_H
 
+#include "base/text_index.h"
 #include "table/glob.h"
 #include "table/hive/file_kind.h"
 #include "table/hive/journal.h"
 #include "table/managed.h"
 #include "table/partition.h"
 #include "table/table.h"
-#include "table/text_index.h"
 
 /* A folder's path without the `key=value` parts at its end, or NULL when out of memory. */
 const char *path_above_partitions(const char *folder, arena *memory);

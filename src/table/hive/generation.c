@@ -2,6 +2,7 @@
 
 #include "store/upload.h"
 #include "table/partition.h"
+#include "text/utf8.h"
 
 #include <inttypes.h>
 
@@ -71,7 +72,7 @@ static lks_status write_record(const journal_place *place, const journal *self, 
         name.size = 0;
         partition_add_folder_name(&name, &(field){.name = prefix, .type = TYPE_STRING},
                                   &(value){.kind = VALUE_BYTES, .bytes = {text, size}});
-    } while (!name.failed && (name.size > LONGEST_NAME || (text[size] & 0xc0) == 0x80));
+    } while (!name.failed && (name.size > LONGEST_NAME || utf8_continues(text[size])));
     lks_status status = change_entry(place, list.failed || name.failed ? NULL : name.data,
                                      &(lks_bytes){text + size, list.size - size}, error);
     text_free(&list);

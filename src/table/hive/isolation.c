@@ -1,22 +1,22 @@
 #include "table/hive/isolation.h"
 
 /* A folder whose journal may bear on the listing. */
-typedef struct candidate {
+typedef struct journal_candidate {
     const char *folder;
     bool had_none; /* an earlier listing of the folder showed so */
     journal now;
     arena memory;
     const journal *first;
-} candidate;
+} journal_candidate;
 
-typedef struct candidates {
+typedef struct journal_candidates {
     const isolation_round *round;
     text_index seen;
-    candidate *items;
+    journal_candidate *items;
     size_t count;
     const tree_folder *entrance; /* the last whose real path was asked for */
     const char *real_entrance;
-} candidates;
+} journal_candidates;
 
 static lks_str text_of(const char *text)
 {
@@ -96,14 +96,15 @@ lks_status folder_tree_journal(folder_tree *tree, const char *folder, monitor *w
     return status;
 }
 
-static lks_status add_candidate(candidates *all, lks_str folder, bool had_none, lks_error *error)
+static lks_status add_candidate(journal_candidates *all, lks_str folder, bool had_none,
+                                lks_error *error)
 {
     arena *scratch = all->round->scratch;
     uint32_t number;
     if (text_index_find(&all->seen, folder) != TEXT_NOT_FOUND)
         return LKS_OK;
-    candidate added = {.folder = arena_copy(scratch, folder.data, folder.size),
-                       .had_none = had_none};
+    journal_candidate added = {.folder = arena_copy(scratch, folder.data, folder.size),
+                               .had_none = had_none};
     TRY_ALLOC(added.folder, error);
     TRY_PUSH(scratch, all->items, all->count, added, error);
     return text_index_add(&all->seen, text_of(added.folder), NULL, &number, error);
@@ -124,7 +125,8 @@ static bool is_partition(lks_str folder)
 }
 
 /* What is opened may be a partition of the folder that was written. */
-static lks_status add_tables_of_partition(candidates *all, const char *path, lks_error *error)
+static lks_status add_tables_of_partition(journal_candidates *all, const char *path,
+                                          lks_error *error)
 {
     for (lks_str folder = text_of(path); is_partition(folder);) {
         folder = folder_above(folder.data, folder.size);
@@ -135,7 +137,7 @@ static lks_status add_tables_of_partition(candidates *all, const char *path, lks
 
 /* A path need not show that it is a partition's: it may be `.`, or pass a link. What counts is the
  * *entrance*, the nearest folder that is not simply a child of a listed one. */
-static lks_status add_real_tables(candidates *all, listed_folder *list, lks_error *error)
+static lks_status add_real_tables(journal_candidates *all, listed_folder *list, lks_error *error)
 {
     const isolation_round *round = all->round;
     const tree_folder *entrance = list->folder;
@@ -154,7 +156,8 @@ static lks_status add_real_tables(candidates *all, listed_folder *list, lks_erro
     return add_tables_of_partition(all, real, error);
 }
 
-static lks_status add_folders_above(candidates *all, const tree_folder *listed, lks_error *error)
+static lks_status add_folders_above(journal_candidates *all, const tree_folder *listed,
+                                    lks_error *error)
 {
     const tree_folder *root = all->round->tree->root;
     TRY(add_tables_of_partition(all, (root ? root : listed)->path, error));
@@ -166,8 +169,8 @@ static lks_status add_folders_above(candidates *all, const tree_folder *listed, 
 }
 
 /* A listing may show a write's files and have missed its journal. */
-static lks_status add_table_of_file(candidates *all, const tree_folder *listed, const char *path,
-                                    lks_error *error)
+static lks_status add_table_of_file(journal_candidates *all, const tree_folder *listed,
+                                    const char *path, lks_error *error)
 {
     lks_str folder = folder_above(path, strlen(path));
     while (is_partition(folder))
@@ -188,7 +191,7 @@ static const char *find_own_folder(const char *path, size_t start)
     return NULL;
 }
 
-static lks_status add_candidates_of(candidates *all, listed_folder *list, lks_error *error)
+static lks_status add_candidates_of(journal_candidates *all, listed_folder *list, lks_error *error)
 {
     const folder_tree *tree = all->round->tree;
     size_t start = strlen(list->folder->path);
@@ -212,19 +215,20 @@ static lks_status add_candidates_of(candidates *all, listed_folder *list, lks_er
 static lks_status load_candidate(void *argument, size_t index, size_t worker, lks_error *error)
 {
     (void)worker;
-    const candidates *all = argument;
-    candidate *item = &all->items[index];
+    const journal_candidates *all = argument;
+    journal_candidate *item = &all->items[index];
     return load(all->round->tree, item->folder, all->round->watch, &item->memory, &item->now,
                 error);
 }
 
-static lks_status find_first_readings(candidates *all, bool *must_list_again, lks_error *error)
+static lks_status find_first_readings(journal_candidates *all, bool *must_list_again,
+                                      lks_error *error)
 {
     folder_tree *tree = all->round->tree;
     lks_status status = LKS_OK;
     mutex_lock(&tree->lock);
     for (size_t i = 0; i < all->count && status == LKS_OK; i++) {
-        candidate *item = &all->items[i];
+        journal_candidate *item = &all->items[i];
         uint32_t number;
         status = adopt(tree, item->folder, item->had_none ? &(journal){0} : &item->now,
                        &item->memory, &number, error);
@@ -241,7 +245,8 @@ static lks_status find_first_readings(candidates *all, bool *must_list_again, lk
 /* A new generation has removed files of the tree's state. After appends the tree could keep to its
  * state, but only one that has just been started anew does, so that steady appenders starve nobody:
  * by an old tick it cannot tell new files from those that were brought here from elsewhere. */
-static lks_status check_still_current(folder_tree *tree, const candidate *item, lks_error *error)
+static lks_status check_still_current(folder_tree *tree, const journal_candidate *item,
+                                      lks_error *error)
 {
     bool may_stand =
         tree->keeps_state || (tree->is_restart && *tree->restarts > 0 && item->first->clock > 0);
@@ -253,7 +258,7 @@ static lks_status check_still_current(folder_tree *tree, const candidate *item, 
                 tree->source.store->label, item->folder);
 }
 
-static bool may_hide_files(const candidate *item)
+static bool may_hide_files(const journal_candidate *item)
 {
     for (size_t i = 0; i < item->first->entry_count; i++) {
         if (item->first->entries[i].kind == ENTRY_PENDING)
@@ -266,14 +271,14 @@ static bool may_hide_files(const candidate *item)
     return item->first->replaced.count > 0 || item->now.clock != item->first->clock;
 }
 
-static bool hides(const candidate *item, const char *path)
+static bool hides(const journal_candidate *item, const char *path)
 {
     const char *below = path_below(item->folder, path);
     return below && journal_hides(item->first, &item->now, below);
 }
 
 static lks_status drop_hidden(const isolation_round *round, listed_folder *list,
-                              const candidate *item, lks_error *error)
+                              const journal_candidate *item, lks_error *error)
 {
     folder_tree *tree = round->tree;
     size_t kept = 0;
@@ -292,19 +297,18 @@ static lks_status drop_hidden(const isolation_round *round, listed_folder *list,
     return LKS_OK;
 }
 
-static lks_status apply_candidates(candidates *all, bool *must_list_again, lks_error *error)
+static lks_status apply_candidates(journal_candidates *all, bool *must_list_again, lks_error *error)
 {
     const isolation_round *round = all->round;
     const file_source *source = &round->tree->source;
     for (size_t i = 0; i < round->count; i++)
         TRY(add_candidates_of(all, &round->folders[i], error));
-    size_t width =
-        source->store->operations.is_remote ? store_parallelism(source->store, source->context) : 1;
+    size_t width = store_lookup_parallelism(source->store, source->context);
     TRY(parallel_for(source->context->threads, all->count, width, load_candidate, all, round->watch,
                      error));
     TRY(find_first_readings(all, must_list_again, error));
     for (size_t i = 0; i < all->count && !*must_list_again; i++) {
-        const candidate *item = &all->items[i];
+        const journal_candidate *item = &all->items[i];
         TRY(check_still_current(round->tree, item, error));
         for (size_t list = 0, count = may_hide_files(item) ? round->count : 0; list < count; list++)
             TRY(drop_hidden(round, &round->folders[list], item, error));
@@ -314,7 +318,7 @@ static lks_status apply_candidates(candidates *all, bool *must_list_again, lks_e
 
 lks_status isolation_apply(const isolation_round *round, bool *must_list_again, lks_error *error)
 {
-    candidates all = {.round = round};
+    journal_candidates all = {.round = round};
     *must_list_again = false;
     lks_status status = apply_candidates(&all, must_list_again, error);
     for (size_t i = 0; i < all.count; i++)

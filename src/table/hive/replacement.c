@@ -133,7 +133,7 @@ static lks_status note_abandoned(hive_committer *self, const folder_tree *tree, 
     return LKS_OK;
 }
 
-static lks_status survey_tree(hive_committer *self, folder_tree *tree, lks_error *error)
+static lks_status preflight_tree(hive_committer *self, folder_tree *tree, lks_error *error)
 {
     arena *memory = &self->base.memory;
     const journal *own;
@@ -148,17 +148,17 @@ static lks_status survey_tree(hive_committer *self, folder_tree *tree, lks_error
         inferred.child_count = 0;
     field *keys = ARENA_NEW(memory, field, 1);
     TRY_ALLOC(self->base.keys = keys, error);
-    self->surveyed = (journal){.generation = own->generation, .keys = own->keys ? keys : NULL};
+    self->first_journal = (journal){.generation = own->generation, .keys = own->keys ? keys : NULL};
     inferred.name = "";
     return field_copy(keys, own->keys ? own->keys : &inferred, memory, error);
 }
 
-lks_status replacement_survey(hive_committer *self, lks_error *error)
+lks_status replacement_preflight(hive_committer *self, lks_error *error)
 {
     folder_tree *tree;
     lks_status status = list_whole_folder(self, &tree, error);
     if (status == LKS_OK)
-        status = survey_tree(self, tree, error);
+        status = preflight_tree(self, tree, error);
     release_tree(tree);
     return status;
 }
@@ -368,7 +368,7 @@ static lks_status confirm(const confirmation *state, lks_error *error)
     return LKS_OK;
 }
 
-/* A write that has made no survey learns who has left from a first listing. */
+/* A write that has made no preflight check learns who has left from a first listing. */
 static lks_status list_to_confirm(hive_committer *self, folder_tree **tree, lks_error *error)
 {
     TRY(list_whole_folder(self, tree, error));

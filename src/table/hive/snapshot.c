@@ -117,7 +117,6 @@ static lks_status new_view(folder_tree *tree, hive_table *common, const declared
     view->base.operations = &hive_operations;
     view->base.source = tree->source;
     view->base.root = tree->root && tree->pattern.part_count == 0 ? tree->root->path : NULL;
-    view->base.version = NO_VERSION;
     view->tree = tree;
     view->common = common;
     view->declared = *declared;

@@ -34,7 +34,7 @@ lks_status check_folder_spelling(hive_committer *self, lks_error *error)
 {
     const journal_place *place = &self->place;
     if (self->keys.child_count == 0 || self->current.files.count == 0 ||
-        place->store->operations.is_remote)
+        !place->store->traits.has_folders)
         return LKS_OK;
     const char *other_case = path_join(place->root, "_LAKESIFT", &self->current.memory);
     TRY_ALLOC(other_case, error);

@@ -37,6 +37,6 @@ lks_status hive_vacuum(committer *base, const lks_upkeep_options *options, monit
     if (options->dry_run)
         return LKS_OK;
     if (leftovers.removed.count == 0)
-        return generation_settle(&self->place, &self->surveyed, error);
+        return generation_settle(&self->place, &self->first_journal, error);
     return base->operations->commit(base, &(table_change){0}, error);
 }

@@ -36,7 +36,7 @@ static lks_str take_text(thrift *in)
     return (lks_str){(const char *)bytes.data, bytes.size};
 }
 
-static lks_status choose_codec(lks_str name, packing *kind, lks_error *error)
+static lks_status choose_codec(lks_str name, block_codec *kind, lks_error *error)
 {
     *kind = str_is(name, "deflate")     ? PACKED_DEFLATE
             : str_is(name, "snappy")    ? PACKED_SNAPPY

@@ -16,7 +16,7 @@ typedef struct container {
 
     lks_bytes body; /* the blocks */
     const uint8_t *sync;
-    packing codec;
+    block_codec codec;
     lks_str spec_id; /* the header's `partition-spec-id`, or absent */
 } container;
 

@@ -7,7 +7,8 @@
 #ifndef LKS_TABLE_ICEBERG_AVRO_RECORDS_H
 #define LKS_TABLE_ICEBERG_AVRO_RECORDS_H
 
-#include "column/json.h"
+#include "column/vector.h"
+#include "text/json.h"
 
 enum { NO_FIELD_ID = -1, AVRO_SYNC_SIZE = 16 };
 

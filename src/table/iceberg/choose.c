@@ -19,7 +19,7 @@ typedef struct manifest_outcome {
     size_t count;
 } manifest_outcome;
 
-typedef struct worker_state {
+typedef struct manifest_worker {
     manifest_source source;
     arena kept;    /* goes to the caller */
     arena staging; /* lasts until the files are in order */
@@ -27,9 +27,9 @@ typedef struct worker_state {
     arena per_file;
     bounds *by_slot;
     lks_stats figures;
-} worker_state;
+} manifest_worker;
 
-typedef struct chooser {
+typedef struct file_chooser {
     const iceberg_snapshot *table;
     const file_choice *choice;
     bool uses_partitions, uses_statistics, uses_path, describes;
@@ -39,9 +39,9 @@ typedef struct chooser {
     size_t *cell_of;    /* by place among the filter's slots */
     delete_index *deletes;
     manifest_outcome *outcomes;
-    worker_state *workers;
+    manifest_worker *workers;
     size_t width;
-} chooser;
+} file_chooser;
 
 /* What a partition's values say, worked out when its first file comes. */
 typedef struct partition_facts {
@@ -51,7 +51,7 @@ typedef struct partition_facts {
     const field_constants *constants;
 } partition_facts;
 
-static void set_slots(const chooser *self, const bounds *by_place, bounds *by_slot)
+static void set_slots(const file_chooser *self, const bounds *by_place, bounds *by_slot)
 {
     const predicate *filter = self->choice->filter;
     for (size_t place = 0; place < filter->slot_count; place++)
@@ -59,7 +59,7 @@ static void set_slots(const chooser *self, const bounds *by_place, bounds *by_sl
 }
 
 /* Judges the rows whose partition fields have these bounds, which are optional. */
-static lks_status judge_partitions(const chooser *self, worker_state *own,
+static lks_status judge_partitions(const file_chooser *self, manifest_worker *own,
                                    const partition_spec *spec, const bounds *by_field,
                                    partition_facts *facts, lks_error *error)
 {
@@ -80,8 +80,9 @@ static lks_status judge_partitions(const chooser *self, worker_state *own,
     return LKS_OK;
 }
 
-static lks_status judge_values(const chooser *self, worker_state *own, const partition_spec *spec,
-                               const value *values, partition_facts *facts, lks_error *error)
+static lks_status judge_values(const file_chooser *self, manifest_worker *own,
+                               const partition_spec *spec, const value *values,
+                               partition_facts *facts, lks_error *error)
 {
     bounds *by_field = ARENA_NEW(&own->scratch, bounds, spec->count);
     TRY_ALLOC(by_field, error);
@@ -91,8 +92,9 @@ static lks_status judge_values(const chooser *self, worker_state *own, const par
 }
 
 /* An identity partition's value is its column's, which a file from a Hive table does not store. */
-static lks_status keep_values(const chooser *self, const partition_spec *spec, const value *values,
-                              arena *memory, partition_facts *facts, lks_error *error)
+static lks_status keep_values(const file_chooser *self, const partition_spec *spec,
+                              const value *values, arena *memory, partition_facts *facts,
+                              lks_error *error)
 {
     value *keys = ARENA_NEW(memory, value, self->table->keys.child_count);
     field_constants *constants = field_constants_new(spec->count, memory);
@@ -115,8 +117,8 @@ static lks_status keep_values(const chooser *self, const partition_spec *spec, c
 
 /* One manifest of data files, on one thread. */
 typedef struct manifest_pass {
-    const chooser *all;
-    worker_state *own;
+    const file_chooser *all;
+    manifest_worker *own;
     const manifest_ref *ref;
     manifest *list;
     manifest_outcome *outcome;
@@ -125,9 +127,9 @@ typedef struct manifest_pass {
 static lks_status judge_path(const manifest_pass *pass, const manifest_entry *entry,
                              const partition_facts *facts, verdict *outcome, lks_error *error)
 {
-    const chooser *self = pass->all;
+    const file_chooser *self = pass->all;
     const predicate *filter = self->choice->filter;
-    worker_state *own = pass->own;
+    manifest_worker *own = pass->own;
     scan_file file = {0};
     arena_reset(&own->per_file);
     TRY(location_resolve(&self->table->location, entry->path, &own->per_file, &file.path, error));
@@ -143,7 +145,7 @@ static lks_status judge_path(const manifest_pass *pass, const manifest_entry *en
 
 static verdict judge_bounds(const manifest_pass *pass, size_t index, const partition_facts *facts)
 {
-    const chooser *self = pass->all;
+    const file_chooser *self = pass->all;
     const predicate *filter = self->choice->filter;
     bounds *by_slot = pass->own->by_slot;
     if (!self->uses_path)
@@ -163,7 +165,7 @@ static verdict judge_bounds(const manifest_pass *pass, size_t index, const parti
 static lks_status keep_file(const manifest_pass *pass, size_t index, partition_facts *facts,
                             bool all_match, lks_error *error)
 {
-    const chooser *self = pass->all;
+    const file_chooser *self = pass->all;
     const manifest_entry *entry = manifest_entry_at(pass->list, index);
     arena *memory = &pass->own->kept;
     if (!facts->keys)
@@ -186,7 +188,7 @@ static lks_status keep_file(const manifest_pass *pass, size_t index, partition_f
 
 static lks_status choose_entries(const manifest_pass *pass, lks_error *error)
 {
-    const chooser *self = pass->all;
+    const file_chooser *self = pass->all;
     const manifest *list = pass->list;
     lks_stats *figures = &pass->own->figures;
     partition_facts *partitions =
@@ -220,7 +222,7 @@ static void release_manifest(void *list)
 
 static lks_status visit_manifest(void *argument, size_t index, size_t worker, lks_error *error)
 {
-    const chooser *self = argument;
+    const file_chooser *self = argument;
     manifest_pass pass = {self, &self->workers[worker], &self->table->manifests[index], NULL,
                           &self->outcomes[index]};
     const manifest_ref *ref = pass.ref;
@@ -246,7 +248,7 @@ static lks_status visit_manifest(void *argument, size_t index, size_t worker, lk
     return is_needed ? FAIL_MEMORY(error) : status;
 }
 
-static lks_status visit_manifests(chooser *self, bool of_deletes, lks_error *error)
+static lks_status visit_manifests(file_chooser *self, bool of_deletes, lks_error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < self->table->manifest_count; i++)
@@ -258,7 +260,7 @@ static lks_status visit_manifests(chooser *self, bool of_deletes, lks_error *err
                                      visit_manifest, self, self->choice->watch, error);
 }
 
-static lks_status index_deletes(chooser *self, arena *memory, lks_error *error)
+static lks_status index_deletes(file_chooser *self, arena *memory, lks_error *error)
 {
     TRY(visit_manifests(self, true, error));
     for (size_t i = 0; i < self->table->manifest_count; i++) {
@@ -275,7 +277,7 @@ static lks_status index_deletes(chooser *self, arena *memory, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status choose_columns(chooser *self, const column_set *described, lks_error *error)
+static lks_status choose_columns(file_chooser *self, const column_set *described, lks_error *error)
 {
     const predicate *filter = self->choice->filter;
     const iceberg_schema *schema = &self->table->schema;
@@ -297,17 +299,17 @@ static lks_status choose_columns(chooser *self, const column_set *described, lks
     return LKS_OK;
 }
 
-static lks_status start_workers(chooser *self, lks_error *error)
+static lks_status start_workers(file_chooser *self, lks_error *error)
 {
     const file_source *source = &self->table->state.source;
     size_t width =
         MIN(store_parallelism(source->store, source->context), self->table->manifest_count);
     self->outcomes = ARENA_NEW(&self->scratch, manifest_outcome, self->table->manifest_count);
-    self->workers = ARENA_NEW(&self->scratch, worker_state, width);
+    self->workers = ARENA_NEW(&self->scratch, manifest_worker, width);
     if (!self->outcomes || !self->workers)
         return FAIL_MEMORY(error);
     for (; self->width < width; self->width++) {
-        worker_state *own = &self->workers[self->width];
+        manifest_worker *own = &self->workers[self->width];
         own->source = (manifest_source){self->table, &self->bounded, self->choice->watch,
                                         container_new(source->context->memory)};
         TRY_ALLOC(own->by_slot = ARENA_NEW(&self->scratch, bounds, self->choice->columns->count),
@@ -316,14 +318,14 @@ static lks_status start_workers(chooser *self, lks_error *error)
     return LKS_OK;
 }
 
-typedef struct description {
+typedef struct manifest_bounds {
     const iceberg_schema *schema;
     const column_set *columns;
     const file_bounds **cells;
-} description;
+} manifest_bounds;
 
-static lks_status gather(chooser *self, arena *memory, file_list *files, description *described,
-                         lks_error *error)
+static lks_status gather(file_chooser *self, arena *memory, file_list *files,
+                         manifest_bounds *described, lks_error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < self->table->manifest_count; i++)
@@ -350,8 +352,8 @@ static lks_status gather(chooser *self, arena *memory, file_list *files, descrip
     return LKS_OK;
 }
 
-static lks_status run(chooser *self, arena *memory, file_list *files, description *described,
-                      lks_error *error)
+static lks_status run(file_chooser *self, arena *memory, file_list *files,
+                      manifest_bounds *described, lks_error *error)
 {
     TRY(choose_columns(self, described->columns, error));
     TRY(start_workers(self, error));
@@ -361,17 +363,17 @@ static lks_status run(chooser *self, arena *memory, file_list *files, descriptio
 }
 
 static lks_status choose(snapshot *state, const file_choice *choice, arena *memory,
-                         file_list *files, description *described, lks_error *error)
+                         file_list *files, manifest_bounds *described, lks_error *error)
 {
-    chooser self = {iceberg_snapshot_of(state), choice,
-                    .uses_partitions = !(choice->disabled_stages & STAGE_BIT(LKS_STAGE_PARTITIONS)),
-                    .uses_statistics =
-                        !(choice->disabled_stages & STAGE_BIT(LKS_STAGE_FILE_STATISTICS)),
-                    .describes = described->columns != NULL};
+    file_chooser self = {
+        iceberg_snapshot_of(state), choice,
+        .uses_partitions = !(choice->disabled_stages & STAGE_BIT(LKS_STAGE_PARTITIONS)),
+        .uses_statistics = !(choice->disabled_stages & STAGE_BIT(LKS_STAGE_FILE_STATISTICS)),
+        .describes = described->columns != NULL};
     lks_status status = run(&self, memory, files, described, error);
     for (size_t i = 0; self.outcomes && i < self.table->manifest_count; i++)
         shared_release(self.outcomes[i].deletes ? &self.outcomes[i].deletes->head : NULL);
-    for (worker_state *own = self.workers; own && own < self.workers + self.width; own++) {
+    for (manifest_worker *own = self.workers; own && own < self.workers + self.width; own++) {
         monitor_add(choice->watch, &own->figures);
         container_free(&own->source.file);
         arena_absorb(memory, &own->kept);
@@ -386,13 +388,13 @@ static lks_status choose(snapshot *state, const file_choice *choice, arena *memo
 lks_status iceberg_choose_files(snapshot *state, const file_choice *choice, arena *memory,
                                 file_list *files, lks_error *error)
 {
-    return choose(state, choice, memory, files, &(description){0}, error);
+    return choose(state, choice, memory, files, &(manifest_bounds){0}, error);
 }
 
 static const file_bounds *described_cell(const void *argument, size_t place, size_t column)
 {
     static const file_bounds unknown = {0};
-    const description *self = argument;
+    const manifest_bounds *self = argument;
     return iceberg_schema_has_bounds(self->schema, &self->columns->items[column])
                ? &self->cells[place][column]
                : &unknown;
@@ -402,9 +404,9 @@ lks_status iceberg_describe_files(snapshot *state, const file_choice *choice,
                                   const column_set *columns, arena *memory, described_files *result,
                                   lks_error *error)
 {
-    description *described = ARENA_NEW(memory, description, 1);
+    manifest_bounds *described = ARENA_NEW(memory, manifest_bounds, 1);
     TRY_ALLOC(described, error);
-    *described = (description){&iceberg_snapshot_of(state)->schema, .columns = columns};
+    *described = (manifest_bounds){&iceberg_snapshot_of(state)->schema, .columns = columns};
     *result = (described_files){.cell_of = described_cell, .argument = described};
     return choose(state, choice, memory, &result->files, described, error);
 }

@@ -1,17 +1,17 @@
 /* A snapshot and its ancestors, as their summaries describe them. */
 #include "table/history.h"
 
+#include "base/text_index.h"
 #include "table/iceberg/state.h"
-#include "table/text_index.h"
 
-typedef struct lineage {
+typedef struct ancestry {
     arena memory;
     text_index ids;
     const json **entries; /* by number in `ids`; NULL once listed, so that a cycle ends */
     size_t count;
-} lineage;
+} ancestry;
 
-static lks_status index_snapshots(lineage *self, const json *metadata, lks_error *error)
+static lks_status index_snapshots(ancestry *self, const json *metadata, lks_error *error)
 {
     for (const json *at = json_first(json_get(metadata, "snapshots")); at; at = at->next) {
         const json *id = json_get(at, "snapshot-id");
@@ -25,7 +25,7 @@ static lks_status index_snapshots(lineage *self, const json *metadata, lks_error
 }
 
 /* NULL if it has expired. */
-static const json *take_snapshot(lineage *self, const json *id)
+static const json *take_snapshot(ancestry *self, const json *id)
 {
     uint32_t number = id ? text_index_find(&self->ids, id->text) : TEXT_NOT_FOUND;
     if (number >= self->count)
@@ -61,7 +61,7 @@ lks_status iceberg_history(snapshot *state, uint64_t limit, monitor *watch, batc
 {
     (void)watch;
     const iceberg_snapshot *self = iceberg_snapshot_of(state);
-    lineage all = {0};
+    ancestry all = {0};
     lks_status status = index_snapshots(&all, self->metadata, error);
     const json *entry = take_snapshot(&all, json_get(self->current, "snapshot-id"));
     while (status == LKS_OK && entry && (limit == 0 || rows->row_count < limit)) {

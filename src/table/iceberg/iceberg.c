@@ -76,7 +76,7 @@ static lks_status load(iceberg_snapshot *self, lks_str text, const char *file, m
     self->text = (lks_str){arena_copy(&self->memory, text.data, text.size), text.size};
     TRY_ALLOC(self->text.data, error);
     TRY(error_prefix(error, iceberg_read_metadata(self, folder, error), "%s", self->origin));
-    store_doubt_versions(source->store, self->state.table_id);
+    store_revalidate_versions(source->store, self->state.table_id);
     TRY(iceberg_read_manifest_list(self, watch, error));
     size_t size = self->memory.size + self->reader.nodes.size;
     TRY(memory_charge(source->context->memory, size, error));
@@ -96,8 +96,7 @@ lks_status iceberg_snapshot_new(lks_table *table, lks_str text, const char *file
                              .schema_is_complete = true,
                              .hidden_keys = &self->keys,
                              .prunes_by_bounds = true,
-                             .files_are_immutable = true,
-                             .version = NO_VERSION};
+                             .files_are_immutable = true};
     shared_init(&self->state.head, destroy);
     self->state.source.matching = MATCH_BY_ID;
     self->state.source.rules = &self->schema.rules;
@@ -143,7 +142,7 @@ lks_status iceberg_has_version_hint(const lks_table *table, monitor *watch, bool
     lks_status status =
         iceberg_read_hint(table->source.store, table->path, watch, &memory, &hint, error);
     /* Some gateways answer for any name. A listing will still show the table, if it is one. */
-    *has_hint = hint && (*hint || !table->source.store->operations.is_remote);
+    *has_hint = hint && (*hint || table->source.store->traits.has_folders);
     arena_free(&memory);
     return status == LKS_ERROR_DENIED ? LKS_OK : status;
 }

@@ -18,7 +18,7 @@ void inflater_free(inflater *self)
 }
 
 /* `*size` is the room on entry. */
-static outcome try_once(inflater *self, packing kind, lks_bytes packed, size_t *size)
+static outcome try_once(inflater *self, block_codec kind, lks_bytes packed, size_t *size)
 {
     uint8_t *out = self->output.data;
     if (kind == PACKED_NONE) {
@@ -46,7 +46,7 @@ static outcome try_once(inflater *self, packing kind, lks_bytes packed, size_t *
                                                      : DAMAGED;
 }
 
-lks_status inflater_run(inflater *self, packing kind, lks_bytes packed, size_t *size,
+lks_status inflater_run(inflater *self, block_codec kind, lks_bytes packed, size_t *size,
                         lks_error *error)
 {
     if (kind == PACKED_ZSTD && !self->zstd)

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "lakesift/value.h"
 
-typedef enum { PACKED_NONE, PACKED_DEFLATE, PACKED_GZIP, PACKED_SNAPPY, PACKED_ZSTD } packing;
+typedef enum { PACKED_NONE, PACKED_DEFLATE, PACKED_GZIP, PACKED_SNAPPY, PACKED_ZSTD } block_codec;
 
 /* One thread's working memory. Zero it, then set the pool. */
 typedef struct inflater {
@@ -18,7 +18,7 @@ typedef struct inflater {
 void inflater_free(inflater *self);
 
 /* Puts `*size` bytes in `self->output`. The budget limits how many. */
-lks_status inflater_run(inflater *self, packing kind, lks_bytes packed, size_t *size,
+lks_status inflater_run(inflater *self, block_codec kind, lks_bytes packed, size_t *size,
                         lks_error *error);
 
 #endif

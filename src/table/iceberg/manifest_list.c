@@ -32,16 +32,16 @@ typedef struct raw_summary {
     bool no_nulls, no_nans;
 } raw_summary;
 
-typedef struct list_reader {
+typedef struct manifest_list_reader {
     iceberg_snapshot *table;
     value fields[FIELD_COUNT]; /* of the present record */
     raw_summary *summaries;
     size_t summary_count;
     arena scratch;
-} list_reader;
+} manifest_list_reader;
 
-static lks_status note_summary(list_reader *self, int32_t id, size_t item, const value *scalar,
-                               lks_error *error)
+static lks_status note_summary(manifest_list_reader *self, int32_t id, size_t item,
+                               const value *scalar, lks_error *error)
 {
     if (item >= MAX_SUMMARIES)
         return FAIL(error, LKS_ERROR_LIMIT, "a manifest has more than %d partition fields",
@@ -62,7 +62,7 @@ static lks_status note_summary(list_reader *self, int32_t id, size_t item, const
 static lks_status on_value(void *argument, const record_field *owner, size_t item,
                            const value *scalar, lks_error *error)
 {
-    list_reader *self = argument;
+    manifest_list_reader *self = argument;
     int32_t id = owner->id;
     if (id < PATH || id > KEY_METADATA)
         return LKS_OK;
@@ -72,20 +72,20 @@ static lks_status on_value(void *argument, const record_field *owner, size_t ite
     return value_keep(&self->fields[id - PATH], &self->scratch, error);
 }
 
-static int64_t number_of(const list_reader *self, int id, int64_t otherwise)
+static int64_t number_of(const manifest_list_reader *self, int id, int64_t otherwise)
 {
     const value *number = &self->fields[id - PATH];
     return number->kind == VALUE_INTEGER ? (int64_t)number->integer : otherwise;
 }
 
-static lks_str text_of(const list_reader *self, int id)
+static lks_str text_of(const manifest_list_reader *self, int id)
 {
     const value *text = &self->fields[id - PATH];
     return text->kind == VALUE_BYTES ? (lks_str){(const char *)text->bytes.data, text->bytes.size}
                                      : (lks_str){0};
 }
 
-static int64_t live_count(const list_reader *self, int added_id, int existing_id)
+static int64_t live_count(const manifest_list_reader *self, int added_id, int existing_id)
 {
     int64_t added = number_of(self, added_id, COUNT_UNKNOWN), sum = 0;
     int64_t existing = number_of(self, existing_id, COUNT_UNKNOWN);
@@ -120,7 +120,7 @@ static bounds summary_bounds(const raw_summary *raw, const partition_field *key)
     return known;
 }
 
-static lks_status keep_summaries(list_reader *self, manifest_ref *ref, lks_error *error)
+static lks_status keep_summaries(manifest_list_reader *self, manifest_ref *ref, lks_error *error)
 {
     if (self->summary_count != ref->spec->count)
         return LKS_OK;
@@ -133,7 +133,7 @@ static lks_status keep_summaries(list_reader *self, manifest_ref *ref, lks_error
 
 static lks_status on_record_end(void *argument, lks_error *error)
 {
-    list_reader *self = argument;
+    manifest_list_reader *self = argument;
     iceberg_snapshot *table = self->table;
     int64_t content = number_of(self, CONTENT, 0);
     if (content != 0 && content != 1)
@@ -152,7 +152,7 @@ static lks_status on_record_end(void *argument, lks_error *error)
     TRY(keep_summaries(self, &ref, error));
     TRY_PUSH(&table->memory, table->manifests, table->manifest_count, ref, error);
     arena_reset(&self->scratch);
-    *self = (list_reader){table, .scratch = self->scratch};
+    *self = (manifest_list_reader){table, .scratch = self->scratch};
     return LKS_OK;
 }
 
@@ -190,7 +190,7 @@ static lks_status read_list(iceberg_snapshot *self, const json *given, container
 {
     const char *path = NULL;
     TRY(open_recorded(self, given, file, watch, &(manifest_ref){0}, &path, error));
-    list_reader reader = {.table = self};
+    manifest_list_reader reader = {.table = self};
     lks_status status =
         container_visit(file, &(record_visitor){on_value, on_record_end, &reader}, watch, error);
     arena_free(&reader.scratch);

@@ -98,6 +98,7 @@ static lks_status choose_snapshot(iceberg_snapshot *self, bool *is_fixed, lks_er
         return LKS_OK;
     if (named && !json_to_integer(named, &id))
         return fail_damaged("a snapshot's id is not a number", error);
+    self->state.has_version = true;
     self->state.version = id;
     self->current = find_numbered(json_get(self->metadata, "snapshots"), "snapshot-id", id);
     bool was_asked_for = *is_fixed || options->has_version;

@@ -108,25 +108,25 @@ lks_status iceberg_follow_hint(lks_store *store, const char *root, const char *h
                 store->label, folder);
 }
 
-typedef struct folder_survey {
+typedef struct metadata_search {
     char newest[LONGEST_NAME + 1];
     int64_t version, modified_micros;
     bool has_hint;
-} folder_survey;
+} metadata_search;
 
 static lks_status note_file(void *argument, const char *name, const lks_object_info *info,
                             lks_error *error)
 {
     (void)error;
-    folder_survey *survey = argument;
-    survey->has_hint |= strcmp(name, HINT_FILE) == 0;
+    metadata_search *found = argument;
+    found->has_hint |= strcmp(name, HINT_FILE) == 0;
     int64_t version = strtoll(name + (*name == 'v'), NULL, 10);
-    bool is_newer = version != survey->version ? version > survey->version
-                                               : info->modified_micros > survey->modified_micros;
+    bool is_newer = version != found->version ? version > found->version
+                                              : info->modified_micros > found->modified_micros;
     if (is_newer && iceberg_is_metadata_file(name)) {
-        (void)snprintf(survey->newest, sizeof survey->newest, "%s", name);
-        survey->version = version;
-        survey->modified_micros = info->modified_micros;
+        (void)snprintf(found->newest, sizeof found->newest, "%s", name);
+        found->version = version;
+        found->modified_micros = info->modified_micros;
     }
     return LKS_OK;
 }
@@ -135,18 +135,18 @@ lks_status iceberg_refuse_folder(lks_store *store, const char *root, monitor *wa
                                  lks_error *error)
 {
     arena memory = {0};
-    folder_survey survey = {"NAME.metadata.json", .version = -1};
+    metadata_search found = {"NAME.metadata.json", .version = -1};
     const char *folder = path_join(root, ICEBERG_FOLDER, &memory);
     TRY_ALLOC(folder, error);
-    lks_list_request request = {.folder = folder, .on_entry = note_file, .argument = &survey};
+    lks_list_request request = {.folder = folder, .on_entry = note_file, .argument = &found};
     (void)store_list(store, &request, watch, NULL); /* the refusal stands without it */
     error_format(error, LKS_ERROR_UNSUPPORTED,
                  "%s%s is an Iceberg table, and only its %s, or open a metadata file by its path, "
                  "such as %s%s%s/%s",
                  store->label, root,
-                 survey.has_hint ? "metadata knows which files are current; open it by itself"
-                                 : "catalog knows which snapshot is current; open it through that",
-                 survey.version < 0 ? "" : "the newest, ", store->label, folder, survey.newest);
+                 found.has_hint ? "metadata knows which files are current; open it by itself"
+                                : "catalog knows which snapshot is current; open it through that",
+                 found.version < 0 ? "" : "the newest, ", store->label, folder, found.newest);
     arena_free(&memory);
     return LKS_ERROR_UNSUPPORTED;
 }

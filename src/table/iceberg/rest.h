@@ -3,8 +3,8 @@
 #ifndef LKS_TABLE_ICEBERG_REST_H
 #define LKS_TABLE_ICEBERG_REST_H
 
-#include "column/json.h"
 #include "table/table.h"
+#include "text/json.h"
 
 typedef struct rest_catalog rest_catalog;
 

@@ -1,19 +1,19 @@
 #include "table/iceberg/schema.h"
 
+#include "base/text_index.h"
 #include "column/value_text.h"
 #include "column/variant_type.h"
 #include "table/iceberg/values.h"
 #include "table/listed/statistics.h"
-#include "table/text_index.h"
 
 #include <stdio.h>
 
-typedef struct schema_reader {
+typedef struct iceberg_schema_reader {
     iceberg_schema *result;
     arena *memory;
     text_index ids; /* numbers each field, and so its rule */
     lks_error *error;
-} schema_reader;
+} iceberg_schema_reader;
 
 bool json_get_id(const json *object, const char *key, int32_t *id)
 {
@@ -24,7 +24,7 @@ bool json_get_id(const json *object, const char *key, int32_t *id)
     return true;
 }
 
-static lks_status fail_schema(const schema_reader *reader, const char *problem)
+static lks_status fail_schema(const iceberg_schema_reader *reader, const char *problem)
 {
     return FAIL(reader->error, LKS_ERROR_CORRUPT, "the schema is damaged: %s", problem);
 }
@@ -34,13 +34,14 @@ static lks_str key_of(const int32_t *id)
     return (lks_str){(const char *)id, sizeof *id};
 }
 
-static field_rule *rule_of(const schema_reader *reader, int32_t id)
+static field_rule *rule_of(const iceberg_schema_reader *reader, int32_t id)
 {
     uint32_t number = text_index_find(&reader->ids, key_of(&id));
     return number == TEXT_NOT_FOUND ? NULL : &reader->result->rules.items[number];
 }
 
-static lks_status read_id(schema_reader *reader, const json *object, const char *key, field *column)
+static lks_status read_id(iceberg_schema_reader *reader, const json *object, const char *key,
+                          field *column)
 {
     field_rules *rules = &reader->result->rules;
     column->nullable = true;
@@ -100,7 +101,7 @@ static bool read_fixed(lks_str name, field *column)
     return at + 1 == name.size && width > 0 && width <= INT32_MAX;
 }
 
-static lks_status read_primitive(schema_reader *reader, lks_str name, field *column)
+static lks_status read_primitive(iceberg_schema_reader *reader, lks_str name, field *column)
 {
     iceberg_schema *result = reader->result;
     if (str_starts_with(name, "geometry") || str_starts_with(name, "geography")) {
@@ -122,7 +123,7 @@ static lks_status read_primitive(schema_reader *reader, lks_str name, field *col
     return LKS_OK;
 }
 
-static lks_status make_parent(const schema_reader *reader, field *column, type_id type,
+static lks_status make_parent(const iceberg_schema_reader *reader, field *column, type_id type,
                               size_t count)
 {
     column->type = type;
@@ -131,9 +132,11 @@ static lks_status make_parent(const schema_reader *reader, field *column, type_i
     return LKS_OK;
 }
 
-static lks_status read_type(schema_reader *reader, const json *type, int depth, field *column);
+static lks_status read_type(iceberg_schema_reader *reader, const json *type, int depth,
+                            field *column);
 
-static lks_status read_member(schema_reader *reader, const json *member, int depth, field *column)
+static lks_status read_member(iceberg_schema_reader *reader, const json *member, int depth,
+                              field *column)
 {
     lks_str name = json_get_string(member, "name");
     if (!name.data || memchr(name.data, '\0', name.size))
@@ -151,7 +154,8 @@ static lks_status read_member(schema_reader *reader, const json *member, int dep
     return LKS_OK;
 }
 
-static lks_status read_struct(schema_reader *reader, const json *type, int depth, field *column)
+static lks_status read_struct(iceberg_schema_reader *reader, const json *type, int depth,
+                              field *column)
 {
     const json *members = json_get(type, "fields");
     if (!members || members->kind != JSON_ARRAY)
@@ -164,8 +168,8 @@ static lks_status read_struct(schema_reader *reader, const json *type, int depth
 }
 
 /* An element, a key or a value. */
-static lks_status read_part(schema_reader *reader, const json *type, const char *name, int depth,
-                            field *part)
+static lks_status read_part(iceberg_schema_reader *reader, const json *type, const char *name,
+                            int depth, field *part)
 {
     char id_key[16];
     (void)snprintf(id_key, sizeof id_key, "%s-id", name);
@@ -174,7 +178,8 @@ static lks_status read_part(schema_reader *reader, const json *type, const char 
     return read_type(reader, json_get(type, name), depth, part);
 }
 
-static lks_status read_map(schema_reader *reader, const json *type, int depth, field *column)
+static lks_status read_map(iceberg_schema_reader *reader, const json *type, int depth,
+                           field *column)
 {
     TRY(make_parent(reader, column, TYPE_MAP, 1));
     field *entry = column->children;
@@ -185,7 +190,8 @@ static lks_status read_map(schema_reader *reader, const json *type, int depth, f
     return read_part(reader, type, "value", depth + 2, &entry->children[1]);
 }
 
-static lks_status read_type(schema_reader *reader, const json *type, int depth, field *column)
+static lks_status read_type(iceberg_schema_reader *reader, const json *type, int depth,
+                            field *column)
 {
     if (depth >= MAX_SCHEMA_DEPTH)
         return FAIL(reader->error, LKS_ERROR_LIMIT, "the schema is nested more than %d deep",
@@ -204,7 +210,7 @@ static lks_status read_type(schema_reader *reader, const json *type, int depth, 
 }
 
 /* Fields never move between structs, so the mapping's nesting adds nothing to their ids. */
-static lks_status read_mapping(schema_reader *reader, const json *entries)
+static lks_status read_mapping(iceberg_schema_reader *reader, const json *entries)
 {
     for (const json *entry = json_first(entries); entry; entry = entry->next) {
         int32_t id = 0;
@@ -224,7 +230,7 @@ lks_status iceberg_schema_parse(const json *definition, const json *name_mapping
                                 iceberg_schema *result, lks_error *error)
 {
     *result = (iceberg_schema){.root.name = "", .rules.maps_names = name_mapping != NULL};
-    schema_reader reader = {result, memory, .error = error};
+    iceberg_schema_reader reader = {result, memory, .error = error};
     lks_status status = read_struct(&reader, definition, 0, &result->root);
     if (status == LKS_OK)
         status = read_mapping(&reader, name_mapping);

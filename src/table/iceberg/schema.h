@@ -3,8 +3,8 @@
 #define LKS_TABLE_ICEBERG_SCHEMA_H
 
 #include "column/field_rules.h"
-#include "column/json.h"
 #include "column/names.h"
+#include "text/json.h"
 
 typedef struct iceberg_schema {
     field root; /* every field may be null, as files older than a column lack it */

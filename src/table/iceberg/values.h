@@ -3,7 +3,7 @@
 #define LKS_TABLE_ICEBERG_VALUES_H
 
 #include "column/field_rules.h"
-#include "column/json.h"
+#include "text/json.h"
 
 /* From the binary form of a bound, which may be of a type that `column` was promoted from. The
  * result borrows the bytes, and is null if they are no such value. */

@@ -1,7 +1,7 @@
 /* A snapshot made from the caller's list of files. */
 #include "lakesift/catalog.h"
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 #include "column/cast.h"
 #include "store/resolve.h"
 #include "table/listed/listed.h"
@@ -222,23 +222,23 @@ static void add_to_key(text_builder *key, const value *scalar)
     }
 }
 
-typedef struct list_reader {
+typedef struct catalog_reader {
     listed_snapshot *table;
     file_set *files;
     const vector *paths, *sizes, *deleted_counts, *partitions;
     text_builder key;
     value *values;
     size_t value_count;
-} list_reader;
+} catalog_reader;
 
-static value partition_value(const list_reader *self, size_t column, size_t row)
+static value partition_value(const catalog_reader *self, size_t column, size_t row)
 {
     if (!vector_is_valid(self->partitions, row))
         return (value){0};
     return vector_get(&self->partitions->children[column], row);
 }
 
-static lks_status add_with_partition(list_reader *self, listed_file file, size_t row,
+static lks_status add_with_partition(catalog_reader *self, listed_file file, size_t row,
                                      lks_error *error)
 {
     size_t width = self->table->partition_count, known = self->files->partitions.count;
@@ -256,7 +256,7 @@ static lks_status add_with_partition(list_reader *self, listed_file file, size_t
     return LKS_OK;
 }
 
-static lks_status add_file(list_reader *self, size_t row, lks_error *error)
+static lks_status add_file(catalog_reader *self, size_t row, lks_error *error)
 {
     value path = vector_get(self->paths, row);
     if (path.kind == VALUE_NULL || path.bytes.size == 0)
@@ -272,7 +272,7 @@ static lks_status add_file(list_reader *self, size_t row, lks_error *error)
     return add_with_partition(self, file, row, error);
 }
 
-static lks_status read_list(list_reader *self, const field *declared, lks_error *error)
+static lks_status read_list(catalog_reader *self, const field *declared, lks_error *error)
 {
     const vector *list = &self->files->rows;
     self->paths = child_named(list, "path");
@@ -295,7 +295,7 @@ static lks_status fill(listed_snapshot *self, const lks_table *table,
                        struct ArrowArrayStream *stream, lks_error *error)
 {
     TRY(file_set_new(&self->layers[LAYER_BASE].files, &table->source, error));
-    list_reader reader = {.table = self, .files = self->layers[LAYER_BASE].files};
+    catalog_reader reader = {.table = self, .files = self->layers[LAYER_BASE].files};
     reader.files->read_statistics = read_statistics;
     TRY(import_list(stream, reader.files, error));
     lks_status status = read_list(&reader, table->declared_schema, error);
@@ -312,7 +312,7 @@ static lks_status open_snapshot(lks_table *table, void *stream, monitor *watch, 
     listed_snapshot *self =
         listed_snapshot_new(sizeof *self, &OPERATIONS, &table->source, table->path);
     TRY_ALLOC(self, error);
-    store_doubt_versions(table->source.store, NULL);
+    store_revalidate_versions(table->source.store, NULL);
     lks_status status = fill(self, table, stream, error);
     if (status == LKS_OK)
         *result = &self->state;

@@ -8,21 +8,21 @@ typedef struct layer_statistics {
     uint32_t *places; /* in the request, by index in the set */
 } layer_statistics;
 
-typedef struct description {
+typedef struct listed_bounds {
     const listed_snapshot *table;
     const column_set *columns;
     picked_files picked;
     layer_statistics layers[LAYER_COUNT];
-} description;
+} listed_bounds;
 
 static void release_statistics(void *argument)
 {
-    const description *self = argument;
+    const listed_bounds *self = argument;
     for (size_t i = 0; i < LAYER_COUNT; i++)
         shared_release(self->layers[i].known ? &self->layers[i].known->head : NULL);
 }
 
-static lks_status read_layer(description *self, size_t layer, monitor *watch, arena *memory,
+static lks_status read_layer(listed_bounds *self, size_t layer, monitor *watch, arena *memory,
                              lks_error *error)
 {
     file_set *files = self->table->layers[layer].files;
@@ -48,7 +48,7 @@ static lks_status read_layer(description *self, size_t layer, monitor *watch, ar
     return count ? file_set_statistics(files, &request, &self->layers[layer].known, error) : LKS_OK;
 }
 
-static size_t entry_of(const description *self, const picked_file *file)
+static size_t entry_of(const listed_bounds *self, const picked_file *file)
 {
     const layer_statistics *layer = &self->layers[file->layer];
     return statistics_entry(layer->known, file->index, layer->places[file->index]);
@@ -56,7 +56,7 @@ static size_t entry_of(const description *self, const picked_file *file)
 
 static const file_bounds *cell_of(const void *argument, size_t place, size_t column)
 {
-    const description *self = argument;
+    const listed_bounds *self = argument;
     const picked_file *file = &self->picked.items[place];
     return statistics_cell(self->layers[file->layer].known, entry_of(self, file), column);
 }
@@ -65,7 +65,7 @@ lks_status listed_describe_files(snapshot *state, const file_choice *choice,
                                  const column_set *columns, arena *memory, described_files *result,
                                  lks_error *error)
 {
-    description *self = ARENA_NEW(memory, description, 1);
+    listed_bounds *self = ARENA_NEW(memory, listed_bounds, 1);
     if (!self || !arena_add_cleanup(memory, release_statistics, self))
         return FAIL_MEMORY(error);
     self->table = CONTAINER_OF(state, listed_snapshot, state);

@@ -3,8 +3,8 @@
 #ifndef LKS_TABLE_LISTED_FILE_SET_H
 #define LKS_TABLE_LISTED_FILE_SET_H
 
+#include "base/text_index.h"
 #include "scan/scan.h"
-#include "table/text_index.h"
 
 typedef struct listed_file {
     const char *path; /* in the store, unless it is foreign */

@@ -23,7 +23,6 @@ listed_snapshot *listed_snapshot_new(size_t size, const snapshot_operations *ope
     self->state.operations = operations;
     self->state.source = *source;
     self->state.root = root;
-    self->state.version = NO_VERSION;
     return self;
 }
 
@@ -47,12 +46,12 @@ typedef struct pruner {
 } pruner;
 
 /* One layer's files that are still in the running. */
-typedef struct candidates {
+typedef struct candidate_files {
     uint8_t layer;
     uint32_t *indexes;
     uint8_t *verdicts;
     size_t count, proved_count;
-} candidates;
+} candidate_files;
 
 static lks_status classify_columns(pruner *self, lks_error *error)
 {
@@ -99,7 +98,7 @@ static lks_status set_constants(pruner *self, size_t layer, const listed_file *f
 }
 
 /* Unless the filter reads `_file`, it is tested once for each distinct partition. */
-static lks_status prune_by_partition(pruner *self, candidates *kept, lks_error *error)
+static lks_status prune_by_partition(pruner *self, candidate_files *kept, lks_error *error)
 {
     const file_layer *layer = &self->table->layers[kept->layer];
     const file_set *files = layer->files;
@@ -132,8 +131,8 @@ static lks_status prune_by_partition(pruner *self, candidates *kept, lks_error *
     return LKS_OK;
 }
 
-static lks_status prune_by_statistics(pruner *self, candidates *kept, const file_statistics *known,
-                                      lks_error *error)
+static lks_status prune_by_statistics(pruner *self, candidate_files *kept,
+                                      const file_statistics *known, lks_error *error)
 {
     const file_set *files = self->table->layers[kept->layer].files;
     bool reads_constants = self->data_count < self->choice->filter->slot_count;
@@ -160,7 +159,7 @@ static int64_t believable_row_count(const listed_file *file, int64_t count)
 }
 
 /* `known` is optional. */
-static lks_status add_survivors(const pruner *self, const candidates *kept,
+static lks_status add_survivors(const pruner *self, const candidate_files *kept,
                                 const file_statistics *known, picked_files *picked,
                                 lks_error *error)
 {
@@ -183,7 +182,8 @@ static lks_status add_survivors(const pruner *self, const candidates *kept,
     return LKS_OK;
 }
 
-static lks_status pick_from(pruner *self, candidates *kept, picked_files *picked, lks_error *error)
+static lks_status pick_from(pruner *self, candidate_files *kept, picked_files *picked,
+                            lks_error *error)
 {
     bool wants_bounds = self->data_count > 0 && kept->proved_count < kept->count;
     bool wants_counts =
@@ -205,7 +205,7 @@ static lks_status pick_from(pruner *self, candidates *kept, picked_files *picked
 static lks_status pick(pruner *self, arena *memory, picked_files *picked, lks_error *error)
 {
     TRY(classify_columns(self, error));
-    candidates kept[LAYER_COUNT] = {0};
+    candidate_files kept[LAYER_COUNT] = {0};
     size_t at_most = 0;
     for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
         kept[layer].layer = (uint8_t)layer;

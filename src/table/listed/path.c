@@ -1,6 +1,6 @@
 #include "table/listed/path.h"
 
-#include "column/json.h"
+#include "base/bytes.h"
 #include "store/resolve_uri.h"
 
 #include <stdlib.h>
@@ -39,10 +39,10 @@ lks_status path_resolve(const lks_store *store, const char *folder, lks_str give
 }
 
 /* Paths share long prefixes, so they are sorted eight bytes at a time, as numbers. */
-typedef struct sort_entry {
+typedef struct keyed_path {
     uint64_t key;
     const char *const *item;
-} sort_entry;
+} keyed_path;
 
 enum { SHORT_RUN = 8 };
 
@@ -54,11 +54,11 @@ static uint64_t key_at(const char *text)
     return key;
 }
 
-static void sort_keys(sort_entry *entries, sort_entry *spare, size_t count)
+static void sort_keys(keyed_path *entries, keyed_path *spare, size_t count)
 {
     if (count <= SHORT_RUN) {
         for (size_t i = 1; i < count; i++) {
-            sort_entry entry = entries[i];
+            keyed_path entry = entries[i];
             size_t at = i;
             for (; at > 0 && entries[at - 1].key > entry.key; at--)
                 entries[at] = entries[at - 1];
@@ -83,7 +83,7 @@ static void sort_keys(sort_entry *entries, sort_entry *spare, size_t count)
 }
 
 /* The length of what the paths share past `depth`. */
-static size_t common_length(const sort_entry *entries, size_t count, size_t depth)
+static size_t common_length(const keyed_path *entries, size_t count, size_t depth)
 {
     const char *first = *entries[0].item + depth;
     size_t length = strlen(first);
@@ -98,7 +98,7 @@ static size_t common_length(const sort_entry *entries, size_t count, size_t dept
 }
 
 /* The paths are equal up to `depth`. */
-static void sort_from(sort_entry *entries, sort_entry *spare, size_t count, size_t depth)
+static void sort_from(keyed_path *entries, keyed_path *spare, size_t count, size_t depth)
 {
     depth += common_length(entries, count, depth);
     for (size_t i = 0; i < count; i++)
@@ -118,7 +118,7 @@ lks_status path_sort(void *items, size_t count, size_t size, lks_error *error)
 {
     if (count < 2)
         return LKS_OK;
-    sort_entry *entries = malloc((count + count / 2) * sizeof *entries + count * size);
+    keyed_path *entries = malloc((count + count / 2) * sizeof *entries + count * size);
     TRY_ALLOC(entries, error);
     char *unsorted = memcpy(entries + count + count / 2, items, count * size);
     for (size_t i = 0; i < count; i++)

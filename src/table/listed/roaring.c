@@ -13,13 +13,13 @@ enum {
 };
 
 /* It runs twice: to check the bytes and count the ranges, and then to fill them in. */
-typedef struct decoder {
+typedef struct roaring_decoder {
     lks_bytes rest;
     row_range *ranges; /* NULL the first time */
     uint64_t range_count, row_count, end;
-} decoder;
+} roaring_decoder;
 
-static const uint8_t *take(decoder *state, size_t size)
+static const uint8_t *take(roaring_decoder *state, size_t size)
 {
     if (size > state->rest.size)
         return NULL;
@@ -28,7 +28,7 @@ static const uint8_t *take(decoder *state, size_t size)
     return state->rest.data - size;
 }
 
-static bool take_u32(decoder *state, uint32_t *number)
+static bool take_u32(roaring_decoder *state, uint32_t *number)
 {
     const uint8_t *bytes = take(state, 4);
     *number = bytes ? load_u32(bytes) : 0;
@@ -41,7 +41,7 @@ static size_t u16_at(const uint8_t *bytes, size_t index)
 }
 
 /* Fails unless the rows come after all those so far. */
-static bool add_rows(decoder *state, uint64_t begin, uint64_t count)
+static bool add_rows(roaring_decoder *state, uint64_t begin, uint64_t count)
 {
     if (begin < state->end)
         return false;
@@ -57,7 +57,7 @@ static bool add_rows(decoder *state, uint64_t begin, uint64_t count)
     return true;
 }
 
-static bool read_array(decoder *state, uint64_t base, size_t count)
+static bool read_array(roaring_decoder *state, uint64_t base, size_t count)
 {
     const uint8_t *rows = take(state, 2 * count);
     for (size_t i = 0; rows && i < count; i++) {
@@ -67,7 +67,7 @@ static bool read_array(decoder *state, uint64_t base, size_t count)
     return rows != NULL;
 }
 
-static bool read_runs(decoder *state, uint64_t base)
+static bool read_runs(roaring_decoder *state, uint64_t base)
 {
     const uint8_t *header = take(state, 2);
     size_t count = header ? u16_at(header, 0) : 0;
@@ -80,7 +80,7 @@ static bool read_runs(decoder *state, uint64_t base)
     return runs != NULL;
 }
 
-static bool read_bitset(decoder *state, uint64_t base)
+static bool read_bitset(roaring_decoder *state, uint64_t base)
 {
     const uint8_t *words = take(state, CONTAINER_ROWS / 8);
     for (size_t first = 0; words && first < CONTAINER_ROWS; first += 64) {
@@ -96,7 +96,7 @@ static bool read_bitset(decoder *state, uint64_t base)
     return words != NULL;
 }
 
-static bool read_container(decoder *state, uint64_t base, size_t count, bool has_runs)
+static bool read_container(roaring_decoder *state, uint64_t base, size_t count, bool has_runs)
 {
     uint64_t before = state->row_count;
     bool is_sound = has_runs                 ? read_runs(state, base)
@@ -105,7 +105,7 @@ static bool read_container(decoder *state, uint64_t base, size_t count, bool has
     return is_sound && state->row_count - before == count;
 }
 
-static bool read_bitmap(decoder *state, uint32_t key)
+static bool read_bitmap(roaring_decoder *state, uint32_t key)
 {
     uint32_t cookie = 0, count = 0;
     const uint8_t *run_flags = NULL;
@@ -132,7 +132,7 @@ static bool read_bitmap(decoder *state, uint32_t key)
     return true;
 }
 
-static bool read_bitmaps(decoder *state)
+static bool read_bitmaps(roaring_decoder *state)
 {
     uint32_t magic = 0, count = 0, count_high = 0;
     if (!take_u32(state, &magic) || !take_u32(state, &count))
@@ -156,14 +156,15 @@ static bool read_bitmaps(decoder *state)
 lks_status roaring_decode(lks_bytes bytes, uint64_t cardinality, arena *memory, row_ranges *rows,
                           lks_error *error)
 {
-    decoder survey = {.rest = bytes};
-    if (!read_bitmaps(&survey))
+    roaring_decoder counter = {.rest = bytes};
+    if (!read_bitmaps(&counter))
         return FAIL(error, LKS_ERROR_CORRUPT, "the deletion vector is damaged");
-    if (survey.row_count != cardinality)
+    if (counter.row_count != cardinality)
         return FAIL(error, LKS_ERROR_CORRUPT,
                     "the deletion vector has %" PRIu64 " rows, but the log says %" PRIu64,
-                    survey.row_count, cardinality);
-    decoder filler = {.rest = bytes, .ranges = ARENA_NEW(memory, row_range, survey.range_count)};
+                    counter.row_count, cardinality);
+    roaring_decoder filler = {.rest = bytes,
+                              .ranges = ARENA_NEW(memory, row_range, counter.range_count)};
     TRY_ALLOC(filler.ranges, error);
     read_bitmaps(&filler);
     *rows = (row_ranges){filler.ranges, filler.range_count};

@@ -7,8 +7,8 @@
 #ifndef LKS_TABLE_LISTED_SPELLING_H
 #define LKS_TABLE_LISTED_SPELLING_H
 
+#include "base/text_index.h"
 #include "table/table.h"
-#include "table/text_index.h"
 
 /* One thread's memory of the folders that it has looked up. A zeroed one is ready. */
 typedef struct path_speller {

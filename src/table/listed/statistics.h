@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_LISTED_STATISTICS_H
 #define LKS_TABLE_LISTED_STATISTICS_H
 
-#include "column/json.h"
 #include "table/listed/file_set.h"
+#include "text/json.h"
 
 /* A value without its kind, which the column gives. */
 typedef union compact_value {

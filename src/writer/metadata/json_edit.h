@@ -2,7 +2,7 @@
 #ifndef LKS_WRITER_JSON_EDIT_H
 #define LKS_WRITER_JSON_EDIT_H
 
-#include "column/json.h"
+#include "text/json.h"
 
 /* A zeroed one is ready. Its nodes and texts last until it is freed. */
 typedef struct json_editor {

@@ -18,26 +18,26 @@
 #define CONTAINER_HOST "169.254.170.2"
 enum { LONGEST_ROLE_CHAIN = 16 };
 
-typedef struct chooser {
+typedef struct login_chooser {
     const aws_settings *settings;
     const endpoint *place;
     option_set *options;
     arena *memory;
     lks_error *error;
-} chooser;
+} login_chooser;
 
 typedef struct role {
     const char *arn, *session_name, *external_id, *seconds, *token_file;
     const char *origin;
 } role;
 
-static const char *origin_of(const chooser *self, const aws_profile *profile)
+static const char *origin_of(const login_chooser *self, const aws_profile *profile)
 {
     return arena_format(self->memory, "the AWS profile \"%s\"", profile->name);
 }
 
-static lks_status choose_keys(const chooser *self, const char *const keys[3], const char *origin,
-                              login **result)
+static lks_status choose_keys(const login_chooser *self, const char *const keys[3],
+                              const char *origin, login **result)
 {
     TRY_ALLOC(origin, self->error);
     if (!keys[0] || !keys[1])
@@ -52,7 +52,7 @@ static lks_status choose_keys(const chooser *self, const char *const keys[3], co
     return LKS_OK;
 }
 
-static lks_status choose_environment(const chooser *self, login **result)
+static lks_status choose_environment(const login_chooser *self, login **result)
 {
     const char *old_token = login_variable(self->options, "AWS_SECURITY_TOKEN");
     const char *keys[] = {login_variable(self->options, "AWS_ACCESS_KEY_ID"),
@@ -62,7 +62,7 @@ static lks_status choose_environment(const chooser *self, login **result)
     return keys[0] ? choose_keys(self, keys, "the environment", result) : LKS_OK;
 }
 
-static lks_status choose_section(const chooser *self, const aws_profile *profile,
+static lks_status choose_section(const login_chooser *self, const aws_profile *profile,
                                  const ini_section *section, login **result)
 {
     const char *old_token = ini_get(section, "", "aws_security_token");
@@ -72,7 +72,7 @@ static lks_status choose_section(const chooser *self, const aws_profile *profile
     return keys[0] ? choose_keys(self, keys, origin_of(self, profile), result) : LKS_OK;
 }
 
-static lks_status locate_sts(const chooser *self, login *assuming)
+static lks_status locate_sts(const login_chooser *self, login *assuming)
 {
     const char *url = self->options->values[OPTION_STS_ENDPOINT];
     const char *region = self->options->values[OPTION_REGION] ? self->place->region : NULL;
@@ -85,7 +85,8 @@ static lks_status locate_sts(const chooser *self, login *assuming)
 }
 
 /* With a source it is AssumeRole, and with a token file AssumeRoleWithWebIdentity. */
-static lks_status assume(const chooser *self, role wanted, const login *source, login **result)
+static lks_status assume(const login_chooser *self, role wanted, const login *source,
+                         login **result)
 {
     TRY_ALLOC(wanted.origin, self->error);
     if (!wanted.arn)
@@ -115,14 +116,14 @@ static lks_status assume(const chooser *self, role wanted, const login *source, 
     return locate_sts(self, *result);
 }
 
-static const char *web_setting(const chooser *self, const aws_profile *profile,
+static const char *web_setting(const login_chooser *self, const aws_profile *profile,
                                bool heeds_variables, const char *variable, const char *key)
 {
     const char *found = heeds_variables ? login_variable(self->options, variable) : NULL;
     return found ? found : aws_profile_get(profile, key);
 }
 
-static lks_status choose_web_identity(const chooser *self, const aws_profile *profile,
+static lks_status choose_web_identity(const login_chooser *self, const aws_profile *profile,
                                       bool heeds_variables, login **result)
 {
     const char *variable = "AWS_WEB_IDENTITY_TOKEN_FILE";
@@ -140,7 +141,7 @@ static lks_status choose_web_identity(const chooser *self, const aws_profile *pr
 
 /* Single sign-on, `aws login` and MFA have caches and prompts that only the `aws` command knows.
  * `remedy` is its subcommand that signs in again. */
-static lks_status choose_aws_command(const chooser *self, const aws_profile *profile,
+static lks_status choose_aws_command(const login_chooser *self, const aws_profile *profile,
                                      const char *what, const char *remedy, login **result)
 {
     if (*profile->name == '-')
@@ -159,7 +160,8 @@ static lks_status choose_aws_command(const chooser *self, const aws_profile *pro
     return login_set_program(*result, self->options, kept, self->error);
 }
 
-static lks_status choose_process(const chooser *self, const aws_profile *profile, login **result)
+static lks_status choose_process(const login_chooser *self, const aws_profile *profile,
+                                 login **result)
 {
     const char *command = aws_profile_get(profile, "credential_process"), **words;
     size_t count;
@@ -175,7 +177,7 @@ static lks_status choose_process(const chooser *self, const aws_profile *profile
 }
 
 /* The profile's own credentials, whatever role it has. */
-static lks_status choose_in_profile(const chooser *self, const aws_profile *profile,
+static lks_status choose_in_profile(const login_chooser *self, const aws_profile *profile,
                                     bool heeds_variables, login **result)
 {
     TRY(choose_web_identity(self, profile, heeds_variables, result));
@@ -204,7 +206,7 @@ static bool may_serve_container(const uri_parts *url)
            (strcmp(url->scheme, "https") == 0 || (strcmp(url->scheme, "http") == 0 && is_near));
 }
 
-static lks_status choose_container(const chooser *self, login **result)
+static lks_status choose_container(const login_chooser *self, login **result)
 {
     option_set *options = self->options;
     const char *path = login_variable(options, "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
@@ -236,7 +238,7 @@ static lks_status choose_container(const chooser *self, login **result)
 }
 
 /* AWS_EC2_METADATA_DISABLED=true outranks every request for it. */
-static lks_status choose_instance(const chooser *self, bool is_role_source, login **result)
+static lks_status choose_instance(const login_chooser *self, bool is_role_source, login **result)
 {
     const char *disabled = login_variable(self->options, "AWS_EC2_METADATA_DISABLED");
     const char *url = aws_setting(self->settings, "AWS_EC2_METADATA_SERVICE_ENDPOINT",
@@ -270,7 +272,7 @@ static bool has_role(const aws_profile *profile)
            !aws_profile_get(profile, "web_identity_token_file");
 }
 
-static lks_status choose_named_source(const chooser *self, const char *name, login **result)
+static lks_status choose_named_source(const login_chooser *self, const char *name, login **result)
 {
     if (strcasecmp(name, "Environment") == 0)
         return choose_environment(self, result);
@@ -282,12 +284,12 @@ static lks_status choose_named_source(const chooser *self, const char *name, log
                 "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata");
 }
 
-static lks_status choose_role(const chooser *self, const aws_profile *profile, size_t depth,
+static lks_status choose_role(const login_chooser *self, const aws_profile *profile, size_t depth,
                               login **result);
 
 /* A source with keys of its own ends the chain, even if it has a role too. `depth` counts the
  * profiles that led here, of which `self->settings->profile` is the first. */
-static lks_status choose_source_profile(const chooser *self, const char *name, size_t depth,
+static lks_status choose_source_profile(const login_chooser *self, const char *name, size_t depth,
                                         login **result)
 {
     aws_profile source;
@@ -302,7 +304,7 @@ static lks_status choose_source_profile(const chooser *self, const char *name, s
                                           : choose_role(self, &source, depth + 1, result);
 }
 
-static lks_status choose_role(const chooser *self, const aws_profile *profile, size_t depth,
+static lks_status choose_role(const login_chooser *self, const aws_profile *profile, size_t depth,
                               login **result)
 {
     const char *source_profile = aws_profile_get(profile, "source_profile");
@@ -331,7 +333,7 @@ static lks_status choose_role(const chooser *self, const aws_profile *profile, s
     return assume(self, wanted, source, result);
 }
 
-static lks_status choose_as_botocore(const chooser *self, login **result)
+static lks_status choose_as_botocore(const login_chooser *self, login **result)
 {
     const aws_profile *profile = &self->settings->profile;
     bool heeds_variables = !self->settings->is_named_in_code;
@@ -355,7 +357,7 @@ static lks_status choose_as_botocore(const chooser *self, login **result)
 }
 
 /* A role among the storage options is assumed from whatever identity there is without it. */
-static lks_status choose(const chooser *self, login **result)
+static lks_status choose(const login_chooser *self, login **result)
 {
     const char *const *given = self->options->values;
     role wanted = {given[OPTION_ROLE], given[OPTION_ROLE_SESSION], given[OPTION_EXTERNAL_ID],
@@ -377,12 +379,12 @@ lks_status aws_login_choose(const aws_settings *settings, const endpoint *place,
 {
     option_set *options = settings->options;
     login *chosen = NULL;
-    TRY(choose(&(chooser){settings, place, options, &options->memory, error}, &chosen));
+    TRY(choose(&(login_chooser){settings, place, options, &options->memory, error}, &chosen));
     *result = chosen;
     if (!chosen || chosen->fetch != aws_fetch_fixed)
         return LKS_OK;
     chosen->fetch = NULL;
     for (size_t i = 0; i < COUNT_OF(chosen->fixed); i++)
-        TRY(option_offer(options, (option)(OPTION_KEY_ID + i), chosen->fixed[i], error));
+        TRY(option_offer(options, (option_id)(OPTION_KEY_ID + i), chosen->fixed[i], error));
     return LKS_OK;
 }

@@ -14,7 +14,7 @@ static lks_status take_keys(const char *const fields[FIELD_COUNT], lks_credentia
                             lks_error *error)
 {
     for (size_t i = FIELD_KEY; i <= FIELD_TOKEN; i++) {
-        TRY(option_offer(&result->values, (option)(OPTION_KEY_ID + i), fields[i], error));
+        TRY(option_offer(&result->values, (option_id)(OPTION_KEY_ID + i), fields[i], error));
         if (i != FIELD_TOKEN && !result->values.values[OPTION_KEY_ID + i])
             return FAIL(error, LKS_ERROR_DENIED, "the answer has no %s", field_names[i]);
     }

@@ -242,7 +242,7 @@ static bool has_proof(const option_set *options)
            options->values[OPTION_TOKEN_FILE];
 }
 
-static bool is_on(const option_set *options, option which)
+static bool is_on(const option_set *options, option_id which)
 {
     bool flag = false;
     return option_flag(options, which, &flag, NULL) == LKS_OK && flag;

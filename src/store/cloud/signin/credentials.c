@@ -9,7 +9,7 @@ lks_status lks_credentials_set(lks_credentials *credentials, const char *key, co
 {
     TRY_GIVEN(credentials, error);
     TRY_GIVEN(key, error);
-    option which;
+    option_id which;
     TRY(option_find(credentials->values.kind, key, &which, error));
     if (which >= CREDENTIAL_COUNT)
         return FAIL(error, LKS_ERROR_ARGUMENT, "\"%s\" is not a credential of this store", key);

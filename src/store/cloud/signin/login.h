@@ -7,8 +7,8 @@
 #define LKS_STORE_CLOUD_SIGNIN_LOGIN_H
 
 #include "base/os_program.h"
-#include "column/json.h"
 #include "store/cloud/config.h"
+#include "text/json.h"
 
 /* One fetch, on the keyring's thread. */
 typedef struct login_run {

@@ -1,5 +1,6 @@
 #include "table/delta/write/checkpoint_file.h"
 
+#include "column/json_rows.h"
 #include "parquet/write/file_writer.h"
 #include "table/delta/write/reconcile.h"
 

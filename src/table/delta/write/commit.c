@@ -31,7 +31,7 @@ static lks_status begin(delta_committer *self, lks_error *error)
     if (commit->has_begun)
         return LKS_OK;
     commit->has_begun = true;
-    commit->doubted_version = commit->examined_version = self->head.own_version = -1;
+    commit->in_doubt_version = commit->examined_version = self->head.own_version = -1;
     commit->micros = self->last_micros = MAX(os_wall_micros(), self->last_micros + 1);
     self->head.own_id = commit->id;
     TRY(owner_id_new(&commit->owner, error));
@@ -57,7 +57,7 @@ lks_status delta_add_file(committer *base, file_place place, const char **path, 
     delta_commit *commit = &self->current;
     arena *memory = &commit->memory;
     TRY(begin(self, error));
-    if (self->head.version < 0 && !commit->creation_mark)
+    if (!head_has_table(&self->head) && !commit->creation_mark)
         TRY(mark_creation(self, error));
     *number = commit->file_count;
     const char *name =
@@ -110,7 +110,7 @@ static lks_status undo(delta_committer *self)
     TRY(remove_files_below(target->context, target->store, self->table->path, files, NULL));
     if (commit->creation_mark)
         TRY(store_remove(target->store, commit->creation_mark, NULL));
-    if (self->head.version >= 0)
+    if (head_has_table(&self->head))
         return LKS_OK;
     remove_empty_folder(target->store, path_join(target->path, LOG_FOLDER, &commit->memory));
     if (self->was_absent)
@@ -121,7 +121,7 @@ static lks_status undo(delta_committer *self)
 void delta_roll_back(committer *base)
 {
     delta_committer *self = delta_committer_of(base);
-    if (self->current.has_begun && self->current.doubted_version < 0)
+    if (self->current.has_begun && self->current.in_doubt_version < 0)
         (void)undo(self);
     end(self);
 }
@@ -195,7 +195,7 @@ static bool is_repeat(delta_committer *self)
     return self->current.has_app_version && known && known->version >= self->base.next_app_version;
 }
 
-/* Whatever else it returns, the version may have been published: see `doubted_version`. */
+/* Whatever else it returns, the version may have been published: see `in_doubt_version`. */
 static lks_status publish(delta_committer *self, const table_change *change, lks_error *error)
 {
     delta_commit *commit = &self->current;
@@ -210,8 +210,8 @@ static lks_status publish(delta_committer *self, const table_change *change, lks
                                  false, &self->base.access, error);
         /* A remote store that says EXISTS may have repeated a request whose reply it lost. */
         bool is_refused = status == LKS_ERROR_DENIED || status == LKS_ERROR_UNSUPPORTED ||
-                          (status == LKS_ERROR_EXISTS && !store->operations.is_remote);
-        commit->doubted_version = is_refused ? commit->doubted_version : version;
+                          (status == LKS_ERROR_EXISTS && !store->traits.may_act_after_failing);
+        commit->in_doubt_version = is_refused ? commit->in_doubt_version : version;
     }
     if (status == LKS_OK) {
         if (head_take_own(&self->head, (lks_str){text.data, text.size}, !change->is_last, NULL))
@@ -230,19 +230,19 @@ static lks_status catch_up(delta_committer *self, lks_error *error)
     log_head *head = &self->head;
     uint64_t redefinitions = head->redefinitions;
     lks_status status = head_advance(head, error);
-    if (commit->doubted_version < 0)
+    if (commit->in_doubt_version < 0)
         return status;
     if (status != LKS_OK)
         status = head_advance(head, error);
-    bool is_taken = head->version >= commit->doubted_version;
+    bool is_taken = head->version >= commit->in_doubt_version;
     bool may_have_skipped = is_taken && head->redefinitions != redefinitions;
     if (status == LKS_OK && head->own_version < 0 && may_have_skipped)
-        status = head_look_for_own(head, commit->doubted_version, error);
+        status = head_look_for_own(head, commit->in_doubt_version, error);
     if (head->own_version >= 0)
         return LKS_OK;
     TRY(status);
-    if (is_taken || !self->base.target.store->operations.is_remote)
-        commit->doubted_version = -1;
+    if (is_taken || !self->base.target.store->traits.may_act_after_failing)
+        commit->in_doubt_version = -1;
     return LKS_OK;
 }
 
@@ -257,7 +257,7 @@ static lks_status race(delta_committer *self, const table_change *change, lks_er
         if (self->head.own_version >= 0)
             return LKS_OK;
         bool was_beaten = self->head.version >= tried;
-        bool may_pass = self->current.doubted_version >= 0 && ++failures < MOST_FAILED_REQUESTS;
+        bool may_pass = self->current.in_doubt_version >= 0 && ++failures < MOST_FAILED_REQUESTS;
         if (failure.status != LKS_OK && !was_beaten && !may_pass)
             return error_copy(error, &failure);
         if (is_repeat(self))
@@ -355,7 +355,7 @@ lks_status delta_commit_change(committer *base, const table_change *change, lks_
         self->app_id && self->current.file_count + change->removed.count > 0;
     self->has_used_app_version |= self->current.has_app_version;
     lks_status status = race(self, change, error);
-    if (self->current.doubted_version >= 0)
+    if (self->current.in_doubt_version >= 0)
         status = error_prefix(error, status, "the new rows may or may not be committed");
     TRY(status);
     if (self->head.own_version >= 0) {

@@ -6,9 +6,9 @@
 #ifndef LKS_TABLE_DELTA_WRITE_COMMIT_H
 #define LKS_TABLE_DELTA_WRITE_COMMIT_H
 
+#include "base/text_index.h"
 #include "store/owner.h"
 #include "table/delta/write/write_definition.h"
-#include "table/text_index.h"
 
 typedef struct added_file {
     const char *path; /* in full */
@@ -30,7 +30,7 @@ typedef struct delta_commit {
     bool moves_rows;           /* some files hold rows of those that it removes */
     const char *creation_mark; /* its path, once that may exist */
     text_builder file_actions;
-    int64_t doubted_version; /* that it may have published, or may yet; else -1 */
+    int64_t in_doubt_version; /* that it may have published, or may yet; else -1 */
 
     int64_t examined_version; /* rivals up to this one are not in conflict */
     text_index rival_files;   /* added by those that are no appends */

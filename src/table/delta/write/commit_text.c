@@ -174,7 +174,7 @@ static void add_operation(const delta_committer *self, const table_change *chang
     json filter = {JSON_STRING, .text = str_of(change->filter_text ? change->filter_text : "")};
     json filters = {JSON_ARRAY, .first = change->filter_text ? &filter : NULL};
     bool is_write = target->replacing < REPLACING_TO_DELETE;
-    bool only_creates = self->head.version < 0 && self->current.file_count == 0;
+    bool only_creates = !head_has_table(&self->head) && self->current.file_count == 0;
     text_format(text, ",\"operation\":\"%s\",\"operationParameters\":{",
                 only_creates                               ? "CREATE TABLE"
                 : is_write                                 ? "WRITE"
@@ -222,7 +222,7 @@ static void add_commit_info(const delta_committer *self, const table_change *cha
     }
     text_format(text, "\"timestamp\":%" PRId64, now);
     add_operation(self, change, text);
-    if (head->version >= 0)
+    if (head_has_table(head))
         text_format(text, ",\"readVersion\":%" PRId64,
                     change->base ? change->base->version : head->version);
     text_format(text, ",\"isBlindAppend\":%s", commit_is_append(self) ? "true" : "false");

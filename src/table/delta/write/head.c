@@ -286,7 +286,7 @@ static lks_status advance(log_head *head, log_listing *listing, bool *has_moved,
 {
     TRY(log_list_tail(head->table, MAX(head->version, 0), listing, error));
     *has_moved =
-        head->version < 0
+        !head_has_table(head)
             ? listing->latest < 0 || log_files_find(&listing->commits, 0)
             : head->anchor[0] && strcmp(head->anchor, delta_anchor(listing, head->version)) == 0;
     int64_t latest = head->version;

@@ -6,9 +6,9 @@
 #ifndef LKS_TABLE_DELTA_WRITE_HEAD_H
 #define LKS_TABLE_DELTA_WRITE_HEAD_H
 
-#include "column/json.h"
 #include "store/upload.h"
 #include "table/delta/load.h"
+#include "text/json.h"
 
 typedef struct app_transaction {
     const char *id;
@@ -35,6 +35,12 @@ typedef struct log_head {
     size_t transaction_count;
     arena memory;
 } log_head;
+
+/* False until the first commit has made it. */
+static inline bool head_has_table(const log_head *head)
+{
+    return head->version >= 0;
+}
 
 lks_status head_load(log_head *head, lks_error *error);
 

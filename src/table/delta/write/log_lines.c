@@ -55,7 +55,7 @@ static lks_status visit_some(fetched_files *all, size_t count, action_visitor *v
 lks_status log_lines_visit(const lks_table *table, const log_file *const *files, size_t count,
                            action_visitor *visitor, lks_error *error)
 {
-    size_t step = table->source.store->operations.is_remote ? FILES_AT_ONCE : 1;
+    size_t step = table->source.store->costs.has_latency ? FILES_AT_ONCE : 1;
     fetched_files all = {.source = &table->source};
     lks_status status = LKS_OK;
     for (size_t first = 0; first < count && status == LKS_OK; first += step) {

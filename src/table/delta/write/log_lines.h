@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_DELTA_WRITE_LOG_LINES_H
 #define LKS_TABLE_DELTA_WRITE_LOG_LINES_H
 
-#include "column/json.h"
 #include "table/delta/log_files.h"
+#include "text/json.h"
 
 /* `action->key` is its kind, such as `add`. It lives for the length of the call. */
 typedef struct action_visitor {

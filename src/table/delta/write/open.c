@@ -32,7 +32,7 @@ lks_status delta_check_settings(delta_committer *self, lks_error *error)
 {
     const log_head *head = &self->head;
     replacing_reason replacing = self->base.target.replacing;
-    if (head->version < 0)
+    if (!head_has_table(head))
         return LKS_OK;
     TRY(settings_read(head->protocol, head->metadata, &self->settings, error));
     if (replacing >= REPLACING_TO_COMPACT || commit_is_append(self))
@@ -64,7 +64,7 @@ static lks_status accept(committer *base, written_columns *columns, lks_error *e
     self->written_under = self->definition;
     self->redefinitions = self->head.redefinitions;
     self->settings = self->definition.settings;
-    self->intent.may_lack_columns |= self->head.version >= 0;
+    self->intent.may_lack_columns |= head_has_table(&self->head);
     base->compression = self->settings.compression;
     columns->conformed = self->definition.conformed;
     columns->table_schema = self->definition.table.schema;
@@ -173,7 +173,7 @@ static lks_status check_may_create(delta_committer *self, lks_error *error)
     if (status == LKS_OK)
         return LKS_OK;
     TRY(head_advance(&self->head, error));
-    return self->head.version >= 0 ? LKS_OK : error_copy(error, &cause);
+    return head_has_table(&self->head) ? LKS_OK : error_copy(error, &cause);
 }
 
 static lks_status read_keys(delta_committer *self, lks_error *error)
@@ -242,7 +242,7 @@ lks_status delta_committer_open(committer **result, const write_target *target, 
                         open_no_snapshot, NULL, error));
     self->head.table = self->table;
     TRY(head_load(&self->head, error));
-    if (self->head.version < 0 && exists)
+    if (!head_has_table(&self->head) && exists)
         TRY(check_may_create(self, error));
-    return self->head.version < 0 ? LKS_OK : blame(self, open_existing(self, error), error);
+    return !head_has_table(&self->head) ? LKS_OK : blame(self, open_existing(self, error), error);
 }

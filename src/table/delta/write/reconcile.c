@@ -1,5 +1,6 @@
 #include "table/delta/write/reconcile.h"
 
+#include "column/json_rows.h"
 #include "table/delta/actions.h"
 #include "table/delta/write/log_lines.h"
 

@@ -2,8 +2,8 @@
 #ifndef LKS_TABLE_DELTA_WRITE_SETTINGS_H
 #define LKS_TABLE_DELTA_WRITE_SETTINGS_H
 
-#include "column/json.h"
 #include "table/committer.h"
+#include "text/json.h"
 
 #define FILE_RETENTION "delta.deletedFileRetentionDuration"
 #define LOG_RETENTION "delta.logRetentionDuration"

@@ -20,13 +20,13 @@
 #define CHANGE_FOLDER "_change_data/"
 #define HOUR_MILLIS (DAY_MILLIS / 24)
 
-typedef enum { UNNAMED, EXPIRED, NEEDED } file_fate; /* of several, the last stands */
+typedef enum { UNNAMED, EXPIRED, NEEDED } file_status; /* of several, the last stands */
 
 typedef struct found_file {
     uint64_t size;
     int64_t modified_millis;
     bool is_ours, is_abandoned;
-    file_fate fate;
+    file_status fate;
 } found_file;
 
 typedef struct vacuum {
@@ -44,14 +44,14 @@ typedef struct vacuum {
     path_speller speller;
     int64_t sound_checkpoint; /* the version of the one that the snapshot could read, or -1 */
     log_listing log;
-    path_list doomed, doomed_log;
+    path_list obsolete, obsolete_log;
 } vacuum;
 
 /* A request that a killed writer had sent to a remote store may still be carried out. */
 static bool has_left(const vacuum *self, const char *owner, const lks_object_info *info)
 {
     int64_t age = self->now_millis - info->modified_micros / 1000;
-    bool is_settled = !self->table->source.store->operations.is_remote ||
+    bool is_settled = !self->table->source.store->traits.may_act_after_failing ||
                       age >= MIN(self->retention, HOUR_MILLIS);
     return is_settled && owner_has_left(owner, info->modified_micros);
 }
@@ -76,7 +76,7 @@ static lks_status note_file(void *argument, const char *path, const lks_object_i
     return text_index_add(&self->paths, str_of(path), &self->memory, &(uint32_t){0}, error);
 }
 
-static lks_status set_fate(vacuum *self, const char *path, file_fate fate, lks_error *error)
+static lks_status set_fate(vacuum *self, const char *path, file_status fate, lks_error *error)
 {
     const char *below = path ? path_below(self->table->path, path) : NULL;
     uint32_t number = below ? text_index_find(&self->paths, str_of(below)) : TEXT_NOT_FOUND;
@@ -200,10 +200,10 @@ static lks_status judge_files(vacuum *self, lks_vacuum_stats *stats, lks_error *
         if (!must_go(self, path, &self->files[i]))
             continue;
         stats->bytes += self->files[i].size;
-        TRY(path_list_add(&self->doomed, path, &self->memory, error));
+        TRY(path_list_add(&self->obsolete, path, &self->memory, error));
     }
-    path_list_sort(self->doomed);
-    vacuum_count(self->doomed, stats);
+    path_list_sort(self->obsolete);
+    vacuum_count(self->obsolete, stats);
     return LKS_OK;
 }
 
@@ -215,7 +215,7 @@ static lks_status note_leftover_in_log(void *argument, const char *name,
     if (creator ? !owner_has_left(creator, info->modified_micros)
                 : !local_upload_is_abandoned(name, info))
         return LKS_OK;
-    return path_list_add(&self->doomed_log, arena_string(&self->memory, name), &self->memory,
+    return path_list_add(&self->obsolete_log, arena_string(&self->memory, name), &self->memory,
                          error);
 }
 
@@ -249,7 +249,7 @@ static lks_status judge_log(vacuum *self, const char *folder, lks_error *error)
                                 &self->log.checkpoints};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         for (size_t i = 0; i < kinds[kind]->count && kinds[kind]->items[i].version < oldest; i++)
-            TRY(path_list_add(&self->doomed_log, path_name(kinds[kind]->items[i].path),
+            TRY(path_list_add(&self->obsolete_log, path_name(kinds[kind]->items[i].path),
                               &self->memory, error));
     }
     return LKS_OK;
@@ -287,12 +287,14 @@ static lks_status run(vacuum *self, const lks_upkeep_options *options, lks_vacuu
     TRY(walk_files(source->store, self->table->path, note_file, self, self->watch, error));
     TRY(judge_files(self, stats, error));
     TRY(judge_log(self, log_folder, error));
-    stats->log_files = self->doomed_log.count;
+    stats->log_files = self->obsolete_log.count;
     if (options->dry_run)
         return LKS_OK;
     TRY(monitor_check(self->watch, error));
-    TRY(remove_files_below(source->context, source->store, self->table->path, self->doomed, error));
-    return remove_files_below(source->context, source->store, log_folder, self->doomed_log, error);
+    TRY(remove_files_below(source->context, source->store, self->table->path, self->obsolete,
+                           error));
+    return remove_files_below(source->context, source->store, log_folder, self->obsolete_log,
+                              error);
 }
 
 lks_status delta_vacuum(committer *base, const lks_upkeep_options *options, monitor *watch,

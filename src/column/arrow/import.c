@@ -1,5 +1,5 @@
 /* From the rows of an Arrow array to a vector. */
-#include "column/arrow_import_access.h"
+#include "column/arrow/import_access.h"
 #include "kernel/short_copy.h"
 
 enum { BLOCK_ROWS = 1024, SHORT_TEXT = 48, MILLIS_PER_DAY = 86400000, NANOS_PER_MILLI = 1000000 };

@@ -3,7 +3,7 @@
 #ifndef LKS_COLUMN_ARROW_IMPORT_ACCESS_H
 #define LKS_COLUMN_ARROW_IMPORT_ACCESS_H
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 
 enum { VIEW_SIZE = 16, VIEW_INLINE_SIZE = 12 };
 

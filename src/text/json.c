@@ -1,10 +1,12 @@
-#include "column/json.h"
+#include "text/json.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-enum { MAX_JSON_DEPTH = 4 * MAX_SCHEMA_DEPTH, SIZE_HEADER = 16, SPARE_NODES = 256 };
+/* Room for the deepest schema, at four levels of JSON to each of its own. */
+enum { MAX_JSON_DEPTH = 400 };
+enum { SIZE_HEADER = 16, SPARE_NODES = 256 };
 
 typedef struct open_container {
     json *node;
@@ -313,4 +315,25 @@ lks_str json_get_string(const json *object, const char *key)
 {
     const json *member = json_get(object, key);
     return member && member->kind == JSON_STRING ? member->text : (lks_str){0};
+}
+
+void json_add_string(text_builder *text, lks_str string)
+{
+    static const char escaped[] = "\"\\\b\f\n\r\t";
+    size_t copied = 0;
+    text_add(text, "\"", 1);
+    for (size_t at = 0; at < string.size; at++) {
+        uint8_t byte = (uint8_t)string.data[at];
+        if (byte >= ' ' && byte != '"' && byte != '\\')
+            continue;
+        text_add(text, string.data + copied, at - copied);
+        const char *known = memchr(escaped, byte, sizeof escaped - 1);
+        if (known)
+            text_format(text, "\\%c", "\"\\bfnrt"[known - escaped]);
+        else
+            text_format(text, "\\u%04X", byte);
+        copied = at + 1;
+    }
+    text_add(text, string.data + copied, string.size - copied);
+    text_add(text, "\"", 1);
 }

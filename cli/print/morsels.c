@@ -1,11 +1,11 @@
-#include "print/pieces.h"
+#include "print/morsels.h"
 
 #include "progress.h"
 
 #include <stdatomic.h>
 
-/* A wide table gets larger pieces, so that each column still has a run of rows to work on. */
-enum { PIECE_BYTES = 192 << 10, PIECE_BYTES_PER_COLUMN = 512 };
+/* A wide table gets larger morsels, so that each column still has a run of rows to work on. */
+enum { MORSEL_BYTES = 192 << 10, MORSEL_BYTES_PER_COLUMN = 512 };
 
 typedef struct shared_batch {
     struct ArrowArray array;
@@ -27,17 +27,17 @@ static lks_status stream_failure(struct ArrowArrayStream *stream, int code, lks_
     return FAIL(error, LKS_ERROR_IO, "%s", strerror(code));
 }
 
-lks_status pieces_open(piece_stream *input, struct ArrowArrayStream *stream,
-                       const print_options *options, lks_error *error)
+lks_status morsels_open(morsel_stream *input, struct ArrowArrayStream *stream,
+                        const print_options *options, lks_error *error)
 {
-    *input = (piece_stream){.stream = stream};
+    *input = (morsel_stream){.stream = stream};
     int code = stream->get_schema(stream, &input->schema);
     if (code != 0)
         return stream_failure(stream, code, error);
     return column_open(&input->shape, &input->schema, options, error);
 }
 
-void pieces_close(piece_stream *input)
+void morsels_close(morsel_stream *input)
 {
     batch_release(input->batch);
     column_free(&input->shape);
@@ -47,7 +47,7 @@ void pieces_close(piece_stream *input)
 }
 
 /* Leaves no batch at the end of the stream. */
-static lks_status next_batch(piece_stream *input, lks_error *error)
+static lks_status next_batch(morsel_stream *input, lks_error *error)
 {
     batch_release(input->batch);
     input->batch = NULL;
@@ -69,9 +69,9 @@ static lks_status next_batch(piece_stream *input, lks_error *error)
     return LKS_OK;
 }
 
-lks_status pieces_next(piece_stream *input, piece *result, lks_error *error)
+lks_status morsels_next(morsel_stream *input, morsel *result, lks_error *error)
 {
-    *result = (piece){0};
+    *result = (morsel){0};
     while (!input->batch || input->next_row == (size_t)input->batch->array.length) {
         TRY(next_batch(input, error));
         if (!input->batch)
@@ -80,24 +80,24 @@ lks_status pieces_next(piece_stream *input, piece *result, lks_error *error)
     const struct ArrowArray *array = &input->batch->array;
     array_slice rest = {array, (size_t)array->offset + input->next_row,
                         (size_t)array->length - input->next_row};
-    size_t wanted = PIECE_BYTES + PIECE_BYTES_PER_COLUMN * input->shape.child_count;
+    size_t wanted = MORSEL_BYTES + MORSEL_BYTES_PER_COLUMN * input->shape.child_count;
     array_slice rows = column_leading_rows(&input->shape, rest, wanted);
-    *result = (piece){input->batch, rows,
-                      rows.count == 1 && column_estimate(&input->shape, rows) > 4 * wanted};
+    *result = (morsel){input->batch, rows,
+                       rows.count == 1 && column_estimate(&input->shape, rows) > 4 * wanted};
     atomic_fetch_add(&input->batch->users, 1);
     input->next_row += result->rows.count;
     input->rows_taken += result->rows.count;
     return LKS_OK;
 }
 
-void piece_release(piece *part)
+void morsel_release(morsel *part)
 {
     batch_release(part->batch);
-    *part = (piece){0};
+    *part = (morsel){0};
 }
 
 /* Gives LKS_ERROR_CANCELLED if it runs out of time. */
-static lks_status skip_the_rest(piece_stream *input, lks_error *error)
+static lks_status skip_the_rest(morsel_stream *input, lks_error *error)
 {
     while (input->batch) {
         input->rows_taken += (uint64_t)input->batch->array.length - input->next_row;
@@ -110,8 +110,8 @@ static lks_status skip_the_rest(piece_stream *input, lks_error *error)
 }
 
 /* Reading on is quick for a small or finished result, and a count for one that metadata answers. */
-lks_status pieces_count(piece_stream *input, const print_options *options, uint64_t *count,
-                        bool *is_exact, lks_error *error)
+lks_status morsels_count(morsel_stream *input, const print_options *options, uint64_t *count,
+                         bool *is_exact, lks_error *error)
 {
     enum { READING_MS = 100, COUNTING_MS = 400 };
     progress_give_up_after(options->reads_all ? 0 : options->count_rows ? READING_MS : COUNTING_MS);
@@ -130,13 +130,13 @@ lks_status pieces_count(piece_stream *input, const print_options *options, uint6
 lks_status print_stream(struct ArrowArrayStream *stream, const print_options *options,
                         lks_error *error)
 {
-    piece_stream input;
-    lks_status status = pieces_open(&input, stream, options, error);
+    morsel_stream input;
+    lks_status status = morsels_open(&input, stream, options, error);
     if (status == LKS_OK)
         status = options->format == FORMAT_TABLE ? print_table(&input, options, error)
                                                  : print_lines(&input, options, error);
     if (options->row_count)
         *options->row_count += input.rows_taken;
-    pieces_close(&input);
+    morsels_close(&input);
     return status;
 }

@@ -1,9 +1,10 @@
 /* JSON documents as trees, parsed by yajl. Numbers stay text, so they keep all their digits. */
-#ifndef LKS_COLUMN_JSON_H
-#define LKS_COLUMN_JSON_H
+#ifndef LKS_TEXT_JSON_H
+#define LKS_TEXT_JSON_H
 
+#include "base/arena.h"
 #include "base/bytes.h"
-#include "column/vector.h"
+#include "base/text.h"
 
 typedef enum { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_OBJECT, JSON_ARRAY } json_kind;
 
@@ -35,14 +36,6 @@ lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit
 /* A copy that borrows nothing. */
 lks_status json_keep(const json *node, arena *memory, const json **result, lks_error *error);
 
-/* A row as the JSON that a Delta commit would hold. Values other than integers and booleans are
- * strings, as a map's keys must be. The result borrows from `values`. */
-lks_status json_from_row(const vector *values, size_t row, arena *memory, const json **result,
-                         lks_error *error);
-
-/* The reverse. `node` may be NULL, and whatever does not fit its field exactly becomes null. */
-lks_status vector_append_json(vector *values, const json *node, lks_error *error);
-
 /* These accept NULL. A member that is null counts as absent. */
 const json *json_get(const json *object, const char *key);
 const json *json_first(const json *container);
@@ -50,22 +43,7 @@ size_t json_count(const json *container);
 bool json_to_integer(const json *node, int64_t *result);
 lks_str json_get_string(const json *object, const char *key); /* `data` is NULL if there is none */
 
-static inline lks_str str_of(const char *text)
-{
-    return (lks_str){text, strlen(text)};
-}
-
-static inline bool str_starts_with(lks_str text, const char *word)
-{
-    return str_is((lks_str){text.data, MIN(text.size, strlen(word))}, word);
-}
-
-static inline bool str_equal(lks_str a, lks_str b)
-{
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
-
-/* The arguments for "%.*s", cut to a length that suits a message. */
-#define STR_SHOWN(text) (int)MIN((text).size, 200), ((text).data ? (text).data : "")
+/* Adds `string` in quotes, with only the escapes that JSON requires. */
+void json_add_string(text_builder *text, lks_str string);
 
 #endif

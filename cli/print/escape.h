@@ -1,16 +1,16 @@
 /* Quoting and escaping: from a cell's plain text to what a format needs. */
-#ifndef LKS_CLI_PRINT_DRESS_H
-#define LKS_CLI_PRINT_DRESS_H
+#ifndef LKS_CLI_PRINT_ESCAPE_H
+#define LKS_CLI_PRINT_ESCAPE_H
 
 #include "print/column.h"
 
 /* Decides how `type->latest` goes into a line. Most runs need no more than copying. */
-void choose_dress(column *type);
+void choose_escape(column *type);
 
-/* Each is a cell_dresser. */
-char *dress_json_string(char *out, const char *text, size_t size);
-char *dress_csv(char *out, const char *text, size_t size);
-char *dress_excel_text(char *out, const char *text, size_t size);
+/* Each is a cell_escaper. */
+char *escape_json_string(char *out, const char *text, size_t size);
+char *escape_csv(char *out, const char *text, size_t size);
+char *escape_excel_text(char *out, const char *text, size_t size);
 
 /* The parts of those, for text that comes in chunks. The first two go between the quotes. */
 char *put_json_escapes(char *out, const char *text, size_t size);

@@ -1,5 +1,5 @@
 /* Checking an Arrow array's shape, and estimating its size, before it is imported. */
-#include "column/arrow_import_access.h"
+#include "column/arrow/import_access.h"
 
 enum { MOST_SAMPLES = 1024 };
 

@@ -1,6 +1,6 @@
 /* Numbers distinct byte strings from 0, in the order of their first appearance. */
-#ifndef LKS_TABLE_TEXT_INDEX_H
-#define LKS_TABLE_TEXT_INDEX_H
+#ifndef LKS_BASE_TEXT_INDEX_H
+#define LKS_BASE_TEXT_INDEX_H
 
 #include "base/arena.h"
 #include "lakesift/value.h"

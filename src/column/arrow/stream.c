@@ -1,4 +1,4 @@
-#include "column/arrow_stream.h"
+#include "column/arrow/stream.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "table/text_index.h"
+#include "base/text_index.h"
 
-#include "column/json.h"
+#include "base/bytes.h"
 
 #include <stdlib.h>
 #include <xxhash.h>

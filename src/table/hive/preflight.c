@@ -2,7 +2,7 @@
  * not grow with the table, and at the rest only if that one leaves a doubt. */
 #include "table/hive/commit.h"
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 #include "column/names.h"
 #include "table/table.h"
 
@@ -14,10 +14,10 @@ enum { MOST_LEVELS_DOWN = 256, FIRST_FEW = 16 };
 /* An acceptance of rows that gave a column of nulls another type. It outdates the earlier ones. */
 #define JOURNAL_RETYPES JOURNAL_ACCEPTS "retyped-"
 
-typedef struct lead {
+typedef struct untried_entry {
     const char *name;
     bool is_folder;
-} lead;
+} untried_entry;
 
 /* The search of one folder for a file. Paths start below the table's folder. */
 typedef struct sample_search {
@@ -25,8 +25,8 @@ typedef struct sample_search {
     const journal *writes;
     bool wants_any_file;
     const char *folder, *found;
-    lead *leads; /* entries that may hold data, or be data */
-    size_t lead_count, most_leads;
+    untried_entry *untried; /* entries that may hold data, or be data */
+    size_t untried_count, most_untried;
 } sample_search;
 
 static const char *full_path(hive_committer *self, const char *name)
@@ -50,8 +50,9 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
         (search->wants_any_file || (may_be_data && file_kind_of(name) == FILE_PARQUET)))
         search->found = path;
     else if (info->is_folder || (may_be_data && file_kind_of(name) == FILE_UNSURE))
-        TRY_PUSH(memory, search->leads, search->lead_count, ((lead){path, info->is_folder}), error);
-    if (search->found || search->lead_count == search->most_leads)
+        TRY_PUSH(memory, search->untried, search->untried_count,
+                 ((untried_entry){path, info->is_folder}), error);
+    if (search->found || search->untried_count == search->most_untried)
         return FAIL(error, LKS_ERROR_CANCELLED, "the rest of the listing is not needed");
     return LKS_OK;
 }
@@ -59,7 +60,7 @@ static lks_status note_entry(void *argument, const char *name, const lks_object_
 static lks_status search_folder(sample_search search, size_t level, const char **found,
                                 lks_error *error);
 
-static lks_status follow_lead(const sample_search *search, lead next, size_t level,
+static lks_status follow_lead(const sample_search *search, untried_entry next, size_t level,
                               const char **found, lks_error *error)
 {
     const journal_place *place = &search->self->place;
@@ -67,7 +68,7 @@ static lks_status follow_lead(const sample_search *search, lead next, size_t lev
         managed_check check = {place->context, place->store, MANAGED_FOR_WRITING, NULL};
         TRY(managed_check_entry(&check, place->root, next.name, true, error));
         sample_search below = {search->self, search->writes, search->wants_any_file, next.name,
-                               .most_leads = FIRST_FEW};
+                               .most_untried = FIRST_FEW};
         return search_folder(below, level + 1, found, error);
     }
     const char *path = full_path(search->self, next.name);
@@ -89,15 +90,15 @@ static lks_status search_folder(sample_search search, size_t level, const char *
                                 .argument = &search};
     TRY_ALLOC(request.folder, error);
     lks_status status = store_list(search.self->place.store, &request, NULL, error);
-    bool was_cut = search.lead_count == search.most_leads;
+    bool was_cut = search.untried_count == search.most_untried;
     TRY(search.found || was_cut || status == LKS_ERROR_NOT_FOUND ? LKS_OK : status);
     *found = search.found;
-    for (size_t i = 0; i < search.lead_count && !*found; i++)
-        TRY(follow_lead(&search, search.leads[i], level, found, error));
+    for (size_t i = 0; i < search.untried_count && !*found; i++)
+        TRY(follow_lead(&search, search.untried[i], level, found, error));
     if (*found || !was_cut)
         return LKS_OK;
     sample_search whole = {search.self, search.writes, search.wants_any_file, search.folder,
-                           .most_leads = SIZE_MAX};
+                           .most_untried = SIZE_MAX};
     return search_folder(whole, level, found, error);
 }
 
@@ -105,7 +106,7 @@ static lks_status find_sample(hive_committer *self, journal *writes, bool wants_
                               lks_error *error)
 {
     TRY(journal_load(writes, &self->place, &self->base.memory, error));
-    sample_search search = {self, writes, wants_any_file, "", .most_leads = FIRST_FEW};
+    sample_search search = {self, writes, wants_any_file, "", .most_untried = FIRST_FEW};
     return search_folder(search, 0, &self->sample, error);
 }
 
@@ -129,19 +130,19 @@ static lks_status find_keys_of_sample(hive_committer *self, const field **result
     return LKS_OK;
 }
 
-lks_status survey_folder(hive_committer *self, lks_error *error)
+lks_status preflight_folder(hive_committer *self, lks_error *error)
 {
-    TRY(find_sample(self, &self->surveyed, self->claims, error));
+    TRY(find_sample(self, &self->first_journal, self->claims, error));
     const char *sample = self->sample;
     if (self->claims && sample) {
-        bool is_unfinished = journal_hides(&self->surveyed, &self->surveyed, sample);
+        bool is_unfinished = journal_hides(&self->first_journal, &self->first_journal, sample);
         return FAIL(error, LKS_ERROR_EXISTS,
                     "%s%s: it already holds %s%s; ask to overwrite or append",
                     self->place.store->label, self->place.root,
                     is_unfinished ? "part of an unfinished write, " : "", sample);
     }
     self->base.has_data = sample != NULL;
-    self->base.keys = self->claims ? NULL : self->surveyed.keys;
+    self->base.keys = self->claims ? NULL : self->first_journal.keys;
     if (!sample)
         return LKS_OK;
     const char *path = full_path(self, sample);
@@ -198,7 +199,8 @@ static lks_status check_keys(const field *table, bool is_recorded, const field *
     return LKS_OK;
 }
 
-lks_status survey_check_recorded_keys(hive_committer *self, const field *recorded, lks_error *error)
+lks_status preflight_check_recorded_keys(hive_committer *self, const field *recorded,
+                                         lks_error *error)
 {
     return check_keys(recorded, true, &self->keys, error);
 }
@@ -219,7 +221,7 @@ static lks_status check_unrecorded_keys(hive_committer *self, const field *sampl
     return status;
 }
 
-lks_status survey_check_still_suits(hive_committer *self, lks_error *error)
+lks_status preflight_check_still_suits(hive_committer *self, lks_error *error)
 {
     journal writes;
     const field *sampled;
@@ -230,7 +232,7 @@ lks_status survey_check_still_suits(hive_committer *self, lks_error *error)
     /* An appender that is racing with this one makes its record before its files. */
     TRY(journal_load(&writes, &self->place, &self->base.memory, error));
     self->needs_record = false;
-    return writes.keys ? survey_check_recorded_keys(self, writes.keys, error)
+    return writes.keys ? preflight_check_recorded_keys(self, writes.keys, error)
                        : check_unrecorded_keys(self, sampled, error);
 }
 
@@ -283,8 +285,8 @@ static bool has_columns(const field *schema, const field *wanted)
 static const char *name_acceptance(hive_committer *self, const char *prefix, const field *columns)
 {
     uint64_t retypings = 0;
-    for (size_t i = 0; i < self->surveyed.entry_count; i++)
-        retypings += text_after(self->surveyed.entries[i].name, JOURNAL_RETYPES) != NULL;
+    for (size_t i = 0; i < self->first_journal.entry_count; i++)
+        retypings += text_after(self->first_journal.entries[i].name, JOURNAL_RETYPES) != NULL;
     text_builder text = {0};
     field_add_type_name(&text, columns);
     uint64_t hash = XXH3_64bits_withSeed(text.data, text.size, retypings);
@@ -326,7 +328,7 @@ static lks_status check_columns(hive_committer *self, const field *added, lks_er
     const char *acceptance = name_acceptance(self, JOURNAL_ACCEPTS, added);
     TRY_ALLOC(acceptance, error);
     schema_union table = {.memory = &self->base.memory};
-    if (journal_find(&self->surveyed, acceptance) || !read_schema(self, &table))
+    if (journal_find(&self->first_journal, acceptance) || !read_schema(self, &table))
         return has_sample ? check_union(&sample.all, added, error) : LKS_OK;
     self->accepted = acceptance;
     return check_against_table(self, &table, added, error);
@@ -336,14 +338,14 @@ static lks_status accept_append(hive_committer *self, const field *stored, lks_e
 {
     const field *keys = self->base.keys;
     self->needs_record = !keys && self->keys.child_count > 0;
-    if (self->surveyed.keys)
-        TRY(survey_check_recorded_keys(self, keys, error));
+    if (self->first_journal.keys)
+        TRY(preflight_check_recorded_keys(self, keys, error));
     else if (keys && check_keys(keys, false, &self->keys, NULL) != LKS_OK)
-        TRY(survey_check_still_suits(self, error));
+        TRY(preflight_check_still_suits(self, error));
     return self->sample ? check_columns(self, stored, error) : LKS_OK;
 }
 
-lks_status survey_accept(committer *base, written_columns *columns, lks_error *error)
+lks_status preflight_accept(committer *base, written_columns *columns, lks_error *error)
 {
     hive_committer *self = CONTAINER_OF(base, hive_committer, base);
     self->brings_rows = true;
@@ -352,7 +354,8 @@ lks_status survey_accept(committer *base, written_columns *columns, lks_error *e
                          .children = columns->keys,
                          .child_count = columns->key_count};
     const field *keys = base->keys ? base->keys : &(field){0};
-    bool has_same_keys = check_keys(keys, self->surveyed.keys != NULL, &self->keys, NULL) == LKS_OK;
+    bool has_same_keys =
+        check_keys(keys, self->first_journal.keys != NULL, &self->keys, NULL) == LKS_OK;
     self->repartitions = self->claims && !has_same_keys;
     /* New folders take the table's spelling of the keys, since other engines mind the case. */
     if (check_key_names(keys, &self->keys, NULL) == LKS_OK && (has_same_keys || !self->claims)) {

@@ -2,7 +2,7 @@
 #ifndef LKS_COLUMN_ARROW_STREAM_H
 #define LKS_COLUMN_ARROW_STREAM_H
 
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 
 /* Embed it in the source's own struct, zeroed but for the first three members. */
 typedef struct batch_source {

@@ -1,7 +1,7 @@
 /* Arrow arrays that no well-behaved producer exports. The Python tests cover the valid ones. */
 #include "support/check.h"
 
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* From an ArrowSchema to a field and its layout. */
-#include "column/arrow_import.h"
+#include "column/arrow/import.h"
 
 #include "base/bytes.h"
-#include "column/arrow_export.h"
+#include "column/arrow/export.h"
 
 #include <stdlib.h>
 

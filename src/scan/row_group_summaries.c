@@ -1,18 +1,18 @@
 #include "scan/file_plan.h"
 
-typedef struct surveyed_file {
-    surveyed_group *groups;
+typedef struct summarized_file {
+    row_group_summary *groups;
     size_t count;
-} surveyed_file;
+} summarized_file;
 
-typedef struct survey {
+typedef struct summary_pass {
     scan_setup setup;
-    surveyed_file *files;
+    summarized_file *files;
     arena *memory_by_worker;
-} survey;
+} summary_pass;
 
 static lks_status describe_group(const file_plan *plan, const kept_group *group, arena *memory,
-                                 surveyed_group *result, lks_error *error)
+                                 row_group_summary *result, lks_error *error)
 {
     const scan_request *request = &plan->setup->request;
     bounds *outputs = ARENA_NEW(memory, bounds, request->output_count);
@@ -31,43 +31,43 @@ static lks_status describe_group(const file_plan *plan, const kept_group *group,
     bool is_whole = row_ranges_count_within(&plan->deleted, rows.begin, rows.end) == 0 &&
                     (!only_rows || row_ranges_count_within(only_rows, rows.begin, rows.end) ==
                                        rows.end - rows.begin);
-    *result = (surveyed_group){plan->index,
-                               group->index,
-                               rows,
-                               group->stored_size,
-                               is_whole && group->filter->kind == PREDICATE_TRUE,
-                               outputs};
+    *result = (row_group_summary){plan->index,
+                                  group->index,
+                                  rows,
+                                  group->stored_size,
+                                  is_whole && group->filter->kind == PREDICATE_TRUE,
+                                  outputs};
     return LKS_OK;
 }
 
-static lks_status survey_file(void *argument, size_t index, size_t worker, lks_error *error)
+static lks_status summarize_file(void *argument, size_t index, size_t worker, lks_error *error)
 {
-    survey *state = argument;
+    summary_pass *state = argument;
     arena *memory = &state->memory_by_worker[worker];
     lks_stats stats = {0};
     file_plan *plan;
     TRY(file_plan_new(&state->setup, index, &stats, &plan, error));
     monitor_add(state->setup.request.watch, &stats);
-    surveyed_group *groups = ARENA_NEW(memory, surveyed_group, plan->group_count);
+    row_group_summary *groups = ARENA_NEW(memory, row_group_summary, plan->group_count);
     lks_status status = groups ? LKS_OK : FAIL_MEMORY(error);
     for (size_t i = 0; i < plan->group_count && status == LKS_OK; i++)
         status = describe_group(plan, &plan->groups[i], memory, &groups[i], error);
-    state->files[index] = (surveyed_file){groups, plan->group_count};
+    state->files[index] = (summarized_file){groups, plan->group_count};
     status = file_plan_blame(plan, status, error);
     shared_release(&plan->head);
     return status;
 }
 
-static lks_status run_survey(survey *state, arena *memory, surveyed_group **groups, size_t *count,
-                             lks_error *error)
+static lks_status summarize_files(summary_pass *state, arena *memory, row_group_summary **groups,
+                                  size_t *count, lks_error *error)
 {
     const scan_request *request = &state->setup.request;
     size_t width = scan_width(&request->source);
-    TRY_ALLOC(state->files = ARENA_NEW(&state->setup.memory, surveyed_file, request->file_count),
+    TRY_ALLOC(state->files = ARENA_NEW(&state->setup.memory, summarized_file, request->file_count),
               error);
     TRY_ALLOC(state->memory_by_worker = ARENA_NEW(&state->setup.memory, arena, width), error);
     lks_status status = parallel_for(request->source.context->threads, request->file_count, width,
-                                     survey_file, state, request->watch, error);
+                                     summarize_file, state, request->watch, error);
     for (size_t worker = 0; worker < width; worker++)
         arena_absorb(memory, &state->memory_by_worker[worker]);
     TRY(status);
@@ -75,7 +75,7 @@ static lks_status run_survey(survey *state, arena *memory, surveyed_group **grou
     size_t total = 0;
     for (size_t i = 0; i < request->file_count; i++)
         total += state->files[i].count;
-    TRY_ALLOC(*groups = ARENA_NEW(memory, surveyed_group, total), error);
+    TRY_ALLOC(*groups = ARENA_NEW(memory, row_group_summary, total), error);
     for (size_t i = 0; i < request->file_count; i++) {
         memcpy(*groups + *count, state->files[i].groups, state->files[i].count * sizeof **groups);
         *count += state->files[i].count;
@@ -83,14 +83,14 @@ static lks_status run_survey(survey *state, arena *memory, surveyed_group **grou
     return LKS_OK;
 }
 
-lks_status scan_survey(const scan_request *request, arena *memory, surveyed_group **groups,
-                       size_t *count, lks_error *error)
+lks_status scan_summarize_row_groups(const scan_request *request, arena *memory,
+                                     row_group_summary **groups, size_t *count, lks_error *error)
 {
-    survey state;
+    summary_pass state;
     *count = 0;
     lks_status status = scan_setup_init(&state.setup, request, error);
     if (status == LKS_OK)
-        status = run_survey(&state, memory, groups, count, error);
+        status = summarize_files(&state, memory, groups, count, error);
     scan_setup_destroy(&state.setup);
     return status;
 }

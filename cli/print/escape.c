@@ -1,4 +1,4 @@
-#include "print/dress.h"
+#include "print/escape.h"
 
 #include "print/visible.h"
 
@@ -79,15 +79,15 @@ char *put_json_escapes(char *out, const char *text, size_t size)
     return out;
 }
 
-char *dress_json_string(char *out, const char *text, size_t size)
+char *escape_json_string(char *out, const char *text, size_t size)
 {
     return PUT_LITERAL(put_json_escapes(PUT_LITERAL(out, "\""), text, size), "\"");
 }
 
 /* JSON has no number for NaN or an infinity. */
-static char *dress_json_float(char *out, const char *text, size_t size)
+static char *escape_json_float(char *out, const char *text, size_t size)
 {
-    return text[size - 1] > '9' ? dress_json_string(out, text, size) : put_bytes(out, text, size);
+    return text[size - 1] > '9' ? escape_json_string(out, text, size) : put_bytes(out, text, size);
 }
 
 char *put_doubling_quotes(char *out, const char *text, size_t size)
@@ -111,7 +111,7 @@ bool csv_needs_quotes(const char *text, size_t size)
 }
 
 /* An empty string is quoted, which tells it from a null. */
-char *dress_csv(char *out, const char *text, size_t size)
+char *escape_csv(char *out, const char *text, size_t size)
 {
     if (size > 0 && !csv_needs_quotes(text, size))
         return put_bytes(out, text, size);
@@ -196,7 +196,7 @@ bool spreadsheet_look_at(spreadsheet_look *look, const char *text, size_t size)
     return look_at(look, text, size);
 }
 
-char *dress_excel_text(char *out, const char *text, size_t size)
+char *escape_excel_text(char *out, const char *text, size_t size)
 {
     spreadsheet_look look = {0};
     look_at(&look, text, size);
@@ -213,7 +213,7 @@ static char *put_marked(char *out, bool as_text, const char *text, size_t size)
 }
 
 /* A spreadsheet would round a number of more than 15 digits. */
-static char *dress_excel_exact(char *out, const char *text, size_t size)
+static char *escape_excel_exact(char *out, const char *text, size_t size)
 {
     enum { KEPT_DIGITS = 15 };
     size_t end = size, digits = 0;
@@ -225,12 +225,12 @@ static char *dress_excel_exact(char *out, const char *text, size_t size)
 }
 
 /* A sign before anything but a number starts a formula. */
-static char *dress_excel_float(char *out, const char *text, size_t size)
+static char *escape_excel_float(char *out, const char *text, size_t size)
 {
     return put_marked(out, text[0] == '-' && text[size - 1] > '9', text, size);
 }
 
-static char *dress_excel_word(char *out, const char *text, size_t size)
+static char *escape_excel_word(char *out, const char *text, size_t size)
 {
     return put_marked(out, text[0] == '-' || text[0] == '+', text, size);
 }
@@ -250,30 +250,30 @@ static bool has_empty_value(const cells *run)
     return false;
 }
 
-static cell_dresser json_dresser(column_kind kind, const cells *run)
+static cell_escaper json_escaper(column_kind kind, const cells *run)
 {
     if (kind == KIND_STRING || kind == KIND_BINARY)
-        return run_has_any(run, is_special_in_json) ? dress_json_string : NULL;
-    return kind == KIND_FLOAT && run_has_any(run, is_special_in_number) ? dress_json_float : NULL;
+        return run_has_any(run, is_special_in_json) ? escape_json_string : NULL;
+    return kind == KIND_FLOAT && run_has_any(run, is_special_in_number) ? escape_json_float : NULL;
 }
 
-static cell_dresser csv_dresser(column_kind kind, const cells *run)
+static cell_escaper csv_escaper(column_kind kind, const cells *run)
 {
     if (kind >= KIND_STRING && (run_has_any(run, is_special_in_csv) || has_empty_value(run)))
-        return dress_csv;
+        return escape_csv;
     return NULL;
 }
 
-static cell_dresser excel_dresser(column_kind kind)
+static cell_escaper excel_escaper(column_kind kind)
 {
     if (kind >= KIND_STRING)
-        return dress_excel_text;
+        return escape_excel_text;
     if (kind == KIND_MOMENT || kind == KIND_WORD)
-        return dress_excel_word;
-    return kind == KIND_EXACT ? dress_excel_exact : kind == KIND_FLOAT ? dress_excel_float : NULL;
+        return escape_excel_word;
+    return kind == KIND_EXACT ? escape_excel_exact : kind == KIND_FLOAT ? escape_excel_float : NULL;
 }
 
-void choose_dress(column *type)
+void choose_escape(column *type)
 {
     static const char null_word[PUT_SLACK] = "null";
     cells *run = &type->latest;
@@ -281,8 +281,8 @@ void choose_dress(column *type)
     column_kind kind = type->is_variant ? KIND_STRUCT : type->kind;
     run->quoted = is_json && kind >= KIND_MOMENT && kind <= KIND_BINARY;
     run->null_text = (lks_str){null_word, is_json ? strlen(null_word) : 0};
-    run->dress = is_json                        ? json_dresser(kind, run)
-                 : type->format == FORMAT_CSV   ? csv_dresser(kind, run)
-                 : type->format == FORMAT_EXCEL ? excel_dresser(kind)
-                                                : NULL;
+    run->escape = is_json                        ? json_escaper(kind, run)
+                  : type->format == FORMAT_CSV   ? csv_escaper(kind, run)
+                  : type->format == FORMAT_EXCEL ? excel_escaper(kind)
+                                                 : NULL;
 }
