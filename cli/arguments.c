@@ -169,14 +169,14 @@ static lks_str trimmed(const char *text, size_t size)
 }
 
 /* Digits, which `,` or `_` may set apart in threes. */
-static bool read_number(lks_str text, uint64_t *number)
+static bool read_number(lks_str text, uint64_t most, uint64_t *number)
 {
     *number = 0;
     for (size_t index = 0; index < text.size; index++) {
         char next = text.data[index];
         if ((next == ',' || next == '_') && index > 0 && (text.size - index) % 4 == 0)
             continue;
-        if (next < '0' || next > '9' || *number > (uint64_t)(INT64_MAX - (next - '0')) / 10)
+        if (next < '0' || next > '9' || *number > (most - (uint64_t)(next - '0')) / 10)
             return false;
         *number = *number * 10 + (uint64_t)(next - '0');
     }
@@ -187,9 +187,26 @@ lks_status option_number(const invocation *call, const char *name, uint64_t *num
                          lks_error *error)
 {
     const char *text = option_text(call, name);
-    if (text && !read_number(trimmed(text, strlen(text)), number))
+    if (text && !read_number(trimmed(text, strlen(text)), INT64_MAX, number))
         return FAIL_USAGE(error, "--%s needs a whole number from 0 to 2^63 - 1, not \"%s\"", name,
                           text);
+    return LKS_OK;
+}
+
+lks_status option_signed(const invocation *call, const char *name, int64_t *number,
+                         lks_error *error)
+{
+    const char *text = option_text(call, name);
+    if (!text)
+        return LKS_OK;
+    lks_str word = trimmed(text, strlen(text));
+    bool is_negative = word.size > 0 && word.data[0] == '-';
+    lks_str digits = {word.data + is_negative, word.size - is_negative};
+    uint64_t magnitude;
+    if (!read_number(digits, (uint64_t)INT64_MAX + is_negative, &magnitude))
+        return FAIL_USAGE(error, "--%s needs a whole number from -2^63 to 2^63 - 1, not \"%s\"",
+                          name, text);
+    *number = (int64_t)(is_negative ? 0 - magnitude : magnitude);
     return LKS_OK;
 }
 

@@ -89,6 +89,8 @@ const char *option_next(const invocation *call, const char *name, size_t *positi
 /* These leave the result as it is when the option was not given. */
 lks_status option_number(const invocation *call, const char *name, uint64_t *number,
                          lks_error *error);
+lks_status option_signed(const invocation *call, const char *name, int64_t *number,
+                         lks_error *error);
 lks_status option_bytes(const invocation *call, const char *name, uint64_t *bytes,
                         lks_error *error);
 

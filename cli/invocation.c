@@ -83,10 +83,8 @@ static lks_status read_catalog_options(invocation *call, lks_error *error)
 static lks_status read_table_options(invocation *call, lks_error *error)
 {
     lks_table_options *options = &call->table_options;
-    uint64_t version = 0;
-    TRY(option_number(call, "table-version", &version, error));
+    TRY(option_signed(call, "table-version", &options->version, error));
     options->has_version = option_text(call, "table-version") != NULL;
-    options->version = (int64_t)version;
     options->as_of = option_text(call, "as-of");
     options->ref = option_text(call, "ref");
     options->time_zone = option_text(call, "time-zone");

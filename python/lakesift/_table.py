@@ -344,7 +344,7 @@ def open(
         isinstance(source, list | tuple),
         data,
         version is not None,
-        0 if version is None else _options.whole_number("version", version),
+        0 if version is None else _options.whole_number("version", version, least=-(1 << 63)),
         as_of if as_of is None or isinstance(as_of, str) else as_of.isoformat(),
         index,
         None if index_folder is None else os.path.expanduser(index_folder),

@@ -15,14 +15,20 @@ void field_rules_sort(field_rules *rules)
         qsort(rules->items, rules->count, sizeof *rules->items, compare_ids);
 }
 
+static field_rule *find_rule(const field_rules *rules, int32_t id)
+{
+    return rules->count == 0 ? NULL
+                             : bsearch(&(field_rule){.id = id}, rules->items, rules->count,
+                                       sizeof *rules->items, compare_ids);
+}
+
 const field_rule *field_rule_of(const field_rules *rules, const field *column)
 {
     static const field_rule none = {0};
-    if (!rules || rules->count == 0 || !column->has_id)
+    if (!rules || !column->has_id)
         return &none;
-    const field_rule *found = bsearch(&(field_rule){.id = column->id}, rules->items, rules->count,
-                                      sizeof *rules->items, compare_ids);
-    return found ? found : &none;
+    const field_rule *found = find_rule(rules, column->id);
+    return found ? found : field_rule_of(rules->inherited, column);
 }
 
 const field *field_find_by_id(const field *parent, int32_t id)
@@ -34,6 +40,73 @@ const field *field_find_by_id(const field *parent, int32_t id)
             return found;
     }
     return NULL;
+}
+
+static bool holds_id(const field *column, int32_t id)
+{
+    return (column->has_id && column->id == id) || field_find_by_id(column, id);
+}
+
+/* Puts `constant` into `whole`, which is a value of `column`. */
+static lks_status place_constant(nested_value *whole, const field *column,
+                                 const struct field_constant *constant, const field_rules *rules,
+                                 arena *memory, lks_error *error)
+{
+    bool is_null = constant->scalar.kind == VALUE_NULL;
+    if (column->type != TYPE_STRUCT) {
+        *whole = (nested_value){!is_null, .scalar = constant->scalar};
+        return LKS_OK;
+    }
+    if (is_null && !whole->is_valid)
+        return LKS_OK;
+    nested_value *items = ARENA_NEW(memory, nested_value, column->child_count);
+    TRY_ALLOC(items, error);
+    for (size_t i = 0; i < column->child_count; i++) {
+        const field *child = &column->children[i];
+        items[i] = whole->is_valid ? whole->items[i] : field_rule_of(rules, child)->initial;
+        if (holds_id(child, constant->id))
+            TRY(place_constant(&items[i], child, constant, rules, memory, error));
+    }
+    *whole = (nested_value){true, .items = items, .count = column->child_count};
+    return LKS_OK;
+}
+
+static lks_status set_rule(field_rules *rules, field_rule rule, arena *memory, lks_error *error)
+{
+    field_rule *own = find_rule(rules, rule.id);
+    if (own)
+        *own = rule;
+    else
+        TRY_PUSH(memory, rules->items, rules->count, rule, error);
+    field_rules_sort(rules);
+    return LKS_OK;
+}
+
+/* Changes the rule of each field from `column` down to the constant's own. */
+static lks_status add_constant(field_rules *rules, const field *column,
+                               const struct field_constant *constant, arena *memory,
+                               lks_error *error)
+{
+    for (size_t i = 0; column->type == TYPE_STRUCT && i < column->child_count; i++) {
+        if (holds_id(&column->children[i], constant->id))
+            TRY(add_constant(rules, &column->children[i], constant, memory, error));
+    }
+    field_rule rule = *field_rule_of(rules, column);
+    rule.id = column->id;
+    TRY(place_constant(&rule.initial, column, constant, rules, memory, error));
+    return set_rule(rules, rule, memory, error);
+}
+
+lks_status field_rules_add_constants(field_rules *rules, const field *column,
+                                     const field_constants *constants, arena *memory,
+                                     lks_error *error)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        const field *found = field_find_by_id(column, constants->items[i].id);
+        if (found && !type_is_nested(found->type))
+            TRY(add_constant(rules, column, &constants->items[i], memory, error));
+    }
+    return LKS_OK;
 }
 
 static lks_status append_run(vector *values, const nested_value *constant, size_t count,

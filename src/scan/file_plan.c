@@ -145,10 +145,31 @@ static bounds bounds_of_absent(const projection *column)
     return known;
 }
 
+/* The table's rules, or the file's own if it has constants within the structs that are read. */
+static lks_status find_rules(file_plan *plan, const field_rules **rules, lks_error *error)
+{
+    const scan_request *request = &plan->setup->request;
+    *rules = request->source.rules;
+    field_rules own = {.maps_names = *rules && (*rules)->maps_names, .inherited = *rules};
+    const field *previous = NULL;
+    for (size_t slot = 0; plan->file->constants && slot < plan->setup->slot_count; slot++) {
+        const field *column = request->columns->items[slot].path[0];
+        if (column != previous)
+            TRY(field_rules_add_constants(&own, column, plan->file->constants, &plan->memory,
+                                          error));
+        previous = column;
+    }
+    if (own.count > 0)
+        TRY_ALLOC(*rules = arena_copy(&plan->memory, &own, sizeof own), error);
+    return LKS_OK;
+}
+
 /* A column that the file lacks has one value throughout, which the table may have given already. */
 static lks_status apply_layout(file_plan *plan, lks_error *error)
 {
-    TRY(scan_setup_layout(plan->setup, plan->footer->schema, &plan->layout, error));
+    const field_rules *rules;
+    TRY(find_rules(plan, &rules, error));
+    TRY(scan_setup_layout(plan->setup, plan->footer->schema, rules, &plan->layout, error));
     bool lacks_any = false;
     for (size_t slot = 0; slot < plan->setup->slot_count; slot++) {
         const projection *column = &plan->layout->by_slot[slot];

@@ -35,22 +35,6 @@ typedef struct deletions {
     uint64_t identity[2]; /* a hash: within a table, the same one means the same rows */
 } deletions;
 
-/* Fields that have one value throughout a file, whether or not it stores them. */
-typedef struct field_constants {
-    size_t count;
-    struct field_constant {
-        int32_t id;
-        value scalar;
-    } items[];
-} field_constants;
-
-/* Empty, with room for `capacity`; or NULL. */
-static inline field_constants *field_constants_new(size_t capacity, arena *memory)
-{
-    return arena_array(memory, 1,
-                       sizeof(field_constants) + capacity * sizeof(struct field_constant));
-}
-
 typedef struct scan_file {
     const char *path;
     uint64_t size;       /* 0 is unknown */

@@ -48,14 +48,15 @@ static void destroy_layout(shared *head)
     free(layout);
 }
 
-static lks_status project_slots(const scan_setup *setup, file_layout *layout, lks_error *error)
+static lks_status project_slots(const scan_setup *setup, const field_rules *rules,
+                                file_layout *layout, lks_error *error)
 {
     const scan_request *request = &setup->request;
     projector finder = {.schema = layout->schema,
                         .table_schema = request->schema,
                         .match_by_id = request->source.matching == MATCH_BY_ID,
                         .memory = &layout->memory,
-                        .rules = request->source.rules};
+                        .rules = rules};
     bool *is_filtered = ARENA_NEW(&layout->memory, bool, setup->slot_count);
     TRY_ALLOC(is_filtered, error);
     TRY_ALLOC(layout->by_slot = ARENA_NEW(&layout->memory, projection, setup->slot_count), error);
@@ -98,10 +99,11 @@ static void add_recent(scan_setup *setup, file_layout *layout)
         shared_release(&replaced->head);
 }
 
-lks_status scan_setup_layout(scan_setup *setup, parquet_schema *schema, file_layout **layout,
-                             lks_error *error)
+lks_status scan_setup_layout(scan_setup *setup, parquet_schema *schema, const field_rules *rules,
+                             file_layout **layout, lks_error *error)
 {
-    *layout = find_recent(setup, schema);
+    bool is_shared = rules == setup->request.source.rules;
+    *layout = is_shared ? find_recent(setup, schema) : NULL;
     if (*layout)
         return LKS_OK;
     file_layout *made = calloc(1, sizeof *made);
@@ -109,12 +111,13 @@ lks_status scan_setup_layout(scan_setup *setup, parquet_schema *schema, file_lay
     shared_init(&made->head, destroy_layout);
     shared_retain(&schema->head);
     made->schema = schema;
-    lks_status status = project_slots(setup, made, error);
+    lks_status status = project_slots(setup, rules, made, error);
     if (status != LKS_OK) {
         destroy_layout(&made->head);
         return status;
     }
-    add_recent(setup, made);
+    if (is_shared)
+        add_recent(setup, made);
     *layout = made;
     return LKS_OK;
 }

@@ -50,9 +50,9 @@ static inline const field *slot_field(const scan_setup *setup, size_t slot)
     return column_ref_field(&setup->request.columns->items[slot]);
 }
 
-/* A new reference. */
-lks_status scan_setup_layout(scan_setup *setup, parquet_schema *schema, file_layout **layout,
-                             lks_error *error);
+/* A new reference. `rules` must outlive it. Files with the table's own rules share layouts. */
+lks_status scan_setup_layout(scan_setup *setup, parquet_schema *schema, const field_rules *rules,
+                             file_layout **layout, lks_error *error);
 
 lks_status scan_setup_borrow(scan_setup *setup, workspace **scratch, lks_error *error);
 void scan_setup_give_back(scan_setup *setup, workspace *scratch);

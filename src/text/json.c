@@ -183,6 +183,48 @@ static const yajl_callbacks CALLBACKS = {
     .yajl_end_array = on_end,
 };
 
+typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } surrogate;
+enum { ESCAPE_SIZE = sizeof "\\ud800" - 1 };
+
+/* What the escape at `at` stands for, if its digits are valid. */
+static surrogate surrogate_at(lks_str text, size_t at)
+{
+    if (at + ESCAPE_SIZE > text.size || memcmp(text.data + at, "\\u", 2) != 0 ||
+        (text.data[at + 2] | 0x20) != 'd' || text.data[at + 3] < '8')
+        return NO_HALF;
+    return (text.data[at + 3] | 0x20) < 'c' ? HIGH_HALF : LOW_HALF;
+}
+
+/* A log has a backslash every few bytes, and seldom a `\u`. This loop becomes vector code. */
+static bool may_escape_a_number(lks_str text)
+{
+    uint8_t found = 0;
+    for (size_t at = 1; at < text.size; at++)
+        found |= (text.data[at - 1] == '\\') & (text.data[at] == 'u');
+    return found;
+}
+
+/* Of half a pair, yajl would make another character, or bytes that are not UTF-8. */
+static lks_status check_surrogates(lks_str text, lks_error *error)
+{
+    if (!may_escape_a_number(text))
+        return LKS_OK;
+    for (size_t at = 0; at < text.size;) {
+        const char *escape = memchr(text.data + at, '\\', text.size - at);
+        if (!escape)
+            break;
+        at = (size_t)(escape - text.data);
+        surrogate half = surrogate_at(text, at);
+        if (half == LOW_HALF ||
+            (half == HIGH_HALF && surrogate_at(text, at + ESCAPE_SIZE) != LOW_HALF))
+            return FAIL(error, LKS_ERROR_CORRUPT,
+                        "its JSON has half of a surrogate pair, which is no character, at byte %zu",
+                        at);
+        at += half == HIGH_HALF ? 2 * ESCAPE_SIZE : 2;
+    }
+    return LKS_OK;
+}
+
 static lks_status run_parser(tree_builder *tree)
 {
     yajl_alloc_funcs allocator = {parser_allocate, parser_reallocate, parser_free, tree};
@@ -203,6 +245,7 @@ static lks_status run_parser(tree_builder *tree)
 
 static lks_status build(tree_builder *tree)
 {
+    TRY(check_surrogates(tree->source, tree->error));
     arena_reset(&tree->reader->nodes);
     arena_reset(&tree->reader->parser);
     if (!tree->reader->spare)

@@ -1,4 +1,5 @@
-/* JSON documents as trees, parsed by yajl. Numbers stay text, so they keep all their digits. */
+/* JSON documents as trees, parsed by yajl. Numbers stay text, so they keep all their digits.
+ * Half of a surrogate pair, such as `\ud800` alone, is LKS_ERROR_CORRUPT. */
 #ifndef LKS_TEXT_JSON_H
 #define LKS_TEXT_JSON_H
 

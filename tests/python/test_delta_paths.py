@@ -117,3 +117,15 @@ def test_spellings_are_one_file_in_an_object_store(bucket, tmp_path):
     log.commit(*({"remove": {"path": path}} for path in paths))
     bucket.upload(tmp_path, "t")
     assert ids(uri, storage_options=bucket.options) == [3]
+
+
+@pytest.mark.parametrize("half", ["\ud83d", "\ude00", "\ud83dx", "\ud83d\u00e9"], ids=ascii)
+def test_half_of_a_surrogate_pair_is_never_taken_for_a_character(tmp_path, half):
+    log = Log(tmp_path, protocol(), metadata({"id": "long", "s": "string", "p": "string"}, ["p"]))
+    bounds = {"minValues": {"s": half}, "maxValues": {"s": half}}
+    log.commit(log.add({"id": [1], "s": ["😀"]}, {"p": "😀\\ud83d"}, bounds))
+    found = lakesift.open(tmp_path).query("s = '😀'", select="p")
+    assert found.to_pylist() == [{"p": "😀\\ud83d"}]
+    log.commit(log.add({"id": [2], "s": [""]}, {"p": half}))
+    with pytest.raises(lakesift.CorruptError, match=r"2\.json.*half of a surrogate pair"):
+        lakesift.open(tmp_path)

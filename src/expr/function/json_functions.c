@@ -42,35 +42,6 @@ static lks_status give_part(kernel_call *call, size_t row, const json *part)
     return LKS_OK;
 }
 
-typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } surrogate;
-
-/* What the escape at `at` stands for, if its digits are valid. */
-static surrogate surrogate_at(lks_bytes text, size_t at)
-{
-    if (at + strlen("\\ud800") > text.size || memcmp(text.data + at, "\\u", 2) != 0 ||
-        (text.data[at + 2] | 0x20) != 'd' || text.data[at + 3] < '8')
-        return NO_HALF;
-    return (text.data[at + 3] | 0x20) < 'c' ? HIGH_HALF : LOW_HALF;
-}
-
-/* yajl would make another character of one, or bytes that are not UTF-8. */
-static bool has_lone_surrogate(lks_bytes text)
-{
-    const size_t escape_size = strlen("\\ud800");
-    for (size_t at = 0; at < text.size;) {
-        const uint8_t *escape = memchr(text.data + at, '\\', text.size - at);
-        if (!escape)
-            break;
-        at = (size_t)(escape - text.data);
-        surrogate half = surrogate_at(text, at);
-        if (half == LOW_HALF ||
-            (half == HIGH_HALF && surrogate_at(text, at + escape_size) != LOW_HALF))
-            return true;
-        at += half == HIGH_HALF ? 2 * escape_size : 2;
-    }
-    return false;
-}
-
 static lks_status inspect(kernel_call *call, size_t row)
 {
     lks_bytes bytes = text_at(call, 0, row);
@@ -78,9 +49,7 @@ static lks_status inspect(kernel_call *call, size_t row)
     const json *document = NULL;
     json_step step;
     json_path path = path_at(call, row, &step);
-    lks_status status = has_lone_surrogate(bytes)
-                            ? LKS_ERROR_CORRUPT
-                            : json_parse(call->workspace, text, NULL, &document, NULL);
+    lks_status status = json_parse(call->workspace, text, NULL, &document, NULL);
     if (status == LKS_OK)
         return give_part(call, row, json_path_follow(document, &path));
     if (status != LKS_ERROR_CORRUPT) /* again, for the message */
