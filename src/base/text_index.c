@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 #include <xxhash.h>
+#include <assert.h>
 
-enum { FIRST_SLOT_COUNT = 64 };
+enum { FIRST_SLOT_COUNT = 16 };
 
 static uint32_t hash_text(lks_str text)
 {
@@ -27,11 +28,16 @@ static lks_status grow(text_index *index, lks_error *error)
 {
     size_t slot_count = MAX(2 * index->slot_count, (size_t)FIRST_SLOT_COUNT);
     if (slot_count > UINT32_MAX)
-        return FAIL(error, LKS_ERROR_LIMIT, "the table has more than a billion files");
-    lks_str *texts = realloc(index->texts, slot_count / 2 * sizeof *texts);
+        return FAIL(error, LKS_ERROR_LIMIT, "there are more than a billion files, or other names");
+    arena *memory = index->table_memory;
+    size_t size = slot_count / 2 * sizeof(lks_str);
+    lks_str *texts = memory ? arena_array(memory, 1, size) : realloc(index->texts, size);
     TRY_ALLOC(texts, error);
+    if (memory && index->count > 0)
+        memcpy(texts, index->texts, index->count * sizeof *texts);
     index->texts = texts;
-    uint64_t *slots = calloc(slot_count, sizeof *slots);
+    uint64_t *slots =
+        memory ? ARENA_NEW(memory, uint64_t, slot_count) : calloc(slot_count, sizeof *slots);
     TRY_ALLOC(slots, error);
     for (size_t i = 0; i < index->slot_count; i++) {
         if (index->slots[i] == 0)
@@ -41,7 +47,8 @@ static lks_status grow(text_index *index, lks_error *error)
             at++;
         slots[at & (slot_count - 1)] = index->slots[i];
     }
-    free(index->slots);
+    if (!memory)
+        free(index->slots);
     index->slots = slots;
     index->slot_count = slot_count;
     return LKS_OK;
@@ -76,6 +83,7 @@ lks_status text_index_add(text_index *index, lks_str text, arena *memory, uint32
 
 void text_index_free(text_index *index)
 {
+    assert(!index->table_memory);
     free(index->texts);
     free(index->slots);
     *index = (text_index){0};

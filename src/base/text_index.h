@@ -1,4 +1,6 @@
-/* Numbers distinct byte strings from 0, in the order of their first appearance. */
+/* The general hash table. It numbers distinct byte strings from 0, in the order of their first
+ * appearance, so a user keeps its values in an array by that number. Use it wherever a key is not
+ * looked up for each row. */
 #ifndef LKS_BASE_TEXT_INDEX_H
 #define LKS_BASE_TEXT_INDEX_H
 
@@ -13,6 +15,7 @@ typedef struct text_index {
     size_t count;
     uint64_t *slots; /* half a hash, then the number plus one */
     size_t slot_count;
+    arena *table_memory; /* optional: holds the arrays, so that the index needs no freeing */
 } text_index;
 
 uint32_t text_index_find(const text_index *index, lks_str text);

@@ -1,6 +1,7 @@
 #include "column/names.h"
 
 #include "text/utf8.h"
+#include "base/text_index.h"
 
 #include <utf8proc.h>
 
@@ -158,46 +159,34 @@ lks_status fail_unknown_column(const field *parent, const char *name, lks_error 
     return LKS_ERROR_QUERY;
 }
 
-/* An open hash table of a set's first `count` columns. */
-typedef struct slot_table {
-    size_t count, mask;
-    size_t entries[]; /* a slot plus one, or 0 */
-} slot_table;
-
-static size_t *entry_of(const column_set *columns, const field *column)
+static lks_str address_key(const field *const *column)
 {
-    slot_table *table = columns->table;
-    for (size_t at = (size_t)((uintptr_t)column * 0x9e3779b97f4a7c15U >> 32);; at++) {
-        size_t *entry = &table->entries[at & table->mask];
-        if (!*entry || column_ref_field(&columns->items[*entry - 1]) == column)
-            return entry;
-    }
+    return (lks_str){(const char *)column, sizeof(void *)};
 }
 
-/* Leaves the set without a table when out of memory. */
-static void update_table(column_set *columns, arena *memory)
+/* Whether the index has every column, under its slot. That fails when out of memory. */
+static bool update_index(column_set *columns, arena *memory)
 {
-    if (!columns->table || 2 * columns->count > columns->table->mask) {
-        size_t size = FEW_COLUMNS;
-        while (size < 4 * columns->count)
-            size *= 2;
-        columns->table = (slot_table *)ARENA_NEW(memory, size_t, 2 + size);
-        if (!columns->table)
-            return;
-        columns->table->mask = size - 1;
+    if (!columns->index)
+        columns->index =
+            arena_copy(memory, &(text_index){.table_memory = memory}, sizeof(text_index));
+    if (!columns->index)
+        return false;
+    for (size_t slot = columns->index->count; slot < columns->count; slot++) {
+        const column_ref *column = &columns->items[slot];
+        uint32_t number;
+        if (text_index_add(columns->index, address_key(&column->path[column->depth - 1]), NULL,
+                           &number, NULL) != LKS_OK ||
+            number != slot)
+            return false;
     }
-    for (size_t *slot = &columns->table->count; *slot < columns->count; ++*slot)
-        *entry_of(columns, column_ref_field(&columns->items[*slot])) = *slot + 1;
+    return true;
 }
 
 size_t column_set_find(column_set *columns, const field *column, arena *memory)
 {
-    if (columns->count > FEW_COLUMNS)
-        update_table(columns, memory);
-    if (columns->table) {
-        size_t entry = *entry_of(columns, column);
-        return entry ? entry - 1 : columns->count;
-    }
+    if (columns->count > FEW_COLUMNS && update_index(columns, memory))
+        return MIN(text_index_find(columns->index, address_key(&column)), columns->count);
     size_t slot = 0;
     while (slot < columns->count && column_ref_field(&columns->items[slot]) != column)
         slot++;

@@ -46,7 +46,7 @@ static inline const field *column_ref_field(const column_ref *column)
 typedef struct column_set {
     column_ref *items;
     size_t count;
-    struct slot_table *table; /* made once there are many */
+    struct text_index *index; /* of the fields' addresses, made once there are many */
 } column_set;
 
 /* The column's slot, or `count` if it has none. `memory` is that of the items. */

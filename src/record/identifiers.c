@@ -1,6 +1,6 @@
 #include "record/identifiers.h"
 
-#include <xxhash.h>
+#include "base/bytes.h"
 
 enum { LONGEST_STEM = 60 };
 
@@ -80,32 +80,12 @@ static void make_stem(const char *name, char stem[LONGEST_STEM + 2])
     stem[size] = '\0';
 }
 
-typedef struct scope_entry {
-    const char *name;
-    size_t clashes; /* how many numbered forms of it have been tried */
-} scope_entry;
-
-static scope_entry *find_entry(const scope *names, const char *name)
+static lks_status add_identifier(scope *names, const char *name, arena *memory)
 {
-    size_t slot = XXH3_64bits(name, strlen(name)) % names->capacity;
-    while (names->entries[slot].name && strcmp(names->entries[slot].name, name) != 0)
-        slot = (slot + 1) % names->capacity;
-    return &names->entries[slot];
-}
-
-static bool make_room(scope *names, arena *memory)
-{
-    if (2 * names->count < names->capacity)
-        return true;
-    scope larger = {.count = names->count, .capacity = 4 * names->count + 16};
-    if (!(larger.entries = ARENA_NEW(memory, scope_entry, larger.capacity)))
-        return false;
-    for (size_t i = 0; i < names->capacity; i++) {
-        if (names->entries[i].name)
-            *find_entry(&larger, names->entries[i].name) = names->entries[i];
-    }
-    *names = larger;
-    return true;
+    size_t count = names->taken.count;
+    TRY_PUSH(memory, names->clashes, count, 0, NULL);
+    names->taken.table_memory = memory;
+    return text_index_add(&names->taken, str_of(name), NULL, &(uint32_t){0}, NULL);
 }
 
 const char *scope_take(scope *names, const char *name, arena *memory)
@@ -115,18 +95,17 @@ const char *scope_take(scope *names, const char *name, arena *memory)
     const char *prefix = !stem[0] ? "column" : is_digit(stem[0]) || is_ours(stem) ? "column_" : "";
     const char *usual =
         arena_format(memory, "%s%s%s", prefix, stem, !prefix[0] && is_reserved(stem) ? "_" : "");
-    if (!usual || !make_room(names, memory))
+    if (!usual)
         return NULL;
-    scope_entry *first = find_entry(names, usual), *entry = first;
+    uint32_t first = text_index_find(&names->taken, str_of(usual)), number = first;
     const char *chosen = usual;
-    while (entry->name) {
+    while (number != TEXT_NOT_FOUND) {
         const char *joint = usual[strlen(usual) - 1] == '_' ? "" : "_";
-        if (!(chosen = arena_format(memory, "%s%s%zu", usual, joint, ++first->clashes + 1)))
+        if (!(chosen = arena_format(memory, "%s%s%zu", usual, joint, ++names->clashes[first] + 1)))
             return NULL;
-        entry = find_entry(names, chosen);
+        number = text_index_find(&names->taken, str_of(chosen));
     }
-    names->count++;
-    return entry->name = chosen;
+    return add_identifier(names, chosen, memory) == LKS_OK ? chosen : NULL;
 }
 
 void add_string_literal(text_builder *text, const char *bytes)

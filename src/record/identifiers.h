@@ -4,14 +4,15 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "base/text_index.h"
 
 /* Whether a program may define `name` as a type, in C and in C++, beside lakesift's headers. */
 bool identifier_is_free(const char *name);
 
 /* The identifiers taken in one scope. A zeroed scope is empty. */
 typedef struct scope {
-    struct scope_entry *entries;
-    size_t count, capacity;
+    text_index taken;
+    size_t *clashes; /* by number in `taken`: how many numbered forms of it have been tried */
 } scope;
 
 /* Takes an identifier that is like `name`, in lower case, and is no keyword, macro or earlier

@@ -2,9 +2,9 @@
 #include "writer/state.h"
 
 #include "table/partition.h"
+#include "base/bytes.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 enum {
     PIECE_ROWS = 1024, /* fewer are copied together, so that pieces are worth their overhead */
@@ -41,32 +41,21 @@ size_t source_fit(const lks_writer *writer, incoming_rows *source, size_t most)
     return size;
 }
 
-static partition **find_slot(const partition_set *all, const char *folder)
-{
-    size_t slot = XXH3_64bits(folder, strlen(folder)) & (all->slot_count - 1);
-    while (all->slots[slot] && strcmp(all->slots[slot]->folder, folder) != 0)
-        slot = (slot + 1) & (all->slot_count - 1);
-    return &all->slots[slot];
-}
-
 lks_status partition_find(partition_set *all, const char *folder, partition **found,
                           lks_error *error)
 {
-    if (2 * all->count >= all->slot_count) {
-        all->slot_count = MAX(4 * all->slot_count, 16);
-        TRY_ALLOC(all->slots = ARENA_NEW(&all->memory, partition *, all->slot_count), error);
-        for (size_t i = 0; i < all->count; i++)
-            *find_slot(all, all->items[i]->folder) = all->items[i];
-    }
-    partition **slot = find_slot(all, folder);
-    if (!*slot) {
+    uint32_t number = text_index_find(&all->folders, str_of(folder));
+    if (number == TEXT_NOT_FOUND) {
         partition *added = ARENA_NEW(&all->memory, partition, 1);
         TRY_ALLOC(added, error);
         TRY_ALLOC(added->folder = arena_string(&all->memory, folder), error);
+        size_t count = all->folders.count;
+        TRY_PUSH(&all->memory, all->by_folder, count, added, error);
         TRY_PUSH(&all->memory, all->items, all->count, added, error);
-        *slot = added;
+        TRY(text_index_add(&all->folders, str_of(added->folder), NULL, &number, error));
     }
-    *found = *slot;
+    *found = all->by_folder[number];
+    assert(strcmp((*found)->folder, folder) == 0);
     return LKS_OK;
 }
 
@@ -76,6 +65,7 @@ void partitions_clear(partition_set *all)
         output_group_free_rows(&all->items[i]->waiting);
         batch_free(&all->items[i]->tail);
     }
+    text_index_free(&all->folders);
     arena_free(&all->memory);
     *all = (partition_set){0};
 }

@@ -10,6 +10,7 @@
 #include "writer/removal.h"
 #include "writer/row_rules.h"
 #include "writer/writer.h"
+#include "base/text_index.h"
 
 typedef struct partition {
     const char *folder; /* below the destination; "" for the only one */
@@ -27,8 +28,8 @@ typedef struct partition_set {
     arena memory;
     partition **items;
     size_t count;
-    partition **slots; /* a hash table by folder */
-    size_t slot_count;
+    text_index folders;
+    partition **by_folder; /* by number in `folders`, whereas `items` gets sorted */
     size_t size_waiting, open_files;
 } partition_set;
 

@@ -2,47 +2,13 @@
  * tells it from another, with its arguments by address. */
 #include "expr/bind/binder.h"
 
-#include <xxhash.h>
-
 /* Aliases and definitions are bound anew at each use, so the text's own limits are not enough. */
 enum { MAX_VISITS = 4 * MAX_TREE_NODES, MAX_BINDING_DEPTH = 1000 };
 
 typedef struct made_node {
-    uint64_t hash;
-    lks_bytes signature;
     const bound_expression *node;
     bound_expression *unfolded; /* `node`, unless that is the constant that this came to */
 } made_node;
-
-static made_node *probe(made_node *table, size_t capacity, uint64_t hash, lks_bytes signature)
-{
-    for (size_t at = hash;; at++) {
-        made_node *entry = &table[at & (capacity - 1)];
-        if (!entry->node || (entry->hash == hash && entry->signature.size == signature.size &&
-                             memcmp(entry->signature.data, signature.data, signature.size) == 0))
-            return entry;
-    }
-}
-
-static lks_status remember(binder *self, made_node entry)
-{
-    if (2 * self->made_count >= self->made_capacity) {
-        size_t capacity = MAX(4 * self->made_capacity, 16);
-        made_node *table = ARENA_NEW(self->memory, made_node, capacity);
-        TRY_ALLOC(table, self->error);
-        for (const made_node *old = self->made; self->made_capacity-- > 0; old++) {
-            if (old->node)
-                *probe(table, capacity, old->hash, old->signature) = *old;
-        }
-        self->made = table;
-        self->made_capacity = capacity;
-    }
-    entry.signature.data = arena_copy(self->memory, entry.signature.data, entry.signature.size);
-    TRY_ALLOC(entry.signature.data, self->error);
-    *probe(self->made, self->made_capacity, entry.hash, entry.signature) = entry;
-    self->made_count++;
-    return LKS_OK;
-}
 
 static void add_signature(text_builder *text, const bound_expression *node)
 {
@@ -94,20 +60,22 @@ static lks_status make_node(binder *self, const bound_expression *model, made_no
     return folds ? bind_constant(self, node->type, constant, &entry->node) : LKS_OK;
 }
 
-static lks_status find_or_make(binder *self, const bound_expression *model, lks_bytes signature,
+static lks_status find_or_make(binder *self, const bound_expression *model, lks_str signature,
                                const bound_expression **result)
 {
-    made_node entry = {XXH3_64bits(signature.data, signature.size), signature, NULL, NULL};
-    const made_node *known =
-        self->made ? probe(self->made, self->made_capacity, entry.hash, signature) : &entry;
-    if (known->node) {
-        known->unfolded->is_shared = true;
-        *result = known->node;
+    uint32_t number = text_index_find(&self->signatures, signature);
+    if (number != TEXT_NOT_FOUND) {
+        self->made[number].unfolded->is_shared = true;
+        *result = self->made[number].node;
         return LKS_OK;
     }
+    made_node entry;
     TRY(make_node(self, model, &entry));
     *result = entry.node;
-    return remember(self, entry);
+    size_t count = self->signatures.count;
+    TRY_PUSH(self->memory, self->made, count, entry, self->error);
+    self->signatures.table_memory = self->memory;
+    return text_index_add(&self->signatures, signature, self->memory, &number, self->error);
 }
 
 lks_status bind_node(binder *self, bound_expression *model, const text_builder *detail,
@@ -120,7 +88,7 @@ lks_status bind_node(binder *self, bound_expression *model, const text_builder *
     lks_status status =
         text.failed || (detail && detail->failed)
             ? FAIL_MEMORY(self->error)
-            : find_or_make(self, model, (lks_bytes){(uint8_t *)text.data, text.size}, result);
+            : find_or_make(self, model, (lks_str){text.data, text.size}, result);
     text_free(&text);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "expr/function/function.h"
 #include "expr/predicate/predicate.h"
+#include "base/text_index.h"
 
 /* Inputs from this number on stand for aggregates. */
 #define FIRST_AGGREGATE (SIZE_MAX / 2)
@@ -23,8 +24,8 @@ struct binder {
 
     /* The binder's own; zero at first. */
     const expression *written; /* the innermost node being bound that has a place in a text */
-    struct made_node *made;    /* a hash table, at most half full */
-    size_t made_count, made_capacity;
+    text_index signatures;
+    struct made_node *made; /* by number in `signatures` */
     size_t visits, depth;
 };
 

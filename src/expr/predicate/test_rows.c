@@ -1,6 +1,7 @@
 /* Testing rows. */
 #include "expr/function/calculator.h"
 #include "expr/predicate/callback.h"
+#include "base/text_index.h"
 
 #include <stdlib.h>
 
@@ -19,8 +20,9 @@ struct evaluator {
     buffer *bitmaps; /* a stack, two for each level of the filter */
     size_t bitmap_count;
     buffer scratch;
-    entry_answers *known; /* a hash table by leaf, at most half full */
-    size_t known_count, known_capacity;
+    arena known_memory;
+    text_index leaves;    /* by their addresses */
+    entry_answers *known; /* by number in `leaves` */
 };
 
 lks_status evaluator_new(evaluator **result, lks_context *context, lks_error *error)
@@ -29,6 +31,7 @@ lks_status evaluator_new(evaluator **result, lks_context *context, lks_error *er
     TRY_ALLOC(*result, error);
     (*result)->context = context;
     (*result)->memory = context->memory;
+    (*result)->leaves.table_memory = &(*result)->known_memory;
     return LKS_OK;
 }
 
@@ -45,14 +48,14 @@ void evaluator_free(evaluator *state)
         return;
     for (size_t i = 0; i < state->bitmap_count; i++)
         buffer_free(&state->bitmaps[i]);
-    for (size_t i = 0; i < state->known_capacity; i++) {
+    for (size_t i = 0; i < state->leaves.count; i++) {
         forget_dictionary(&state->known[i]);
         buffer_free(&state->known[i].answers);
     }
     buffer_free(&state->scratch);
     calculator_free(state->values);
     free(state->bitmaps);
-    free(state->known);
+    arena_free(&state->known_memory);
     free(state);
 }
 
@@ -72,32 +75,17 @@ static lks_status borrow_bitmap(evaluator *state, size_t level, size_t bits, uin
     return LKS_OK;
 }
 
-static entry_answers *probe(entry_answers *table, size_t capacity, const column_test *test)
-{
-    size_t at = (uintptr_t)test * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    while (table[at & (capacity - 1)].test && table[at & (capacity - 1)].test != test)
-        at++;
-    return &table[at & (capacity - 1)];
-}
-
 static lks_status find_answers(evaluator *state, const column_test *test, entry_answers **result,
                                lks_error *error)
 {
-    if (2 * state->known_count >= state->known_capacity) {
-        size_t capacity = MAX(2 * state->known_capacity, 8);
-        entry_answers *table = calloc(capacity, sizeof *table);
-        TRY_ALLOC(table, error);
-        for (size_t i = 0; i < state->known_capacity; i++) {
-            if (state->known[i].test)
-                *probe(table, capacity, state->known[i].test) = state->known[i];
-        }
-        free(state->known);
-        state->known = table;
-        state->known_capacity = capacity;
+    lks_str key = {(const char *)&test, sizeof(void *)};
+    uint32_t number = text_index_find(&state->leaves, key);
+    if (number == TEXT_NOT_FOUND) {
+        size_t count = state->leaves.count;
+        TRY_PUSH(&state->known_memory, state->known, count, (entry_answers){.test = test}, error);
+        TRY(text_index_add(&state->leaves, key, &state->known_memory, &number, error));
     }
-    *result = probe(state->known, state->known_capacity, test);
-    state->known_count += !(*result)->test;
-    (*result)->test = test;
+    *result = &state->known[number];
     return LKS_OK;
 }
 
