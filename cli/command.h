@@ -1,4 +1,7 @@
-/* What a command is made of. Each defines a `command` in a file of its own; main.c lists them. */
+/* The command line, which uses only the library's public headers. Each *command* is a struct
+ * with its options, its help and a function to run, and main.c lists them. The parser, the help
+ * and the shells' completions all work from those structs, so they cannot disagree. An
+ * *invocation* is one parsed command line, with what it has opened. */
 #ifndef LKS_CLI_COMMAND_H
 #define LKS_CLI_COMMAND_H
 

@@ -1,4 +1,5 @@
-"""Checks that each layer includes only those before it, and programs only the public headers."""
+"""Checks that each layer includes only those before it, that programs include only the public
+headers, and that no two files define a type of the same name."""
 
 import re
 import sys
@@ -24,6 +25,12 @@ LAYERS = [
 ]
 PUBLIC_ONLY = ["include", "cli", "python", "examples"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
+
+TYPE = re.compile(
+    r"^(?:typedef )?(?:struct|enum|union) (\w+) \{|^\} (\w+);|^typedef \w+ \{.*\} (\w+);"
+    r"|^typedef [^;{(]*\(\*(\w+)\)|^typedef (?!struct|enum|union)[^;{(]*[ *](\w+);",
+    re.MULTILINE,
+)
 
 
 def includes(folder: Path) -> Iterator[tuple[Path, int, str]]:
@@ -57,10 +64,19 @@ def faults(root: Path) -> Iterator[str]:
                 yield f"{path.relative_to(root)}:{number}: {folder.name} may not include {header}"
 
 
+def repeated_types(root: Path) -> Iterator[str]:
+    first: dict[str, Path] = {}
+    for folder in ("include", "src", "cli", "python"):
+        for path in sorted((root / folder).rglob("*.[ch]")):
+            for name in sorted({"".join(each) for each in TYPE.findall(path.read_text("utf-8"))}):
+                if (other := first.setdefault(name, path)) != path:
+                    yield f"{path.relative_to(root)}: {other.relative_to(root)} also defines {name}"
+
+
 def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1]
-    found = list(faults(root))
-    print("\n".join(found) or "Each layer includes only those before it.")
+    found = [*faults(root), *repeated_types(root)]
+    print("\n".join(found) or "Each layer includes only those before it, and no type is repeated.")
     return 1 if found else 0
 
 

@@ -1,4 +1,9 @@
-/* Printing an Arrow stream on standard output. docs/cli.md says how each type looks. */
+/* Printing an Arrow stream on standard output, as fast as a scan makes it. docs/cli.md says how
+ * each type looks.
+ *
+ * The stream is cut into *morsels* whose text fits a core's cache. Each is turned into text a
+ * column at a time (column.h), and its cells are then escaped and joined into lines (lines.c),
+ * or aligned as a table (table.c). A row too large for that is printed in parts (outsized.h). */
 #ifndef LKS_CLI_PRINT_PRINT_H
 #define LKS_CLI_PRINT_PRINT_H
 

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -40,6 +41,7 @@ void shared_retain(shared *item)
 
 void shared_release(shared *item)
 {
+    assert(!item || item->references > 0);
     if (item && atomic_fetch_sub(&item->references, 1) == 1)
         item->destroy(item);
 }
@@ -145,6 +147,7 @@ static void make_newest(cache *items, cache_entry *held)
 /* Moves an entry to a list, to be released once the lock is no longer held. */
 static void retire(cache *items, cache_entry *held, cache_entry **retired)
 {
+    assert(items->count > 0 && items->size >= held->size);
     *find_link(items, held->key, held->hash) = held->next_in_bucket;
     leave_ring(held);
     items->size -= held->size;

@@ -1,3 +1,11 @@
+/* What queries share, so that together they keep within the machine's cores and memory. A
+ * *context* owns a pool of threads (threads.h), one memory budget (memory.h) and a cache
+ * (cache.h).
+ *
+ * The rest of base/ is what every layer is written in. A function that can fail returns a
+ * status, and TRY passes it up (error.h). Small objects live in an *arena*, and are freed all at
+ * once. Bulk data lives in *buffers*, which count against the budget. A *monitor* carries one
+ * run's statistics, warnings and cancellation. os.h hides the operating system. */
 #ifndef LKS_BASE_CONTEXT_H
 #define LKS_BASE_CONTEXT_H
 

@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "base/page_heap.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Smaller allocations go to malloc, as do all under AddressSanitizer, which must see their ends. */
@@ -95,6 +96,7 @@ lks_status memory_charge(memory_pool *pool, size_t size, lks_error *error)
 
 void memory_refund(memory_pool *pool, size_t size)
 {
+    assert(pool->used >= size);
     pool->used -= size;
 }
 

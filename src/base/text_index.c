@@ -2,9 +2,9 @@
 
 #include "base/bytes.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <xxhash.h>
-#include <assert.h>
 
 enum { FIRST_SLOT_COUNT = 16 };
 

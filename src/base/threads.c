@@ -1,5 +1,6 @@
 #include "base/threads.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MAX_IO_WORKERS = 256, IDLE_TASK_PERIOD_MS = 1000, WATCH_PERIOD_MS = 50 };
@@ -138,6 +139,7 @@ static void *work_until_stopped(void *argument)
         work->run(work);
         mutex_lock(&pool->lock);
         pool->sleeping++;
+        assert(work->running > 0);
         pool->computing -= !work->waits_on_io;
         if (--work->running == 0)
             condition_broadcast(&pool->job_left);

@@ -1,5 +1,8 @@
-/* Types and schemas. A field is a named type; a schema is a struct field. Fields live in arenas and
- * do not change once shared. */
+/* Types and schemas. A field is a named type; a schema is a struct field. Fields live in arenas
+ * and do not change once shared.
+ *
+ * A field of a table's schema also says where its values are found. That travels with it through
+ * every layer, so none needs a second tree of the same shape. A computed column leaves it zero. */
 #ifndef LKS_COLUMN_FIELD_H
 #define LKS_COLUMN_FIELD_H
 
@@ -72,16 +75,19 @@ typedef struct field {
     size_t child_count;
     struct child_index *index; /* optional; see field_with_index */
 
-    const char *stored_name; /* its name in files, when that differs */
-    bool has_id;
-    int32_t id;                          /* Parquet's field id */
-    const struct annotation *annotation; /* for writing, in place of the one that `type` implies */
-
-    column_origin origin;
-    size_t partition_index;
-    bool in_some_files;                    /* some file lacks it */
     const char *conflict;                  /* the message of TYPE_CONFLICT */
     const struct lks_collation *collation; /* NULL is byte order */
+
+    /* How files store it. */
+    const char *stored_name; /* its name there, when that differs */
+    bool has_id;
+    int32_t id;                          /* the field id, by which Delta and Iceberg may find it */
+    const struct annotation *annotation; /* for writing, in place of the one that `type` implies */
+
+    /* Where a table gets its values. */
+    column_origin origin;
+    bool in_some_files;     /* some file lacks it */
+    size_t partition_index; /* with ORIGIN_PARTITION: its place in a file's partition values */
 } field;
 
 static inline const char *field_stored_name(const field *column)

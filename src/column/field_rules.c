@@ -59,6 +59,7 @@ static lks_status place_constant(nested_value *whole, const field *column,
     }
     if (is_null && !whole->is_valid)
         return LKS_OK;
+    assert(!whole->is_valid || whole->count == column->child_count);
     nested_value *items = ARENA_NEW(memory, nested_value, column->child_count);
     TRY_ALLOC(items, error);
     for (size_t i = 0; i < column->child_count; i++) {

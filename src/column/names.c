@@ -1,7 +1,7 @@
 #include "column/names.h"
 
-#include "text/utf8.h"
 #include "base/text_index.h"
+#include "text/utf8.h"
 
 #include <utf8proc.h>
 
@@ -167,7 +167,8 @@ static lks_str address_key(const field *const *column)
 /* Whether the index has every column, under its slot. That fails when out of memory. */
 static bool update_index(column_set *columns, arena *memory)
 {
-    if (!columns->index)
+    /* A copy of a set that grows in another arena must not change the original's index. */
+    if (!columns->index || columns->index->table_memory != memory)
         columns->index =
             arena_copy(memory, &(text_index){.table_memory = memory}, sizeof(text_index));
     if (!columns->index)

@@ -1,4 +1,10 @@
-/* Columns of values in Arrow layout, built by appending. */
+/* How rows are held in memory. A *field* is a named type (field.h), a *value* is one scalar
+ * (value.h), a *vector* is a column of them, and a *batch* is a vector for each of some columns.
+ *
+ * Vectors have Arrow's layout and own their buffers, so a result is handed over without a copy.
+ * They are built by appending: reserve room, write in place, then commit the rows. A *coded*
+ * vector holds indexes into a shared dictionary, so that work on its values can be done once for
+ * each entry. */
 #ifndef LKS_COLUMN_VECTOR_H
 #define LKS_COLUMN_VECTOR_H
 

@@ -3,6 +3,8 @@
 
 #include "kernel/short_copy.h"
 
+#include <assert.h>
+
 /* The rows that the slower paths take at a time, with their working arrays on the stack. */
 enum { BLOCK = 512, BLOCK_ROOM = BLOCK + BUFFER_SLACK };
 
@@ -57,6 +59,7 @@ static lks_status write_strings(vector *values, const vector *from, const uint32
 lks_status vector_write_picks(vector *values, const vector *from, const uint32_t *picks,
                               size_t count, lks_error *error)
 {
+    assert(!from->dictionary && !type_is_nested(values->field->type));
     TRY(vector_reserve(values, count, error));
     size_t width = field_width(values->field);
     if (count > 0 && type_is_variable(values->field->type))
@@ -91,6 +94,7 @@ static void spread_bits(vector *values, size_t present, const uint8_t *validity,
 lks_status vector_commit_spread(vector *values, size_t rows, size_t present,
                                 const uint8_t *validity, lks_error *error)
 {
+    assert(present <= rows);
     if (present == rows)
         return vector_commit(values, rows, NULL, 0, error);
     size_t width = field_width(values->field);
@@ -167,6 +171,7 @@ lks_status vector_append_range(vector *values, const vector *from, size_t first,
     size_t width = field_width(values->field);
     if (count == 0)
         return LKS_OK;
+    assert(!values->dictionary);
     TRY(vector_reserve(values, count, error));
     if (from->dictionary)
         return append_coded(values, from, first, NULL, count, error);
@@ -224,6 +229,7 @@ lks_status vector_append_picks(vector *values, const vector *from, const uint32_
     type_id type = values->field->type;
     if (count == 0)
         return LKS_OK;
+    assert(!values->dictionary);
     TRY(vector_reserve(values, count, error));
     if (from->dictionary)
         return append_coded(values, from, 0, picks, count, error);
@@ -315,6 +321,7 @@ lks_status vector_append_repeated(vector *values, const value *scalar, size_t co
 {
     if (count == 0 || scalar->kind == VALUE_NULL)
         return vector_append_nulls(values, count, error);
+    assert(!values->dictionary);
     TRY(vector_reserve(values, count, error));
     size_t width = field_width(values->field);
     if (type_is_variable(values->field->type)) {

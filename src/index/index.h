@@ -1,4 +1,10 @@
-/* What value indexes offer the planner. */
+/* Value indexes. Bounds rule out nothing when a column's values are scattered over all the
+ * files, so an index maps each value to its files and rows. One is either *resident*, built in
+ * memory for one file (file_index.h), or stored beside the table in *segments* (segment.h).
+ *
+ * A *probe* is a leaf of the filter that an index can answer. An answer counts only for the very
+ * version of the file that was indexed, its *identity*; any other file is scanned as usual. This
+ * header is what the planner calls. */
 #ifndef LKS_INDEX_INDEX_H
 #define LKS_INDEX_INDEX_H
 

@@ -1,5 +1,10 @@
-/* The hot loops that move values. Each has a portable form, which a CPU tier may override. All of
- * them may read and write up to BUFFER_SLACK bytes past the end of their arrays. */
+/* The hot loops that move values, at the speed of whichever CPU one binary finds itself on. A
+ * *kernel* is one such loop, and a *tier* is a set of instructions, such as AVX2. Each kernel
+ * has a portable form in a table of functions, and a tier's table overrides those that it can do
+ * faster. bodies.h has the loops that tiers only compile anew.
+ *
+ * All kernels may read and write up to BUFFER_SLACK bytes past the end of their arrays, so they
+ * need no loop for their last few values. */
 #ifndef LKS_KERNEL_KERNELS_H
 #define LKS_KERNEL_KERNELS_H
 

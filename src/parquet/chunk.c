@@ -4,6 +4,7 @@
 #include "parquet/statistics.h"
 #include "parquet/thrift.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { MAGIC_SIZE = 4 };
@@ -202,6 +203,7 @@ static lks_status check_entry(const chunk_entry *entry, uint64_t data_end, lks_e
 
 static thrift entry_of(const parquet_footer *footer, size_t group, size_t leaf)
 {
+    assert(group < footer->row_group_count && leaf < footer->schema->leaf_count);
     thrift in = thrift_over(footer->bytes);
     in.at += ((const uint32_t *)
                   footer->chunk_offsets.data)[footer->row_groups[group].first_chunk + leaf];

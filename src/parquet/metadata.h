@@ -1,5 +1,11 @@
-/* A file's footer. Reading one only notes where each column chunk's entry is: the entries
- * themselves are parsed when asked for. Messages leave the file's name to the caller. */
+/* The Parquet format, from its footer down. A file is cut into *row groups*. Each has a *column
+ * chunk* for each *leaf*, which is a column that is not nested, or the bottom of one that is. A
+ * chunk is a run of compressed *pages*. The *footer* says where the chunks are, and has their
+ * statistics. No byte of a file is trusted: each size and offset is checked before it is used.
+ *
+ * A wide file's footer is large, and a query needs little of it. So reading one only notes where
+ * each chunk's entry is, and the entries are parsed when asked for. Messages leave the file's
+ * name to the caller. */
 #ifndef LKS_PARQUET_METADATA_H
 #define LKS_PARQUET_METADATA_H
 

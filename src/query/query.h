@@ -1,4 +1,10 @@
-/* A query as its builders leave it. */
+/* From a user's question to a stream of batches. A *query* is the parsed clauses, as the
+ * builders below leave them, and has read nothing.
+ *
+ * Each use of it is a *run* (run.h), which chooses the table's files (plan.c) and binds the
+ * clauses to their schema. That gives the *shape*: what to scan, and what each operator then
+ * does (shape.h). pipeline.c chains the operators, and stream.c hands their batches over as
+ * Arrow. A *split* is a share of a run's files and rows, as bytes that another process can run. */
 #ifndef LKS_QUERY_QUERY_H
 #define LKS_QUERY_QUERY_H
 

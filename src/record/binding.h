@@ -1,6 +1,10 @@
-/* A C type bound to a column. Binding settles every question of names and types once, so that the
- * loops which move values ask none. A binding does not change, and may be used from many threads.
- */
+/* Rows as the caller's own C structs. A *mapping* describes a struct's members, each by a C type
+ * (c_type.h). read.h and write.h move values between vectors and arrays of structs, a block of
+ * rows and one member at a time.
+ *
+ * A *binding* pairs a C type with a column. It settles every question of names and types once,
+ * so that the loops which move values ask none. It does not change, and may be used from many
+ * threads. */
 #ifndef LKS_RECORD_BINDING_H
 #define LKS_RECORD_BINDING_H
 

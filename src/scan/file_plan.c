@@ -5,6 +5,7 @@
 #include "parquet/thrift.h"
 #include "scan/footers.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -34,6 +35,7 @@ void bounds_to_target(bounds *known, const parquet_leaf *stored, const leaf_proj
 lks_status file_plan_bounds(const file_plan *plan, size_t group, size_t slot, arena *memory,
                             bounds *known, lks_error *error)
 {
+    assert(group < plan->footer->row_group_count && slot < plan->setup->slot_count);
     const leaf_projection *leaf = file_plan_flat_leaf(plan, slot);
     *known = plan->constants[slot];
     if (known->all_nulls)

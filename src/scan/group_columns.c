@@ -2,6 +2,7 @@
 
 #include "column/variant_convert.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A local file's pages are best read just before they are decoded, unless they are tiny. */
@@ -120,6 +121,7 @@ lks_status group_columns_read(group_columns *columns, size_t slot, const row_req
                               bool allow_codes, workspace *scratch, vector *values,
                               lks_error *error)
 {
+    assert(slot < columns->plan->file->setup->slot_count);
     const size_t *first_part = columns->plan->file->layout->first_part;
     size_t length = values->length;
     for (size_t part = first_part[slot]; part < first_part[slot + 1]; part++)

@@ -1,6 +1,7 @@
 /* The threads of a scan. The caller and the workers all take their steps from one schedule. */
 #include "scan/schedule.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { WAIT_SLICE_MS = 20 };
@@ -48,6 +49,7 @@ static void run_task(scan *running, scan_task *next)
     size_t worker = 0;
     while (running->worker_is_taken[worker])
         worker++;
+    assert(worker < scan_width(&running->setup.request.source));
     running->worker_is_taken[worker] = true;
     unit_step step = schedule_begin(&running->plan, next);
     invite_helper(running);

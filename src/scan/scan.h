@@ -1,4 +1,14 @@
-/* The parallel scan of a list of Parquet files under a filter: the funnel from files down. */
+/* The parallel scan of a list of Parquet files under a filter. It gives batches in the order of
+ * their rows, within the memory budget, and reads only what the filter cannot rule out.
+ *
+ *   file_plan.h     a file's footer, and the row groups that their statistics leave
+ *   group_plan.h    the rows of one group that its bloom filters and page index leave
+ *   row_filter.h    decodes the filter's columns for those rows, and tests them
+ *   group_reader.h  decodes the other columns for the rows that passed
+ *
+ * A *unit* is what one thread takes at a time: a file, some small row groups, or a *morsel*,
+ * which is a range of a large one. The schedule says which units may run ahead of the oldest. A
+ * *slot* is a column's place among those that the scan reads. */
 #ifndef LKS_SCAN_SCAN_H
 #define LKS_SCAN_SCAN_H
 

@@ -1,5 +1,6 @@
 #include "scan/schedule.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define WINDOW_PER_THREAD (32 * MIB)
@@ -26,6 +27,7 @@ void schedule_init(schedule *plan, scan_setup *setup)
 static void pop_batch(schedule *plan, scan_task *from, batch *rows)
 {
     queued_batch *oldest = from->oldest;
+    assert(oldest && plan->held >= oldest->size);
     from->oldest = oldest->next;
     plan->held -= oldest->size;
     plan->rows_queued -= oldest->rows.row_count;
@@ -35,6 +37,7 @@ static void pop_batch(schedule *plan, scan_task *from, batch *rows)
 
 static void remove_task(schedule *plan, scan_task *gone)
 {
+    assert(!gone->oldest && plan->task_count > 0);
     *(gone->previous ? &gone->previous->next : &plan->first) = gone->next;
     *(gone->next ? &gone->next->previous : &plan->last) = gone->previous;
     plan->task_count--;
@@ -135,6 +138,7 @@ scan_task *schedule_peek(schedule *plan)
 
 unit_step schedule_begin(schedule *plan, scan_task *next)
 {
+    assert(!next->is_running && !next->is_done);
     const scan_request *request = &plan->setup->request;
     next->is_running = true;
     next->ran_alone = plan->is_short_of_memory;
@@ -186,6 +190,7 @@ static bool queue_results(schedule *plan, scan_task *ran, unit_step *step)
 void schedule_end(schedule *plan, scan_task *ran, unit_step *step, lks_status status,
                   const lks_error *failure)
 {
+    assert(ran->is_running && plan->running > 0);
     ran->is_running = false;
     plan->running--;
     if (status != LKS_OK && !can_retry(plan, ran, status))

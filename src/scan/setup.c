@@ -1,5 +1,6 @@
 #include "scan/setup.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define LARGEST_BATCH (16 * MIB)
@@ -21,6 +22,7 @@ lks_status scan_setup_init(scan_setup *setup, const scan_request *request, lks_e
     for (size_t slot = 0; slot < setup->slot_count; slot++)
         setup->output_of[slot] = NOT_OUTPUT;
     for (size_t i = request->output_count; i-- > 0;) {
+        assert(request->outputs[i].slot < setup->slot_count);
         setup->output_of[request->outputs[i].slot] = i;
         setup->allows_codes |= request->outputs[i].allow_codes;
     }

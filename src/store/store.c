@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -242,6 +243,7 @@ lks_status store_object_read(const store_object *object, const lks_range *ranges
     }
     if (bytes == 0)
         return LKS_OK;
+    assert(object->store);
 
     lks_error cause;
     awaited_read read = {

@@ -1,4 +1,11 @@
-/* Blocking use of a store. Each failure's message starts with the object's name. */
+/* One way to reach bytes, wherever they are. A *store* holds named objects, and is a table of
+ * operations (lakesift/store.h): local files, memory, cloud/, or the caller's own. resolve.h
+ * finds the store for a URI. The layers above ask a store for its *costs* and *traits*, rather
+ * than for its kind.
+ *
+ * An open object is *pinned* to one version, so a reader never mixes the bytes of two. The
+ * operations may finish on another thread; the functions here wait for them, and start each
+ * failure's message with the object's name. */
 #ifndef LKS_STORE_STORE_H
 #define LKS_STORE_STORE_H
 

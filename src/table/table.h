@@ -1,4 +1,9 @@
-/* An open table, and the first steps of a query on it: choosing files and finding their schema. */
+/* An open table, and the first steps of a query on it: choosing files and finding their schema.
+ *
+ * Formats differ in how they know their files, and the scan should not care. So each format
+ * (hive/, delta/, iceberg/) gives a *snapshot*, which is one state of the table and chooses the
+ * files that may match a filter (snapshot.h). One that can be written also gives a *committer*
+ * (committer.h). discover.c decides which format a path has. */
 #ifndef LKS_TABLE_TABLE_H
 #define LKS_TABLE_TABLE_H
 

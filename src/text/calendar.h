@@ -16,10 +16,10 @@ typedef struct civil_date {
 } civil_date;
 
 /* A span of the calendar, as Arrow stores it. */
-typedef struct interval {
+typedef struct calendar_interval {
     int32_t months, days;
     int64_t nanos;
-} interval;
+} calendar_interval;
 
 /* Days count from 1970-01-01. Both serve any day that a 64-bit count of seconds reaches. */
 int64_t days_from_civil(civil_date date);

@@ -1,5 +1,6 @@
 #include "text/json.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
@@ -166,6 +167,7 @@ static int on_array(void *argument)
 static int on_end(void *argument)
 {
     tree_builder *tree = argument;
+    assert(tree->depth > 0);
     json *node = tree->stack[--tree->depth].node;
     node->text.size = (size_t)(position(tree) - node->text.data);
     return finish_value(tree);

@@ -1,6 +1,9 @@
-/* Numbers, dates and times as text: the one set of printers behind casts, messages, lakesift/text.h
- * and the command line. Each writes at `out` and returns the end of its text. For speed it writes
- * whole words, so it may overwrite LKS_FORMAT_SLACK bytes past that end. */
+/* Values to text and from it, spelled in one way everywhere. This folder knows nothing of
+ * columns: it has the calendar, time zones, UTF-8, JSON, and the printers below.
+ *
+ * Those are the one set behind casts, messages, lakesift/text.h and the command line. Each
+ * writes at `out` and returns the end of its text. For speed it writes whole words, so it may
+ * overwrite LKS_FORMAT_SLACK bytes past that end. */
 #ifndef LKS_TEXT_PRINT_H
 #define LKS_TEXT_PRINT_H
 

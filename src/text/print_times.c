@@ -167,7 +167,7 @@ void print_timestamps(const run_style *style, const uint8_t *values, size_t coun
         put_moments(style->per_second, style, values, count, text, ends);
 }
 
-static char *put_interval(char *out, interval span)
+static char *put_interval(char *out, calendar_interval span)
 {
     out = put_signed(PUT_LITERAL(out, "P"), span.months);
     out = put_signed(PUT_LITERAL(out, "M"), span.days);
@@ -179,4 +179,4 @@ DEFINE_PRINTER(print_dates, int32_t, put_date(out, value))
 DEFINE_PRINTER(print_time32s, int32_t, put_time(out, value, style->per_second))
 DEFINE_PRINTER(print_time64s, int64_t, put_time(out, value, style->per_second))
 DEFINE_PRINTER(print_durations, int64_t, put_duration(out, value, style->per_second))
-DEFINE_PRINTER(print_intervals, interval, put_interval(out, value))
+DEFINE_PRINTER(print_intervals, calendar_interval, put_interval(out, value))

@@ -1,9 +1,10 @@
 /* Rows that wait for their row group to fill. */
 #include "writer/state.h"
 
-#include "table/partition.h"
 #include "base/bytes.h"
+#include "table/partition.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -44,6 +45,7 @@ size_t source_fit(const lks_writer *writer, incoming_rows *source, size_t most)
 lks_status partition_find(partition_set *all, const char *folder, partition **found,
                           lks_error *error)
 {
+    assert(all->folders.count == all->count);
     uint32_t number = text_index_find(&all->folders, str_of(folder));
     if (number == TEXT_NOT_FOUND) {
         partition *added = ARENA_NEW(&all->memory, partition, 1);

@@ -1,5 +1,6 @@
 #include "writer/pipeline.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MOST_SUBMISSIONS = 32, IO_THREADS = 16, WAIT_MILLIS = 50 };
@@ -167,6 +168,7 @@ static bool encode_one(pipeline *self)
     submission *item = self->oldest;
     while (item->tasks_begun == item->task_count)
         item = item->next;
+    assert(item->step == STEP_ENCODING);
     size_t column = item->tasks_begun++;
     self->tasks_waiting--;
 
@@ -210,6 +212,7 @@ static bool write_one(pipeline *self)
     mutex_lock(&self->lock);
 
     note_progress(self, status, &error);
+    assert(file->has_writer && item->turn == file->written);
     file->has_writer = false;
     self->busy_writers--;
     if (is_whole) {

@@ -3,6 +3,7 @@
 #ifndef LKS_WRITER_STATE_H
 #define LKS_WRITER_STATE_H
 
+#include "base/text_index.h"
 #include "table/committer.h"
 #include "writer/grouping.h"
 #include "writer/metadata/metadata.h"
@@ -10,7 +11,6 @@
 #include "writer/removal.h"
 #include "writer/row_rules.h"
 #include "writer/writer.h"
-#include "base/text_index.h"
 
 typedef struct partition {
     const char *folder; /* below the destination; "" for the only one */

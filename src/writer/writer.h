@@ -1,4 +1,12 @@
-/* Writing vectors, with no Arrow in between. The rest of a writer's calls are the public ones. */
+/* From rows to the files of a table, which readers see all at once or not at all.
+ *
+ * Rows are split by partition, and wait there until they make a row group (state.h). The
+ * *pipeline* encodes row groups on all threads, and uploads each file in order. The
+ * destination's *committer* names the files and makes them part of the table, so nothing here
+ * knows a table format. A *removal* is the old rows that the same commit takes out.
+ *
+ * This header lets the library write vectors, with no Arrow in between. The rest of a writer's
+ * calls are the public ones. */
 #ifndef LKS_WRITER_WRITER_H
 #define LKS_WRITER_WRITER_H
 

@@ -173,3 +173,11 @@ def test_the_layer_check_catches_an_include_from_above(tmp_path):
         (tmp_path / name).write_text(text)
     faults = run(sys.executable, ROOT / "scripts" / "check_layers.py", tmp_path, code=1)
     assert "low.c:1: base may not" in faults and "main.c:1: cli may not" in faults
+
+
+def test_the_layer_check_catches_a_type_with_two_meanings(tmp_path):
+    (tmp_path / "src/base").mkdir(parents=True)
+    (tmp_path / "src/base/a.h").write_text("typedef struct entry {\n    int a;\n} entry;\n")
+    (tmp_path / "src/base/b.c").write_text("typedef enum { ONE } entry;\n")
+    faults = run(sys.executable, ROOT / "scripts" / "check_layers.py", tmp_path, code=1)
+    assert "a.h also defines entry" in faults

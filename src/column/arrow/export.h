@@ -1,4 +1,6 @@
-/* Handing schemas and batches to the caller as Arrow. */
+/* Handing schemas and batches to the caller through Arrow's C data interface. A vector already
+ * has Arrow's layout, so its buffers move into the array, and leave the memory budget. stream.h
+ * makes an ArrowArrayStream of such arrays, and import.h is the way in. */
 #ifndef LKS_COLUMN_ARROW_EXPORT_H
 #define LKS_COLUMN_ARROW_EXPORT_H
 

@@ -85,10 +85,9 @@ lks_status bind_node(binder *self, bound_expression *model, const text_builder *
     add_signature(&text, model);
     if (detail && detail->size > 0)
         text_add(&text, detail->data, detail->size);
-    lks_status status =
-        text.failed || (detail && detail->failed)
-            ? FAIL_MEMORY(self->error)
-            : find_or_make(self, model, (lks_str){text.data, text.size}, result);
+    lks_status status = text.failed || (detail && detail->failed)
+                            ? FAIL_MEMORY(self->error)
+                            : find_or_make(self, model, (lks_str){text.data, text.size}, result);
     text_free(&text);
     return status;
 }

@@ -1,11 +1,15 @@
-/* From an expression as it was written to one that is bound. One binder serves every clause: each
- * says, through two callbacks, what a column and an aggregate stand for there. */
+/* From an expression as it was written to one that is bound. One binder serves every clause:
+ * each says, through two callbacks, what a column and an aggregate stand for there.
+ *
+ * *Binding* finds each name in a schema, gives each node a type, adds conversions and folds
+ * constants. Equal nodes become one, so what expressions share is computed once. A filter goes
+ * on to become a predicate (filter.c). */
 #ifndef LKS_EXPR_BIND_BINDER_H
 #define LKS_EXPR_BIND_BINDER_H
 
+#include "base/text_index.h"
 #include "expr/function/function.h"
 #include "expr/predicate/predicate.h"
-#include "base/text_index.h"
 
 /* Inputs from this number on stand for aggregates. */
 #define FIRST_AGGREGATE (SIZE_MAX / 2)

@@ -62,7 +62,7 @@ static lks_status align_spans(prepared_test *test)
         test_side *side = &test->sides[i];
         if (!is_span(side) || side->bound->type->type != TYPE_INTERVAL)
             continue;
-        interval span = {0};
+        calendar_interval span = {0};
         if (is_constant(side) && side->bound->constant.kind == VALUE_BYTES)
             memcpy(&span, side->bound->constant.bytes.data, sizeof span);
         field duration = {.type = TYPE_DURATION,

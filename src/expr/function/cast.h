@@ -7,13 +7,13 @@
 #include "text/calendar.h"
 
 /* With 30 days to a month. */
-static inline int128 interval_nanos(interval span)
+static inline int128 interval_nanos(calendar_interval span)
 {
     return ((int128)span.months * 30 + span.days) * NANOS_PER_DAY + span.nanos;
 }
 
 /* Adds an amount of periods, whose fraction goes to the shorter ones. False if it does not fit. */
-bool interval_add(interval *span, double amount, lks_period period);
+bool interval_add(calendar_interval *span, double amount, lks_period period);
 
 /* Rounds half away from zero, for a positive divisor. */
 static inline int128 divide_rounding(int128 number, int64_t divisor)

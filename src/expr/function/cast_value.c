@@ -10,7 +10,7 @@
 
 enum { DAYS_PER_MONTH = 30 };
 
-bool interval_add(interval *span, double amount, lks_period period)
+bool interval_add(calendar_interval *span, double amount, lks_period period)
 {
     static const int months[] = {
         [LKS_PERIOD_MONTH] = 1, [LKS_PERIOD_QUARTER] = 3, [LKS_PERIOD_YEAR] = 12};
@@ -35,7 +35,7 @@ bool interval_add(interval *span, double amount, lks_period period)
 }
 
 /* Takes `90 seconds`, `1.5h` or `02:30:00`. */
-static bool take_interval_part(text_reader *input, interval *span)
+static bool take_interval_part(text_reader *input, calendar_interval *span)
 {
     static const field nanos = {.type = TYPE_DURATION, .unit = UNIT_NANO};
     const char *start = input->at;
@@ -65,10 +65,10 @@ static bool take_interval_part(text_reader *input, interval *span)
     return period != LKS_PERIOD_NONE && interval_add(span, amount, period);
 }
 
-static bool parse_interval(lks_str text, interval *span)
+static bool parse_interval(lks_str text, calendar_interval *span)
 {
     text_reader input = text_reader_of(text);
-    *span = (interval){0};
+    *span = (calendar_interval){0};
     do {
         if (!take_interval_part(&input, span))
             return false;
@@ -135,7 +135,8 @@ static cast_outcome give_nanos(int128 nanos, const field *to, uint8_t scratch[16
 {
     int128 days = floor_divide_wide(nanos, NANOS_PER_DAY);
     if (to->type == TYPE_INTERVAL) {
-        interval span = {0, (int32_t)(nanos / NANOS_PER_DAY), (int64_t)(nanos % NANOS_PER_DAY)};
+        calendar_interval span = {0, (int32_t)(nanos / NANOS_PER_DAY),
+                                  (int64_t)(nanos % NANOS_PER_DAY)};
         *result = (value){VALUE_BYTES, .bytes = {memcpy(scratch, &span, sizeof span), sizeof span}};
         return interval_nanos(span) == nanos ? CAST_DONE : CAST_OUT_OF_RANGE;
     }
@@ -185,7 +186,7 @@ static cast_outcome parse_text(lks_str text, const field *to, uint8_t scratch[16
 {
     int128 nanos;
     bool inexact;
-    interval span;
+    calendar_interval span;
     if (to->type <= TYPE_DECIMAL256)
         return to->type == TYPE_BOOL ? parse_boolean(text, result) : parse_number(text, to, result);
     if (to->type == TYPE_INTERVAL && parse_interval(text, &span)) {
@@ -216,7 +217,7 @@ cast_outcome cast_value(const field *from, const value *scalar, const field *to,
     if (from->type <= TYPE_DURATION)
         return give_nanos(scalar->integer * field_unit_nanos(from), to, scratch, result);
     if (from->type == TYPE_INTERVAL) {
-        interval span;
+        calendar_interval span;
         memcpy(&span, scalar->bytes.data, sizeof span);
         return give_nanos(interval_nanos(span), to, scratch, result);
     }
@@ -235,7 +236,7 @@ static void drop_last_zeros(text_builder *text, size_t start)
     text->data[text->size] = '\0';
 }
 
-static void add_interval(text_builder *text, interval span)
+static void add_interval(text_builder *text, calendar_interval span)
 {
     static const char *const units[] = {"year", "month", "day"};
     const int amounts[] = {span.months / 12, span.months % 12, span.days};
@@ -269,7 +270,7 @@ static void add_escaped(text_builder *text, lks_bytes bytes)
 void cast_to_text(text_builder *text, const field *from, const value *scalar)
 {
     size_t start = text->size;
-    interval span;
+    calendar_interval span;
     value as_interval = *scalar;
     uint8_t scratch[16];
     if (scalar->kind == VALUE_REAL && !isfinite(scalar->real)) {

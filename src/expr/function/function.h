@@ -1,6 +1,11 @@
-/* The table of functions. A row says what a function takes and gives, and has either a kernel or a
- * definition in terms of others. Each subject has its rows in a file of its own. Names and values
- * are DuckDB's, and docs/functions.md lists every row. */
+/* The table of functions. A row says what a function takes and gives, and has either a kernel or
+ * a definition in terms of others. Each subject has its rows in a file of its own. Names and
+ * values are DuckDB's, and docs/functions.md lists every row.
+ *
+ * A function's *kernel* computes it over vectors, and calculator.h runs a bound expression's
+ * kernels in order. A *monotone* function keeps or reverses the order of its input, so bounds.c
+ * finds the bounds of its result by running the same kernel on the two ends. That lets a filter
+ * on it prune. */
 #ifndef LKS_EXPR_FUNCTION_FUNCTION_H
 #define LKS_EXPR_FUNCTION_FUNCTION_H
 

@@ -140,7 +140,7 @@ static bounds bounds_of_part(const bound_expression *call, const bounds *argumen
 
 static lks_status part_of_interval(kernel_call *call, size_t row)
 {
-    interval span = ARGUMENT_AT(interval, call, 0, row);
+    calendar_interval span = ARGUMENT_AT(calendar_interval, call, 0, row);
     time_part wanted = (time_part)call->node->setting;
     RESULT_AT(int64_t, call, row) = wanted == PART_YEAR    ? span.months / 12
                                     : wanted == PART_MONTH ? span.months % 12
@@ -184,7 +184,7 @@ static int128 nanos_at(const kernel_call *call, size_t row)
 {
     if (call->arguments[0].values->field->type != TYPE_INTERVAL)
         return moment_nanos(moment_at(call, 0, row));
-    interval span = ARGUMENT_AT(interval, call, 0, row);
+    calendar_interval span = ARGUMENT_AT(calendar_interval, call, 0, row);
     return interval_nanos(span) + (int128)(span.months / 12) * (21 * NANOS_PER_DAY / 4);
 }
 

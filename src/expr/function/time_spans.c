@@ -23,20 +23,20 @@ lks_status give_moment(kernel_call *call, size_t row, int128 nanos)
 /* The setting is the period. */
 static lks_status make_interval(kernel_call *call, size_t row)
 {
-    interval *span = &RESULT_AT(interval, call, row);
+    calendar_interval *span = &RESULT_AT(calendar_interval, call, row);
     lks_period unit = (lks_period)call->node->setting;
     double amount = ARGUMENT_AT(double, call, 0, row);
     bool keeps_fraction = unit == LKS_PERIOD_SECOND || unit == LKS_PERIOD_MILLISECOND;
-    *span = (interval){0};
+    *span = (calendar_interval){0};
     return interval_add(span, keeps_fraction ? amount : trunc(amount), unit)
                ? LKS_OK
                : fail_overflow(call, row);
 }
 
 /* What is not known may be anything, and so is taken to have months. */
-static interval constant_interval_or_month(const bound_expression *amount)
+static calendar_interval constant_interval_or_month(const bound_expression *amount)
 {
-    interval span = {.months = 1};
+    calendar_interval span = {.months = 1};
     if (amount->kind == BOUND_CONSTANT && amount->constant.kind == VALUE_BYTES)
         memcpy(&span, amount->constant.bytes.data, sizeof span);
     return span;
@@ -54,7 +54,7 @@ static int64_t add_months(int64_t days, int64_t months)
 static lks_status shift(kernel_call *call, size_t row)
 {
     moment when = moment_at(call, 0, row);
-    interval span = ARGUMENT_AT(interval, call, 1, row);
+    calendar_interval span = ARGUMENT_AT(calendar_interval, call, 1, row);
     int64_t sign = call->node->setting;
     if (span.months != 0)
         when.days = add_months(when.days, sign * span.months);
@@ -70,7 +70,7 @@ static lks_status shift(kernel_call *call, size_t row)
 static lks_status shift_in_zone(kernel_call *call, size_t row)
 {
     const time_zone *zone = call->node->prepared;
-    interval span = ARGUMENT_AT(interval, call, 1, row);
+    calendar_interval span = ARGUMENT_AT(calendar_interval, call, 1, row);
     int64_t sign = call->node->setting;
     int128 passing = (int128)sign * span.nanos;
     bool goes_back = sign * span.months < 0 || sign * span.days < 0 || passing < 0;
@@ -91,7 +91,7 @@ static lks_status shift_in_zone(kernel_call *call, size_t row)
 /* No two offsets are two days apart. */
 static bounds bounds_of_shift_in_zone(const bound_expression *call, const bounds *arguments)
 {
-    interval span = constant_interval_or_month(call->arguments[1]);
+    calendar_interval span = constant_interval_or_month(call->arguments[1]);
     if (span.months != 0 || call->arguments[0]->type->unit != call->type->unit)
         return bounds_unknown();
     int64_t unit = field_unit_nanos(call->type);
@@ -109,9 +109,9 @@ static lks_status shift_days(kernel_call *call, size_t row)
 
 static lks_status combine_intervals(kernel_call *call, size_t row)
 {
-    interval a = ARGUMENT_AT(interval, call, 0, row);
-    interval b = ARGUMENT_AT(interval, call, 1, row);
-    interval *sum = &RESULT_AT(interval, call, row);
+    calendar_interval a = ARGUMENT_AT(calendar_interval, call, 0, row);
+    calendar_interval b = ARGUMENT_AT(calendar_interval, call, 1, row);
+    calendar_interval *sum = &RESULT_AT(calendar_interval, call, row);
     int64_t sign = call->node->setting;
     bool overflows = ADD_OVERFLOWS(a.months, sign * b.months, &sum->months) ||
                      ADD_OVERFLOWS(a.days, sign * b.days, &sum->days) ||
@@ -121,12 +121,12 @@ static lks_status combine_intervals(kernel_call *call, size_t row)
 
 static lks_status scale_interval(kernel_call *call, size_t row)
 {
-    interval span = ARGUMENT_AT(interval, call, 0, row);
+    calendar_interval span = ARGUMENT_AT(calendar_interval, call, 0, row);
     double factor = ARGUMENT_AT(double, call, 1, row);
     double divisor = call->node->setting < 0 ? factor : 1;
-    interval *result = &RESULT_AT(interval, call, row);
+    calendar_interval *result = &RESULT_AT(calendar_interval, call, row);
     factor = call->node->setting < 0 ? 1 : factor;
-    *result = (interval){0};
+    *result = (calendar_interval){0};
     bool fits =
         interval_add(result, span.months * factor / divisor, LKS_PERIOD_MONTH) &&
         interval_add(result, span.days * factor / divisor, LKS_PERIOD_DAY) &&
@@ -168,7 +168,7 @@ static lks_status resolve_shift(call_binding *call)
         {"-", .each_row = shift_in_zone, .widen = bounds_of_shift_in_zone, .may_fail = true}};
     call->type.unit = finest_unit(call);
     call->type.timezone = call->arguments[0]->type->timezone;
-    interval span = constant_interval_or_month(call->arguments[1]);
+    calendar_interval span = constant_interval_or_month(call->arguments[1]);
     if (bound_is_zoned(call->binder, call->arguments[0]) && (span.months != 0 || span.days != 0) &&
         call->given[1]->type->type != TYPE_DURATION) {
         call->function = &zoned[call->setting < 0];
@@ -204,7 +204,7 @@ static lks_status resolve_negation(call_binding *call)
 /* The last days of a month can all become one day, and then their times are out of order. */
 static int shift_direction(const bound_expression *call, size_t argument)
 {
-    interval span = constant_interval_or_month(call->arguments[1]);
+    calendar_interval span = constant_interval_or_month(call->arguments[1]);
     return argument == 0 && (span.months == 0 || call->arguments[0]->type->type == TYPE_DATE);
 }
 
@@ -294,7 +294,7 @@ static int counting_direction(const bound_expression *call, size_t argument)
 static lks_status bucket(kernel_call *call, size_t row)
 {
     enum { FIRST_MONDAY = 10959 };
-    interval width = ARGUMENT_AT(interval, call, 0, row);
+    calendar_interval width = ARGUMENT_AT(calendar_interval, call, 0, row);
     moment when = moment_at(call, 1, row);
     moment origin =
         call->node->argument_count > 2 ? moment_at(call, 2, row) : (moment){FIRST_MONDAY, 0};

@@ -1,6 +1,10 @@
-/* A filter bound to a schema. The same tree serves every stage of the funnel. NOT has been pushed
- * into the leaves, so a node only ever answers "is it true?": false and null are alike. A predicate
- * does not change, and may be used from many threads. */
+/* A *predicate* is a filter bound to a schema: a tree of AND and OR whose *leaves* are single
+ * tests. It answers two questions. Given rows, which pass (test_rows.c)? Given only *bounds*,
+ * such as a minimum and a maximum, do none, some or all pass (test_bounds.c)? That *verdict*
+ * prunes partitions, files, row groups and pages alike.
+ *
+ * NOT has been pushed into the leaves, so a node only ever answers "is it true?": false and null
+ * are alike. A predicate does not change, and may be used from many threads. */
 #ifndef LKS_EXPR_PREDICATE_PREDICATE_H
 #define LKS_EXPR_PREDICATE_PREDICATE_H
 

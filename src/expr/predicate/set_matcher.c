@@ -2,6 +2,7 @@
 
 #include "kernel/compare.h"
 
+#include <assert.h>
 #include <math.h>
 #include <xxhash.h>
 
@@ -389,6 +390,7 @@ static bool mark_rows(const set_matcher *matcher, const vector *values, size_t c
 void set_match_rows(const set_matcher *matcher, const vector *values, size_t count,
                     uint8_t *scratch, uint8_t *matches)
 {
+    assert(!values->dictionary);
     if (!mark_rows(matcher, values, count, scratch, matches))
         bitmap_invert(matches, count);
 }

@@ -1,8 +1,9 @@
 /* Testing rows. */
+#include "base/text_index.h"
 #include "expr/function/calculator.h"
 #include "expr/predicate/callback.h"
-#include "base/text_index.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A leaf's answer, 0 or 1, for each entry of a dictionary. */
@@ -107,6 +108,7 @@ static lks_status test_plain(const column_test *test, const vector *values, size
 static lks_status test_entries(entry_answers *known, dictionary *source, evaluator *state,
                                size_t level, lks_error *error)
 {
+    assert(!source->entries.dictionary);
     const vector *entries = &source->entries;
     uint8_t *passed;
     forget_dictionary(known);

@@ -1,5 +1,8 @@
-/* Expressions as they were written, before they meet a schema. One tree serves every clause, and a
- * caller's lks_filter is converted to it. Nodes do not change once made, and may be shared. */
+/* Expressions as they were written, before they meet a schema. One tree serves every clause, and
+ * a caller's lks_filter is converted to it. Nodes do not change once made, and may be shared.
+ *
+ * The lexer and the parser make one from text, and render.c writes it back. No name or type is
+ * checked here: expr/bind/ does that. */
 #ifndef LKS_EXPR_SYNTAX_TREE_H
 #define LKS_EXPR_SYNTAX_TREE_H
 

@@ -4,6 +4,8 @@
 #include "parquet/stored_value.h"
 #include "text/utf8.h"
 
+#include <assert.h>
+
 lks_status decoder_fail(const decoder *values, lks_error *error)
 {
     return FAIL_CORRUPT(error, "a page's %s values are damaged or too few",
@@ -219,6 +221,7 @@ static lks_status check_text(const vector *out, size_t count, lks_error *error)
 lks_status decoder_read(decoder *values, const selection *wanted, const vector *entries,
                         workspace *scratch, vector *out, lks_error *error)
 {
+    assert(wanted->count <= wanted->span && (out || wanted->count == 0));
     const parquet_leaf *leaf = values->leaf;
     if (wanted->span == 0)
         return LKS_OK;

@@ -2,6 +2,8 @@
 
 #include "parquet/thrift.h"
 
+#include <assert.h>
+
 hybrid hybrid_over(lks_bytes bytes, unsigned width)
 {
     return (hybrid){.at = bytes.data, .end = bytes.data + bytes.size, .width = width};
@@ -217,6 +219,7 @@ static bool read_bit_packed_levels(hybrid *runs, size_t count, uint8_t *out)
 
 bool hybrid_read_levels(hybrid *runs, const kernels *tier, size_t count, uint8_t *out)
 {
+    assert(runs->width <= 8);
     if (runs->high_bit_first)
         return read_bit_packed_levels(runs, count, out);
     if (runs->width == 1)

@@ -3,6 +3,8 @@
 #include "column/cast.h"
 #include "parquet/read/assemble.h"
 
+#include <assert.h>
+
 enum { FEW_VALUES = 1024 };
 
 /* A decoded block of a repeated leaf's levels. */
@@ -385,6 +387,7 @@ static lks_status read_rows(leaf_reading *call)
 lks_status leaf_read(leaf_reader *reader, const row_request *request, read_options options,
                      workspace *scratch, vector *column, lks_error *error)
 {
+    assert(request->rows.count <= request->rows.span);
     const leaf_projection *plan = reader->plan;
     if (reader->stored->max_repetition > 0 && !reader->repeated.data) {
         TRY(buffer_reserve(&reader->repeated, column->memory, sizeof(repeated_block), 0, error));

@@ -1,4 +1,10 @@
-/* Reading chosen rows of one column chunk into vectors. */
+/* Reading chosen rows of one column chunk into vectors, and decoding as little else as possible.
+ * A request names rows by their numbers, so skipping is never a separate call.
+ *
+ * A *page cursor* finds the pages that hold those rows, and decompresses them. Their *levels*
+ * say where the nulls and the lists are, and assemble.h builds the nested vectors from those. A
+ * *decoder* for the page's encoding writes the wanted values. A *projection* says which leaves
+ * make a query's column, and prefetch.h merges the reads of many chunks. */
 #ifndef LKS_PARQUET_READ_LEAF_READER_H
 #define LKS_PARQUET_READ_LEAF_READER_H
 

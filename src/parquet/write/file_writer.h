@@ -1,5 +1,9 @@
-/* Laying out one file: its row groups, each followed by its bloom filters, then the page index and
- * the footer. */
+/* From vectors to the bytes of a Parquet file. A *plan* fixes the leaves and their options once
+ * (plan.h). Each column of a row group is *shredded* into values and levels, and each leaf is
+ * then encoded and compressed by itself (chunk.h), so that threads can share a row group.
+ *
+ * This part lays the results out: the row groups, each followed by its bloom filters, then the
+ * page index and the footer. */
 #ifndef LKS_PARQUET_WRITE_FILE_WRITER_H
 #define LKS_PARQUET_WRITE_FILE_WRITER_H
 

@@ -1,5 +1,6 @@
-/* A DataSet's rows lie in chunks, each a batch of plain vectors. A change in the middle rebuilds
- * one small chunk, so it takes about as long in a large DataSet as in a small one. */
+/* A DataSet is a table in memory, whose rows the caller can read and change as structs. Its rows
+ * lie in chunks, each a batch of plain vectors. A change in the middle rebuilds one small chunk,
+ * so it takes about as long in a large DataSet as in a small one. */
 #ifndef LKS_RECORD_DATASET_DATASET_H
 #define LKS_RECORD_DATASET_DATASET_H
 

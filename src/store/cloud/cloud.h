@@ -1,4 +1,9 @@
-/* S3, Azure, Google and the web, as store/resolve.h needs them. */
+/* S3, Azure, Google and the web, as stores. A request takes a round trip and may fail for no
+ * lasting reason, so many are kept in flight and each is retried.
+ *
+ * A *service* says how one vendor addresses, signs, lists and uploads (service.h). The *client*
+ * runs HTTP calls (client.h). A *session* is a store's client and caches in one process, since a
+ * forked child cannot use its parent's connections (session.h). signin/ finds the credentials. */
 #ifndef LKS_STORE_CLOUD_CLOUD_H
 #define LKS_STORE_CLOUD_CLOUD_H
 

@@ -1,4 +1,11 @@
-/* Opening a Delta table. */
+/* Opening a Delta table. Its *log* has a *commit* for each version: a JSON file of *actions*,
+ * which add and remove data files or change the schema. A *checkpoint* is the sum of the commits
+ * up to one version, in Parquet.
+ *
+ * log_files.h finds a way to the wanted version, and load.h *replays* it: a checkpoint or an
+ * earlier snapshot, then the commits after that. The result is a list of files with their
+ * statistics, which table/listed/ prunes. A file's *deletion vector* is loaded only if the file
+ * is read. */
 #ifndef LKS_TABLE_DELTA_DELTA_H
 #define LKS_TABLE_DELTA_DELTA_H
 

@@ -1,4 +1,8 @@
-/* Tables of plain Parquet files, whose `key=value` folders give partition columns. */
+/* Tables of plain Parquet files, whose `key=value` folders give partition columns.
+ *
+ * No log lists the files, so folders are listed as queries need them (folder_tree.h), and one
+ * whose value the filter rules out is not entered (walk.c). A *journal* in `_lakesift/` hides
+ * the files of a write until it commits (journal.h), and commit.h is the writer's side of that. */
 #ifndef LKS_TABLE_HIVE_HIVE_H
 #define LKS_TABLE_HIVE_HIVE_H
 

@@ -1,5 +1,9 @@
 /* A snapshot whose files come from a list with partition values and statistics: a Delta log or a
- * catalog. This is the part of the funnel that needs no data file. */
+ * catalog. This is the part of the funnel that needs no data file.
+ *
+ * A *file set* holds many files compactly. A snapshot has them in *layers*, so that the next
+ * version can share the large set of old files. A query tests each distinct partition once, and
+ * then the files' bounds, which are parsed only for the columns that it tests (statistics.h). */
 #ifndef LKS_TABLE_LISTED_LISTED_H
 #define LKS_TABLE_LISTED_LISTED_H
 

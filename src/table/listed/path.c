@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "store/resolve_uri.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 char *path_in_folder(const char *folder, lks_str name, arena *memory)
@@ -116,6 +117,7 @@ static void sort_from(keyed_path *entries, keyed_path *spare, size_t count, size
 
 lks_status path_sort(void *items, size_t count, size_t size, lks_error *error)
 {
+    assert(size >= sizeof(const char *));
     if (count < 2)
         return LKS_OK;
     keyed_path *entries = malloc((count + count / 2) * sizeof *entries + count * size);

@@ -1,4 +1,9 @@
-/* All that a writer's footers say besides the types and places of the values. */
+/* All that a writer's footers say besides the types and places of the values.
+ *
+ * A copy should keep what other programs put there, but a query's schema has only plain types.
+ * So it carries a link to its run (provenance.h), through which the writer asks the source files
+ * for each column's *traits*, such as its logical type and field id. Footer keys, such as
+ * pandas' and Spark's, are edited so that they stay true (footer_keys.h). */
 #ifndef LKS_WRITER_METADATA_H
 #define LKS_WRITER_METADATA_H
 
