@@ -8,6 +8,7 @@
 
 enum { FIRST_BUCKET_COUNT = 64 };
 
+/* Entries are chained in buckets, since they come and go, and text_index cannot remove a key. */
 typedef struct cache_entry {
     struct cache_entry *next_in_bucket, *newer, *older;
     shared *item;

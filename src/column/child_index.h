@@ -1,6 +1,7 @@
 /* Finding the children of a struct by name or field id, in constant time however many there are.
  * The first few searches go through the children, which is all that most queries need. After those
- * a hash table is built. An index serves one thread. */
+ * a hash table is built. It is not a text_index, since names match in any case and several children
+ * may match one. An index serves one thread. */
 #ifndef LKS_COLUMN_CHILD_INDEX_H
 #define LKS_COLUMN_CHILD_INDEX_H
 

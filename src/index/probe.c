@@ -52,13 +52,8 @@ static lks_status search_segment(probe_set *set, probe *item, const segment *par
     lks_error cause;
     lks_status status = segment_search(scope, set->segments->folder->store, part, item->leaf->test,
                                        most, &by_number, &cause);
-    if (ends_query(status))
-        return error_copy(error, &cause);
-    if (status != LKS_OK) {
-        monitor_remark(scope->watch, LKS_STAGE_VALUE_INDEX, "a stored index is ignored: %s",
-                       cause.message);
-        return LKS_OK;
-    }
+    if (status != LKS_OK)
+        return ignore_stored_index(scope, status, &cause, error);
     for (size_t i = 0; i < set->files->count; i++) {
         const segment_file *entry = entry_for(part, set->files, i);
         covered[i] |= entry != NULL;

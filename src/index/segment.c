@@ -169,13 +169,8 @@ static lks_status add_segment(segment_list *list, const index_scope *scope,
     list->items = items;
     lks_error cause;
     lks_status status = segment_load(scope, list->folder, entry, &items[list->count], &cause);
-    if (ends_query(status))
-        return error_copy(error, &cause);
-    if (status != LKS_OK) {
-        monitor_remark(scope->watch, LKS_STAGE_VALUE_INDEX, "a stored index is ignored: %s",
-                       cause.message);
-        return LKS_OK;
-    }
+    if (status != LKS_OK)
+        return ignore_stored_index(scope, status, &cause, error);
     segment *added = items[list->count];
     for (size_t i = 0; i < list->count; i++) {
         if (strcmp(items[i]->values.path, added->values.path) == 0) {

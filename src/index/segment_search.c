@@ -10,8 +10,9 @@ typedef struct segment_lookup {
     arena *memory;
 } segment_lookup;
 
-static lks_status note_batch(segment_lookup *state, const batch *found, lks_error *error)
+static lks_status note_batch(void *argument, batch *found, lks_error *error)
 {
+    segment_lookup *state = argument;
     const uint32_t *numbers = (const uint32_t *)found->columns[0].values.data;
     const vector *rows = state->most ? &found->columns[1] : NULL;
     if (found->columns[0].null_count > 0 || (rows && rows->null_count > 0))
@@ -28,23 +29,6 @@ static lks_status note_batch(segment_lookup *state, const batch *found, lks_erro
             file->count++;
     }
     return LKS_OK;
-}
-
-static lks_status run_scan(segment_lookup *state, const scan_request *request, lks_error *error)
-{
-    scan *running;
-    TRY(scan_open(&running, request, error));
-    lks_status status = LKS_OK;
-    for (bool has_more = true; has_more;) {
-        batch found = {0};
-        status = scan_next(running, &found, error);
-        if (status == LKS_OK && found.row_count > 0)
-            status = note_batch(state, &found, error);
-        has_more = status == LKS_OK && found.row_count > 0;
-        batch_free(&found);
-    }
-    scan_close(running);
-    return status;
 }
 
 file_source source_of_segments(const index_scope *scope, lks_store *store)
@@ -123,7 +107,7 @@ lks_status segment_search(const index_scope *scope, lks_store *store, const segm
         .output_count = most ? 2 : 1,
         .limit = most ? most + 1 : NO_LIMIT,
         .watch = &side};
-    lks_status status = run_scan(&state, &request, error);
+    lks_status status = scan_in_order(&request, note_batch, &state, error);
     side_watch_finish(&side, scope->watch);
     *by_number = most && state.total > most ? NULL : state.by_number;
     return status;

@@ -157,3 +157,13 @@ void side_watch_finish(monitor *side, monitor *watch)
     monitor_count_io(watch, stats.requests, stats.bytes_read, stats.files_opened);
     monitor_destroy(side);
 }
+
+lks_status ignore_stored_index(const index_scope *scope, lks_status status, const lks_error *cause,
+                               lks_error *error)
+{
+    if (ends_query(status))
+        return error_copy(error, cause);
+    monitor_remark(scope->watch, LKS_STAGE_VALUE_INDEX, "a stored index is ignored: %s",
+                   cause->message);
+    return LKS_OK;
+}

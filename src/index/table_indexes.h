@@ -75,6 +75,10 @@ static inline bool ends_query(lks_status status)
            status == LKS_ERROR_MEMORY;
 }
 
+/* Such a failure, or else LKS_OK and a remark that the stored index is ignored. */
+lks_status ignore_stored_index(const index_scope *scope, lks_status status, const lks_error *cause,
+                               lks_error *error);
+
 /* A monitor for an index's own scans. They stop when the query does, and their I/O counts as its
  * own, but their rows are no part of its funnel. */
 void side_watch_start(monitor *side, const monitor *watch);

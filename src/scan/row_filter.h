@@ -5,6 +5,7 @@
 
 #include "scan/group_columns.h"
 
+/* The filter works on this many rows at a time, so that their values stay in a core's cache. */
 enum { WINDOW_ROWS = 2 * KERNEL_BLOCK };
 
 typedef struct row_filter row_filter;

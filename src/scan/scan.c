@@ -213,6 +213,24 @@ lks_status scan_try_next(scan *running, batch *rows, bool *ready, void (*on_read
     return LKS_OK;
 }
 
+lks_status scan_in_order(const scan_request *request, batch_visitor visit, void *argument,
+                         lks_error *error)
+{
+    scan *running;
+    TRY(scan_open(&running, request, error));
+    lks_status status = LKS_OK;
+    for (bool has_rows = true; status == LKS_OK && has_rows;) {
+        batch rows = {0};
+        status = scan_next(running, &rows, error);
+        has_rows = status == LKS_OK && rows.row_count > 0;
+        if (has_rows)
+            status = visit(argument, &rows, error);
+        batch_free(&rows);
+    }
+    scan_close(running);
+    return status;
+}
+
 lks_status scan_each(const scan_request *request, batch_sink sink, void *argument, lks_error *error)
 {
     scan *running;

@@ -123,6 +123,13 @@ lks_status scan_next(scan *running, batch *rows, lks_error *error);
 lks_status scan_try_next(scan *running, batch *rows, bool *ready, void (*on_ready)(void *argument),
                          void *argument, lks_error *error);
 
+/* The batch is borrowed, unless the visitor moves it out and leaves it zeroed. */
+typedef lks_status (*batch_visitor)(void *argument, batch *rows, lks_error *error);
+
+/* Runs a request to its end, and gives each batch to `visit`, in order and on this thread. */
+lks_status scan_in_order(const scan_request *request, batch_visitor visit, void *argument,
+                         lks_error *error);
+
 /* Receives batches on several threads at once, in no order. `worker` is below `scan_width`, and no
  * two threads hold the same one at once. The batch is borrowed, unless the sink moves it out and
  * leaves it zeroed. */

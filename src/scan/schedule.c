@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+/* The memory that units may fill ahead of the oldest. The whole window is at least the store's
+ * `read_ahead_size`, and at most a quarter of the budget. */
 #define WINDOW_PER_THREAD (32 * MIB)
 enum { TASKS_AHEAD_PER_THREAD = 64, TASKS_TO_KEEP_BUSY = 4 };
 

@@ -300,6 +300,11 @@ lks_status rewrite_add(rewrite *copy, batch *rows, lks_error *error)
     return lks_writer_write(copy->writer, &array, error);
 }
 
+static lks_status add_batch(void *copy, batch *rows, lks_error *error)
+{
+    return rewrite_add(copy, rows, error);
+}
+
 /* The filter reads the table's columns, and the result has the files'. They may differ in type. */
 lks_status rewrite_add_passing(rewrite *copy, const predicate *filter, const column_set *columns,
                                lks_error *error)
@@ -324,16 +329,5 @@ lks_status rewrite_add_passing(rewrite *copy, const predicate *filter, const col
                             .output_count = count,
                             .limit = NO_LIMIT,
                             .watch = copy->watch};
-    scan *running = NULL;
-    lks_status status = scan_open(&running, &request, error);
-    for (bool has_rows = true; status == LKS_OK && has_rows;) {
-        batch rows = {0};
-        status = scan_next(running, &rows, error);
-        has_rows = rows.row_count > 0;
-        if (status == LKS_OK && has_rows)
-            status = rewrite_add(copy, &rows, error);
-        batch_free(&rows);
-    }
-    scan_close(running);
-    return status;
+    return scan_in_order(&request, add_batch, copy, error);
 }

@@ -14,6 +14,7 @@ enum {
     PREFILTER_EXTRA_BITS = 4 /* the prefilter has this many more bits of hash than the table */
 };
 
+/* A hash table of its own, since every row is looked up: 2 ns each, against 19 in text_index. */
 typedef struct hashed_point {
     uint64_t hash;
     const value *point;

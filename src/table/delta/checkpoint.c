@@ -53,6 +53,7 @@ typedef struct checkpoint_reader {
     file_set *files;
     arena scratch;
     uint64_t part, row; /* of the next batch */
+    size_t first_part;  /* of the present scan */
 } checkpoint_reader;
 
 static lks_str string_at(const vector *values, size_t row)
@@ -125,25 +126,14 @@ static lks_status add_batch(checkpoint_reader *self, const batch *rows, lks_erro
     return file_set_charge(self->files, error);
 }
 
-static lks_status read_batches(checkpoint_reader *self, scan *running, const scan_file *parts,
-                               size_t first_part, lks_error *error)
+static lks_status take_batch(void *argument, batch *rows, lks_error *error)
 {
-    for (;;) {
-        batch rows = {0};
-        lks_status status = scan_next(running, &rows, error);
-        bool has_rows = status == LKS_OK && rows.row_count > 0;
-        if (has_rows) {
-            uint64_t part =
-                first_part + (uint64_t)vector_get(&rows.columns[COLUMN_PART], 0).integer;
-            self->row = part == self->part ? self->row : 0;
-            self->part = part;
-            status = add_batch(self, &rows, error);
-            status = store_blame(self->files->source.store, parts[part].path, status, error);
-        }
-        batch_free(&rows);
-        if (status != LKS_OK || !has_rows)
-            return status;
-    }
+    checkpoint_reader *self = argument;
+    uint64_t part = self->first_part + (uint64_t)vector_get(&rows->columns[COLUMN_PART], 0).integer;
+    self->row = part == self->part ? self->row : 0;
+    self->part = part;
+    return store_blame(self->files->source.store, self->files->parts[part].path,
+                       add_batch(self, rows, error), error);
 }
 
 /* One request puts a small remote file in the store's cache, where the scans then find its footer,
@@ -184,11 +174,8 @@ static lks_status read_parts(checkpoint_reader *self, size_t first, size_t end, 
                             .output_count = column_count,
                             .limit = NO_LIMIT,
                             .watch = self->reader->watch};
-    scan *running = NULL;
-    TRY(scan_open(&running, &request, error));
-    lks_status status = read_batches(self, running, self->files->parts, first, error);
-    scan_close(running);
-    return status;
+    self->first_part = first;
+    return scan_in_order(&request, take_batch, self, error);
 }
 
 static lks_status add_part(file_set *files, scan_file part, lks_error *error)

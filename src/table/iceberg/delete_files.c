@@ -32,18 +32,13 @@ static void side_scan_free(side_scan *self)
     arena_free(&self->memory);
 }
 
-static lks_status drain(side_scan *self, scan *running, lks_error *error)
+static lks_status take_batch(void *argument, batch *rows, lks_error *error)
 {
-    for (;;) {
-        batch rows = {0};
-        TRY(scan_next(running, &rows, error));
-        size_t count = rows.row_count;
-        lks_status status = count ? self->on_batch(self, &rows, error) : LKS_OK;
-        batch_free(&rows);
-        self->row_count += count;
-        if (status != LKS_OK || count == 0)
-            return status;
-    }
+    side_scan *self = argument;
+    size_t count = rows->row_count;
+    TRY(self->on_batch(self, rows, error));
+    self->row_count += count;
+    return LKS_OK;
 }
 
 /* The query's figures get its reading, but not its rows. */
@@ -69,13 +64,8 @@ static lks_status side_scan_run(side_scan *self, const scan_file *file, monitor 
                             .disabled_stages = self->reader->disabled_stages,
                             .watch = &own};
     request.source.rules = &self->schema->rules;
-    scan *running = NULL;
     self->row_count = 0;
-    lks_status status = scan_open(&running, &request, error);
-    if (status == LKS_OK) {
-        status = drain(self, running, error);
-        scan_close(running);
-    }
+    lks_status status = scan_in_order(&request, take_batch, self, error);
     monitor_count_io(watch, own.stats.requests, own.stats.bytes_read, own.stats.files_opened);
     monitor_destroy(&own);
     return status;

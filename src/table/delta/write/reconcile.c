@@ -112,8 +112,9 @@ static bool has_action(const vector *column, size_t row)
     return false;
 }
 
-static lks_status offer_batch(reconciler *self, const batch *rows, lks_error *error)
+static lks_status offer_batch(void *argument, batch *rows, lks_error *error)
 {
+    reconciler *self = argument;
     for (size_t i = 0; i < rows->column_count; i++) {
         const vector *column = &rows->columns[i];
         action_kind kind = action_kind_of(str_of(column->field->name));
@@ -152,18 +153,7 @@ static lks_status offer_parts(reconciler *self, const scan_file *parts, size_t c
                             .output_count = width,
                             .limit = NO_LIMIT,
                             .watch = self->request->watch};
-    scan *running = NULL;
-    lks_status status = scan_open(&running, &request, error);
-    for (bool has_rows = true; status == LKS_OK && has_rows;) {
-        batch rows = {0};
-        status = scan_next(running, &rows, error);
-        has_rows = rows.row_count > 0;
-        if (status == LKS_OK)
-            status = offer_batch(self, &rows, error);
-        batch_free(&rows);
-    }
-    scan_close(running);
-    return status;
+    return scan_in_order(&request, offer_batch, self, error);
 }
 
 static lks_status offer_checkpoint(reconciler *self, lks_error *error)
