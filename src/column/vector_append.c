@@ -16,6 +16,7 @@ static uint8_t *values_end(const vector *values)
 ALWAYS_INLINE lks_status write_strings_by(vector *values, const vector *from, const uint32_t *picks,
                                           size_t count, size_t step, lks_error *error)
 {
+    enum { AHEAD = 16 }; /* long strings seldom fit the nearer caches */
     const uint32_t *sources = (const uint32_t *)vector_offsets(from);
     const uint8_t *source_bytes = from->bytes.data;
     int32_t *ends = vector_offsets(values) + values->length + 1;
@@ -23,6 +24,10 @@ ALWAYS_INLINE lks_status write_strings_by(vector *values, const vector *from, co
     size_t room = MIN(values->bytes.capacity, VECTOR_MAX_SIZE);
     uint8_t *bytes = values->bytes.data;
     for (size_t i = 0; i < count; i++) {
+        if (step == 64 && i + AHEAD < count) {
+            __builtin_prefetch(source_bytes + sources[picks[i + AHEAD]]);
+            __builtin_prefetch(source_bytes + sources[picks[i + AHEAD] + 1]);
+        }
         size_t pick = picks[i];
         size_t size = sources[pick + 1] - sources[pick];
         if (UNLIKELY(used + size > room)) {

@@ -1,4 +1,5 @@
-/* Making batches out of other batches. Free a result even when the call fails. */
+/* Making batches out of other batches. Free a result even when the call fails. A column that is a
+ * zeroed vector stays so. */
 #ifndef LKS_OPERATOR_BATCHES_H
 #define LKS_OPERATOR_BATCHES_H
 
@@ -10,7 +11,13 @@ lks_status batch_allocate(batch *rows, size_t count, lks_error *error);
 /* An empty batch with the columns of `model`. */
 lks_status batch_init_like(batch *rows, const batch *model, lks_context *context, lks_error *error);
 
+/* A pointer to each column, or NULL for one that is zeroed. Free the array; it is NULL if there is
+ * no memory. */
+const vector **batch_column_list(const batch *rows);
+
 lks_status batch_append_picks(batch *rows, const batch *from, const uint32_t *picks, size_t count,
+                              lks_error *error);
+lks_status batch_append_range(batch *rows, const batch *from, size_t first, size_t count,
                               lks_error *error);
 
 /* These two replace `rows` by some of its rows. */

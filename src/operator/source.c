@@ -143,11 +143,7 @@ static lks_status keep_unseen(distinct_rows *state, batch *rows, lks_error *erro
         TRY(grouper_assign(state->seen, state->columns, first,
                            MIN(BLOCK_ROWS, rows->row_count - first), &found, error));
     batch_clear(rows);
-    rows->row_count = keys->row_count - known;
-    for (size_t i = 0; i < rows->column_count; i++)
-        TRY(vector_append_range(&rows->columns[i], &keys->columns[i], known, rows->row_count,
-                                error));
-    return LKS_OK;
+    return batch_append_range(rows, keys, known, keys->row_count - known, error);
 }
 
 static lks_status distinct_next(row_source *self, batch *rows, lks_error *error)

@@ -378,6 +378,25 @@ static lks_status add_sort_key(shape_binder *state, const bound_expression *boun
     return LKS_OK;
 }
 
+/* Whether the order has every key, so that no two groups tie, and no aggregate picks a first row. */
+static bool needs_no_positions(const query_shape *shape)
+{
+    const aggregation *grouping = &shape->grouping;
+    bool is_so = true;
+    for (size_t k = 0; is_so && k < grouping->key_count; k++) {
+        is_so = false;
+        for (size_t i = 0; i < shape->order_count; i++) {
+            const bound_expression *term = shape->terms[shape->order[i].column];
+            is_so |= term->kind == BOUND_INPUT && term->input == k;
+        }
+    }
+    for (size_t i = 0; i < grouping->aggregate_count; i++) {
+        aggregate_function kind = grouping->aggregates[i].function;
+        is_so &= kind != AGGREGATE_ARG_MIN && kind != AGGREGATE_ARG_MAX;
+    }
+    return is_so;
+}
+
 /* Groups that tie come in the order of their first rows. */
 static lks_status bind_order(shape_binder *state, lks_error *error)
 {
@@ -393,8 +412,11 @@ static lks_status bind_order(shape_binder *state, lks_error *error)
                         field_type_name(bound->type).text);
         TRY(add_sort_key(state, bound, entry, error));
     }
-    const aggregation *grouping = &state->shape->grouping;
+    aggregation *grouping = &state->shape->grouping;
     if (!state->shape->is_grouped || grouping->key_count == 0)
+        return LKS_OK;
+    grouping->is_unordered = needs_no_positions(state->shape);
+    if (grouping->is_unordered)
         return LKS_OK;
     const bound_expression *first_row =
         bound_input(grouping->key_count + grouping->aggregate_count, &position, state->base.memory);

@@ -1,13 +1,14 @@
 /* Each worker groups the batches that it scans, and the workers' shares are then merged: all at
- * once, or if one was frozen for lack of memory, a few partitions at a time as rows are asked for.
- * A distinct aggregate is a further grouping, by the keys and its input, whose groups it is given.
- */
+ * once, or if they are large, a few partitions at a time as rows are asked for. A distinct aggregate
+ * is a further grouping, by the keys and its input, whose groups it is given. */
 #include "operator/aggregate/aggregate.h"
 
 #include "expr/function/calculator.h"
 #include "operator/aggregate/group_share.h"
 #include "operator/batches.h"
 #include "operator/pieces.h"
+
+enum { RESULTS_PER_WORKER = 16 };
 
 typedef struct worker_state {
     group_share *shares; /* the result's, then one for each aggregate, used by distinct ones */
@@ -26,12 +27,15 @@ typedef struct aggregator {
     const size_t *origins;
     worker_state *workers;
     size_t worker_count;
-    group_table **tables; /* one of each worker's */
-    batch *results;       /* for each worker */
-    size_t next_result;
     group_allowance allowance;
-    size_t merging; /* which of each worker's shares */
-    size_t partitions_left, partitions_at_once;
+    group_partitions **partitions; /* for each of a worker's shares that has keys */
+
+    size_t merging;       /* which of each worker's shares */
+    group_share **shares; /* that one of each worker */
+    group_table **tables; /* and their tables */
+    size_t span_size, spans_left, spans_at_once;
+    batch *results;
+    size_t result_count, next_result;
 } aggregator;
 
 static bool takes_distinct(const aggregation *spec, size_t index)
@@ -61,12 +65,16 @@ static lks_status init_worker(aggregator *state, worker_state *worker, lks_error
     for (size_t i = 0; i <= spec->aggregate_count; i++) {
         if (i > 0 && !takes_distinct(spec, i - 1))
             continue;
+        if (!state->partitions[i] && spec->key_count + i > 0) {
+            TRY_ALLOC(state->partitions[i] = ARENA_NEW(memory, group_partitions, 1), error);
+            group_partitions_init(state->partitions[i], &state->allowance);
+        }
         group_share *share = &worker->shares[i];
-        *share = (group_share){.allowance = &state->allowance, .file = &worker->spill_file};
+        *share = (group_share){.partitions = state->partitions[i], .file = &worker->spill_file};
         state->allowance.share_count++;
         TRY(group_table_init(&share->table, spec->key_count + (i > 0), spec->aggregates,
                              i > 0 ? 0 : spec->aggregate_count, context, error));
-        share->table.is_unordered = i > 0;
+        share->table.is_unordered = i > 0 || spec->is_unordered;
     }
     return LKS_OK;
 }
@@ -83,8 +91,13 @@ static void aggregator_close(row_source *self)
         for (size_t i = 0; i < operand_count(spec); i++)
             operand_free(&state->workers[w].operands[i]);
         calculator_free(state->workers[w].calculator);
-        batch_free(&state->results[w]);
     }
+    for (size_t i = 0; state->partitions && i <= spec->aggregate_count; i++) {
+        if (state->partitions[i])
+            group_partitions_free(state->partitions[i]);
+    }
+    for (size_t i = 0; i < state->result_count; i++)
+        batch_free(&state->results[i]);
 }
 
 static lks_status find_input(worker_state *worker, const aggregate *entry, operand *input,
@@ -130,11 +143,6 @@ static lks_status add_batch(void *argument, size_t index, batch *rows, lks_error
     return LKS_OK;
 }
 
-static group_share *merging_share(const aggregator *state, size_t worker)
-{
-    return &state->workers[worker].shares[state->merging];
-}
-
 static lks_status run_in_parallel(aggregator *state, size_t count, size_t width, loop_body body,
                                   lks_error *error)
 {
@@ -146,44 +154,57 @@ static lks_status run_in_parallel(aggregator *state, size_t count, size_t width,
 static lks_status divide_share(void *argument, size_t index, size_t thread_index, lks_error *error)
 {
     (void)thread_index;
-    return group_share_divide(merging_share(argument, index), error);
+    return group_share_divide(((const aggregator *)argument)->shares[index], error);
 }
 
-/* The partitions that are merged at once should take at most an eighth of the budget. */
+/* Small partitions are merged several to a table. Those that are merged at once should take at most
+ * an eighth of the budget. */
 static lks_status divide_shares(aggregator *state, lks_error *error)
 {
-    enum { GROWTH_AS_GROUPS = 4 };
+    enum { GROWTH_AS_GROUPS = 4, WORTH_A_TABLE = 4096 };
     TRY(run_in_parallel(state, state->worker_count, state->worker_count, divide_share, error));
-    size_t size = 0;
+    const group_partitions *partitions = state->partitions[state->merging];
+    size_t items = 0, bytes = partitions->bytes, span = 1;
     for (size_t w = 0; w < state->worker_count; w++)
-        size += group_share_size(merging_share(state, w));
+        group_share_measure(state->shares[w], &items, &bytes);
     size_t room = memory_budget(state->setting.context->memory) / 8;
-    size_t fitting = room / (size / PARTITION_COUNT * GROWTH_AS_GROUPS + 1);
-    state->partitions_at_once = MAX(1, MIN(fitting, state->worker_count));
-    state->partitions_left = PARTITION_COUNT;
+    size_t fitting = room / (bytes / PARTITION_COUNT * GROWTH_AS_GROUPS + 1);
+    while (partitions->flush_count == 0 && items / PARTITION_COUNT * span < WORTH_A_TABLE &&
+           2 * span * state->worker_count <= MIN(fitting, PARTITION_COUNT))
+        span *= 2;
+    state->span_size = span;
+    state->spans_left = PARTITION_COUNT / span;
+    state->spans_at_once = MAX(1, MIN(fitting / span, state->result_count));
     return LKS_OK;
 }
 
-/* Leaves the merging to be done by partition, if a share is frozen. */
+/* It may leave the merging to be done by partition. */
 static lks_status merge_shares(aggregator *state, size_t which, lks_error *error)
 {
+    bool is_partitioned = false;
     state->merging = which;
     for (size_t w = 0; w < state->worker_count; w++) {
-        if (merging_share(state, w)->is_frozen)
-            return divide_shares(state, error);
-        state->tables[w] = &merging_share(state, w)->table;
+        state->shares[w] = &state->workers[w].shares[which];
+        state->tables[w] = &state->shares[w]->table;
+        is_partitioned |= state->shares[w]->routes != NULL;
     }
+    if (is_partitioned || group_tables_suit_partitions(state->tables, state->worker_count))
+        return divide_shares(state, error);
     return group_tables_merge(state->tables, state->worker_count, state->setting.watch, error);
 }
 
-static lks_status merge_partition(const aggregator *state, size_t partition, group_table *table,
-                                  lks_error *error)
+static lks_status merge_span(const aggregator *state, size_t index, group_table *table,
+                             lks_error *error)
 {
-    TRY(group_table_init_like(table, &merging_share(state, 0)->table, error));
-    for (size_t w = 0; w < state->worker_count; w++)
-        TRY(group_share_give(merging_share(state, w), partition, table, state->setting.watch,
-                             error));
-    return LKS_OK;
+    partition_span span = {index * state->span_size, state->span_size};
+    return group_shares_merge(state->shares, state->worker_count, span, table, error);
+}
+
+static lks_status for_each_span(aggregator *state, size_t count, loop_body body, lks_error *error)
+{
+    state->spans_left -= count;
+    return run_in_parallel(state, count, MIN(state->spans_at_once, state->worker_count), body,
+                           error);
 }
 
 static lks_status give_distinct_values(const aggregator *state, worker_state *worker,
@@ -204,31 +225,31 @@ static lks_status give_distinct_share(void *argument, size_t index, size_t threa
 {
     (void)thread_index;
     const aggregator *state = argument;
-    group_share *share = merging_share(state, index);
+    group_share *share = state->shares[index];
     TRY(give_distinct_values(state, &state->workers[index], &share->table, error));
     group_share_free(share);
     return LKS_OK;
 }
 
-static lks_status give_distinct_partition(void *argument, size_t index, size_t thread_index,
+static lks_status give_distinct_span(void *argument, size_t index, size_t thread_index,
                                           lks_error *error)
 {
     const aggregator *state = argument;
     group_table pairs = {0};
-    lks_status status = merge_partition(state, index, &pairs, error);
+    lks_status status = merge_span(state, index, &pairs, error);
     if (status == LKS_OK)
         status = give_distinct_values(state, &state->workers[thread_index], &pairs, error);
     group_table_free(&pairs);
     return status;
 }
 
-static lks_status finish_partition(void *argument, size_t index, size_t thread_index,
+static lks_status finish_span(void *argument, size_t index, size_t thread_index,
                                    lks_error *error)
 {
     (void)thread_index;
     const aggregator *state = argument;
     group_table table = {0};
-    lks_status status = merge_partition(state, state->partitions_left + index, &table, error);
+    lks_status status = merge_span(state, state->spans_left + index, &table, error);
     if (status == LKS_OK && table.group_count > 0)
         status = group_table_finish(&table, &state->results[index], error);
     group_table_free(&table);
@@ -251,7 +272,7 @@ static lks_status for_each_worker(aggregator *state, loop_body body, lks_error *
     enum { MANY_GROUPS = 1 << 14 };
     size_t busy = 0;
     for (size_t w = 0; w < state->worker_count; w++) {
-        const group_table *table = &merging_share(state, w)->table;
+        const group_table *table = state->tables[w];
         size_t items = table->group_count;
         for (size_t i = 0; i < table->aggregate_count; i++)
             items += table->accumulators[i].slab_bytes / sizeof(uint64_t);
@@ -263,13 +284,11 @@ static lks_status for_each_worker(aggregator *state, loop_body body, lks_error *
 static lks_status finish_distinct(aggregator *state, size_t index, lks_error *error)
 {
     TRY(merge_shares(state, 1 + index, error));
-    if (state->partitions_left == 0)
+    if (state->spans_left == 0)
         return for_each_worker(state, give_distinct_share, error);
-    TRY(run_in_parallel(state, PARTITION_COUNT, state->partitions_at_once, give_distinct_partition,
-                        error));
-    state->partitions_left = 0;
+    TRY(for_each_span(state, state->spans_left, give_distinct_span, error));
     for (size_t w = 0; w < state->worker_count; w++)
-        group_share_free(merging_share(state, w));
+        group_share_free(state->shares[w]);
     return LKS_OK;
 }
 
@@ -277,11 +296,17 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
 {
     const aggregation *spec = state->spec;
     size_t width = scan_width(&request.source);
-    state->workers = ARENA_NEW(state->setting.memory, worker_state, width);
-    state->tables = ARENA_NEW(state->setting.memory, group_table *, width);
-    state->results = ARENA_NEW(state->setting.memory, batch, width);
-    if (!state->workers || !state->tables || !state->results)
+    size_t result_count = width * (spec->key_count ? RESULTS_PER_WORKER : 1);
+    arena *memory = state->setting.memory;
+    state->workers = ARENA_NEW(memory, worker_state, width);
+    state->partitions = ARENA_NEW(memory, group_partitions *, 1 + spec->aggregate_count);
+    state->shares = ARENA_NEW(memory, group_share *, width);
+    state->tables = ARENA_NEW(memory, group_table *, width);
+    state->results = ARENA_NEW(memory, batch, result_count);
+    if (!state->workers || !state->partitions || !state->shares || !state->tables || !state->results)
         return FAIL_MEMORY(error);
+    state->result_count = result_count;
+    state->allowance.watch = state->setting.watch;
     for (size_t w = 0; w < width; w++)
         TRY(init_worker(state, &state->workers[w], error));
     state->unanswered = *spec;
@@ -294,7 +319,7 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
             TRY(finish_distinct(state, i, error));
     }
     TRY(merge_shares(state, 0, error));
-    return state->partitions_left ? LKS_OK : for_each_worker(state, finish_table, error);
+    return state->spans_left ? LKS_OK : for_each_worker(state, finish_table, error);
 }
 
 static lks_status blame_what_is_held(const aggregation *spec, lks_status status, lks_error *error)
@@ -314,14 +339,13 @@ static lks_status aggregator_next(row_source *self, batch *rows, lks_error *erro
 {
     aggregator *state = CONTAINER_OF(self, aggregator, source);
     for (;;) {
-        while (rows->row_count == 0 && state->next_result < state->worker_count)
+        while (rows->row_count == 0 && state->next_result < state->result_count)
             *rows = batch_take(&state->results[state->next_result++]);
-        if (rows->row_count > 0 || state->partitions_left == 0)
+        if (rows->row_count > 0 || state->spans_left == 0)
             return LKS_OK;
-        size_t count = MIN(state->partitions_at_once, state->partitions_left);
-        state->partitions_left -= count;
         state->next_result = 0;
-        lks_status status = run_in_parallel(state, count, count, finish_partition, error);
+        lks_status status =
+            for_each_span(state, MIN(state->spans_at_once, state->spans_left), finish_span, error);
         TRY(blame_what_is_held(state->spec, status, error));
     }
 }

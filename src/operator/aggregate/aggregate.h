@@ -11,10 +11,12 @@ typedef struct aggregation {
     size_t key_count;
     aggregate *aggregates;
     size_t aggregate_count;
+    bool is_unordered; /* nothing depends on which rows came first */
 } aggregation;
 
 /* Runs the scan, which has no offset or limit. The source's columns are the keys, then the
- * aggregates, and then, with keys, a uint64 that orders the groups by their first rows. */
+ * aggregates, and then, with keys, unless it is unordered, a uint64 that orders the groups by their
+ * first rows. */
 lks_status aggregate_scan(row_source **source, const aggregation *spec, const scan_request *request,
                           const operator_setting *setting, lks_error *error);
 

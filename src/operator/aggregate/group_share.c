@@ -1,64 +1,72 @@
-/* Rows on their way to or from the file are a batch in which some columns are absent. For all
- * aggregates it has the keys, the inputs, the second inputs and the positions; for one aggregate,
- * the keys and its input. Their *route* is 0 for the first, and else one more than its index. */
+/* Partitioned rows take one of several *routes*. Route 0 is for all aggregates, and has the keys,
+ * the inputs and the second inputs. Route i + 1 is for aggregate i alone, and has the keys and its
+ * input. */
 #include "operator/aggregate/group_share.h"
 
+#include "operator/aggregate/key_hash.h"
 #include "operator/batches.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-enum { MAX_PENDING_BYTES = 16 << 20 };
+/* A table of fewer groups is never given up for speed, and one of more than these is not taken up
+ * again. */
+enum { SOME_GROUPS = 1 << 15, MANY_GROUPS = 1 << 18 };
+enum { REVIEW_ROWS = 8 * BLOCK_ROWS, RUN_BYTES = 2 << 20, HELD_BYTES = 128 << 20 };
+
+void group_partitions_init(group_partitions *partitions, group_allowance *allowance)
+{
+    partitions->allowance = allowance;
+    partitions->seed = key_hash_seed();
+    for (size_t i = 0; i < PARTITION_COUNT; i++)
+        mutex_init(&partitions->items[i].lock);
+}
+
+void group_partitions_free(group_partitions *partitions)
+{
+    for (size_t i = 0; i < PARTITION_COUNT; i++) {
+        if (partitions->items[i].table.context)
+            group_table_free(&partitions->items[i].table);
+        mutex_destroy(&partitions->items[i].lock);
+    }
+}
 
 static size_t route_count(const group_share *share)
 {
-    return 1 + share->table.aggregate_count;
-}
-
-static size_t column_count(const group_table *table, size_t route)
-{
-    return table->key_count + (route ? 0 : 2 * table->aggregate_count) + 1;
+    return share->routes ? 1 + share->table.aggregate_count : 0;
 }
 
 void group_share_free(group_share *share)
 {
-    for (size_t route = 0; share->spills && route < route_count(share); route++)
-        spilled_rows_free(&share->spills[route]);
-    free(share->spills);
+    for (size_t route = 0; route < route_count(share); route++)
+        partitioned_rows_free(&share->routes[route]);
+    free(share->routes);
     if (share->index)
-        buffer_free(&share->index->picks);
+        partition_index_free(share->index);
     free(share->index);
     group_table_free(&share->table);
     if (share->counted_bytes)
-        share->allowance->used -= share->counted_bytes;
+        share->partitions->allowance->used -= share->counted_bytes;
     *share = (group_share){0};
 }
 
-static lks_status freeze(group_share *share, size_t pending_limit, lks_error *error)
+static size_t budget_of(const group_share *share)
 {
-    TRY_ALLOC(share->spills = calloc(route_count(share), sizeof *share->spills), error);
-    for (size_t route = 0; route < route_count(share); route++)
-        share->spills[route] =
-            (spilled_rows){share->table.context, share->file, share->table.key_count,
-                           .pending_limit = pending_limit};
-    share->is_frozen = true;
-    return LKS_OK;
+    return memory_budget(share->table.context->memory);
+}
+
+/* All shares together may take a sixteenth of the budget beyond the allowance, in each of three
+ * ways: for tables that are small, for growth between reviews, and for the rows that they hold. */
+static size_t margin_of(const group_share *share)
+{
+    return budget_of(share) / 16 / share->partitions->allowance->share_count;
 }
 
 /* Tables may have a third of the budget, since one step of growth can double them, and a scan and
- * a sort need the rest. A table that has only a small part of that goes on growing. */
-static lks_status review_memory(group_share *share, lks_error *error)
+ * a sort need the rest. */
+static bool is_short_of_memory(const group_share *share)
 {
-    const group_table *table = &share->table;
-    if (share->is_frozen || table->group_count == 0)
-        return LKS_OK;
-    size_t bytes = group_table_memory(table), budget = memory_budget(table->context->memory);
-    if (bytes != share->counted_bytes)
-        share->allowance->used += bytes - share->counted_bytes;
-    share->counted_bytes = bytes;
-    size_t small = budget / 16 / share->allowance->share_count;
-    if (share->allowance->used <= budget / 3 || bytes <= small)
-        return LKS_OK;
-    return freeze(share, MIN(MAX_PENDING_BYTES, small), error);
+    return share->partitions->allowance->used > budget_of(share) / 3;
 }
 
 static lks_status add_to_table(group_table *table, size_t route, const grouped_rows *rows,
@@ -68,151 +76,189 @@ static lks_status add_to_table(group_table *table, size_t route, const grouped_r
                  : group_table_add(table, rows, error);
 }
 
-static lks_status add_columns(group_table *table, size_t route, const vector *const *columns,
-                              size_t count, lks_error *error)
-{
-    if (route)
-        return add_to_table(table, route, &(grouped_rows){columns, .count = count}, error);
-    const vector *const *inputs = columns + table->key_count;
-    const vector *positions = inputs[2 * table->aggregate_count];
-    grouped_rows rows = {columns, inputs, count, .seconds = inputs + table->aggregate_count,
-                         .positions = positions ? (const uint64_t *)positions->values.data : NULL};
-    return group_table_add(table, &rows, error);
-}
+typedef struct route_reader {
+    group_table *table;
+    size_t route;
+} route_reader;
 
-static lks_status add_batch(group_table *table, size_t route, const batch *rows, lks_error *error)
+static lks_status take_rows(void *argument, const batch *from, lks_error *error)
 {
-    if (rows->row_count == 0)
-        return LKS_OK;
-    const vector **columns = (const vector **)calloc(rows->column_count, sizeof(const vector *));
+    const route_reader *reader = argument;
+    const group_table *table = reader->table;
+    const vector **columns = batch_column_list(from);
     TRY_ALLOC(columns, error);
-    for (size_t i = 0; i < rows->column_count; i++)
-        columns[i] = rows->columns[i].field ? &rows->columns[i] : NULL;
-    lks_status status = add_columns(table, route, columns, rows->row_count, error);
+    const vector *positions = &from->columns[from->column_count - 2], *hashes = positions + 1;
+    grouped_rows rows = {columns, .count = from->row_count,
+                         .positions = (const uint64_t *)positions->values.data,
+                         .hashes = (const uint64_t *)hashes->values.data};
+    if (reader->route == 0) {
+        rows.inputs = columns + table->key_count;
+        rows.seconds = rows.inputs + table->aggregate_count;
+    }
+    lks_status status = add_to_table(reader->table, reader->route, &rows, error);
     free((void *)columns);
     return status;
 }
 
-/* Rows that came to a frozen share. */
-typedef struct arrival {
-    group_share *share;
-    size_t route;
-    const grouped_rows *rows;
-    batch block, known; /* some of them, not coded; and those of these that have a group */
-} arrival;
-
-/* NULL if it is absent, or is the positions. */
-static const vector *column_of(const arrival *work, size_t index)
+/* Adds the share's held rows, and with `all` those in its file too. */
+static lks_status give_rows(const group_share *share, partition_span span, bool all,
+                            group_table *table, lks_error *error)
 {
-    const group_table *table = &work->share->table;
-    if (work->route || index < table->key_count)
-        return work->rows->keys[index];
-    index -= table->key_count;
-    if (index < table->aggregate_count)
-        return work->rows->inputs[index];
-    index -= table->aggregate_count;
-    return index < table->aggregate_count ? work->rows->seconds[index] : NULL;
-}
-
-static lks_status start_empty(vector *values, const field *type, lks_context *context,
-                              lks_error *error)
-{
-    if (!values->field)
-        return vector_init(values, type, context, error);
-    vector_clear(values);
+    for (size_t route = 0; route < route_count(share); route++) {
+        const partition_reader reader = {take_rows, &(route_reader){table, route},
+                                         share->partitions->allowance->watch};
+        TRY(partitioned_rows_read_held(&share->routes[route], span, &reader, error));
+        if (all)
+            TRY(partitioned_rows_read_spilled(&share->routes[route], span.first, &reader, error));
+    }
     return LKS_OK;
 }
 
-static lks_status load_block(arrival *work, size_t first, size_t count, lks_error *error)
+/* Partitions are much alike, so a new table is made as large as the last one grew. */
+static lks_status start_partition(const group_share *share, group_table *table, lks_error *error)
 {
-    static const field position = {.name = "position", .type = TYPE_UINT64};
-    const group_table *table = &work->share->table;
-    batch *block = &work->block;
-    block->row_count = count;
-    for (size_t i = 0; i < block->column_count; i++) {
-        const vector *from = column_of(work, i);
-        if (!from)
-            continue;
-        TRY(start_empty(&block->columns[i], from->field, table->context, error));
-        TRY(vector_append_range(&block->columns[i], from, first, count, error));
-    }
-    if (work->route || table->is_unordered)
+    if (table->context)
         return LKS_OK;
-    vector *positions = &block->columns[block->column_count - 1];
-    TRY(start_empty(positions, &position, table->context, error));
-    TRY(vector_reserve(positions, count, error));
-    for (size_t i = 0; i < count; i++)
-        ((uint64_t *)positions->values.data)[i] = work->rows->position + first + i;
-    return vector_commit(positions, count, NULL, 0, error);
+    TRY(group_table_init_like(table, &share->table, error));
+    size_t usual = share->partitions->usual_size;
+    table->hint = (grouper_hint){.is_partition = true, .seed = share->partitions->seed, .expected_count = usual + usual / 16};
+    return LKS_OK;
 }
 
-/* Whether a group takes more memory with each row. */
-static bool groups_grow(const group_table *table)
+static lks_status flush_partition(const group_share *share, size_t index, lks_error *error)
 {
-    for (size_t i = 0; i < table->aggregate_count; i++) {
-        if (aggregate_is_quantile(table->accumulators[i].spec))
-            return true;
+    group_partitions *partitions = share->partitions;
+    group_table *table = &partitions->items[index].table;
+    mutex_lock(&partitions->items[index].lock);
+    size_t bytes = group_table_memory(table), groups = table->group_count;
+    lks_status status = start_partition(share, table, error);
+    if (status == LKS_OK)
+        status = give_rows(share, (partition_span){index, 1}, false, table, error);
+    if (status == LKS_OK) {
+        bytes = group_table_memory(table) - bytes;
+        partitions->bytes += bytes;
+        partitions->allowance->used += bytes;
+        partitions->group_count += table->group_count - groups;
+        partitions->usual_size = table->group_count;
     }
-    return false;
-}
-
-static lks_status add_or_spill_block(arrival *work, lks_error *error)
-{
-    group_table *table = &work->share->table;
-    uint32_t ids[BLOCK_ROWS], known[BLOCK_ROWS + BUFFER_SLACK], others[BLOCK_ROWS + BUFFER_SLACK];
-    batch keys = work->block;
-    keys.column_count = table->key_count;
-    if (groups_grow(table))
-        memset(ids, 0xff, sizeof ids);
-    else
-        TRY(grouper_find(table->groups, &keys, 0, keys.row_count, ids, error));
-    size_t known_count = 0;
-    for (uint32_t row = 0; row < keys.row_count; row++) {
-        known[known_count] = others[row - known_count] = row;
-        known_count += ids[row] != NO_GROUP;
-    }
-    if (known_count < keys.row_count)
-        TRY(spilled_rows_add(&work->share->spills[work->route], &work->block, others,
-                             keys.row_count - known_count, error));
-    if (known_count == 0 || table->is_unordered)
-        return LKS_OK;
-    TRY(sparse_batch_pick(&work->known, &work->block, known, known_count, table->context, error));
-    return add_batch(table, work->route, &work->known, error);
-}
-
-static lks_status add_when_frozen(group_share *share, size_t route, const grouped_rows *rows,
-                                  lks_error *error)
-{
-    arrival work = {share, route, .rows = rows};
-    lks_status status = batch_allocate(&work.block, column_count(&share->table, route), error);
-    for (size_t first = rows->first; status == LKS_OK && first < rows->count; first += BLOCK_ROWS) {
-        status = load_block(&work, first, MIN(BLOCK_ROWS, rows->count - first), error);
-        if (status == LKS_OK)
-            status = add_or_spill_block(&work, error);
-    }
-    batch_free(&work.block);
-    batch_free(&work.known);
+    mutex_unlock(&partitions->items[index].lock);
     return status;
 }
 
-/* Memory is reviewed so often that new groups of a usual size, in all shares at once, take no more
- * than a sixteenth of the budget in between. */
-static lks_status add_rows(group_share *share, size_t route, grouped_rows rows, lks_error *error)
+/* Each flush starts at another partition, so that workers seldom wait for each other. */
+static lks_status flush(group_share *share, lks_error *error)
+{
+    enum { STRIDE = 97 };
+    partition_span left = {share->partitions->flush_count++ * STRIDE, PARTITION_COUNT};
+    for (; left.count > 0 && !is_short_of_memory(share); left.first++, left.count--)
+        TRY(flush_partition(share, left.first % PARTITION_COUNT, error));
+    for (size_t route = 0; route < route_count(share); route++)
+        TRY(partitioned_rows_release(&share->routes[route], left, error));
+    return LKS_OK;
+}
+
+/* Holding as much as the partitions' tables take keeps their cache misses in proportion. */
+static bool holds_enough(const group_share *share)
+{
+    size_t held = 0;
+    for (size_t route = 0; route < route_count(share); route++)
+        held += share->routes[route].held_bytes;
+    size_t wanted = MAX(HELD_BYTES, share->partitions->bytes);
+    return held >= MIN(margin_of(share), wanted / share->partitions->allowance->share_count);
+}
+
+/* Whether a flush has shown that the groups are few after all. Keys that come round in a long
+ * cycle look at first as if they never repeat. */
+static bool groups_are_few(const group_share *share)
+{
+    return share->partitions->flush_count > 0 && share->partitions->group_count < MANY_GROUPS &&
+           share->table.group_count < MANY_GROUPS && !is_short_of_memory(share);
+}
+
+/* Takes some of the rows, and moves `rows->first` past them. */
+static lks_status partition_rows(group_share *share, size_t route, grouped_rows *rows,
+                                 lks_error *error)
+{
+    const group_table *table = &share->table;
+    const size_t keys = table->key_count, aggregates = table->aggregate_count;
+    const vector **columns = (const vector **)calloc(keys + 2 * aggregates + 1, sizeof(void *));
+    TRY_ALLOC(columns, error);
+    for (size_t k = 0; k < keys + (route > 0); k++)
+        columns[k] = rows->keys[k];
+    for (size_t i = 0; route == 0 && i < aggregates; i++) {
+        columns[keys + i] = rows->inputs[i];
+        columns[keys + aggregates + i] = rows->seconds[i];
+    }
+    unpartitioned_rows left = {columns, keys + (route ? 1 : 2 * aggregates), rows->first, rows->count,
+                               .keeps_positions = route == 0 && !table->is_unordered,
+                               .position = rows->position};
+    lks_status status = partitioned_rows_add(&share->routes[route], &left, error);
+    rows->first = left.first;
+    free((void *)columns);
+    TRY(status);
+    if (!holds_enough(share))
+        return LKS_OK;
+    TRY(flush(share, error));
+    share->is_partitioning = !groups_are_few(share);
+    return LKS_OK;
+}
+
+/* Whether so many of the recent rows began groups that very many groups are to be expected. If keys
+ * are equally likely, the rows that repeat are to all rows as the groups so far are to all groups.
+ */
+static bool is_outgrowing_cache(group_share *share, const grouped_rows *rows)
+{
+    const group_table *table = &share->table;
+    size_t count = share->recent_rows, groups = table->group_count;
+    if (count < REVIEW_ROWS)
+        return false;
+    size_t repeats = count - MIN(count, groups - share->earlier_groups);
+    share->recent_rows = 0;
+    share->earlier_groups = groups;
+    return !getenv("NOPART") && groups >= SOME_GROUPS && repeats <= count / 2 &&
+           groups * count >= repeats * (MANY_GROUPS / 2) &&
+           grouper_must_hash(table->groups, rows->keys) && !groups_are_few(share);
+}
+
+/* Decides whether the rows that come next are partitioned. */
+static lks_status review(group_share *share, const grouped_rows *rows, lks_error *error)
+{
+    const group_table *table = &share->table;
+    size_t bytes = group_table_memory(table);
+    if (bytes != share->counted_bytes)
+        share->partitions->allowance->used += bytes - share->counted_bytes;
+    share->counted_bytes = bytes;
+    share->is_partitioning =
+        (bytes > margin_of(share) && is_short_of_memory(share)) || is_outgrowing_cache(share, rows);
+    if (!share->is_partitioning || share->routes)
+        return LKS_OK;
+    TRY_ALLOC(share->routes = calloc(1 + table->aggregate_count, sizeof *share->routes), error);
+    for (size_t route = 0; route < route_count(share); route++)
+        share->routes[route] = (partitioned_rows){table->context, share->file, table->key_count,
+                                                  share->partitions->seed,
+                                                  .run_bytes = MIN(RUN_BYTES, margin_of(share) / 4)};
+    return LKS_OK;
+}
+
+/* Takes some of the rows, and moves `rows->first` past them. */
+static lks_status group_rows(group_share *share, size_t route, grouped_rows *rows, lks_error *error)
 {
     enum { USUAL_GROUP_BYTES = 256 };
-    group_table *table = &share->table;
-    if (table->key_count == 0)
-        return add_to_table(table, route, &rows, error);
-    size_t room = memory_budget(table->context->memory) / 16 / share->allowance->share_count;
-    const size_t step = MAX(1, room / USUAL_GROUP_BYTES / BLOCK_ROWS) * BLOCK_ROWS;
-    for (const size_t end = rows.count; rows.first < end; rows.first += step) {
-        TRY(review_memory(share, error));
-        rows.count = share->is_frozen ? end : MIN(end, rows.first + step);
-        if (share->is_frozen)
-            return add_when_frozen(share, route, &rows, error);
-        TRY(add_to_table(table, route, &rows, error));
-    }
-    return review_memory(share, error);
+    size_t fitting = MAX(1, margin_of(share) / USUAL_GROUP_BYTES / BLOCK_ROWS) * BLOCK_ROWS;
+    grouped_rows taken = *rows;
+    rows->first = taken.count = MIN(rows->count, rows->first + MIN(fitting, REVIEW_ROWS));
+    share->recent_rows += taken.count - taken.first;
+    TRY(add_to_table(&share->table, route, &taken, error));
+    return review(share, rows, error);
+}
+
+static lks_status add_rows(group_share *share, size_t route, grouped_rows rows, lks_error *error)
+{
+    if (share->table.key_count == 0)
+        return add_to_table(&share->table, route, &rows, error);
+    while (rows.first < rows.count)
+        TRY((share->is_partitioning ? partition_rows : group_rows)(share, route, &rows, error));
+    return LKS_OK;
 }
 
 lks_status group_share_add(group_share *share, const grouped_rows *rows, lks_error *error)
@@ -232,46 +278,50 @@ lks_status group_share_divide(group_share *share, lks_error *error)
     if (table->group_count == 0)
         return LKS_OK;
     grouper_seal(table->groups);
-    for (size_t route = 0; share->spills && route < route_count(share); route++)
-        TRY(spilled_rows_flush(&share->spills[route], error));
+    for (size_t route = 0; route < route_count(share); route++)
+        TRY(partitioned_rows_sort(&share->routes[route], error));
     TRY_ALLOC(share->index = calloc(1, sizeof *share->index), error);
-    return partition_index_build(share->index, grouper_keys(table->groups), table->context->memory,
-                                 error);
-}
-
-size_t group_share_size(const group_share *share)
-{
-    size_t size = share->counted_bytes;
-    for (size_t route = 0; share->spills && route < route_count(share); route++)
-        size += share->spills[route].written_bytes;
-    return size;
-}
-
-static lks_status give_spilled(const spilled_rows *spill, size_t route, size_t partition,
-                               group_table *table, monitor *watch, lks_error *error)
-{
-    batch rows = {0};
-    lks_status status = LKS_OK;
-    for (size_t flush = 0; status == LKS_OK && flush < spill->flush_count; flush++) {
-        status = monitor_check(watch, error);
-        if (status == LKS_OK)
-            status = spilled_rows_read(spill, flush, partition, &rows, error);
-        if (status == LKS_OK)
-            status = add_batch(table, route, &rows, error);
-    }
-    batch_free(&rows);
+    const vector **keys = batch_column_list(grouper_keys(table->groups));
+    TRY_ALLOC(keys, error);
+    lks_status status = partition_index_build(share->index, keys, table->key_count, 0,
+                                              table->group_count, share->partitions->seed, error);
+    free((void *)keys);
+    buffer_free(&share->index->hashes);
     return status;
 }
 
-lks_status group_share_give(const group_share *share, size_t partition, group_table *table,
-                            monitor *watch, lks_error *error)
+void group_share_measure(const group_share *share, size_t *items, size_t *bytes)
+{
+    *items += share->table.group_count;
+    *bytes += group_table_memory(&share->table);
+    for (size_t route = 0; route < route_count(share); route++) {
+        *items += share->routes[route].held_rows;
+        *bytes += share->routes[route].held_bytes + share->routes[route].written_bytes;
+    }
+}
+
+static lks_status give_share(const group_share *share, partition_span span, group_table *table,
+                             lks_error *error)
 {
     if (!share->index)
         return LKS_OK;
-    size_t count;
-    const uint32_t *picks = partition_picks(share->index, partition, &count);
-    TRY(group_table_absorb(table, &share->table, picks, count, error));
-    for (size_t route = 0; share->spills && route < route_count(share); route++)
-        TRY(give_spilled(&share->spills[route], route, partition, table, watch, error));
+    const uint32_t *starts = share->index->starts + span.first;
+    TRY(group_table_absorb(table, &share->table, (const uint32_t *)share->index->picks.data + *starts,
+                           starts[span.count] - *starts, share->partitions->allowance->watch, error));
+    return give_rows(share, span, true, table, error);
+}
+
+lks_status group_shares_merge(group_share *const *shares, size_t count, partition_span span,
+                              group_table *table, lks_error *error)
+{
+    group_partitions *partitions = shares[0]->partitions;
+    assert(span.count == 1 || partitions->flush_count == 0);
+    *table = partitions->items[span.first].table;
+    partitions->items[span.first].table = (group_table){0};
+    partitions->allowance->used -= group_table_memory(table);
+    TRY(start_partition(shares[0], table, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(give_share(shares[i], span, table, error));
+    partitions->usual_size = table->group_count;
     return LKS_OK;
 }

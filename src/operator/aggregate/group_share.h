@@ -1,33 +1,55 @@
-/* One worker's share of a grouping, which spills when memory runs short.
+/* One worker's share of a grouping.
  *
- * A share is a table of groups until the query's tables together outgrow their allowance. Then it
- * is *frozen*: rows of the groups that it has are still added to them, and other rows go to a
- * temporary file as they are. So no aggregate's state is ever written. At the end the groups and
- * the rows of all shares are put together one partition at a time. */
+ * A share starts as a table of its own. That suits few groups, or rows that mostly repeat. With
+ * very many groups each row would miss the cache, and each worker would build nearly all of them.
+ * So the share then turns to *partitioning*: it only divides its rows by their keys' hashes, and
+ * later each partition is grouped alone, in a table that is small and has no twin.
+ *
+ * When the rows that a share holds grow large, it *flushes* them into the partitions' tables, which
+ * all workers share. Once the query's tables have used up their allowance of memory, it writes
+ * them to a temporary file instead. So no aggregate's state is ever written. */
 #ifndef LKS_OPERATOR_AGGREGATE_GROUP_SHARE_H
 #define LKS_OPERATOR_AGGREGATE_GROUP_SHARE_H
 
 #include "operator/aggregate/group_table.h"
-#include "operator/aggregate/spilled_rows.h"
+#include "operator/aggregate/partitioned_rows.h"
 
 #include <stdatomic.h>
 
 /* What all the shares of a query have in common. */
 typedef struct group_allowance {
     size_t share_count;
-    atomic_size_t used;
+    atomic_size_t used; /* by tables */
+    monitor *watch;
 } group_allowance;
+
+/* What the shares of one grouping have in common. */
+typedef struct group_partitions {
+    group_allowance *allowance;
+    uint64_t seed;
+    atomic_size_t bytes, group_count, flush_count;
+    atomic_size_t usual_size; /* the groups in the table that was last filled */
+    struct group_partition {
+        mutex lock;
+        group_table table;
+    } items[PARTITION_COUNT];
+} group_partitions;
+
+/* For zeroed memory. */
+void group_partitions_init(group_partitions *partitions, group_allowance *allowance);
+void group_partitions_free(group_partitions *partitions);
 
 /* Zero it, then set the first three members. */
 typedef struct group_share {
     group_table table;
-    group_allowance *allowance;
-    FILE **file; /* as spilled rows take it */
+    group_partitions *partitions; /* not needed without keys */
+    FILE **file;                  /* as partitioned rows take it */
 
-    size_t counted_bytes; /* its part of the allowance's `used` */
-    bool is_frozen;
-    spilled_rows *spills; /* those for all aggregates, and then for each alone */
-    partition_index *index;
+    size_t counted_bytes; /* its table's part of the allowance's `used` */
+    size_t recent_rows, earlier_groups;
+    bool is_partitioning;
+    partitioned_rows *routes; /* if it ever was: rows for all aggregates, then for each alone */
+    partition_index *index;   /* of its table's groups */
 } group_share;
 
 void group_share_free(group_share *share);
@@ -37,15 +59,16 @@ lks_status group_share_add(group_share *share, const grouped_rows *rows, lks_err
 lks_status group_share_add_to_one(group_share *share, size_t aggregate_index,
                                   const vector *const *columns, size_t count, lks_error *error);
 
-/* Ends the adding, if any share of the grouping is frozen. */
+/* Ends the adding, for shares that are to be merged by partition. */
 lks_status group_share_divide(group_share *share, lks_error *error);
 
-/* The bytes of a divided share, in memory and in its file. */
-size_t group_share_size(const group_share *share);
-
-/* Adds a divided share's part of a partition to a table of its shape. Threads may do so together.
+/* The size of a divided share: its groups and rows in memory, and its bytes there and in its file.
  */
-lks_status group_share_give(const group_share *share, size_t partition, group_table *table,
-                            monitor *watch, lks_error *error);
+void group_share_measure(const group_share *share, size_t *items, size_t *bytes);
+
+/* Gives a zeroed table the groups of all the divided shares in `span`, which must be one partition
+ * if any was flushed. Threads may do so together, for different spans. Free it even on failure. */
+lks_status group_shares_merge(group_share *const *shares, size_t count, partition_span span,
+                              group_table *table, lks_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { WORTH_SHARING = 1 << 14, WORTH_PARTITIONING = 1 << 16, MAX_PARTITIONS = 64 };
+enum { WORTH_SHARING = 1 << 14, WORTH_PARTITIONING = 1 << 16 };
 
 lks_status group_table_init(group_table *table, size_t key_count, const aggregate *aggregates,
                             size_t aggregate_count, lks_context *context, lks_error *error)
@@ -42,8 +42,21 @@ static uint64_t *positions_of(const group_table *table)
     return (uint64_t *)table->positions.data;
 }
 
+static lks_status start_groups(group_table *table, const vector *const *keys, lks_error *error)
+{
+    grouper_hint hint = table->hint;
+    hint.forgoes_ids = table->is_unordered && table->aggregate_count == 0;
+    TRY(grouper_new_hinted(&table->groups, keys, table->key_count, &hint, table->context, error));
+    if (hint.expected_count == 0)
+        return LKS_OK;
+    for (size_t i = 0; i < table->aggregate_count; i++)
+        TRY(accumulator_reserve(&table->accumulators[i], hint.expected_count, error));
+    size_t size = table->is_unordered ? 0 : hint.expected_count * sizeof(uint64_t);
+    return buffer_reserve(&table->positions, table->context->memory, size, 0, error);
+}
+
 /* Takes the next block from the `total` rows, after `block`. New groups have no position yet. */
-static lks_status assign_next(group_table *table, const vector *const *keys, size_t total,
+static lks_status assign_next(group_table *table, const grouped_rows *rows, size_t total,
                               block_groups *found, row_block *block, lks_error *error)
 {
     size_t first = block->first + block->count, known = table->group_count;
@@ -52,13 +65,11 @@ static lks_status assign_next(group_table *table, const vector *const *keys, siz
         *block = (row_block){.count = total, .group_count = 1};
         return LKS_OK;
     }
-    if (!table->groups) {
-        TRY(grouper_new(&table->groups, keys, table->key_count, table->context, error));
-        if (table->is_unordered)
-            grouper_forgo_ids(table->groups);
-    }
+    if (!table->groups)
+        TRY(start_groups(table, rows->keys, error));
     size_t count = MIN(BLOCK_ROWS, total - first);
-    TRY(grouper_assign(table->groups, keys, first, count, found, error));
+    TRY(rows->hashes ? grouper_assign_hashed(table->groups, rows->keys, rows->hashes, first, count, found, error)
+                     : grouper_assign(table->groups, rows->keys, first, count, found, error));
     if (!table->is_unordered) {
         TRY(buffer_reserve(&table->positions, table->context->memory,
                            (known + found->fresh_count) * sizeof(uint64_t),
@@ -118,7 +129,7 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
     uint32_t sizes[FEW_GROUPS];
     bool is_constant = keys_are_constant(table, rows->keys);
     for (row_block block = {.first = rows->first}; block.first + block.count < rows->count;) {
-        TRY(assign_next(table, rows->keys, is_constant ? rows->first + 1 : rows->count, &found,
+        TRY(assign_next(table, rows, is_constant ? rows->first + 1 : rows->count, &found,
                         &block, error));
         note_positions(table, &block, &found, rows);
         if (block.ids &&
@@ -145,7 +156,7 @@ lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
 {
     block_groups found;
     row_block block = {0};
-    TRY(assign_next(table, row->keys, 1, &found, &block, error));
+    TRY(assign_next(table, row, 1, &found, &block, error));
     note_positions(table, &block, &found, row);
     for (size_t i = 0; i < table->aggregate_count; i++) {
         accumulator *state = &table->accumulators[i];
@@ -160,7 +171,7 @@ lks_status group_table_add_to_one(group_table *table, size_t aggregate_index,
 {
     block_groups found;
     for (row_block block = {.first = rows->first}; block.first + block.count < rows->count;) {
-        TRY(assign_next(table, rows->keys, rows->count, &found, &block, error));
+        TRY(assign_next(table, rows, rows->count, &found, &block, error));
         TRY(accumulator_add(&table->accumulators[aggregate_index], rows->keys[table->key_count],
                             &block, error));
     }
@@ -191,7 +202,7 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     }
     block_groups found;
     row_block block = {0};
-    TRY(assign_next(into, state->columns, state->pick_count, &found, &block, error));
+    TRY(assign_next(into, &(grouped_rows){.keys = state->columns}, state->pick_count, &found, &block, error));
     if (!into->is_unordered)
         fetch_groups(&into->positions, sizeof(uint64_t), &block);
     for (size_t i = 0; block.ids && !into->is_unordered && i < block.count; i++) {
@@ -201,19 +212,15 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     for (size_t i = 0; i < into->aggregate_count; i++)
         TRY(accumulator_merge(&into->accumulators[i], &from->accumulators[i], state->picks, &block,
                               error));
-    state->pick_count = 0;
     return LKS_OK;
 }
 
 static lks_status start_absorbing(absorber *state, lks_error *error)
 {
     const group_table *from = state->from;
-    state->columns = (const vector **)calloc(from->key_count + 1, sizeof(const vector *));
-    TRY_ALLOC(state->columns, error);
     if (from->key_count)
         TRY(batch_init_like(&state->keys, grouper_keys(from->groups), from->context, error));
-    for (size_t k = 0; k < from->key_count; k++)
-        state->columns[k] = &state->keys.columns[k];
+    TRY_ALLOC(state->columns = batch_column_list(&state->keys), error);
     return LKS_OK;
 }
 
@@ -224,43 +231,20 @@ static void absorber_free(absorber *state)
 }
 
 lks_status group_table_absorb(group_table *into, const group_table *from, const uint32_t *groups,
-                              size_t count, lks_error *error)
+                              size_t count, monitor *watch, lks_error *error)
 {
+    if (count == 0)
+        return LKS_OK;
     absorber state = {.into = into, .from = from};
     lks_status status = start_absorbing(&state, error);
     for (size_t done = 0; status == LKS_OK && done < count; done += BLOCK_ROWS) {
         state.pick_count = MIN(BLOCK_ROWS, count - done);
-        memcpy(state.picks, groups + done, state.pick_count * sizeof *groups);
-        status = absorb_picks(&state, error);
+        for (size_t i = 0; i < state.pick_count; i++)
+            state.picks[i] = groups ? groups[done + i] : (uint32_t)(done + i);
+        status = monitor_check(watch, error);
+        if (status == LKS_OK)
+            status = absorb_picks(&state, error);
     }
-    absorber_free(&state);
-    return status;
-}
-
-static lks_status absorb_groups(absorber *state, const uint8_t *partitions, size_t partition,
-                                monitor *watch, lks_error *error)
-{
-    const group_table *from = state->from;
-    TRY(start_absorbing(state, error));
-    for (size_t group = 0; group < from->group_count; group++) {
-        state->picks[state->pick_count] = (uint32_t)group;
-        state->pick_count += !partitions || partitions[group] == partition;
-        if (state->pick_count == BLOCK_ROWS) {
-            TRY(monitor_check(watch, error));
-            TRY(absorb_picks(state, error));
-        }
-    }
-    return state->pick_count ? absorb_picks(state, error) : LKS_OK;
-}
-
-/* Takes the groups whose byte in `partitions` is `partition`, or all of them without. */
-static lks_status absorb(group_table *into, const group_table *from, const uint8_t *partitions,
-                         size_t partition, monitor *watch, lks_error *error)
-{
-    if (from->group_count == 0)
-        return LKS_OK;
-    absorber state = {.into = into, .from = from};
-    lks_status status = absorb_groups(&state, partitions, partition, watch, error);
     absorber_free(&state);
     return status;
 }
@@ -297,74 +281,25 @@ static lks_status fold_into_first(group_table *const *tables, size_t count, moni
             grouper_seal(tables[i]->groups);
     }
     for (size_t i = 1; i < count; i++) {
-        TRY(absorb(tables[0], tables[i], NULL, 0, watch, error));
+        TRY(group_table_absorb(tables[0], tables[i], NULL, tables[i]->group_count, watch, error));
         group_table_free(tables[i]);
     }
     return LKS_OK;
 }
 
-typedef struct partitioned_merge {
-    group_table *const *tables;
-    size_t table_count, partition_count;
-    buffer *partitions; /* a byte for each group of each table */
-    group_table merged[MAX_PARTITIONS];
-    monitor *watch;
-} partitioned_merge;
-
-static lks_status partition_table(void *argument, size_t index, size_t worker, lks_error *error)
+/* Folding moves all but the two largest tables on one thread. Partitioning moves them all, on every
+ * thread. */
+bool group_tables_suit_partitions(group_table *const *tables, size_t count)
 {
-    (void)worker;
-    partitioned_merge *merge = argument;
-    group_table *table = merge->tables[index];
-    if (table->group_count == 0)
-        return LKS_OK;
-    grouper_seal(table->groups);
-    buffer *partitions = &merge->partitions[index];
-    TRY(buffer_reserve(partitions, table->context->memory, table->group_count, 0, error));
-    uint64_t hashes[BLOCK_ROWS];
-    for (size_t first = 0; first < table->group_count; first += BLOCK_ROWS) {
-        size_t count = MIN(BLOCK_ROWS, table->group_count - first);
-        grouper_hash_keys(grouper_keys(table->groups), first, count, hashes);
-        for (size_t i = 0; i < count; i++)
-            partitions->data[first + i] =
-                (uint8_t)((hashes[i] >> 32) * merge->partition_count >> 32);
-    }
-    return LKS_OK;
-}
-
-static lks_status merge_partition(void *argument, size_t index, size_t worker, lks_error *error)
-{
-    (void)worker;
-    partitioned_merge *merge = argument;
-    TRY(group_table_init_like(&merge->merged[index], merge->tables[0], error));
-    for (size_t i = 0; i < merge->table_count; i++)
-        TRY(absorb(&merge->merged[index], merge->tables[i], merge->partitions[i].data, index,
-                   merge->watch, error));
-    return LKS_OK;
-}
-
-static lks_status merge_by_partition(group_table *const *tables, size_t count, monitor *watch,
-                                     lks_error *error)
-{
-    lks_context *context = tables[0]->context;
-    size_t width = MIN(MIN(context->thread_count, count), MAX_PARTITIONS);
-    partitioned_merge merge = {
-        .tables = tables, .table_count = count, .partition_count = width, .watch = watch};
-    merge.partitions = calloc(count, sizeof(buffer));
-    TRY_ALLOC(merge.partitions, error);
-    lks_status status =
-        parallel_for(context->threads, count, width, partition_table, &merge, watch, error);
-    if (status == LKS_OK)
-        status =
-            parallel_for(context->threads, width, width, merge_partition, &merge, watch, error);
+    size_t total = 0, largest = 0, second = 0;
     for (size_t i = 0; i < count; i++) {
-        buffer_free(&merge.partitions[i]);
-        group_table_free(tables[i]);
-        if (i < width)
-            *tables[i] = merge.merged[i];
+        size_t groups = tables[i]->group_count;
+        total += groups;
+        second = MAX(second, MIN(largest, groups));
+        largest = MAX(largest, groups);
     }
-    free(merge.partitions);
-    return status;
+    size_t folded = total - largest - second;
+    return folded >= WORTH_PARTITIONING && folded > total / tables[0]->context->thread_count;
 }
 
 lks_status group_tables_merge(group_table *const *tables, size_t count, monitor *watch,
@@ -377,13 +312,6 @@ lks_status group_tables_merge(group_table *const *tables, size_t count, monitor 
         total += tables[i]->group_count;
     if (total - tables[0]->group_count < WORTH_SHARING)
         return fold_into_first(tables, count, watch, error);
-    /* Folding moves all but the two largest tables on one thread. Partitioning moves them all, on
-     * every thread, and holds two copies meanwhile. */
-    const lks_context *context = tables[0]->context;
-    size_t folded = total - tables[0]->group_count - tables[1]->group_count;
-    if (folded >= WORTH_PARTITIONING && folded > total / context->thread_count &&
-        memory_used(context->memory) <= memory_budget(context->memory) / 2)
-        return merge_by_partition(tables, count, watch, error);
     swap_tables(tables[1], tables[count - 1]);
     grouper_seal(tables[count - 1]->groups);
     TRY(fold_into_first(tables, count - 1, watch, error));
@@ -394,7 +322,8 @@ lks_status group_table_finish(group_table *table, batch *rows, lks_error *error)
 {
     static const field position = {.name = "position", .type = TYPE_UINT64};
     size_t keys = table->key_count, count = keys ? table->group_count : 1;
-    TRY(batch_allocate(rows, keys + table->aggregate_count + (keys > 0), error));
+    bool has_positions = keys > 0 && !table->is_unordered;
+    TRY(batch_allocate(rows, keys + table->aggregate_count + has_positions, error));
     rows->row_count = count;
     for (size_t k = 0; k < keys; k++)
         rows->columns[k] = vector_take(&grouper_keys(table->groups)->columns[k]);
@@ -406,7 +335,7 @@ lks_status group_table_finish(group_table *table, batch *rows, lks_error *error)
         TRY(accumulator_finish(state, count, &rows->columns[keys + i], error));
         accumulator_free(state);
     }
-    if (keys == 0)
+    if (!has_positions)
         return LKS_OK;
     vector *positions = &rows->columns[rows->column_count - 1];
     TRY(vector_init(positions, &position, table->context, error));

@@ -11,7 +11,8 @@ typedef struct group_table {
     size_t key_count, aggregate_count, group_count;
     grouper *groups; /* made when the first rows come */
     accumulator *accumulators;
-    bool is_unordered; /* may be set at first, with no aggregates: it keeps nothing but keys */
+    bool is_unordered; /* may be set at first: it keeps no positions */
+    grouper_hint hint; /* may be set at first */
     buffer positions;
     uint64_t next_position; /* after those of all rows so far */
 } group_table;
@@ -30,6 +31,7 @@ typedef struct grouped_rows {
     uint64_t position;
     const vector *const *seconds; /* optional: likewise */
     const uint64_t *positions;    /* optional: each row's own */
+    const uint64_t *hashes;       /* optional, for a partition */
     size_t first; /* optional, with keys: rows before this multiple of BLOCK_ROWS are left out */
 } grouped_rows;
 
@@ -43,16 +45,19 @@ lks_status group_table_add_summary(group_table *table, const grouped_rows *row,
 lks_status group_table_add_to_one(group_table *table, size_t aggregate_index,
                                   const grouped_rows *rows, lks_error *error);
 
-/* Merges some groups of a table that has keys into another of its shape. */
+/* Merges some groups of a table, or without `groups` its first ones, into another of its shape. */
 lks_status group_table_absorb(group_table *into, const group_table *from, const uint32_t *groups,
-                              size_t count, lks_error *error);
+                              size_t count, monitor *watch, lks_error *error);
+
+/* Whether it is quicker to merge them by partition than with the next. */
+bool group_tables_suit_partitions(group_table *const *tables, size_t count);
 
 /* Merges tables of one shape, on several threads if they are large. Afterwards no two have a group
  * in common, and some may be zeroed. Without keys, the first has the one group. */
 lks_status group_tables_merge(group_table *const *tables, size_t count, monitor *watch,
                               lks_error *error);
 
-/* Moves out the keys, then the aggregates, then with keys the positions as uint64. A table with
+/* Moves out the keys, then the aggregates, then any positions as uint64. A table with
  * keys must have a group. */
 lks_status group_table_finish(group_table *table, batch *rows, lks_error *error);
 

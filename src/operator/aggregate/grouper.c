@@ -1,14 +1,15 @@
-/* One string or wide key is hashed as bytes. Any other key is made of words, in which a string is
- * its number in a grouper of its own. In front of both, rows of coded vectors are looked up by
- * their codes, so that each combination of dictionary entries is hashed once. */
+/* One string or wide key is found by its hash, and compared with the keys that are kept. So is any
+ * key of a partition. Other keys are made of words, in which a string is its number in a grouper of
+ * its own. In front of both, rows of coded vectors are looked up by their codes, so that each
+ * combination of dictionary entries is hashed once. */
 #include "operator/aggregate/grouper.h"
 
+#include "operator/aggregate/key_hash.h"
 #include "operator/aggregate/word_index.h"
 #include "operator/batches.h"
 
+#include <assert.h>
 #include <stdlib.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum { MAX_COMBINATIONS = 1 << 16, WORDS_PER_KEY = 3 };
 
@@ -26,14 +27,14 @@ struct grouper {
     batch keys;
     key_state *states;
     uint64_t seed;
-    bool is_bytes;
-    id_table of_bytes;
+    size_t expected_count;
+    bool is_by_hash;
+    id_table of_hashes;
     word_index of_words;
 
     buffer by_codes;
     batch plain; /* scratch for decoded keys */
     const vector **plain_keys;
-    block_groups inner, missed;
 };
 
 static bool is_made_of_words(type_id type)
@@ -49,25 +50,29 @@ static lks_status init_key(grouper *groups, size_t index, const vector *const *k
     TRY(vector_init(&groups->keys.columns[index], type, groups->context, error));
     TRY(vector_init(&groups->plain.columns[index], type, groups->context, error));
     groups->plain_keys[index] = &groups->plain.columns[index];
-    if (groups->is_bytes)
+    if (groups->is_by_hash)
         return LKS_OK;
     if (!is_made_of_words(type->type))
         TRY(grouper_new(&state->numbers, key, 1, groups->context, error));
     return word_index_add_word(&groups->of_words, &state->words, error);
 }
 
-lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_count,
-                       lks_context *context, lks_error *error)
+lks_status grouper_new_hinted(grouper **result, const vector *const *keys, size_t key_count,
+                              const grouper_hint *hint, lks_context *context, lks_error *error)
 {
     grouper *groups = *result = calloc(1, sizeof *groups);
     TRY_ALLOC(groups, error);
     groups->context = context;
-    groups->seed = word_mix((uint64_t)os_monotonic_nanos());
-    groups->is_bytes = key_count == 1 && !is_made_of_words(keys[0]->field->type);
+    groups->seed = hint->is_partition ? hint->seed : key_hash_seed();
+    groups->expected_count = hint->expected_count;
+    groups->is_by_hash =
+        hint->is_partition || (key_count == 1 && !is_made_of_words(keys[0]->field->type));
     groups->states = calloc(key_count, sizeof *groups->states);
     groups->plain_keys = (const vector **)calloc(key_count, sizeof(const vector *));
     groups->of_words = (word_index){.memory = context->memory,
+                                    .loops = keys[0]->kernels,
                                     .seed = groups->seed,
+                                    .is_set = hint->forgoes_ids,
                                     .words = calloc(key_count, WORDS_PER_KEY * sizeof(key_word))};
     if (!groups->states || !groups->plain_keys || !groups->of_words.words)
         return FAIL_MEMORY(error);
@@ -78,9 +83,10 @@ lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_c
     return LKS_OK;
 }
 
-void grouper_forgo_ids(grouper *groups)
+lks_status grouper_new(grouper **result, const vector *const *keys, size_t key_count,
+                       lks_context *context, lks_error *error)
 {
-    groups->of_words.is_set = true;
+    return grouper_new_hinted(result, keys, key_count, &(grouper_hint){0}, context, error);
 }
 
 static void release_dictionary(key_state *state)
@@ -97,7 +103,7 @@ void grouper_seal(grouper *groups)
         release_dictionary(&groups->states[i]);
     }
     batch_free(&groups->plain);
-    id_table_free(&groups->of_bytes);
+    id_table_free(&groups->of_hashes);
     word_index_free(&groups->of_words);
     buffer_free(&groups->by_codes);
 }
@@ -117,7 +123,7 @@ void grouper_free(grouper *groups)
 size_t grouper_memory(const grouper *groups)
 {
     const word_index *index = &groups->of_words;
-    size_t size = batch_memory(&groups->keys) + groups->of_bytes.slots.capacity +
+    size_t size = batch_memory(&groups->keys) + groups->of_hashes.slots.capacity +
                   index->direct.capacity + index->table.slots.capacity;
     for (size_t w = 0; w < index->word_count; w++)
         size += index->words[w].of_groups.capacity;
@@ -131,88 +137,20 @@ batch *grouper_keys(grouper *groups)
     return &groups->keys;
 }
 
-/* Null and values of up to seven bytes have even hashes, which no other value shares. */
-static inline uint64_t hash_of_short(uint64_t bytes, size_t size, uint64_t seed)
-{
-    uint64_t word = ((bytes << 8 | size << 1) ^ seed << 1) * 0x9e3779b97f4a7c15;
-    return (word ^ word >> 32 << 1) * 0xbf58476d1ce4e5b9;
-}
-
-static __attribute__((flatten)) void hash_bytes(const vector *values, size_t first, size_t count,
-                                                uint64_t seed, uint64_t *restrict hashes)
-{
-    enum { LONG = 8 };
-    size_t width = field_width(values->field);
-    for (size_t i = 0; i < count; i++) {
-        lks_bytes bytes = stored_bytes_at(values, width, first + i);
-        if (!vector_is_valid(values, first + i))
-            hashes[i] = hash_of_short(0, LONG, seed);
-        else if (bytes.size < LONG)
-            hashes[i] = hash_of_short(leading_bytes(bytes.data, bytes.size), bytes.size, seed);
-        else
-            hashes[i] = XXH3_64bits_withSeed(bytes.data, bytes.size, seed) | 1;
-    }
-}
-
-void grouper_hash_keys(const batch *keys, size_t first, size_t count, uint64_t *hashes)
-{
-    uint64_t words[BLOCK_ROWS];
-    memset(hashes, 0, count * sizeof *hashes);
-    for (size_t k = 0; k < keys->column_count; k++) {
-        if (type_fits_word(keys->columns[k].field->type))
-            words_load(words, &keys->columns[k], first, count);
-        else
-            hash_bytes(&keys->columns[k], first, count, 0, words);
-        for (size_t i = 0; i < count; i++)
-            hashes[i] = word_mix(hashes[i] ^ words[i]);
-    }
-}
-
-typedef struct bytes_probe {
-    const vector *known, *values;
-    size_t first, width;
-    const block_groups *found;
-    const uint64_t *hashes;
-} bytes_probe;
-
-static inline bool same_bytes(const void *argument, size_t row, uint32_t id)
-{
-    const bytes_probe *probe = argument;
-    if (probe->hashes[row] % 2 == 0)
-        return true;
-    size_t known = probe->known->length;
-    lks_bytes a = stored_bytes_at(probe->values, probe->width, probe->first + row);
-    lks_bytes b = id < known ? stored_bytes_at(probe->known, probe->width, id)
-                             : stored_bytes_at(probe->values, probe->width,
-                                               probe->first + probe->found->fresh[id - known]);
-    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
-static void fetch_candidates(const grouper *groups, const bytes_probe *probe, size_t count,
-                             uint32_t *scratch)
-{
-    size_t guesses = id_table_guess(&groups->of_bytes, probe->hashes, count, scratch);
-    for (size_t i = 0; !probe->width && i < guesses; i++)
-        __builtin_prefetch(vector_offsets(probe->known) + scratch[i]);
-    for (size_t i = 0; i < guesses; i++) {
-        lks_bytes candidate = stored_bytes_at(probe->known, probe->width, scratch[i]);
-        __builtin_prefetch(candidate.data);
-        __builtin_prefetch(candidate.data + candidate.size / 2);
-        __builtin_prefetch(candidate.data + candidate.size);
-    }
-}
-
-static lks_status assign_bytes(grouper *groups, const vector *values, size_t first, size_t count,
-                               block_groups *found, lks_error *error)
+/* `given` is optional, and indexed as the keys are. */
+static lks_status assign_by_hash(grouper *groups, const key_block *block, const uint64_t *given,
+                                 size_t count, block_groups *found, lks_error *error)
 {
     uint64_t hashes[BLOCK_ROWS];
+    key_test test;
     size_t known = groups->keys.row_count;
-    hash_bytes(values, first, count, groups->seed, hashes);
-    TRY(id_table_reserve(&groups->of_bytes, known + count, groups->context->memory, error));
-    bytes_probe probe = {groups->keys.columns,       values, first,
-                         field_width(values->field), found,  hashes};
-    fetch_candidates(groups, &probe, count, found->ids);
-    id_table_assign(&groups->of_bytes, hashes, count, known, same_bytes, &probe, found);
+    if (given)
+        memcpy(hashes, given + block->first, count * sizeof *hashes);
+    else
+        TRY(key_hash_rows(block->keys, groups->keys.column_count, block->first, count, groups->seed, hashes, error));
+    TRY(id_table_reserve(&groups->of_hashes, MAX(known, groups->expected_count) + count,
+                         groups->context->memory, error));
+    id_table_assign(&groups->of_hashes, hashes, count, known, key_block_test(block, &test), found);
     return LKS_OK;
 }
 
@@ -291,9 +229,10 @@ static lks_status load_key(grouper *groups, size_t index, const vector *values, 
 {
     key_state *state = &groups->states[index];
     if (state->numbers) {
-        TRY(grouper_assign(state->numbers, &values, first, count, &groups->inner, error));
+        block_groups numbered;
+        TRY(grouper_assign(state->numbers, &values, first, count, &numbered, error));
         for (size_t i = 0; i < count; i++)
-            state->words[i] = groups->inner.ids[i];
+            state->words[i] = numbered.ids[i];
         return LKS_OK;
     }
     if (values->dictionary) {
@@ -320,14 +259,28 @@ static void drop_sign_of_zeros(vector *values, size_t first)
     }
 }
 
+/* Makes room for the expected keys, taking them to be like those of `sample`. */
+static lks_status reserve_keys(vector *known, const vector *sample, size_t count, lks_error *error)
+{
+    enum { MOST_BYTES = 4 << 20 };
+    TRY(vector_reserve(known, count, error));
+    if (!type_is_variable(known->field->type))
+        return LKS_OK;
+    size_t average = (size_t)vector_offsets(sample)[sample->length] / sample->length;
+    size_t most = MIN(MOST_BYTES, memory_budget(known->memory) / 1024);
+    return vector_reserve_bytes(known, MIN(most, (average + 1) * count), error);
+}
+
 static lks_status keep_fresh_keys(grouper *groups, const vector *const *keys, size_t first,
                                   const block_groups *found, lks_error *error)
 {
-    uint32_t *picks = groups->inner.ids;
+    uint32_t picks[BLOCK_ROWS + BUFFER_SLACK];
     for (size_t i = 0; i < found->fresh_count; i++)
         picks[i] = (uint32_t)(first + found->fresh[i]);
     for (size_t k = 0; k < groups->keys.column_count; k++) {
         vector *known = &groups->keys.columns[k];
+        if (groups->expected_count && known->length == 0)
+            TRY(reserve_keys(known, keys[k], groups->expected_count, error));
         TRY(vector_append_picks(known, keys[k], picks, found->fresh_count, error));
         if (type_is_float(known->field->type))
             drop_sign_of_zeros(known, groups->keys.row_count);
@@ -336,13 +289,14 @@ static lks_status keep_fresh_keys(grouper *groups, const vector *const *keys, si
     return LKS_OK;
 }
 
-static lks_status assign_values(grouper *groups, const vector *const *keys, size_t first,
-                                size_t count, block_groups *found, lks_error *error)
+lks_status grouper_assign_hashed(grouper *groups, const vector *const *keys, const uint64_t *hashes,
+                                 size_t first, size_t count, block_groups *found, lks_error *error)
 {
+    assert(!hashes || groups->is_by_hash);
     if (groups->keys.row_count + count >= INT32_MAX)
         return FAIL(error, LKS_ERROR_LIMIT, "there are more than two billion groups");
-    if (groups->is_bytes) {
-        TRY(assign_bytes(groups, keys[0], first, count, found, error));
+    if (groups->is_by_hash) {
+        TRY(assign_by_hash(groups, &(key_block){keys, first, &groups->keys}, hashes, count, found, error));
     } else {
         for (size_t k = 0; k < groups->keys.column_count; k++)
             TRY(load_key(groups, k, keys[k], first, count, error));
@@ -435,12 +389,13 @@ static lks_status learn_combinations(grouper *groups, const vector *const *keys,
     batch_clear(&groups->plain);
     for (size_t k = 0; k < groups->keys.column_count; k++)
         TRY(vector_append_picks(&groups->plain.columns[k], keys[k], rows, missed, error));
-    TRY(assign_values(groups, groups->plain_keys, 0, missed, &groups->missed, error));
+    block_groups learnt;
+    TRY(grouper_assign_hashed(groups, groups->plain_keys, NULL, 0, missed, &learnt, error));
     for (size_t i = 0; i < missed; i++)
-        by_codes[combinations[rows[i] - first]] = groups->missed.ids[i];
-    found->fresh_count = groups->missed.fresh_count;
+        by_codes[combinations[rows[i] - first]] = learnt.ids[i];
+    found->fresh_count = learnt.fresh_count;
     for (size_t i = 0; i < found->fresh_count; i++)
-        found->fresh[i] = (uint32_t)(rows[groups->missed.fresh[i]] - first);
+        found->fresh[i] = (uint32_t)(rows[learnt.fresh[i]] - first);
     return LKS_OK;
 }
 
@@ -450,7 +405,7 @@ lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t fir
     size_t key_count = groups->keys.column_count;
     size_t combination_count = count_combinations(keys, key_count);
     if (combination_count == 0)
-        return assign_values(groups, keys, first, count, found, error);
+        return grouper_assign_hashed(groups, keys, NULL, first, count, found, error);
 
     TRY(follow_dictionaries(groups, keys, combination_count, error));
     uint32_t scratch[BLOCK_ROWS + BUFFER_SLACK];
@@ -465,15 +420,28 @@ lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t fir
     return LKS_OK;
 }
 
+bool grouper_must_hash(const grouper *groups, const vector *const *keys)
+{
+    if (count_combinations(keys, groups->keys.column_count))
+        return false;
+    bool has_many_strings = false;
+    for (size_t k = 0; k < groups->keys.column_count; k++) {
+        const grouper *numbers = groups->states[k].numbers;
+        has_many_strings |= numbers && numbers->keys.row_count > groups->keys.row_count / 4;
+    }
+    return groups->is_by_hash || groups->of_words.is_sparse || has_many_strings;
+}
+
+/* For a grouper of one string or wide key. */
 static void find_bytes(const grouper *groups, const vector *values, size_t first, size_t count,
                        uint32_t *ids)
 {
+    assert(groups->keys.column_count == 1);
     uint64_t hashes[BLOCK_ROWS];
-    hash_bytes(values, first, count, groups->seed, hashes);
-    bytes_probe probe = {groups->keys.columns,       values, first,
-                         field_width(values->field), NULL,   hashes};
-    fetch_candidates(groups, &probe, count, ids);
-    id_table_find(&groups->of_bytes, hashes, count, same_bytes, &probe, ids);
+    key_test test;
+    const key_block block = {&values, first, &groups->keys};
+    (void)key_hash_rows(&values, 1, first, count, groups->seed, hashes, NULL); /* not coded */
+    id_table_find(&groups->of_hashes, hashes, count, key_block_test(&block, &test), ids);
 }
 
 /* A look-up's own blocks of words, and one more that is not zero for a row which needs a word that
@@ -541,7 +509,7 @@ lks_status grouper_find(const grouper *groups, const batch *keys, size_t first, 
     for (; first < end; first += BLOCK_ROWS) {
         look_up search = {groups, scratch + BLOCK_ROWS, scratch, first,
                           MIN(BLOCK_ROWS, end - first)};
-        if (groups->is_bytes)
+        if (groups->is_by_hash)
             find_bytes(groups, keys->columns, first, search.count, ids + first);
         else
             find_words(&search, keys, ids + first);

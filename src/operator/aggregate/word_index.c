@@ -1,5 +1,7 @@
 #include "operator/aggregate/word_index.h"
 
+#include "operator/aggregate/key_hash.h"
+
 /* The array may take so many bytes for each group; or for each row, while it is small. */
 enum { BYTES_PER_GROUP = 64, BYTES_PER_ROW = 64, SMALL_ARRAY = 8 << 20 };
 enum { MAX_DIRECT_BITS = 30, BUDGET_SHARE = 16 };
@@ -115,10 +117,12 @@ static lks_status review(word_index *index, size_t count, lks_error *error)
     size_t earned = MAX(BYTES_PER_GROUP * (index->group_count + count),
                         MIN(BYTES_PER_ROW * index->row_count, SMALL_ARRAY));
     size_t affordable = MIN(earned, memory_budget(index->memory) / BUDGET_SHARE);
-    index->is_direct = bits <= MAX_DIRECT_BITS && array_size(index, bits) <= affordable;
+    size_t size = bits <= MAX_DIRECT_BITS ? array_size(index, bits) : SIZE_MAX;
+    index->is_direct = size <= affordable;
+    index->is_sparse = size > MAX(affordable, 2 * SMALL_ARRAY);
     index->next_review = 2 * index->row_count;
     if (index->is_direct)
-        return build_array(index, array_size(index, bits), error);
+        return build_array(index, size, error);
     buffer_free(&index->direct);
     return LKS_OK;
 }
@@ -169,48 +173,29 @@ static void assign_direct(word_index *index, size_t count, block_groups *found)
     index->is_growing = found->fresh_count > count / 32;
 }
 
-static void hash_word(const word_index *index, size_t word, const uint64_t *words, size_t count,
-                      uint64_t *restrict hashes)
-{
-    const uint64_t seed = index->seed;
-    for (size_t i = 0; i < count; i++)
-        hashes[i] = word_mix((word ? hashes[i] : seed) ^ words[i]);
-}
-
 static void find_hashes(const word_index *index, bool of_block, size_t first, size_t count,
                         uint64_t *restrict hashes)
 {
     for (size_t w = 0; w < index->word_count; w++)
-        hash_word(index, w, words_of(&index->words[w], of_block, first), count, hashes);
+        key_hash_words(index->loops, words_of(&index->words[w], of_block, first), w, count, index->seed, hashes);
 }
 
-typedef struct word_probe {
+/* Of the index's own blocks, or of `blocks`, which holds BLOCK_ROWS for each word. */
+typedef struct word_block {
     const word_index *index;
-    const block_groups *found;
-} word_probe;
+    const uint64_t *blocks;
+} word_block;
 
-/* Given equal hashes, the first words are equal whenever the others are. */
-static inline bool same_words(const void *argument, size_t row, uint32_t id)
+static void compare_words(const void *argument, const key_pairs *pairs, uint8_t *restrict differs)
 {
-    const word_probe *probe = argument;
-    size_t known = probe->index->group_count;
-    for (size_t w = 1; w < probe->index->word_count; w++) {
-        const key_word *word = &probe->index->words[w];
-        uint64_t other =
-            id < known ? stored(word)[id] : word->block[probe->found->fresh[id - known]];
-        if (other != word->block[row])
-            return false;
-    }
-    return true;
-}
-
-static void fetch_candidates(const word_index *index, const uint64_t *hashes, size_t count,
-                             uint32_t *scratch)
-{
-    size_t guesses = id_table_guess(&index->table, hashes, count, scratch);
-    for (size_t w = 1; w < index->word_count; w++) {
-        for (size_t i = 0; i < guesses; i++)
-            __builtin_prefetch(&stored(&index->words[w])[scratch[i]]);
+    const word_block *block = argument;
+    const uint32_t *rows = pairs->rows, *others = pairs->others;
+    for (size_t w = 0; w < block->index->word_count; w++) {
+        const key_word *word = &block->index->words[w];
+        const uint64_t *own = block->blocks ? block->blocks + w * BLOCK_ROWS : word->block;
+        const uint64_t *known = pairs->others_are_rows ? own : stored(word);
+        for (size_t i = 0, count = pairs->count; i < count; i++)
+            differs[i] |= own[rows[i]] != known[others[i]];
     }
 }
 
@@ -227,13 +212,9 @@ static lks_status assign_hashed(word_index *index, size_t count, block_groups *f
             id_table_insert(&index->table, hashes[i], (uint32_t)(first + i));
     }
     find_hashes(index, true, 0, count, hashes);
-    word_probe probe = {index, found};
-    if (index->word_count > 1)
-        fetch_candidates(index, hashes, count, found->ids);
-    if (index->word_count == 1)
-        id_table_assign(&index->table, hashes, count, known, NULL, NULL, found);
-    else
-        id_table_assign(&index->table, hashes, count, known, same_words, &probe, found);
+    const key_test test = {compare_words, .argument = &(word_block){.index = index}};
+    id_table_assign(&index->table, hashes, count, known, index->word_count > 1 ? &test : NULL,
+                    found);
     index->hashed_groups = known + found->fresh_count;
     return LKS_OK;
 }
@@ -291,21 +272,6 @@ static void find_direct(const word_index *index, const uint64_t *blocks, size_t 
     }
 }
 
-typedef struct block_probe {
-    const word_index *index;
-    const uint64_t *blocks;
-} block_probe;
-
-static inline bool has_words(const void *argument, size_t row, uint32_t id)
-{
-    const block_probe *probe = argument;
-    for (size_t w = 1; w < probe->index->word_count; w++) {
-        if (stored(&probe->index->words[w])[id] != probe->blocks[w * BLOCK_ROWS + row])
-            return false;
-    }
-    return true;
-}
-
 void word_index_find(const word_index *index, const uint64_t *blocks, size_t count, uint32_t *ids)
 {
     if (index->is_direct) {
@@ -314,7 +280,7 @@ void word_index_find(const word_index *index, const uint64_t *blocks, size_t cou
     }
     uint64_t hashes[BLOCK_ROWS] = {0};
     for (size_t w = 0; w < index->word_count; w++)
-        hash_word(index, w, blocks + w * BLOCK_ROWS, count, hashes);
-    fetch_candidates(index, hashes, count, ids);
-    id_table_find(&index->table, hashes, count, has_words, &(block_probe){index, blocks}, ids);
+        key_hash_words(index->loops, blocks + w * BLOCK_ROWS, w, count, index->seed, hashes);
+    const key_test test = {compare_words, .argument = &(word_block){index, blocks}};
+    id_table_find(&index->table, hashes, count, index->word_count > 1 ? &test : NULL, ids);
 }

@@ -12,9 +12,10 @@ typedef struct key_word {
     unsigned bits;
 } key_word;
 
-/* Zero it, then set the first three members. */
+/* Zero it, then set the first four members. */
 typedef struct word_index {
     memory_pool *memory;
+    const kernels *loops;
     uint64_t seed;
     key_word *words; /* with room for all that will be added */
     size_t word_count, group_count;
@@ -22,6 +23,7 @@ typedef struct word_index {
     bool is_set; /* may be set at first: ids mean nothing, so the array is one of bits */
 
     bool is_direct;
+    bool is_sparse; /* it is not, nor likely to be soon */
     buffer direct;
     id_table table;
     size_t hashed_groups; /* those that `table` has */

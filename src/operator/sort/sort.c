@@ -177,36 +177,70 @@ static lks_status keep_only_best(sorter *state, lks_error *error)
     return LKS_OK;
 }
 
-/* Drops the rows that cannot displace the last of the best. Most lose on their first digit. */
+/* The next digit that may tell rows from `bar`. */
+static digit_place skip_null_digit(const row_order *order, digit_place place, const batch *rows,
+                                   const batch *bar)
+{
+    if (place.key == order->key_count || place.depth > 0)
+        return place;
+    size_t column = order->keys[place.key].column;
+    place.depth = rows->columns[column].null_count == 0 &&
+                  vector_is_valid(&bar->columns[column], bar->row_count - 1);
+    return place;
+}
+
+/* Writes those of up to BLOCK_ROWS rows that come before the last row of `bar`, and returns how many
+ * they are. Most lose on their first digit. Those that tie are taken a digit further, together. */
+static size_t find_winners(const row_order *order, const batch *bar, const batch *rows,
+                           size_t first, size_t count, uint32_t *winners)
+{
+    uint64_t digits[BLOCK_ROWS];
+    sort_entry ties[BLOCK_ROWS], last = {.row = (uint32_t)(bar->row_count - 1)};
+    digit_place place = skip_null_digit(order, (digit_place){0}, rows, bar);
+    digits_load(order, place, bar, &last, 1);
+    digits_of_rows(order, place, rows, first, count, digits);
+    size_t rivals = 0, winner_count = 0;
+    for (size_t i = 0; i < count; i++)
+        rivals += digits[i] <= last.word;
+    if (rivals == 0)
+        return 0;
+    rivals = 0;
+    for (size_t i = 0; i < count; i++) {
+        ties[rivals] = (sort_entry){digits[i], .row = (uint32_t)(first + i)};
+        rivals += digits[i] <= last.word;
+    }
+    uint8_t wins[BLOCK_ROWS] = {0};
+    for (;;) {
+        size_t tie_count = 0;
+        for (size_t i = 0; i < rivals; i++) {
+            if (ties[i].word < last.word)
+                wins[ties[i].row - first] = 1;
+            else if (ties[i].word == last.word)
+                ties[tie_count++] = ties[i];
+        }
+        rivals = tie_count;
+        place = skip_null_digit(order, digit_after(order, place, bar, last.word), rows, bar);
+        if (rivals == 0 || place.key == order->key_count)
+            break;
+        digits_load(order, place, bar, &last, 1);
+        digits_load(order, place, rows, ties, rivals);
+    }
+    for (const uint8_t *win = wins; (win = memchr(win, 1, count - (size_t)(win - wins))); win++)
+        winners[winner_count++] = (uint32_t)(first + (size_t)(win - wins));
+    return winner_count;
+}
+
+/* Drops the rows that cannot displace the last of the best. */
 static lks_status drop_losers(sorter *state, batch *rows, lks_error *error)
 {
-    const batch *last = &state->held.items[state->best_count - 1];
-    size_t column = state->order.keys[0].column, kept = 0;
-    bool has_nulls = rows->columns[column].null_count > 0;
-    sort_entry bar = {.row = (uint32_t)(last->row_count - 1)};
-    bool bar_is_valid = vector_is_valid(&last->columns[column], bar.row);
-    digit_place place = {0, bar_is_valid};
-    digits_load(&state->order, place, last, &bar, 1);
+    const batch *bar = &state->held.items[state->best_count - 1];
     TRY(buffer_reserve(&state->picks, state->setting.context->memory,
                        rows->row_count * sizeof(uint32_t), 0, error));
     uint32_t *picks = (uint32_t *)state->picks.data;
-    for (size_t first = 0; first < rows->row_count; first += BLOCK_ROWS) {
-        size_t count = MIN(BLOCK_ROWS, rows->row_count - first);
-        uint64_t digits[BLOCK_ROWS];
-        digits_of_rows(&state->order, place, rows, first, count, digits);
-        size_t rivals = has_nulls && state->order.keys[0].nulls_first;
-        for (size_t i = 0; i < count; i++)
-            rivals += digits[i] <= bar.word;
-        for (size_t i = 0; rivals && i < count; i++) {
-            bool wins = digits[i] < bar.word;
-            if (has_nulls && bar_is_valid && !vector_is_valid(&rows->columns[column], first + i))
-                wins = state->order.keys[0].nulls_first;
-            else if (digits[i] == bar.word)
-                wins = rows_compare(&state->order, rows, first + i, last, bar.row) < 0;
-            picks[kept] = (uint32_t)(first + i);
-            kept += wins;
-        }
-    }
+    size_t kept = 0;
+    for (size_t first = 0; first < rows->row_count; first += BLOCK_ROWS)
+        kept += find_winners(&state->order, bar, rows, first,
+                             MIN(BLOCK_ROWS, rows->row_count - first), picks + kept);
     return batch_keep_picks(rows, picks, kept, state->setting.context, error);
 }
 

@@ -32,10 +32,7 @@ static lks_status hold_keys(winners *state, const batch *rows, lks_error *error)
     }
     if (!state->keys.columns)
         TRY(batch_init_like(&state->keys, rows, context, error));
-    for (size_t i = 0; i < rows->column_count; i++)
-        TRY(vector_append_range(&state->keys.columns[i], &rows->columns[i], 0, rows->row_count,
-                                error));
-    return LKS_OK;
+    return batch_append_range(&state->keys, rows, 0, rows->row_count, error);
 }
 
 static lks_status add_winners(winners *state, const batch *rows, lks_error *error)
