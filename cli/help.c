@@ -54,8 +54,8 @@ lks_status print_program_help(const command *const *commands, lks_error *error)
     TRY(output_text(
         "lakesift: typed queries over Parquet files, Hive folders, Delta and Iceberg\n\n"
         "Usage: lakesift COMMAND URI [options]\n\n"
-        "URI is a file, a folder, a glob, several files, an s3:// or az:// address,\n"
-        "or - for standard input.\n\nCommands:\n",
+        "URI is a file, a folder, a glob, several files, an s3://, az:// or gs://\n"
+        "address, or - for standard input.\n\nCommands:\n",
         error));
     for (; *commands; commands++)
         TRY(print_entry((*commands)->name, 8, (*commands)->summary, error));

@@ -15,8 +15,9 @@ static int rank_of(const test_side *side)
 {
     if (!is_constant(side))
         return 3;
-    bool is_string = side->bound ? side->bound->type->type == TYPE_STRING
-                                 : side->literal.kind == LKS_VALUE_STRING;
+    bool is_string = side->bound
+                         ? side->bound->type->type == TYPE_STRING
+                         : side->literal.kind == LKS_VALUE_STRING && !side->written->is_float;
     return is_string ? 1 : 2;
 }
 

@@ -213,7 +213,7 @@ lks_status parse_cast(parser *input, bool is_try, const expression **operand)
         return parser_make(input, &cast, operand);
     TRY(convert_string(input, cast.type->type, &literal));
     if (literal.literal.kind == LKS_VALUE_TIMESTAMP && !cast.type->timezone)
-        literal.literal.kind = LKS_VALUE_LOCAL_TIMESTAMP;
+        return parser_make(input, &cast, operand); /* which drops the offset, as for a column */
     TRY(parser_make(input, &literal, operand));
     bool is_instant = cast.type->timezone && literal.literal.kind != LKS_VALUE_STRING;
     return is_instant ? parser_make(input, &cast, operand) : LKS_OK;

@@ -55,6 +55,13 @@ static void add_column(text_builder *text, const lks_operand *column)
     text_add(text, ")", column->allow_missing);
 }
 
+/* A number with too many digits for a decimal is held as the string that spells it. */
+static bool is_long_number(const expression *node)
+{
+    return node->kind == EXPRESSION_LITERAL && node->is_float &&
+           node->literal.kind == LKS_VALUE_STRING;
+}
+
 /* A test takes a literal by its value alone, but elsewhere a float must come back as one. */
 static void add_typed_literal(text_builder *text, const lks_value *literal, bool is_float)
 {
@@ -125,7 +132,7 @@ static void add_test_argument(const renderer *out, const char *words, const expr
     const expression *node = test->arguments[index];
     bool has_collation = index == 0 && (ignores_case(test) || test->collation);
     text_add_string(out->text, words);
-    if (node->kind == EXPRESSION_LITERAL)
+    if (node->kind == EXPRESSION_LITERAL && !is_long_number(node))
         public_value_add_text(out->text, &node->literal);
     else
         add_node(out, node, has_collation ? BINDS_ATOM : BINDS_OTHER);
@@ -227,7 +234,10 @@ static void add_node(const renderer *out, const expression *node, precedence pla
     text_add(out->text, "(", own < place);
     switch (node->kind) {
     case EXPRESSION_LITERAL:
-        add_typed_literal(out->text, &node->literal, node->is_float);
+        if (is_long_number(node))
+            text_add(out->text, node->literal.as.string.data, node->literal.as.string.size);
+        else
+            add_typed_literal(out->text, &node->literal, node->is_float);
         break;
     case EXPRESSION_COLUMN:
         if (out->memory)

@@ -186,6 +186,7 @@ def test_a_mistake_is_named(table, select, words):
         "round(real, -1), make_timestamp(2024, 1, 2, 3, 4, 5.5), code[2:-2]",
         "'2.5'::int, 2.5::double::int, '1.005'::decimal(5, 2), ' yes '::varchar, 'no'::bool",
         "('2024-01-01 23:00:0' || n || '-05:00')::date, ('2024-01-01 23:00:00+0' || n)::timestamp",
+        "'2024-01-01 00:00:00+02:00'::timestamp, '2024-01-01 00:00:00Z'::timestamp",
         "('2024-01-01 23:00:00+0' || n)::timestamptz, INTERVAL (n / 2) HOUR",
         "1e20::varchar, 1e15::varchar, 1e-5::varchar, 0.1::real::varchar",
         "real::real * 1.1, id::ubigint + 18446744073709551615::ubigint // 2",
@@ -288,3 +289,13 @@ def test_an_alias_in_a_filter_travels_in_splits(tmp_path):
     assert query.count() == 1
     rows = [row for split in query.splits(2) for row in split.query().to_pylist()]
     assert rows == [{"twice": 4, "v": 5}]
+
+
+@pytest.mark.parametrize(
+    "test", ["{low} < {high}", "{low} BETWEEN 1 AND {high}", "'{low}' < {high}"]
+)
+def test_numbers_too_long_for_a_decimal_compare_as_numbers(table, path, test):
+    test = test.format(low="9" * 42, high="1" * 46)
+    assert table.query(where=test).count() == table.query().count()
+    rows = lakesift.sql(f"SELECT {test} AS holds FROM '{path}' LIMIT 1").to_pylist()
+    assert rows == [{"holds": True}]
