@@ -24,7 +24,7 @@ ALWAYS_INLINE lks_status write_strings_by(vector *values, const vector *from, co
     size_t room = MIN(values->bytes.capacity, VECTOR_MAX_SIZE);
     uint8_t *bytes = values->bytes.data;
     for (size_t i = 0; i < count; i++) {
-        if (step == 64 && i + AHEAD < count) {
+        if (step >= 64 && i + AHEAD < count) {
             __builtin_prefetch(source_bytes + sources[picks[i + AHEAD]]);
             __builtin_prefetch(source_bytes + sources[picks[i + AHEAD] + 1]);
         }
@@ -58,7 +58,9 @@ static lks_status write_strings(vector *values, const vector *from, const uint32
         return write_strings_by(values, from, picks, count, 16, error);
     if (average <= 20)
         return write_strings_by(values, from, picks, count, 32, error);
-    return write_strings_by(values, from, picks, count, 64, error);
+    if (average <= 48)
+        return write_strings_by(values, from, picks, count, 64, error);
+    return write_strings_by(values, from, picks, count, 128, error);
 }
 
 lks_status vector_write_picks(vector *values, const vector *from, const uint32_t *picks,

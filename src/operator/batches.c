@@ -23,7 +23,8 @@ lks_status batch_init_like(batch *rows, const batch *model, lks_context *context
 
 const vector **batch_column_list(const batch *rows)
 {
-    const vector **columns = (const vector **)calloc(rows->column_count + 1, sizeof(const vector *));
+    const vector **columns =
+        (const vector **)calloc(rows->column_count + 1, sizeof(const vector *));
     for (size_t i = 0; columns && i < rows->column_count; i++)
         columns[i] = rows->columns[i].field ? &rows->columns[i] : NULL;
     return columns;

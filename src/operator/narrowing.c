@@ -1,18 +1,18 @@
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 
 #include <stdlib.h>
 
-static int compare_pieces(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
-    const piece *a = left, *b = right;
+    const file_range *a = left, *b = right;
     if (a->file != b->file)
         return a->file < b->file ? -1 : 1;
     return (a->rows.begin > b->rows.begin) - (a->rows.begin < b->rows.begin);
 }
 
-void pieces_sort(piece *pieces, size_t count)
+void file_ranges_sort(file_range *ranges, size_t count)
 {
-    qsort(pieces, count, sizeof *pieces, compare_pieces);
+    qsort(ranges, count, sizeof *ranges, compare_ranges);
 }
 
 static lks_status append_allowed(row_ranges *rows, row_range wanted, const row_ranges *allowed,
@@ -31,7 +31,7 @@ static lks_status append_allowed(row_ranges *rows, row_range wanted, const row_r
     return LKS_OK;
 }
 
-lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
+lks_status request_keep_ranges(scan_request *request, const file_range *ranges, size_t count,
                                arena *memory, const size_t **origins, lks_error *error)
 {
     size_t room = MIN(count, request->file_count), kept = 0;
@@ -41,10 +41,10 @@ lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_
     if (!files || !rows || !indexes)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count;) {
-        size_t index = pieces[i].file;
+        size_t index = ranges[i].file;
         const scan_file *file = &request->files[index];
-        for (; i < count && pieces[i].file == index; i++)
-            TRY(append_allowed(&rows[kept], pieces[i].rows, file->only_rows, memory, error));
+        for (; i < count && ranges[i].file == index; i++)
+            TRY(append_allowed(&rows[kept], ranges[i].rows, file->only_rows, memory, error));
         files[kept] = *file;
         files[kept].only_rows = &rows[kept];
         indexes[kept] = index;

@@ -1,18 +1,18 @@
 /* Scanning chosen parts of a request's files. */
-#ifndef LKS_OPERATOR_PIECES_H
-#define LKS_OPERATOR_PIECES_H
+#ifndef LKS_OPERATOR_NARROWING_H
+#define LKS_OPERATOR_NARROWING_H
 
 #include "scan/scan.h"
 
-typedef struct piece {
+typedef struct file_range {
     size_t file;
     row_range rows;
-} piece;
+} file_range;
 
-/* Narrows `request`, which has been summarized, to the rows that lie in `pieces`. These are in
+/* Narrows `request`, which has been summarized, to the rows that lie in `ranges`. These are in
  * order, and may overlap. `*origins`, which is optional, gets each remaining file's former index.
  */
-lks_status request_keep_pieces(scan_request *request, const piece *pieces, size_t count,
+lks_status request_keep_ranges(scan_request *request, const file_range *ranges, size_t count,
                                arena *memory, const size_t **origins, lks_error *error);
 
 /* Narrows `request` to the rows that also pass `filter`, which must be pure. */
@@ -23,8 +23,8 @@ lks_status request_add_filter(scan_request *request, const predicate *filter, ar
 lks_status request_keep_outputs(scan_request *request, const bool *is_kept, arena *memory,
                                 const size_t **places, lks_error *error);
 
-/* Puts pieces in the order of files and rows. */
-void pieces_sort(piece *pieces, size_t count);
+/* Puts ranges in the order of files and rows. */
+void file_ranges_sort(file_range *ranges, size_t count);
 
 /* A number that orders a table's rows, for the first 2^24 files and 2^40 rows of each. */
 static inline uint64_t row_position(size_t file, uint64_t row)

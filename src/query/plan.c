@@ -3,7 +3,7 @@
 #include "column/value_text.h"
 #include "expr/syntax/tree.h"
 #include "index/index.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 #include "query/aliases.h"
 
 /* Among so many, reading the first file in vain costs little. */
@@ -260,9 +260,9 @@ static lks_status keep_row_group(query_run *run, size_t wanted, lks_error *error
         }
         while (at < count && groups[at].row_group != wanted - passed)
             at++;
-        piece part = {file, at < count ? groups[at].rows : (row_range){0}};
+        file_range part = {file, at < count ? groups[at].rows : (row_range){0}};
         run->chosen.files.items[file].all_match = false; /* it was chosen without the filter */
-        return request_keep_pieces(&run->request, &part, 1, &run->memory, NULL, error);
+        return request_keep_ranges(&run->request, &part, 1, &run->memory, NULL, error);
     }
     return FAIL(error, LKS_ERROR_NOT_FOUND, "%s: there is no row group %zu: it has %zu",
                 run->query->table->uri, wanted, passed);

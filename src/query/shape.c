@@ -378,7 +378,8 @@ static lks_status add_sort_key(shape_binder *state, const bound_expression *boun
     return LKS_OK;
 }
 
-/* Whether the order has every key, so that no two groups tie, and no aggregate picks a first row. */
+/* Whether the order has every key, so that no two groups tie, and no aggregate picks a first row.
+ */
 static bool needs_no_positions(const query_shape *shape)
 {
     const aggregation *grouping = &shape->grouping;

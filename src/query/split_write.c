@@ -1,6 +1,6 @@
 #include "column/value_text.h"
 #include "expr/syntax/tree.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 #include "parquet/write/sink.h"
 #include "query/plan.h"
 #include "query/split_format.h"
@@ -217,17 +217,17 @@ static lks_status load_all_deletions(splitter *state, lks_error *error)
                         state, run->setting.watch, error);
 }
 
-static lks_status add_live_pieces(splitter *state, const row_group_summary *group, piece **pieces,
-                                  size_t *count, lks_error *error)
+static lks_status add_live_ranges(splitter *state, const row_group_summary *group,
+                                  file_range **ranges, size_t *count, lks_error *error)
 {
     const row_ranges *deleted = &state->deleted[group->file];
     uint64_t row = group->rows.begin;
     for (size_t i = row_ranges_find(deleted, row); row < group->rows.end; i++) {
         row_range gap =
             i < deleted->count ? deleted->items[i] : (row_range){UINT64_MAX, UINT64_MAX};
-        piece live = {group->file, {row, MIN(gap.begin, group->rows.end)}};
+        file_range live = {group->file, {row, MIN(gap.begin, group->rows.end)}};
         if (live.rows.begin < live.rows.end)
-            TRY_PUSH(&state->run->memory, *pieces, *count, live, error);
+            TRY_PUSH(&state->run->memory, *ranges, *count, live, error);
         row = gap.end;
     }
     return LKS_OK;
@@ -285,14 +285,14 @@ static lks_status add_split(splitter *state, size_t first, size_t end, lks_error
 {
     query_run *run = state->run;
     lks_split split = {0};
-    piece *pieces = NULL;
+    file_range *ranges = NULL;
     size_t count = 0, start = state->blobs.size;
     for (size_t i = first; i < end; i++) {
         split.bytes += state->groups[i].bytes;
-        TRY(add_live_pieces(state, &state->groups[i], &pieces, &count, error));
+        TRY(add_live_ranges(state, &state->groups[i], &ranges, &count, error));
     }
     scan_request part = run->request;
-    TRY(request_keep_pieces(&part, pieces, count, &run->memory, NULL, error));
+    TRY(request_keep_ranges(&part, ranges, count, &run->memory, NULL, error));
     text_builder *out = &state->blobs;
     text_add(out, state->head.data, state->head.size);
     for (size_t i = 0; i < part.file_count; i++)

@@ -235,6 +235,7 @@ lks_status scan_each(const scan_request *request, batch_sink sink, void *argumen
 {
     scan *running;
     TRY(scan_open(&running, request, error));
+    running->setup.is_consumed_at_once = true;
     running->sink = sink;
     running->sink_argument = argument;
     batch none;

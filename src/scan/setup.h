@@ -27,7 +27,8 @@ typedef struct scan_setup {
     size_t *output_of; /* by slot: its first output, or NOT_OUTPUT */
     bool allows_codes;
     store_costs costs;
-    size_t batch_size; /* the bytes to aim for */
+    size_t batch_size;        /* the bytes to aim for */
+    bool is_consumed_at_once; /* by the thread that made the batch, so it should fit its cache */
 
     arena memory;
     mutex lock;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define MOST_BATCH_ROWS ((size_t)128 * 1024)
+enum { CACHED_BATCH_BYTES = 1280 << 10, FEWEST_CACHED_ROWS = 8192 };
 
 /* Row groups share a unit, and so a batch, up to these sizes. */
 #define SHARED_ROWS ((uint64_t)64 * 1024)
@@ -228,7 +229,10 @@ static size_t estimate_batch_rows(const group_plan *plan)
             row_size +=
                 (double)chunk_decoded_size(&plan->chunks[part]) / (double)rows_of(plan->group);
     }
-    return (size_t)MIN((double)MOST_BATCH_ROWS, 1 + (double)setup->batch_size / row_size);
+    double rows = MIN((double)MOST_BATCH_ROWS, 1 + (double)setup->batch_size / row_size);
+    if (setup->is_consumed_at_once)
+        rows = MIN(rows, MAX(FEWEST_CACHED_ROWS, CACHED_BATCH_BYTES / row_size));
+    return (size_t)rows;
 }
 
 static lks_status start_batch(unit *work, const unit_step *step, filling *target, lks_error *error)

@@ -59,7 +59,7 @@ static size_t check_groups(group_table *tables, int64_t spacing)
     return parts;
 }
 
-static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
+static void tables_that_have_the_same_groups_merge_into_one(void **state)
 {
     (void)state;
     static const int64_t spacings[] = {1, -9, 1000003};
@@ -75,8 +75,9 @@ static void tables_merge_alike_on_one_thread_and_by_partition(void **state)
             CHECK_OK(group_table_init(pointers[i] = &tables[i], 1, &sum, 1, context, &error));
             fill(&tables[i], i, 0, spacings[run / 2]);
         }
+        assert_int_equal(group_tables_suit_partitions(pointers, TABLES), threads > 1);
         CHECK_OK(group_tables_merge(pointers, TABLES, NULL, &error));
-        assert_int_equal(check_groups(tables, spacings[run / 2]), threads);
+        assert_int_equal(check_groups(tables, spacings[run / 2]), 1);
         assert_int_equal(lks_context_memory_used(context), 0);
         lks_context_close(context);
     }
@@ -130,7 +131,7 @@ static void two_tables_that_share_some_groups_or_none_give_each_once(void **stat
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tables_merge_alike_on_one_thread_and_by_partition),
+        cmocka_unit_test(tables_that_have_the_same_groups_merge_into_one),
         cmocka_unit_test(two_tables_that_share_some_groups_or_none_give_each_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

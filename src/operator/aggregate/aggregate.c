@@ -1,12 +1,12 @@
 /* Each worker groups the batches that it scans, and the workers' shares are then merged: all at
- * once, or if they are large, a few partitions at a time as rows are asked for. A distinct aggregate
- * is a further grouping, by the keys and its input, whose groups it is given. */
+ * once, or if they are large, a few partitions at a time as rows are asked for. A distinct
+ * aggregate is a further grouping, by the keys and its input, whose groups it is given. */
 #include "operator/aggregate/aggregate.h"
 
 #include "expr/function/calculator.h"
 #include "operator/aggregate/group_share.h"
 #include "operator/batches.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 
 enum { RESULTS_PER_WORKER = 16 };
 
@@ -232,7 +232,7 @@ static lks_status give_distinct_share(void *argument, size_t index, size_t threa
 }
 
 static lks_status give_distinct_span(void *argument, size_t index, size_t thread_index,
-                                          lks_error *error)
+                                     lks_error *error)
 {
     const aggregator *state = argument;
     group_table pairs = {0};
@@ -243,8 +243,7 @@ static lks_status give_distinct_span(void *argument, size_t index, size_t thread
     return status;
 }
 
-static lks_status finish_span(void *argument, size_t index, size_t thread_index,
-                                   lks_error *error)
+static lks_status finish_span(void *argument, size_t index, size_t thread_index, lks_error *error)
 {
     (void)thread_index;
     const aggregator *state = argument;
@@ -303,7 +302,8 @@ static lks_status run_aggregator(aggregator *state, scan_request request, lks_er
     state->shares = ARENA_NEW(memory, group_share *, width);
     state->tables = ARENA_NEW(memory, group_table *, width);
     state->results = ARENA_NEW(memory, batch, result_count);
-    if (!state->workers || !state->partitions || !state->shares || !state->tables || !state->results)
+    if (!state->workers || !state->partitions || !state->shares || !state->tables ||
+        !state->results)
         return FAIL_MEMORY(error);
     state->result_count = result_count;
     state->allowance.watch = state->setting.watch;

@@ -3,7 +3,7 @@
  * everywhere for the aggregates that take it. */
 #include "operator/aggregate/aggregate.h"
 #include "operator/batches.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 
 typedef struct summariser {
     group_table *table;
@@ -251,8 +251,8 @@ static lks_status summarise_groups(summariser *state, scan_request *request, siz
     row_group_summary *groups;
     size_t count, left = 0;
     TRY(scan_summarize_row_groups(request, memory, &groups, &count, error));
-    piece *pieces = ARENA_NEW(memory, piece, count);
-    TRY_ALLOC(pieces, error);
+    file_range *ranges = ARENA_NEW(memory, file_range, count);
+    TRY_ALLOC(ranges, error);
     for (const row_group_summary *group = groups; group < groups + count; group++) {
         uint64_t rows = rows_in(group);
         if (group->all_match && find_summary(state, group->outputs, rows, NULL)) {
@@ -260,13 +260,13 @@ static lks_status summarise_groups(summariser *state, scan_request *request, siz
             TRY(add_summary(state, rows, row_position(origins[group->file], group->rows.begin),
                             error));
         } else {
-            pieces[left] = (piece){group->file, group->rows};
+            ranges[left] = (file_range){group->file, group->rows};
             groups[left++] = *group;
         }
     }
     TRY(summarise_columns(state, groups, left, request, origins, memory, error));
     const size_t *indexes;
-    TRY(request_keep_pieces(request, pieces, left, memory, &indexes, error));
+    TRY(request_keep_ranges(request, ranges, left, memory, &indexes, error));
     for (size_t i = 0; i < request->file_count; i++)
         origins[i] = origins[indexes[i]];
     return LKS_OK;

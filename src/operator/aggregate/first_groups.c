@@ -4,7 +4,7 @@
 #include "operator/aggregate/first_groups.h"
 
 #include "expr/predicate/column_test.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 
 enum { MOST_GROUPS = 1000, SAMPLE_ROWS = 4096 };
 
@@ -81,7 +81,7 @@ static lks_status read_sample(group_sample *self, scan_request request, uint64_t
     TRY(request_keep_outputs(&request, is_key, memory, &places, error));
     for (size_t k = 0; k < self->spec->key_count; k++)
         TRY(bound_move_inputs(self->spec->keys[k], places, memory, &keys[k], error));
-    TRY(request_keep_pieces(&request, &(piece){0, {0, SAMPLE_ROWS}}, 1, memory, NULL, error));
+    TRY(request_keep_ranges(&request, &(file_range){0, {0, SAMPLE_ROWS}}, 1, memory, NULL, error));
 
     scan_source scanned;
     TRY(scan_source_open(&scanned, &request, error));

@@ -11,7 +11,7 @@
 
 /* A table of fewer groups is never given up for speed, and one of more than these is not taken up
  * again. */
-enum { SOME_GROUPS = 1 << 15, MANY_GROUPS = 1 << 18 };
+enum { SOME_GROUPS = 1 << 14, MANY_GROUPS = 1 << 18 };
 enum { REVIEW_ROWS = 8 * BLOCK_ROWS, RUN_BYTES = 2 << 20, HELD_BYTES = 128 << 20 };
 
 void group_partitions_init(group_partitions *partitions, group_allowance *allowance)
@@ -121,7 +121,9 @@ static lks_status start_partition(const group_share *share, group_table *table, 
         return LKS_OK;
     TRY(group_table_init_like(table, &share->table, error));
     size_t usual = share->partitions->usual_size;
-    table->hint = (grouper_hint){.is_partition = true, .seed = share->partitions->seed, .expected_count = usual + usual / 16};
+    table->hint = (grouper_hint){.is_partition = true,
+                                 .seed = share->partitions->seed,
+                                 .expected_count = usual + usual / 16};
     return LKS_OK;
 }
 
@@ -152,8 +154,10 @@ static lks_status flush(group_share *share, lks_error *error)
     partition_span left = {share->partitions->flush_count++ * STRIDE, PARTITION_COUNT};
     for (; left.count > 0 && !is_short_of_memory(share); left.first++, left.count--)
         TRY(flush_partition(share, left.first % PARTITION_COUNT, error));
-    for (size_t route = 0; route < route_count(share); route++)
+    for (size_t route = 0; route < route_count(share); route++) {
+        share->partitions->flushed_rows += share->routes[route].held_rows;
         TRY(partitioned_rows_release(&share->routes[route], left, error));
+    }
     return LKS_OK;
 }
 
@@ -171,8 +175,10 @@ static bool holds_enough(const group_share *share)
  * cycle look at first as if they never repeat. */
 static bool groups_are_few(const group_share *share)
 {
-    return share->partitions->flush_count > 0 && share->partitions->group_count < MANY_GROUPS &&
-           share->table.group_count < MANY_GROUPS && !is_short_of_memory(share);
+    enum { ROWS_PER_GROUP = 4 };
+    size_t groups = share->partitions->group_count;
+    return share->partitions->flushed_rows > ROWS_PER_GROUP * groups &&
+           MAX(groups, share->table.group_count) < MANY_GROUPS && !is_short_of_memory(share);
 }
 
 /* Takes some of the rows, and moves `rows->first` past them. */
@@ -189,7 +195,10 @@ static lks_status partition_rows(group_share *share, size_t route, grouped_rows 
         columns[keys + i] = rows->inputs[i];
         columns[keys + aggregates + i] = rows->seconds[i];
     }
-    unpartitioned_rows left = {columns, keys + (route ? 1 : 2 * aggregates), rows->first, rows->count,
+    unpartitioned_rows left = {columns,
+                               keys + (route ? 1 : 2 * aggregates),
+                               rows->first,
+                               rows->count,
                                .keeps_positions = route == 0 && !table->is_unordered,
                                .position = rows->position};
     lks_status status = partitioned_rows_add(&share->routes[route], &left, error);
@@ -215,7 +224,7 @@ static bool is_outgrowing_cache(group_share *share, const grouped_rows *rows)
     size_t repeats = count - MIN(count, groups - share->earlier_groups);
     share->recent_rows = 0;
     share->earlier_groups = groups;
-    return !getenv("NOPART") && groups >= SOME_GROUPS && repeats <= count / 2 &&
+    return groups >= SOME_GROUPS && repeats <= count / 2 &&
            groups * count >= repeats * (MANY_GROUPS / 2) &&
            grouper_must_hash(table->groups, rows->keys) && !groups_are_few(share);
 }
@@ -234,9 +243,9 @@ static lks_status review(group_share *share, const grouped_rows *rows, lks_error
         return LKS_OK;
     TRY_ALLOC(share->routes = calloc(1 + table->aggregate_count, sizeof *share->routes), error);
     for (size_t route = 0; route < route_count(share); route++)
-        share->routes[route] = (partitioned_rows){table->context, share->file, table->key_count,
-                                                  share->partitions->seed,
-                                                  .run_bytes = MIN(RUN_BYTES, margin_of(share) / 4)};
+        share->routes[route] = (partitioned_rows){
+            table->context, share->file, table->key_count, share->partitions->seed,
+            .run_bytes = MIN(RUN_BYTES, margin_of(share) / 4)};
     return LKS_OK;
 }
 
@@ -306,8 +315,9 @@ static lks_status give_share(const group_share *share, partition_span span, grou
     if (!share->index)
         return LKS_OK;
     const uint32_t *starts = share->index->starts + span.first;
-    TRY(group_table_absorb(table, &share->table, (const uint32_t *)share->index->picks.data + *starts,
-                           starts[span.count] - *starts, share->partitions->allowance->watch, error));
+    TRY(group_table_absorb(
+        table, &share->table, (const uint32_t *)share->index->picks.data + *starts,
+        starts[span.count] - *starts, share->partitions->allowance->watch, error));
     return give_rows(share, span, true, table, error);
 }
 

@@ -27,7 +27,7 @@ typedef struct group_allowance {
 typedef struct group_partitions {
     group_allowance *allowance;
     uint64_t seed;
-    atomic_size_t bytes, group_count, flush_count;
+    atomic_size_t bytes, group_count, flush_count, flushed_rows;
     atomic_size_t usual_size; /* the groups in the table that was last filled */
     struct group_partition {
         mutex lock;

@@ -68,7 +68,8 @@ static lks_status assign_next(group_table *table, const grouped_rows *rows, size
     if (!table->groups)
         TRY(start_groups(table, rows->keys, error));
     size_t count = MIN(BLOCK_ROWS, total - first);
-    TRY(rows->hashes ? grouper_assign_hashed(table->groups, rows->keys, rows->hashes, first, count, found, error)
+    TRY(rows->hashes ? grouper_assign_hashed(table->groups, rows->keys, rows->hashes, first, count,
+                                             found, error)
                      : grouper_assign(table->groups, rows->keys, first, count, found, error));
     if (!table->is_unordered) {
         TRY(buffer_reserve(&table->positions, table->context->memory,
@@ -129,8 +130,8 @@ lks_status group_table_add(group_table *table, const grouped_rows *rows, lks_err
     uint32_t sizes[FEW_GROUPS];
     bool is_constant = keys_are_constant(table, rows->keys);
     for (row_block block = {.first = rows->first}; block.first + block.count < rows->count;) {
-        TRY(assign_next(table, rows, is_constant ? rows->first + 1 : rows->count, &found,
-                        &block, error));
+        TRY(assign_next(table, rows, is_constant ? rows->first + 1 : rows->count, &found, &block,
+                        error));
         note_positions(table, &block, &found, rows);
         if (block.ids &&
             memcmp(block.ids, block.ids + 1, (block.count - 1) * sizeof *block.ids) == 0) {
@@ -202,7 +203,8 @@ static lks_status absorb_picks(absorber *state, lks_error *error)
     }
     block_groups found;
     row_block block = {0};
-    TRY(assign_next(into, &(grouped_rows){.keys = state->columns}, state->pick_count, &found, &block, error));
+    TRY(assign_next(into, &(grouped_rows){.keys = state->columns}, state->pick_count, &found,
+                    &block, error));
     if (!into->is_unordered)
         fetch_groups(&into->positions, sizeof(uint64_t), &block);
     for (size_t i = 0; block.ids && !into->is_unordered && i < block.count; i++) {

@@ -147,7 +147,8 @@ static lks_status assign_by_hash(grouper *groups, const key_block *block, const 
     if (given)
         memcpy(hashes, given + block->first, count * sizeof *hashes);
     else
-        TRY(key_hash_rows(block->keys, groups->keys.column_count, block->first, count, groups->seed, hashes, error));
+        TRY(key_hash_rows(block->keys, groups->keys.column_count, block->first, count, groups->seed,
+                          hashes, error));
     TRY(id_table_reserve(&groups->of_hashes, MAX(known, groups->expected_count) + count,
                          groups->context->memory, error));
     id_table_assign(&groups->of_hashes, hashes, count, known, key_block_test(block, &test), found);
@@ -296,7 +297,8 @@ lks_status grouper_assign_hashed(grouper *groups, const vector *const *keys, con
     if (groups->keys.row_count + count >= INT32_MAX)
         return FAIL(error, LKS_ERROR_LIMIT, "there are more than two billion groups");
     if (groups->is_by_hash) {
-        TRY(assign_by_hash(groups, &(key_block){keys, first, &groups->keys}, hashes, count, found, error));
+        TRY(assign_by_hash(groups, &(key_block){keys, first, &groups->keys}, hashes, count, found,
+                           error));
     } else {
         for (size_t k = 0; k < groups->keys.column_count; k++)
             TRY(load_key(groups, k, keys[k], first, count, error));
@@ -373,29 +375,37 @@ static const uint32_t *combine_codes(const vector *const *keys, size_t key_count
     return so_far;
 }
 
-/* Looks up by value the first row of each combination that `by_codes` lacks. */
+/* Looks up by value the first row of each combination that `by_codes` lacks, and gives the rows
+ * that had no group theirs. */
 static lks_status learn_combinations(grouper *groups, const vector *const *keys, size_t first,
                                      size_t count, const uint32_t *combinations,
                                      block_groups *found, lks_error *error)
 {
-    uint32_t *by_codes = (uint32_t *)groups->by_codes.data, *rows = found->ids;
-    size_t missed = 0;
+    uint32_t *by_codes = (uint32_t *)groups->by_codes.data;
+    uint32_t unknown[BLOCK_ROWS], firsts[BLOCK_ROWS + BUFFER_SLACK];
+    size_t unknown_count = 0, first_count = 0;
     for (size_t i = 0; i < count; i++) {
-        bool is_missing = by_codes[combinations[i]] == NO_GROUP;
-        rows[missed] = (uint32_t)(first + i);
-        missed += is_missing;
-        by_codes[combinations[i]] -= is_missing;
+        unknown[unknown_count] = (uint32_t)i;
+        unknown_count += found->ids[i] == NO_GROUP;
+    }
+    for (size_t i = 0; i < unknown_count; i++) {
+        uint32_t *id = &by_codes[combinations[unknown[i]]];
+        firsts[first_count] = (uint32_t)first + unknown[i];
+        first_count += *id == NO_GROUP;
+        *id = 0;
     }
     batch_clear(&groups->plain);
     for (size_t k = 0; k < groups->keys.column_count; k++)
-        TRY(vector_append_picks(&groups->plain.columns[k], keys[k], rows, missed, error));
+        TRY(vector_append_picks(&groups->plain.columns[k], keys[k], firsts, first_count, error));
     block_groups learnt;
-    TRY(grouper_assign_hashed(groups, groups->plain_keys, NULL, 0, missed, &learnt, error));
-    for (size_t i = 0; i < missed; i++)
-        by_codes[combinations[rows[i] - first]] = learnt.ids[i];
+    TRY(grouper_assign_hashed(groups, groups->plain_keys, NULL, 0, first_count, &learnt, error));
+    for (size_t i = 0; i < first_count; i++)
+        by_codes[combinations[firsts[i] - first]] = learnt.ids[i];
+    for (size_t i = 0; i < unknown_count; i++)
+        found->ids[unknown[i]] = by_codes[combinations[unknown[i]]];
     found->fresh_count = learnt.fresh_count;
     for (size_t i = 0; i < found->fresh_count; i++)
-        found->fresh[i] = (uint32_t)(rows[learnt.fresh[i]] - first);
+        found->fresh[i] = (uint32_t)(firsts[learnt.fresh[i]] - first);
     return LKS_OK;
 }
 
@@ -415,9 +425,7 @@ lks_status grouper_assign(grouper *groups, const vector *const *keys, size_t fir
     loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
     if (loops->largest(found->ids, count) != NO_GROUP)
         return LKS_OK;
-    TRY(learn_combinations(groups, keys, first, count, combinations, found, error));
-    loops->gather(found->ids, groups->by_codes.data, sizeof(uint32_t), combinations, count);
-    return LKS_OK;
+    return learn_combinations(groups, keys, first, count, combinations, found, error);
 }
 
 bool grouper_must_hash(const grouper *groups, const vector *const *keys)

@@ -36,7 +36,8 @@ lks_status grouper_assign_hashed(grouper *groups, const vector *const *keys, con
 bool grouper_must_hash(const grouper *groups, const vector *const *keys);
 
 /* Finds the groups of rows `first` to `end` of keys that are not coded, or NO_GROUP, and adds none.
- * The grouper must have a group, and not be of a partition. Threads may call this together. `ids` is indexed by row. */
+ * The grouper must have a group, and not be of a partition. Threads may call this together. `ids`
+ * is indexed by row. */
 lks_status grouper_find(const grouper *groups, const batch *keys, size_t first, size_t end,
                         uint32_t *ids, lks_error *error);
 

@@ -74,7 +74,7 @@ void id_table_free(id_table *table)
     *table = (id_table){0};
 }
 
-enum { LOOK_AHEAD = 32, NEAREST_CACHE_BYTES = 128 << 10 };
+enum { LOOK_AHEAD = 32, NEAREST_CACHE_BYTES = 32 << 10 };
 
 /* Fetches ahead the hash's slot and the next, which may lie in another cache line. */
 ALWAYS_INLINE void fetch_slot(id_table table, uint64_t hash)

@@ -23,7 +23,7 @@ typedef struct id_table {
     buffer slots;
     size_t capacity; /* a power of two, or 0 */
     unsigned shift;  /* a hash's top bits choose its slot */
-    bool is_mixed; /* the last block had both many new keys and many known ones */
+    bool is_mixed;   /* the last block had both many new keys and many known ones */
 } id_table;
 
 /* Rows of a block, each with a group whose key it should have. */

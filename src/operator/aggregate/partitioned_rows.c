@@ -1,7 +1,7 @@
 /* As many rows as fill a core's cache are copied, in the order of their partitions, into a *run*.
  * Fewer are first gathered. A partition is read by joining its slices of all the runs. One file
- * serves all the partitions: each *chunk* in it holds rows of one, and is linked to that one's chunk
- * before. */
+ * serves all the partitions: each *chunk* in it holds rows of one, and is linked to that one's
+ * chunk before. */
 #include "operator/aggregate/partitioned_rows.h"
 
 #include "operator/aggregate/key_hash.h"
@@ -161,7 +161,8 @@ static lks_status fill_run(batch *run, const unpartitioned_rows *from, const par
     }
     lks_status status = LKS_OK;
     vector *last = &run->columns[run->column_count - 1];
-    uint64_t *positions = from->keeps_positions ? more_words(last - 1, count, &status, error) : NULL;
+    uint64_t *positions =
+        from->keeps_positions ? more_words(last - 1, count, &status, error) : NULL;
     for (size_t i = 0; positions && i < count; i++)
         positions[i] = from->position + picks[i];
     TRY(status);
@@ -264,18 +265,26 @@ static lks_status pass_on(batch *joined, const partition_reader *reader, lks_err
     return LKS_OK;
 }
 
-/* Asks for the start of each column's slice, after which the processor fetches ahead by itself. */
-static void fetch_slice(const partitioned_run *run, size_t partition)
+static void fetch_bytes(const uint8_t *data, size_t first, size_t end)
 {
-    enum { LINE = 64, LINES = 4 };
+    enum { LINE = 64, MOST = 16 << 10 };
+    for (size_t at = first; at < MIN(end, first + MOST); at += LINE)
+        __builtin_prefetch(data + at);
+}
+
+/* Slices are too short for the processor to fetch them ahead by itself. Strings take two steps. */
+static void fetch_slice(const partitioned_run *run, partition_span span, bool has_offsets)
+{
+    const size_t first = run->starts[span.first], end = run->starts[span.first + span.count];
     for (size_t i = 0; i < run->rows.column_count; i++) {
         const vector *values = &run->rows.columns[i];
-        if (!values->field)
-            continue;
-        size_t width = type_is_variable(values->field->type) ? 4 : field_width(values->field);
-        size_t start = run->starts[partition] * width;
-        for (size_t at = start; at < MIN(start + LINES * LINE, values->values.capacity); at += LINE)
-            __builtin_prefetch(values->values.data + at);
+        bool is_text = values->field && type_is_variable(values->field->type);
+        size_t width = is_text ? sizeof(int32_t) : values->field ? field_width(values->field) : 0;
+        if (!has_offsets)
+            fetch_bytes(values->values.data, first * width, (end + 1) * width);
+        else if (is_text)
+            fetch_bytes(values->bytes.data, (size_t)vector_offsets(values)[first],
+                        (size_t)vector_offsets(values)[end]);
     }
 }
 
@@ -285,8 +294,8 @@ static lks_status join_slices(const partitioned_rows *rows, partition_span span,
     TRY(batch_init_like(joined, &rows->pending, rows->context, error));
     for (size_t i = 0; i < rows->run_count; i++) {
         const partitioned_run *run = &runs_of(rows)[i];
-        if (i + 1 < rows->run_count)
-            fetch_slice(run + 1, span.first);
+        for (size_t ahead = 1; ahead <= 2 && i + ahead < rows->run_count; ahead++)
+            fetch_slice(run + ahead, span, ahead == 1);
         size_t first = run->starts[span.first];
         TRY(batch_append_range(joined, &run->rows, first,
                                run->starts[span.first + span.count] - first, error));

@@ -55,8 +55,7 @@ void partitioned_rows_free(partitioned_rows *rows);
 
 /* Takes at most about `run_bytes` of the rows, and moves `from->first` on by a multiple of
  * BLOCK_ROWS, or to the end. The same columns must be absent each time. */
-lks_status partitioned_rows_add(partitioned_rows *rows, unpartitioned_rows *from,
-                                lks_error *error);
+lks_status partitioned_rows_add(partitioned_rows *rows, unpartitioned_rows *from, lks_error *error);
 
 /* Sorts the rows that are pending. Only those that are sorted are *held*, and can be read. */
 lks_status partitioned_rows_sort(partitioned_rows *rows, lks_error *error);

@@ -119,7 +119,7 @@ static lks_status review(word_index *index, size_t count, lks_error *error)
     size_t affordable = MIN(earned, memory_budget(index->memory) / BUDGET_SHARE);
     size_t size = bits <= MAX_DIRECT_BITS ? array_size(index, bits) : SIZE_MAX;
     index->is_direct = size <= affordable;
-    index->is_sparse = size > MAX(affordable, 2 * SMALL_ARRAY);
+    index->is_sparse = size > MAX(affordable, SMALL_ARRAY / 2);
     index->next_review = 2 * index->row_count;
     if (index->is_direct)
         return build_array(index, size, error);
@@ -177,7 +177,8 @@ static void find_hashes(const word_index *index, bool of_block, size_t first, si
                         uint64_t *restrict hashes)
 {
     for (size_t w = 0; w < index->word_count; w++)
-        key_hash_words(index->loops, words_of(&index->words[w], of_block, first), w, count, index->seed, hashes);
+        key_hash_words(index->loops, words_of(&index->words[w], of_block, first), w, count,
+                       index->seed, hashes);
 }
 
 /* Of the index's own blocks, or of `blocks`, which holds BLOCK_ROWS for each word. */

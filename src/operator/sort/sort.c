@@ -189,45 +189,53 @@ static digit_place skip_null_digit(const row_order *order, digit_place place, co
     return place;
 }
 
-/* Writes those of up to BLOCK_ROWS rows that come before the last row of `bar`, and returns how many
- * they are. Most lose on their first digit. Those that tie are taken a digit further, together. */
-static size_t find_winners(const row_order *order, const batch *bar, const batch *rows,
-                           size_t first, size_t count, uint32_t *winners)
-{
+/* A block's rows, as their digits are compared with those of one row. */
+typedef struct comparison {
     uint64_t digits[BLOCK_ROWS];
-    sort_entry ties[BLOCK_ROWS], last = {.row = (uint32_t)(bar->row_count - 1)};
-    digit_place place = skip_null_digit(order, (digit_place){0}, rows, bar);
-    digits_load(order, place, bar, &last, 1);
-    digits_of_rows(order, place, rows, first, count, digits);
-    size_t rivals = 0, winner_count = 0;
-    for (size_t i = 0; i < count; i++)
-        rivals += digits[i] <= last.word;
-    if (rivals == 0)
-        return 0;
-    rivals = 0;
+    uint8_t ties[BLOCK_ROWS], wins[BLOCK_ROWS];
+} comparison;
+
+/* Returns how many rows still tie. */
+ALWAYS_INLINE size_t compare_digits(comparison *restrict block, size_t count, uint64_t bar)
+{
+    uint16_t tie_count = 0;
     for (size_t i = 0; i < count; i++) {
-        ties[rivals] = (sort_entry){digits[i], .row = (uint32_t)(first + i)};
-        rivals += digits[i] <= last.word;
+        block->wins[i] |= block->ties[i] & (block->digits[i] < bar);
+        block->ties[i] &= block->digits[i] == bar;
+        tie_count += block->ties[i];
     }
-    uint8_t wins[BLOCK_ROWS] = {0};
-    for (;;) {
-        size_t tie_count = 0;
-        for (size_t i = 0; i < rivals; i++) {
-            if (ties[i].word < last.word)
-                wins[ties[i].row - first] = 1;
-            else if (ties[i].word == last.word)
-                ties[tie_count++] = ties[i];
-        }
-        rivals = tie_count;
-        place = skip_null_digit(order, digit_after(order, place, bar, last.word), rows, bar);
-        if (rivals == 0 || place.key == order->key_count)
-            break;
-        digits_load(order, place, bar, &last, 1);
-        digits_load(order, place, rows, ties, rivals);
+    return tie_count;
+}
+ALSO_FOR_AVX2(size_t, compare_digits, (comparison * block, size_t count, uint64_t bar),
+              (block, count, bar))
+
+/* Writes those of up to BLOCK_ROWS rows that come before the last row of `bar`, and returns how
+ * many they are. While many tie, the whole block goes on to the next digit. */
+static size_t find_better_rows(const row_order *order, const batch *bar, const batch *rows,
+                               size_t first, size_t count, uint32_t *better)
+{
+    enum { FEW_TIES = BLOCK_ROWS / 32 };
+    comparison block;
+    memset(block.ties, 1, count);
+    memset(block.wins, 0, count);
+    size_t tie_count = count, better_count = 0;
+    digit_place place = skip_null_digit(order, (digit_place){0}, rows, bar);
+    while (tie_count > FEW_TIES && place.key < order->key_count) {
+        uint64_t digit;
+        digits_of_rows(order, place, bar, bar->row_count - 1, 1, &digit);
+        digits_of_rows(order, place, rows, first, count, block.digits);
+        tie_count = CALL_FOR_TIER(rows->columns[order->keys[0].column].kernels, compare_digits,
+                                  &block, count, digit);
+        place = skip_null_digit(order, digit_after(order, place, bar, digit), rows, bar);
     }
-    for (const uint8_t *win = wins; (win = memchr(win, 1, count - (size_t)(win - wins))); win++)
-        winners[winner_count++] = (uint32_t)(first + (size_t)(win - wins));
-    return winner_count;
+    for (size_t i = 0; tie_count > 0 && place.key < order->key_count; i++, tie_count--) {
+        i = (size_t)((const uint8_t *)memchr(block.ties + i, 1, count - i) - block.ties);
+        block.wins[i] = rows_compare(order, rows, first + i, bar, bar->row_count - 1) < 0;
+    }
+    const uint8_t *win = block.wins;
+    for (; (win = memchr(win, 1, count - (size_t)(win - block.wins))); win++)
+        better[better_count++] = (uint32_t)(first + (size_t)(win - block.wins));
+    return better_count;
 }
 
 /* Drops the rows that cannot displace the last of the best. */
@@ -239,8 +247,8 @@ static lks_status drop_losers(sorter *state, batch *rows, lks_error *error)
     uint32_t *picks = (uint32_t *)state->picks.data;
     size_t kept = 0;
     for (size_t first = 0; first < rows->row_count; first += BLOCK_ROWS)
-        kept += find_winners(&state->order, bar, rows, first,
-                             MIN(BLOCK_ROWS, rows->row_count - first), picks + kept);
+        kept += find_better_rows(&state->order, bar, rows, first,
+                                 MIN(BLOCK_ROWS, rows->row_count - first), picks + kept);
     return batch_keep_picks(rows, picks, kept, state->setting.context, error);
 }
 

@@ -1,7 +1,7 @@
 #include "operator/sort/top.h"
 
-#include "operator/pieces.h"
-#include "operator/sort/winners.h"
+#include "operator/narrowing.h"
+#include "operator/sort/top_rows.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ enum { FIRST_ROUND_ROWS = 1024, GROWTH = 16, SAMPLE_FILES = 16, MAX_TOP_ROWS = 1
 
 /* The rows of a row group that have not been read. */
 typedef struct candidate {
-    piece part;
+    file_range part;
     uint64_t bytes;
     bool is_whole;
     bounds first_key;
@@ -155,7 +155,7 @@ static candidate candidate_of(const search *state, const row_group_summary *grou
 
 /* Makes candidates, in the order of position, of the row groups in every `step`th unread file from
  * `first`. Those files then count as read. */
-static lks_status survey_files(search *state, size_t first, size_t step, lks_error *error)
+static lks_status list_candidates(search *state, size_t first, size_t step, lks_error *error)
 {
     scan_request request = state->request;
     request.file_count = divide_up(state->unread_count - first, step);
@@ -211,7 +211,7 @@ static bool cannot_win(const search *state, const candidate *group)
 }
 
 /* Takes about `round_rows` from the most promising candidates that are left. */
-static lks_status choose_pieces(search *state, piece **pieces, size_t *count, lks_error *error)
+static lks_status choose_ranges(search *state, file_range **ranges, size_t *count, lks_error *error)
 {
     for (uint64_t left = state->round_rows; left && state->next < state->candidate_count;) {
         candidate *group = &state->candidates[state->next];
@@ -225,7 +225,7 @@ static lks_status choose_pieces(search *state, piece **pieces, size_t *count, lk
             state->next++;
             continue;
         }
-        piece taken = group->part;
+        file_range taken = group->part;
         if (size / 4 <= state->round_rows)
             state->next++;
         else if (state->reads_tails)
@@ -234,7 +234,7 @@ static lks_status choose_pieces(search *state, piece **pieces, size_t *count, lk
             taken.rows.end = rows->begin += state->round_rows;
         group->is_whole = false;
         left -= MIN(left, size);
-        TRY_PUSH(state->setting->memory, *pieces, *count, taken, error);
+        TRY_PUSH(state->setting->memory, *ranges, *count, taken, error);
     }
     state->round_rows = MIN(state->round_rows, UINT64_MAX / GROWTH) * GROWTH;
     return LKS_OK;
@@ -265,13 +265,13 @@ static lks_status add_threshold(const search *state, scan_request *request, lks_
     return request_add_filter(request, state->ties, state->setting->memory, error);
 }
 
-static lks_status read_pieces(search *state, piece *pieces, size_t count, lks_error *error)
+static lks_status read_ranges(search *state, file_range *ranges, size_t count, lks_error *error)
 {
     scan_request request = state->request;
     scan_source scanned;
     positioner positioned = {{positioner_next, NULL, &scanned.source}, NULL};
-    pieces_sort(pieces, count);
-    TRY(request_keep_pieces(&request, pieces, count, state->setting->memory, &positioned.origins,
+    file_ranges_sort(ranges, count);
+    TRY(request_keep_ranges(&request, ranges, count, state->setting->memory, &positioned.origins,
                             error));
     TRY(add_threshold(state, &request, error));
     TRY(scan_source_open(&scanned, &request, error));
@@ -333,12 +333,12 @@ static lks_status read_candidates(search *state, lks_error *error)
                                     : position_of(&state->candidates[0]) >
                                           position_of(&state->candidates[count - 1]);
     while (state->next < count) {
-        piece *pieces = NULL;
-        size_t piece_count = 0;
-        TRY(choose_pieces(state, &pieces, &piece_count, error));
-        if (piece_count == 0)
+        file_range *ranges = NULL;
+        size_t range_count = 0;
+        TRY(choose_ranges(state, &ranges, &range_count, error));
+        if (range_count == 0)
             break;
-        TRY(read_pieces(state, pieces, piece_count, error));
+        TRY(read_ranges(state, ranges, range_count, error));
         TRY(raise_threshold(state, error));
     }
     return LKS_OK;
@@ -348,7 +348,8 @@ static lks_status read_candidates(search *state, lks_error *error)
 static lks_status search_from_end(search *state, lks_error *error)
 {
     for (size_t count = 1; state->unread_count > 0 && !state->ties; count *= GROWTH) {
-        TRY(survey_files(state, state->unread_count - MIN(count, state->unread_count), 1, error));
+        TRY(list_candidates(state, state->unread_count - MIN(count, state->unread_count), 1,
+                            error));
         TRY(read_candidates(state, error));
     }
     return LKS_OK;
@@ -383,7 +384,7 @@ static lks_status search_by_samples(search *state, lks_error *error)
 {
     for (size_t size = SAMPLE_FILES; state->unread_count > 0;) {
         size_t before = state->unread_count, step = MAX(1, before / size);
-        TRY(survey_files(state, (before - 1) % step, step, error));
+        TRY(list_candidates(state, (before - 1) % step, step, error));
         state->round_rows = first_round_rows(state);
         TRY(read_candidates(state, error));
         if (state->ties && state->unread_count > 0)
@@ -393,7 +394,7 @@ static lks_status search_by_samples(search *state, lks_error *error)
     return LKS_OK;
 }
 
-static lks_status keep_winners(search *state, scan_request *request, lks_error *error)
+static lks_status keep_top_rows(search *state, scan_request *request, lks_error *error)
 {
     const top_spec *spec = state->spec;
     size_t *outputs = ARENA_NEW(state->setting->memory, size_t, state->key_count), count;
@@ -402,19 +403,19 @@ static lks_status keep_winners(search *state, scan_request *request, lks_error *
         const bound_expression *key = spec->terms[spec->order.keys[k].column];
         outputs[k] = key->kind == BOUND_INPUT ? key->input : NO_COLUMN;
     }
-    const winners_spec winners = {state->best, spec->count, outputs, state->key_count};
-    TRY(request_keep_winners(request, &winners, state->setting, spec->joiner, &count, error));
+    const top_rows_spec chosen = {state->best, spec->count, outputs, state->key_count};
+    TRY(request_keep_top_rows(request, &chosen, state->setting, spec->joiner, &count, error));
     state->figures.rows_matched -= count; /* the scan that fetches them counts them again */
     return LKS_OK;
 }
 
 static lks_status keep_candidates(const search *state, scan_request *request, lks_error *error)
 {
-    piece *pieces = ARENA_NEW(state->setting->memory, piece, state->candidate_count);
-    TRY_ALLOC(pieces, error);
+    file_range *ranges = ARENA_NEW(state->setting->memory, file_range, state->candidate_count);
+    TRY_ALLOC(ranges, error);
     for (size_t i = 0; i < state->candidate_count; i++)
-        pieces[i] = state->candidates[i].part;
-    return request_keep_pieces(request, pieces, state->candidate_count, state->setting->memory,
+        ranges[i] = state->candidates[i].part;
+    return request_keep_ranges(request, ranges, state->candidate_count, state->setting->memory,
                                NULL, error);
 }
 
@@ -423,22 +424,22 @@ static lks_status run_search(search *state, scan_request *request, lks_error *er
     TRY(start_search(state, request, error));
     if (state->key_count == 0) {
         TRY(search_from_end(state, error));
-        return keep_winners(state, request, error);
+        return keep_top_rows(state, request, error);
     }
     if (state->spec->choose_files && state->terms[0]->kind == BOUND_INPUT &&
         request->file_count / 4 > SAMPLE_FILES) {
         TRY(search_by_samples(state, error));
-        return keep_winners(state, request, error);
+        return keep_top_rows(state, request, error);
     }
-    TRY(survey_files(state, 0, 1, error));
+    TRY(list_candidates(state, 0, 1, error));
     uint64_t rows = 0;
     for (size_t i = 0; i < state->candidate_count; i++)
         rows += state->candidates[i].part.rows.end - state->candidates[i].part.rows.begin;
-    /* When the winners are much of the table, one reading is better than two. */
+    /* When the top rows are much of the table, one reading is better than two. */
     if (rows / 4 <= MAX(state->spec->count, FIRST_ROUND_ROWS / 4))
         return keep_candidates(state, request, error);
     TRY(read_candidates(state, error));
-    return keep_winners(state, request, error);
+    return keep_top_rows(state, request, error);
 }
 
 lks_status narrow_to_top(scan_request *request, const top_spec *spec,

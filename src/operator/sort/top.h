@@ -14,7 +14,7 @@ typedef struct top_spec {
     lks_status (*choose_files)(void *argument, const predicate *filter, const scan_file **files,
                                size_t *count, lks_error *error);
     void *argument;
-    row_source **joiner; /* optional, and may be left as it is: see request_keep_winners */
+    row_source **joiner; /* optional, and may be left as it is: see request_keep_top_rows */
 } top_spec;
 
 /* Narrows `request`, which has no offset or limit, to rows that include the top ones: as a rule, to

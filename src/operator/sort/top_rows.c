@@ -1,14 +1,14 @@
-#include "operator/sort/winners.h"
+#include "operator/sort/top_rows.h"
 
 #include "operator/batches.h"
-#include "operator/pieces.h"
+#include "operator/narrowing.h"
 
 #include <stdlib.h>
 
 /* Keys larger than this, or than this share of the budget, are read again rather than held. */
 enum { MAX_HELD_BYTES = 64 << 20, BUDGET_SHARE = 8 };
 
-typedef struct winners {
+typedef struct top_rows {
     row_source source;
     const operator_setting *setting;
     sort_entry *entries; /* a position, and its row of `keys` */
@@ -19,9 +19,9 @@ typedef struct winners {
     size_t output_count;
     size_t *key_of;       /* each output, or NO_COLUMN */
     const size_t *places; /* of the other outputs, in the scan's batches */
-} winners;
+} top_rows;
 
-static lks_status hold_keys(winners *state, const batch *rows, lks_error *error)
+static lks_status hold_keys(top_rows *state, const batch *rows, lks_error *error)
 {
     lks_context *context = state->setting->context;
     size_t room = MIN(MAX_HELD_BYTES, memory_budget(context->memory) / BUDGET_SHARE);
@@ -35,7 +35,7 @@ static lks_status hold_keys(winners *state, const batch *rows, lks_error *error)
     return batch_append_range(&state->keys, rows, 0, rows->row_count, error);
 }
 
-static lks_status add_winners(winners *state, const batch *rows, lks_error *error)
+static lks_status add_top_rows(top_rows *state, const batch *rows, lks_error *error)
 {
     const uint64_t *positions = (const uint64_t *)rows->columns[rows->column_count - 1].values.data;
     for (size_t i = 0; i < rows->row_count; i++) {
@@ -51,14 +51,14 @@ static int compare_positions(const void *left, const void *right)
     return (a->word > b->word) - (a->word < b->word);
 }
 
-static lks_status collect(winners *state, const winners_spec *spec, lks_error *error)
+static lks_status collect(top_rows *state, const top_rows_spec *spec, lks_error *error)
 {
     for (bool has_rows = true; has_rows && state->count < spec->count;) {
         batch rows = {0};
         lks_status status = sorter_next(spec->best, &rows, error);
         has_rows = rows.row_count > 0;
         if (status == LKS_OK && has_rows)
-            status = add_winners(state, &rows, error);
+            status = add_top_rows(state, &rows, error);
         batch_free(&rows);
         TRY(status);
     }
@@ -67,7 +67,7 @@ static lks_status collect(winners *state, const winners_spec *spec, lks_error *e
     return LKS_OK;
 }
 
-static lks_status join_keys(winners *state, batch *scanned, batch *rows, lks_error *error)
+static lks_status join_keys(top_rows *state, batch *scanned, batch *rows, lks_error *error)
 {
     if (scanned->row_count > state->count - state->given)
         return FAIL(error, LKS_ERROR_CHANGED, "a file changed while its top rows were being read");
@@ -88,23 +88,23 @@ static lks_status join_keys(winners *state, batch *scanned, batch *rows, lks_err
     return LKS_OK;
 }
 
-static lks_status winners_next(row_source *self, batch *rows, lks_error *error)
+static lks_status top_rows_next(row_source *self, batch *rows, lks_error *error)
 {
     batch scanned = {0};
     lks_status status = self->input->next(self->input, &scanned, error);
     if (status == LKS_OK && scanned.row_count > 0)
-        status = join_keys(CONTAINER_OF(self, winners, source), &scanned, rows, error);
+        status = join_keys(CONTAINER_OF(self, top_rows, source), &scanned, rows, error);
     batch_free(&scanned);
     return status;
 }
 
-static void winners_close(row_source *self)
+static void top_rows_close(row_source *self)
 {
-    batch_free(&CONTAINER_OF(self, winners, source)->keys);
+    batch_free(&CONTAINER_OF(self, top_rows, source)->keys);
 }
 
-static lks_status drop_key_outputs(winners *state, const winners_spec *spec, scan_request *request,
-                                   lks_error *error)
+static lks_status drop_key_outputs(top_rows *state, const top_rows_spec *spec,
+                                   scan_request *request, lks_error *error)
 {
     arena *memory = state->setting->memory;
     state->output_count = request->output_count;
@@ -125,24 +125,25 @@ static lks_status drop_key_outputs(winners *state, const winners_spec *spec, sca
     return request_keep_outputs(request, is_read, memory, &state->places, error);
 }
 
-lks_status request_keep_winners(scan_request *request, const winners_spec *spec,
-                                const operator_setting *setting, row_source **joiner, size_t *count,
-                                lks_error *error)
+lks_status request_keep_top_rows(scan_request *request, const top_rows_spec *spec,
+                                 const operator_setting *setting, row_source **joiner,
+                                 size_t *count, lks_error *error)
 {
-    winners *state = ARENA_NEW(setting->memory, winners, 1);
+    top_rows *state = ARENA_NEW(setting->memory, top_rows, 1);
     TRY_ALLOC(state, error);
-    *state = (winners){{winners_next, winners_close, NULL}, setting, .holds_keys = joiner != NULL};
+    *state =
+        (top_rows){{top_rows_next, top_rows_close, NULL}, setting, .holds_keys = joiner != NULL};
     if (joiner)
         *joiner = &state->source;
     TRY(collect(state, spec, error));
-    piece *pieces = ARENA_NEW(setting->memory, piece, state->count);
-    TRY_ALLOC(pieces, error);
+    file_range *ranges = ARENA_NEW(setting->memory, file_range, state->count);
+    TRY_ALLOC(ranges, error);
     for (size_t i = 0; i < state->count; i++) {
         uint64_t position = state->entries[i].word, row = position % row_position(1, 0);
-        pieces[i] = (piece){position / row_position(1, 0), {row, row + 1}};
+        ranges[i] = (file_range){position / row_position(1, 0), {row, row + 1}};
     }
     *count = state->count;
     request->filter = NULL;
-    TRY(request_keep_pieces(request, pieces, state->count, setting->memory, NULL, error));
+    TRY(request_keep_ranges(request, ranges, state->count, setting->memory, NULL, error));
     return joiner ? drop_key_outputs(state, spec, request, error) : LKS_OK;
 }

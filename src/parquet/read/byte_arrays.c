@@ -96,8 +96,12 @@ static lks_status read_plain(decoder *values, const selection *wanted, byte_writ
     enum { MOST_SKIPPED_PER_TAKEN = 16 };
     if (wanted->count * MOST_SKIPPED_PER_TAKEN < wanted->span)
         return read_plain_by(values, wanted, TAKE_FEW, 64, writer, out, error);
+    bool are_long = values->average_size > 48;
     if (wanted->picks)
-        return read_plain_by(values, wanted, TAKE_MANY, 64, writer, out, error);
+        return are_long ? read_plain_by(values, wanted, TAKE_MANY, 128, writer, out, error)
+                        : read_plain_by(values, wanted, TAKE_MANY, 64, writer, out, error);
+    if (are_long)
+        return read_plain_by(values, wanted, TAKE_ALL, 128, writer, out, error);
     if (values->average_size <= 14)
         return read_plain_by(values, wanted, TAKE_ALL, 16, writer, out, error);
     return read_plain_by(values, wanted, TAKE_ALL, 64, writer, out, error);

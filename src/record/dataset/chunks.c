@@ -19,15 +19,6 @@ lks_status dataset_new_batch(const lks_dataset *self, batch *rows, lks_error *er
     return batch_init(rows, self->schema.children, self->schema.child_count, self->context, error);
 }
 
-lks_status batch_append_range(batch *rows, const batch *from, size_t first, size_t count,
-                              lks_error *error)
-{
-    for (size_t i = 0; count > 0 && i < rows->column_count; i++)
-        TRY(vector_append_range(&rows->columns[i], &from->columns[i], first, count, error));
-    rows->row_count += count;
-    return LKS_OK;
-}
-
 static lks_status reserve_chunks(lks_dataset *self, size_t more, lks_error *error)
 {
     if (self->chunk_count + more <= self->chunk_capacity)

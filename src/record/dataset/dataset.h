@@ -5,6 +5,7 @@
 #define LKS_RECORD_DATASET_DATASET_H
 
 #include "lakesift/dataset.h"
+#include "operator/batches.h"
 #include "record/schema.h"
 #include "record/write.h"
 
@@ -37,10 +38,6 @@ lks_status dataset_new(lks_dataset **result, const field *schema, const lks_regi
 
 /* Free the batch even when this fails. */
 lks_status dataset_new_batch(const lks_dataset *self, batch *rows, lks_error *error);
-
-/* Appends a range of `from` to `rows`. */
-lks_status batch_append_range(batch *rows, const batch *from, size_t first, size_t count,
-                              lks_error *error);
 
 /* Moves `rows` to the end, as a chunk of their own. On a failure it frees them. */
 lks_status dataset_push(lks_dataset *self, batch *rows, lks_error *error);
