@@ -8,6 +8,7 @@
 /* Room for the deepest schema, at four levels of JSON to each of its own. */
 enum { MAX_JSON_DEPTH = 400 };
 enum { SIZE_HEADER = 16, SPARE_NODES = 256 };
+#define NOWHERE SIZE_MAX
 
 typedef struct open_container {
     json *node;
@@ -19,6 +20,8 @@ typedef struct tree_builder {
     yajl_handle parser;
     lks_str source, key;
     const char *last_key;
+    json_member_test may_drop;
+    size_t lone_half; /* the offset of the next half of a surrogate pair that stands alone */
     json_visitor visit;
     void *argument;
     json *root;
@@ -125,14 +128,82 @@ static int on_number(void *argument, const char *text, size_t size)
     return add_scalar(tree, JSON_NUMBER, (lks_str){text, size}) && !is_last;
 }
 
+typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } surrogate;
+enum { ESCAPE_SIZE = sizeof "\\ud800" - 1 };
+
+/* What the escape at `at` stands for, if its digits are valid. */
+static surrogate surrogate_at(lks_str text, size_t at)
+{
+    if (at + ESCAPE_SIZE > text.size || memcmp(text.data + at, "\\u", 2) != 0 ||
+        (text.data[at + 2] | 0x20) != 'd' || text.data[at + 3] < '8')
+        return NO_HALF;
+    return (text.data[at + 3] | 0x20) < 'c' ? HIGH_HALF : LOW_HALF;
+}
+
+/* A log has a backslash every few bytes, and seldom a `\u`. This loop becomes vector code. */
+static bool may_escape_a_number(lks_str text)
+{
+    uint8_t found = 0;
+    for (size_t at = 1; at < text.size; at++)
+        found |= (text.data[at - 1] == '\\') & (text.data[at] == 'u');
+    return found;
+}
+
+/* The offset of the first half without its other, from `at`, or NOWHERE. */
+static size_t find_lone_half(lks_str text, size_t at)
+{
+    while (at < text.size) {
+        const char *escape = memchr(text.data + at, '\\', text.size - at);
+        if (!escape)
+            break;
+        at = (size_t)(escape - text.data);
+        surrogate half = surrogate_at(text, at);
+        if (half == LOW_HALF ||
+            (half == HIGH_HALF && surrogate_at(text, at + ESCAPE_SIZE) != LOW_HALF))
+            return at;
+        at += half == HIGH_HALF ? 2 * ESCAPE_SIZE : 2;
+    }
+    return NOWHERE;
+}
+
+/* Whether the string that was just read has one. yajl has then made another character of it, or
+ * bytes that are not UTF-8. */
+static bool has_lone_half(const tree_builder *tree)
+{
+    return tree->lone_half != NOWHERE && tree->lone_half < yajl_get_bytes_consumed(tree->parser);
+}
+
+static int refuse_lone_half(tree_builder *tree)
+{
+    return proceed(tree, FAIL(tree->error, LKS_ERROR_CORRUPT,
+                              "its JSON has half of a surrogate pair, which is no character, at "
+                              "byte %zu",
+                              tree->lone_half));
+}
+
+static bool is_dispensable(const tree_builder *tree)
+{
+    return tree->may_drop && tree->depth >= 2 &&
+           tree->may_drop(tree->stack[1].node->key,
+                          tree->depth == 2 ? tree->key : tree->stack[2].node->key);
+}
+
 static int on_string(void *argument, const unsigned char *text, size_t size)
 {
-    return add_scalar(argument, JSON_STRING, (lks_str){(const char *)text, size});
+    tree_builder *tree = argument;
+    if (!has_lone_half(tree))
+        return add_scalar(tree, JSON_STRING, (lks_str){(const char *)text, size});
+    if (!is_dispensable(tree))
+        return refuse_lone_half(tree);
+    tree->lone_half = find_lone_half(tree->source, yajl_get_bytes_consumed(tree->parser));
+    return on_null(tree);
 }
 
 static int on_key(void *argument, const unsigned char *text, size_t size)
 {
     tree_builder *tree = argument;
+    if (has_lone_half(tree))
+        return refuse_lone_half(tree);
     tree->key = (lks_str){(const char *)text, size};
     return make_stable(tree, &tree->key) || proceed(tree, FAIL_MEMORY(tree->error));
 }
@@ -185,48 +256,6 @@ static const yajl_callbacks CALLBACKS = {
     .yajl_end_array = on_end,
 };
 
-typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } surrogate;
-enum { ESCAPE_SIZE = sizeof "\\ud800" - 1 };
-
-/* What the escape at `at` stands for, if its digits are valid. */
-static surrogate surrogate_at(lks_str text, size_t at)
-{
-    if (at + ESCAPE_SIZE > text.size || memcmp(text.data + at, "\\u", 2) != 0 ||
-        (text.data[at + 2] | 0x20) != 'd' || text.data[at + 3] < '8')
-        return NO_HALF;
-    return (text.data[at + 3] | 0x20) < 'c' ? HIGH_HALF : LOW_HALF;
-}
-
-/* A log has a backslash every few bytes, and seldom a `\u`. This loop becomes vector code. */
-static bool may_escape_a_number(lks_str text)
-{
-    uint8_t found = 0;
-    for (size_t at = 1; at < text.size; at++)
-        found |= (text.data[at - 1] == '\\') & (text.data[at] == 'u');
-    return found;
-}
-
-/* Of half a pair, yajl would make another character, or bytes that are not UTF-8. */
-static lks_status check_surrogates(lks_str text, lks_error *error)
-{
-    if (!may_escape_a_number(text))
-        return LKS_OK;
-    for (size_t at = 0; at < text.size;) {
-        const char *escape = memchr(text.data + at, '\\', text.size - at);
-        if (!escape)
-            break;
-        at = (size_t)(escape - text.data);
-        surrogate half = surrogate_at(text, at);
-        if (half == LOW_HALF ||
-            (half == HIGH_HALF && surrogate_at(text, at + ESCAPE_SIZE) != LOW_HALF))
-            return FAIL(error, LKS_ERROR_CORRUPT,
-                        "its JSON has half of a surrogate pair, which is no character, at byte %zu",
-                        at);
-        at += half == HIGH_HALF ? 2 * ESCAPE_SIZE : 2;
-    }
-    return LKS_OK;
-}
-
 static lks_status run_parser(tree_builder *tree)
 {
     yajl_alloc_funcs allocator = {parser_allocate, parser_reallocate, parser_free, tree};
@@ -247,7 +276,7 @@ static lks_status run_parser(tree_builder *tree)
 
 static lks_status build(tree_builder *tree)
 {
-    TRY(check_surrogates(tree->source, tree->error));
+    tree->lone_half = may_escape_a_number(tree->source) ? find_lone_half(tree->source, 0) : NOWHERE;
     arena_reset(&tree->reader->nodes);
     arena_reset(&tree->reader->parser);
     if (!tree->reader->spare)
@@ -268,12 +297,13 @@ lks_status json_parse(json_reader *reader, lks_str text, const char *last_key, c
     return status;
 }
 
-lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit, void *argument,
-                           lks_error *error)
+lks_status json_parse_each(json_reader *reader, lks_str text, json_member_test may_drop,
+                           json_visitor visit, void *argument, lks_error *error)
 {
     open_container stack[MAX_JSON_DEPTH];
     tree_builder tree = {.reader = reader,
                          .source = text,
+                         .may_drop = may_drop,
                          .visit = visit,
                          .argument = argument,
                          .stack = stack,

@@ -29,10 +29,14 @@ void json_reader_free(json_reader *reader);
 lks_status json_parse(json_reader *reader, lks_str text, const char *last_key, const json **result,
                       lks_error *error);
 
-/* Parses one or more documents in a row. Each lives for the length of its call. */
+/* Is asked about a member of a document, and a member of that. */
+typedef bool (*json_member_test)(lks_str outer_key, lks_str inner_key);
+
+/* Parses one or more documents in a row. Each lives for the length of its call. Within the members
+ * that the optional `may_drop` accepts, a string that has half of a surrogate pair is null. */
 typedef lks_status (*json_visitor)(void *argument, const json *document, lks_error *error);
-lks_status json_parse_each(json_reader *reader, lks_str text, json_visitor visit, void *argument,
-                           lks_error *error);
+lks_status json_parse_each(json_reader *reader, lks_str text, json_member_test may_drop,
+                           json_visitor visit, void *argument, lks_error *error);
 
 /* A copy that borrows nothing. */
 lks_status json_keep(const json *node, arena *memory, const json **result, lks_error *error);

@@ -129,3 +129,18 @@ def test_half_of_a_surrogate_pair_is_never_taken_for_a_character(tmp_path, half)
     log.commit(log.add({"id": [2], "s": [""]}, {"p": half}))
     with pytest.raises(lakesift.CorruptError, match=r"2\.json.*half of a surrogate pair"):
         lakesift.open(tmp_path)
+
+
+def test_half_of_a_surrogate_pair_is_passed_over_where_no_row_depends_on_it(tmp_path):
+    log = Log(
+        tmp_path, protocol(), metadata({"id": "long", "s": "string", "stats": "string"}, ["stats"])
+    )
+    stats = '{"numRecords":1,"minValues":{"s":"\ud83d"},"maxValues":{"s":"\ud83d"}}'
+    info = {"operation": "WRITE", "userMetadata": "cut \ud83d", "more": {"deep": ["\ude00"]}}
+    log.commit({"commitInfo": info}, log.add({"id": [1], "s": ["😀"]}, {"stats": "a"}, stats))
+    table = lakesift.open(tmp_path)
+    assert table.query("s = '😀'", select="id").to_pylist() == [{"id": 1}]
+    assert table.history().to_pylist()[0]["operation"] == "WRITE"
+    log.commit({"commitInfo": info}, log.add({"id": [2], "s": [""]}, {"stats": "\ud83d"}))
+    with pytest.raises(lakesift.CorruptError, match=r"2\.json.*half of a surrogate pair"):
+        lakesift.open(tmp_path)

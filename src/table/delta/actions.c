@@ -175,6 +175,12 @@ lks_status actions_add(action_reader *reader, lks_str kind, const json *action,
     return LKS_OK;
 }
 
+bool action_member_is_dispensable(lks_str kind, lks_str member)
+{
+    return str_is(kind, "commitInfo") || str_is(member, "stats") || str_is(member, "tags") ||
+           str_is(member, "description");
+}
+
 typedef struct line_reader {
     action_reader *reader;
     log_actions *actions;
@@ -202,8 +208,8 @@ lks_status actions_read_file(action_reader *reader, const log_file *file, log_ac
      * newest first, which is how delta-kernel reads them. */
     actions->is_newest_first = file->last_version > file->version;
     lks_str text = {(const char *)reader->bytes.data, size};
-    lks_status status =
-        json_parse_each(&reader->json, text, add_line, &(line_reader){reader, actions}, error);
+    lks_status status = json_parse_each(&reader->json, text, action_member_is_dispensable, add_line,
+                                        &(line_reader){reader, actions}, error);
     if (status == LKS_OK)
         status = commit_metrics_verify(actions, &reader->json, error);
     return store_blame(source->store, file->path, status, error);

@@ -49,6 +49,9 @@ typedef struct action_reader {
 
 void action_reader_free(action_reader *reader);
 
+/* Whether the table's rows can be read without that member of that kind of action. */
+bool action_member_is_dispensable(lks_str kind, lks_str member);
+
 /* Adds the actions of a commit, a compaction or a checkpoint in JSON. */
 lks_status actions_read_file(action_reader *reader, const log_file *file, log_actions *actions,
                              lks_error *error);

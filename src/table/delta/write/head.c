@@ -162,7 +162,7 @@ static bool load_from_checksum(log_head *head, log_listing *listing)
     json_reader reader = {0};
     bool is_read = store_read_all(source->store, file->path, &file->info, source->context->memory,
                                   &bytes, &size, NULL, NULL) == LKS_OK &&
-                   json_parse_each(&reader, (lks_str){(const char *)bytes.data, size},
+                   json_parse_each(&reader, (lks_str){(const char *)bytes.data, size}, NULL,
                                    take_checksum, head, NULL) == LKS_OK;
     json_reader_free(&reader);
     buffer_free(&bytes);

@@ -1,5 +1,7 @@
 #include "table/delta/write/log_lines.h"
 
+#include "table/delta/actions.h"
+
 enum { FILES_AT_ONCE = 32 };
 
 static lks_status visit_line(void *argument, const json *line, lks_error *error)
@@ -17,7 +19,8 @@ static lks_status visit_line(void *argument, const json *line, lks_error *error)
 lks_status log_lines_visit_text(lks_str text, action_visitor *visitor, lks_error *error)
 {
     json_reader reader = {0};
-    lks_status status = json_parse_each(&reader, text, visit_line, visitor, error);
+    lks_status status =
+        json_parse_each(&reader, text, action_member_is_dispensable, visit_line, visitor, error);
     json_reader_free(&reader);
     TRY(status);
     return visitor->end_file ? visitor->end_file(visitor->argument, error) : LKS_OK;
