@@ -94,3 +94,45 @@ def test_the_top_groups_whether_or_not_some_tie(table, aggregates, order, memory
 def test_many_distinct_values_in_few_groups(table, memory_limit):
     aggregates = ", ".join(f"count(DISTINCT {name})" for name in ["wide", "name", "real"])
     assert_agrees(table, memory_limit, "kind, flag", aggregates + ", sum(DISTINCT money)")
+
+
+@pytest.mark.parametrize(
+    ("repeats", "keys", "aggregate"),
+    [
+        (0, "id, text", "count(*)"),
+        (0, "id", "count(DISTINCT text)"),
+        (2000, "id", "count(text)"),
+    ],
+)
+def test_a_long_entry_of_a_dictionary_is_not_copied_in_vain(tmp_path, repeats, keys, aggregate):
+    """Nulls have its code, and a count has no use for its bytes."""
+    rows = np.arange(100_000)
+    is_long = (rows == 0) | (rows >= len(rows) - repeats)
+    is_null = ~is_long & (rows % 3 > 0)
+    entries = pa.array(["x" * 100_000, *map(str, range(1000))])
+    codes = pa.array(np.where(is_long, 0, 1 + rows % 1000), mask=is_null)
+    ids = np.random.default_rng(3).integers(0, 2**62, len(rows))
+    data = pa.table({"id": ids, "text": pa.DictionaryArray.from_arrays(codes, entries)})
+    pq.write_table(
+        data,
+        tmp_path / "t.parquet",
+        store_schema=False,
+        write_statistics=False,
+        use_dictionary=["text"],
+    )
+    groups = lakesift.open(tmp_path, threads=2, memory_limit="48MB").query(
+        select=f"id, {aggregate} AS n", group_by=keys
+    )
+    counts = np.ones_like(rows) if aggregate == "count(*)" else (~is_null).astype(np.int64)
+    assert groups.to_arrow().to_pydict() == {"id": ids.tolist(), "n": counts.tolist()}
+
+
+@pytest.mark.parametrize("memory_limit", [None, "64MB"])
+def test_an_object_store_has_more_workers_than_get_rows(table, bucket, memory_limit):
+    folder, db = table
+    bucket.upload(folder, "t")
+    query = {"select": "name, count(*), count(DISTINCT small)", "group_by": "name"}
+    options = {"storage_options": bucket.options, "threads": 2, "memory_limit": memory_limit}
+    ours = lakesift.open(bucket.uri("t"), **options).query(**query).to_arrow()
+    theirs = db.sql(f"SELECT {query['select']} FROM t GROUP BY name ORDER BY min(id)")
+    assert list(ours.to_pydict().values()) == list(theirs.to_arrow_table().to_pydict().values())

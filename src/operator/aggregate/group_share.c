@@ -142,6 +142,8 @@ static lks_status flush_partition(const group_share *share, size_t index, lks_er
         partitions->allowance->used += bytes;
         partitions->group_count += table->group_count - groups;
         partitions->usual_size = table->group_count;
+    } else {
+        group_table_free(table); /* it is half made, and other workers may yet flush */
     }
     mutex_unlock(&partitions->items[index].lock);
     return status;
@@ -181,18 +183,34 @@ static bool groups_are_few(const group_share *share)
            MAX(groups, share->table.group_count) < MANY_GROUPS && !is_short_of_memory(share);
 }
 
+/* A count looks only at nulls. So strings, which may be far longer than their codes, are not
+ * copied for it: their codes or offsets stand in for them, as numbers. */
+static const vector *input_to_hold(const aggregate *spec, const vector *input, vector *stand_in)
+{
+    static const field number = {.name = "counted", .type = TYPE_UINT32, .nullable = true};
+    if (!input || spec->function != AGGREGATE_COUNT || !type_is_variable(input->field->type))
+        return input;
+    *stand_in = *input;
+    stand_in->field = &number;
+    stand_in->dictionary = NULL;
+    return stand_in;
+}
+
 /* Takes some of the rows, and moves `rows->first` past them. */
 static lks_status partition_rows(group_share *share, size_t route, grouped_rows *rows,
                                  lks_error *error)
 {
     const group_table *table = &share->table;
     const size_t keys = table->key_count, aggregates = table->aggregate_count;
-    const vector **columns = (const vector **)calloc(keys + 2 * aggregates + 1, sizeof(void *));
-    TRY_ALLOC(columns, error);
+    const size_t most = keys + 2 * aggregates + 1;
+    vector *stand_ins = calloc(1, aggregates * sizeof(vector) + most * sizeof(void *));
+    TRY_ALLOC(stand_ins, error);
+    const vector **columns = (const vector **)(stand_ins + aggregates);
     for (size_t k = 0; k < keys + (route > 0); k++)
         columns[k] = rows->keys[k];
     for (size_t i = 0; route == 0 && i < aggregates; i++) {
-        columns[keys + i] = rows->inputs[i];
+        columns[keys + i] =
+            input_to_hold(table->accumulators[i].spec, rows->inputs[i], &stand_ins[i]);
         columns[keys + aggregates + i] = rows->seconds[i];
     }
     unpartitioned_rows left = {columns,
@@ -203,7 +221,7 @@ static lks_status partition_rows(group_share *share, size_t route, grouped_rows 
                                .position = rows->position};
     lks_status status = partitioned_rows_add(&share->routes[route], &left, error);
     rows->first = left.first;
-    free((void *)columns);
+    free(stand_ins);
     TRY(status);
     if (!holds_enough(share))
         return LKS_OK;
@@ -263,11 +281,14 @@ static lks_status group_rows(group_share *share, size_t route, grouped_rows *row
 
 static lks_status add_rows(group_share *share, size_t route, grouped_rows rows, lks_error *error)
 {
-    if (share->table.key_count == 0)
-        return add_to_table(&share->table, route, &rows, error);
-    while (rows.first < rows.count)
-        TRY((share->is_partitioning ? partition_rows : group_rows)(share, route, &rows, error));
-    return LKS_OK;
+    if (share->has_failed)
+        return LKS_OK;
+    const bool has_keys = share->table.key_count > 0;
+    lks_status status = has_keys ? LKS_OK : add_to_table(&share->table, route, &rows, error);
+    while (has_keys && status == LKS_OK && rows.first < rows.count)
+        status = (share->is_partitioning ? partition_rows : group_rows)(share, route, &rows, error);
+    share->has_failed = status != LKS_OK;
+    return status;
 }
 
 lks_status group_share_add(group_share *share, const grouped_rows *rows, lks_error *error)

@@ -47,14 +47,16 @@ typedef struct group_share {
 
     size_t counted_bytes; /* its table's part of the allowance's `used` */
     size_t recent_rows, earlier_groups;
-    bool is_partitioning;
+    bool is_partitioning, has_failed;
     partitioned_rows *routes; /* if it ever was: rows for all aggregates, then for each alone */
     partition_index *index;   /* of its table's groups */
 } group_share;
 
 void group_share_free(group_share *share);
 
-/* As group_table_add and group_table_add_to_one. */
+/* As group_table_add and group_table_add_to_one. After a failure, no share of the grouping may be
+ * merged. They may still be given rows, since a scan goes on with earlier ones to find the first
+ * error; the share that failed drops them. */
 lks_status group_share_add(group_share *share, const grouped_rows *rows, lks_error *error);
 lks_status group_share_add_to_one(group_share *share, size_t aggregate_index,
                                   const vector *const *columns, size_t count, lks_error *error);

@@ -1,13 +1,14 @@
 /* As many rows as fill a core's cache are copied, in the order of their partitions, into a *run*.
  * Fewer are first gathered. A partition is read by joining its slices of all the runs. One file
- * serves all the partitions: each *chunk* in it holds rows of one, and is linked to that one's
- * chunk before. */
+ * serves all the partitions: each *chunk* in it holds rows of one, after a link to that one's chunk
+ * before. So spilled rows leave nothing in memory. */
 #include "operator/aggregate/partitioned_rows.h"
 
 #include "operator/aggregate/key_hash.h"
 #include "operator/batches.h"
 #include "operator/spill.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { RUN_ROWS = 1 << 16, READ_BYTES = 128 << 10 };
@@ -17,11 +18,6 @@ typedef struct partitioned_run {
     size_t row_bytes;
     uint32_t starts[PARTITION_COUNT + 1];
 } partitioned_run;
-
-typedef struct spilled_chunk {
-    off_t offset;
-    uint32_t previous;
-} spilled_chunk;
 
 static partitioned_run *runs_of(const partitioned_rows *rows)
 {
@@ -86,7 +82,6 @@ void partitioned_rows_free(partitioned_rows *rows)
     free_runs(rows);
     batch_free(&rows->pending);
     buffer_free(&rows->runs);
-    buffer_free(&rows->chunks);
 }
 
 static lks_status start_pending(partitioned_rows *rows, const unpartitioned_rows *from,
@@ -120,7 +115,11 @@ static size_t string_bytes(const vector *values, size_t first, size_t count)
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += (size_t)(offsets[codes[i] + 1] - offsets[codes[i]]);
-    return size;
+    if (values->null_count == 0 || values->null_count == values->length)
+        return values->null_count ? 0 : size;
+    /* A null has the first entry's code, and none of its bytes. */
+    size_t nulls = count - values->kernels->count_bits(values->validity.data, first, count);
+    return size - nulls * (size_t)(offsets[1] - offsets[0]);
 }
 
 static size_t range_bytes(const unpartitioned_rows *from, size_t first, size_t count)
@@ -326,12 +325,10 @@ static lks_status write_chunk(void *argument, const batch *chunk, lks_error *err
 {
     const chunk_writer *writer = argument;
     partitioned_rows *rows = writer->rows;
-    const size_t had = rows->chunk_count * sizeof(spilled_chunk);
-    TRY(buffer_reserve(&rows->chunks, rows->context->memory, had + sizeof(spilled_chunk), had,
-                       error));
-    ((spilled_chunk *)rows->chunks.data)[rows->chunk_count++] =
-        (spilled_chunk){ftello(*rows->file), rows->last_chunk[writer->partition]};
-    rows->last_chunk[writer->partition] = (uint32_t)rows->chunk_count;
+    off_t *link = &rows->last_chunk[writer->partition], start = ftello(*rows->file);
+    if (start < 0 || fwrite(link, sizeof *link, 1, *rows->file) != 1)
+        return fail_spill("write", error);
+    *link = start + 1;
     return spill_write_columns(*rows->file, chunk, error);
 }
 
@@ -364,21 +361,26 @@ lks_status partitioned_rows_release(partitioned_rows *rows, partition_span spill
     return LKS_OK;
 }
 
+/* Moves `*link` on to the chunk before. The file is locked. */
+static lks_status read_chunk(FILE *file, off_t *link, batch *chunk, lks_error *error)
+{
+    errno = 0;
+    if (fseeko(file, *link - 1, SEEK_SET) != 0 || fread(link, sizeof *link, 1, file) != 1)
+        return fail_spill("read", error);
+    return spill_read_columns(file, chunk, error);
+}
+
 static lks_status read_chunks(const partitioned_rows *rows, size_t partition, batch *chunk,
                               const partition_reader *reader, lks_error *error)
 {
     FILE *file = *rows->file;
     TRY(batch_init_like(chunk, &rows->pending, rows->context, error));
-    for (uint32_t number = rows->last_chunk[partition]; number > 0;) {
-        const spilled_chunk *place = (const spilled_chunk *)rows->chunks.data + number - 1;
+    for (off_t link = rows->last_chunk[partition]; link > 0;) {
         os_lock_stream(file);
-        lks_status status = fseeko(file, place->offset, SEEK_SET) == 0
-                                ? spill_read_columns(file, chunk, error)
-                                : fail_spill("read", error);
+        lks_status status = read_chunk(file, &link, chunk, error);
         os_unlock_stream(file);
         TRY(status);
         TRY(pass_on(chunk, reader, error));
-        number = place->previous;
     }
     return LKS_OK;
 }

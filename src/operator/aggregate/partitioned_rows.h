@@ -5,6 +5,7 @@
 #include "operator/words.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 enum { PARTITION_COUNT = 256 };
 
@@ -46,9 +47,8 @@ typedef struct partitioned_rows {
     size_t pending_bytes;
     buffer runs;
     size_t run_count, held_rows, held_bytes;
-    buffer chunks;                        /* in the file */
-    uint32_t last_chunk[PARTITION_COUNT]; /* counted from 1 */
-    size_t chunk_count, written_bytes;
+    off_t last_chunk[PARTITION_COUNT]; /* its offset in the file plus one, or 0 */
+    size_t written_bytes;
 } partitioned_rows;
 
 void partitioned_rows_free(partitioned_rows *rows);
