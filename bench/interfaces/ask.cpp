@@ -2,14 +2,14 @@
 
 #include <lakesift/lakesift.hpp>
 
-static int64_t ask(const char *statement)
+static int64_t ask(const char *uri, const lks_table_options *options, const char *statement)
 try {
-    return count_rows(lakesift::sql(statement).arrow().get());
+    return count_rows(lakesift::table(uri, *options).query().sql(statement).arrow().get());
 } catch (const std::exception &) {
     return -1;
 }
 
 int main(int count, char **arguments)
 {
-    return count > 1 ? time_statements(arguments + 1, ask) : 2;
+    return time_statements(count, arguments, ask);
 }
