@@ -10,7 +10,7 @@ import lakesift
 
 ROWS = 200_000
 # With these, the partitioned rows are all held; flushed into tables; and partly spilled.
-MEMORY_LIMITS = [None, "96MB", "16MB"]
+MEMORY_LIMITS = [None, "128MB", "28MB"]
 
 
 def make_rows():
